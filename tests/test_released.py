@@ -1,29 +1,112 @@
-"""What a release stored opens whole in every later one."""
+"""What a release stored opens whole in every later one, on both databases."""
 
 import json
 import lzma
+import sqlite3
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData, create_engine, func, select, text
 
-from tests.release import RELEASED
+from tests.conftest import need
+from tests.library import Library
+from tests.release_answers import RELEASED, answer, differences
+
+MIGRATIONS = Path(__file__).parents[1] / "migrations"
 
 
-def scores(answer):
-    return {one["category"]: one["score"] for one in answer["ranking"]}
+@pytest.fixture(params=["sqlite", "postgresql"])
+def upgraded(request, tmp_path):
+    """Opens a released library, as its admin does after installing this version."""
+    file = tmp_path / "kbq.db"
+    on_server = request.param == "postgresql"
+    url = request.getfixturevalue("postgres").new_database() if on_server else f"sqlite:///{file}"
+
+    def open_library(name):
+        file.write_bytes(lzma.decompress((RELEASED / f"{name}.db.xz").read_bytes()))
+        if on_server:
+            copy_to_postgresql(file, url)
+        library = Library(tmp_path, url)
+        library.run("db", "upgrade")
+        return library
+
+    return open_library
 
 
-@pytest.mark.parametrize("name", ["format-1"])
-def test_a_released_library_gives_the_same_tags_and_goes_on_working(embedded, name):
-    embedded.write("kbq.db", lzma.decompress((RELEASED / f"{name}.db.xz").read_bytes()))
-    embedded.run("db", "upgrade")
-    expected, exported = json.loads((RELEASED / f"{name}.json").read_text()), embedded.export()
+def copy_to_postgresql(file, url):
+    """Into the tables of the file's own revision, whatever kbq declares by now."""
+    engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+    with closing(sqlite3.connect(file)) as source, engine.begin() as target:
+        source.row_factory = sqlite3.Row
+        config = Config(attributes={"connection": target})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, source.execute("SELECT * FROM alembic_version").fetchone()[0])
+        last_ids = dict(source.execute("SELECT name, seq FROM sqlite_sequence").fetchall())
+        tables = MetaData()
+        tables.reflect(target)
+        for table in tables.sorted_tables:
+            rows = source.execute(f"SELECT * FROM {table.name}").fetchall()
+            if rows and table.name != "alembic_version":
+                _insert(target, table, rows)
+            if (serial := table.autoincrement_column) is not None:
+                last = last_ids.get(table.name) or target.scalar(select(func.max(serial))) or 0
+                sequence = func.pg_get_serial_sequence(table.name, serial.name)
+                target.execute(select(func.setval(sequence, last + 1, False)))
+    engine.dispose()
+
+
+def _insert(target, table, rows):
+    """PostgreSQL parses SQLite's values itself, so JSON keeps its nulls and its order of keys."""
+    target.execute(text("SET LOCAL TIME ZONE 'UTC'"))
+    columns = ", ".join(f'"{name}"' for name in dict(rows[0]))
+    with target.connection.cursor().copy(f"COPY {table.name} ({columns}) FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(tuple(row))
+
+
+def test_the_first_small_library_gives_the_same_tags_and_goes_on_working(upgraded):
+    library = upgraded("format-1")
+    expected, exported = json.loads((RELEASED / "format-1.json").read_text()), library.export()
     assert exported.keys() == expected["export"].keys()
-    for key, line in expected["export"].items():
-        assert {field: exported[key][field] for field in line} == line
+    assert not list(differences(expected["export"], exported))
     for then in expected["suggestions"]:
-        now = embedded.ask("suggest", then["text"], "--model", then["model"])
+        now = library.ask("suggest", then["text"], "--model", then["model"])
         assert now["categories"] == then["categories"]
-        assert scores(now) == pytest.approx(scores(then), abs=0.01)  # processors round differently
-    assert embedded.ask("papers", "show", "test-00000")["decisions"][0]["decided_by"] == "desk 1"
-    assert embedded.ask("schedule", "list")[0]["task"] == "retrain"
-    assert embedded.ask("retrain")["classified"] > 800
+        # Doc2Vec's inference adds up the rounding of many steps.
+        assert _scores(now) == pytest.approx(_scores(then), abs=0.01)
+    assert library.ask("papers", "show", "test-00000")["decisions"][0]["decided_by"] == "desk 1"
+    assert library.ask("schedule", "list")[0]["task"] == "retrain"
+    if not _is_on_server(library):
+        assert library.ask("retrain")["classified"] > 800
+
+
+def _is_on_server(library):
+    return library.environment["KBQ_DATABASE_URL"].startswith("postgresql")
+
+
+def _scores(suggestion):
+    return {one["category"]: one["score"] for one in suggestion["ranking"]}
+
+
+@pytest.mark.parametrize("name", ["format-1-rich"])
+def test_a_released_library_answers_as_it_did_and_finishes_its_jobs(upgraded, name):
+    need(find_spec("onnxruntime"), "the neural extra")
+    library = upgraded(name)
+    recorded = json.loads(lzma.decompress((RELEASED / f"{name}.json.xz").read_bytes()))
+    for file in recorded["files"].items():
+        library.write(*file)
+    questions = recorded["questions"]
+    if _is_on_server(library):  # a model is the same bytes there, so a few texts each will do
+        questions = [
+            q for n, q in enumerate(questions) if q["command"][0] != "suggest" or n % 7 == 0
+        ]
+    changed = [
+        f"kbq {' '.join(map(str, question['command']))}: {difference}"
+        for question in questions
+        for difference in differences(question["answer"], answer(library, question["command"]))
+    ]
+    assert not changed, f"{len(changed)} differences:\n" + "\n".join(changed[:30])

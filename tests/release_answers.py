@@ -1,0 +1,69 @@
+"""Asks a library a recorded question, and compares its answer with a release's."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+import pymarc
+
+RELEASED = Path(__file__).parent / "released"
+# Processors round differently, and vectors are stored in 16 bits.
+TOLERANCE = 0.002
+# Advice for people, and what depends on the day.
+UNCOMPARED = {"warnings", "made_at", "overdue"}
+
+
+def answer(library, command):
+    if command[0] != "export":
+        return library.ask(*command)
+    output = library.run(*command).stdout
+    if "jsonl" in command:
+        return [json.loads(line) for line in output.splitlines()]
+    if "marcxml" in command:
+        return list(map(_brief, pymarc.parse_xml_to_array(io.BytesIO(output.encode()))))
+    return list(csv.DictReader(io.StringIO(output.removeprefix("\ufeff"))))
+
+
+def _brief(record):
+    return {
+        "id": [field.data for field in record.get_fields("001", "003")],
+        "subjects": [field["a"] for field in record.get_fields("650")],
+    }
+
+
+def differences(then, now, place=""):
+    """Yields where `now` differs from `then`. Keys that it has gained are no difference."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key in sorted(then.keys() - UNCOMPARED):
+            if key not in now:
+                yield f"{place}.{key} is gone"
+            else:
+                yield from _BY_KEY.get(key, differences)(then[key], now[key], f"{place}.{key}")
+    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        for number, pair in enumerate(zip(then, now, strict=True)):
+            yield from differences(*pair, f"{place}[{number}]")
+    elif isinstance(then, float) and isinstance(now, int | float):
+        if not abs(then - now) <= TOLERANCE:
+            yield f"{place} was {then}, and is {now}"
+    elif then != now:
+        yield f"{place} was {then!r:.200}, and is {now!r:.200}"
+
+
+def _ranking_differences(then, now, place):
+    """Categories that tie may change places, or drop off the end."""
+    yield from differences([one["score"] for one in then], [one["score"] for one in now], place)
+    by_category = {one["category"]: one for one in now}
+    for one in then:
+        if one["category"] in by_category or one["score"] > then[-1]["score"] + TOLERANCE:
+            category = one["category"]
+            yield from differences(one, by_category.get(category), f"{place}[{category}]")
+
+
+def _stage_differences(then, now, place):
+    """A job may gain stages."""
+    names = {one["stage"] for one in then}
+    return differences(then, [one for one in now if one["stage"] in names], place)
+
+
+_BY_KEY = {"ranking": _ranking_differences, "stages": _stage_differences}

@@ -1,0 +1,123 @@
+"""Describes what programs rely on: commands, the keys of results, and the Python API.
+
+Run `python -m tests.release_interface VERSION` once for each release. It needs Redis.
+"""
+
+import inspect
+import json
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import click
+
+import kbq
+from kbq.cli.main import cli
+from tests import corpus, servers
+from tests.library import Library
+from tests.release_answers import RELEASED
+from tests.release_tour import tour
+
+_CATEGORIES = {*corpus.TOPICS, "art", "cells", "genes"}
+
+
+def commands(command=cli, name="kbq"):
+    found = {name: command}
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for child in command.list_commands(context):
+            found |= commands(command.get_command(context, child), f"{name} {child}")
+    return found
+
+
+def parameters(command):
+    """Options by each of their spellings, and arguments by their places."""
+    options = [one for one in command.params if isinstance(one, click.Option)]
+    arguments = [one for one in command.params if isinstance(one, click.Argument)]
+    by_spelling = {name: one for one in options for name in (*one.opts, *one.secondary_opts)}
+    return by_spelling | {f"argument {n}": one for n, one in enumerate(arguments, 1)}
+
+
+def described(parameter):
+    return {
+        "required": parameter.required,
+        "takes_value": not getattr(parameter, "is_flag", False),
+        "repeats": parameter.multiple or parameter.nargs == -1,
+        "choices": list(getattr(parameter.type, "choices", ())),
+    }
+
+
+def signatures():
+    """Of the exported classes' methods, without those that scikit-learn lends."""
+    methods = {
+        f"{name}.{attribute}": method
+        for name in kbq.__all__
+        for attribute, method in inspect.getmembers(getattr(kbq, name), inspect.isfunction)
+        if method.__module__.startswith("kbq") and (attribute[0] != "_" or attribute[-2:] == "__")
+    }
+    return {
+        name: [
+            {"name": one.name, "kind": one.kind.name}
+            | ({} if one.default is one.empty else {"default": repr(one.default)})
+            for one in inspect.signature(method).parameters.values()
+        ]
+        for name, method in methods.items()
+    }
+
+
+def shape(result):
+    """The kinds of value at each path. A * stands for any category's id."""
+    kinds = defaultdict(set)
+
+    def visit(value, path):
+        kinds[path] |= set() if value is None else {_kind(value)}
+        if isinstance(value, dict):
+            for key, part in value.items():
+                visit(part, f"{path}.{'*' if key in _CATEGORIES else key}")
+        elif isinstance(value, list | tuple) and not path.endswith(".warnings"):
+            for part in value:
+                visit(part, f"{path}[]")
+
+    visit(result, "$")
+    return {path: " ".join(sorted(some)) for path, some in kinds.items()}
+
+
+def _kind(value):
+    kinds = {bool: "boolean", int | float: "number", str: "text", list | tuple: "array"}
+    kinds[dict] = "object"
+    return next((kinds[one] for one in kinds if isinstance(value, one)), type(value).__name__)
+
+
+def write(version):
+    redis = servers.Redis()
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            results = tour(Library(Path(scratch), f"sqlite:///{scratch}/kbq.db"), redis.url)
+    finally:
+        redis.stop()
+    interface = {
+        "commands": {
+            name: {key: described(one) for key, one in parameters(command).items()}
+            for name, command in commands().items()
+        },
+        "classes": {
+            name: [one.__name__ for one in getattr(kbq, name).__mro__ if one.__name__[0] != "_"]
+            for name in kbq.__all__
+        },
+        "signatures": signatures(),
+        "results": {name: shape(result) for name, result in results.items()},
+    }
+    with (RELEASED / f"interface-{version}.json").open("x") as file:
+        file.write("{\n" + ",\n".join(map(_section, interface.items())) + "\n}\n")
+
+
+def _section(item):
+    """An entry to a line."""
+    title, entries = item
+    lines = (f" {json.dumps(name)}: {json.dumps(entry)}" for name, entry in entries.items())
+    return f'"{title}": {{\n' + ",\n".join(lines) + "\n}"
+
+
+if __name__ == "__main__":
+    write(sys.argv[1])
