@@ -9,7 +9,7 @@ from itertools import cycle
 from pathlib import Path
 
 from benchmarks.harness import Library, fresh_folder
-from kbq.learning.documents import Documents
+from kbq.learning.text.documents import Documents
 
 WIKIPEDIA = "knowledge/wikipedia/cs-articles.jsonl.gz"
 

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from kbq.learning.documents import Documents
 from kbq.learning.encoders.word2vec import Word2Vec
+from kbq.learning.text.documents import Documents
 
 _BATCH, _FILTERS, _LEAST_STEPS, _EPOCHS = 50, 100, 150, 3
 

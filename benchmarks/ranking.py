@@ -10,14 +10,15 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import arxiv, cnn, harness
 from benchmarks.harness import percent, print_table
-from kbq.catalog import encoders, links, schemes
+from kbq.catalog.knowledge import links
+from kbq.catalog.models import encoders
+from kbq.catalog.schemes import scheme as schemes
 from kbq.db import embeddings
 from kbq.db.migrate import open_database
-from kbq.learning import profiles
-from kbq.learning.arrays import batches
-from kbq.learning.documents import Documents
-from kbq.learning.methods import METHODS
+from kbq.learning.methods import METHODS, profiles
+from kbq.learning.numeric.arrays import batches
 from kbq.learning.task import Task
+from kbq.learning.text.documents import Documents
 
 SUBSET = 15_000  # what the CNN can afford on one core
 ENCODERS = ("word2vec", "doc2vec")

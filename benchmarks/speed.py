@@ -6,10 +6,10 @@ from pathlib import Path
 from benchmarks import arxiv, harness
 from benchmarks.harness import Library, percent, print_table
 from benchmarks.rivals import Rivals
-from kbq.catalog import encoders, models, scoring
+from kbq.catalog.models import encoders, registry, scoring
 from kbq.db import embeddings
 from kbq.db.migrate import open_database
-from kbq.learning.arrays import batches
+from kbq.learning.numeric.arrays import batches
 
 NEW_PAPERS = 110_000
 
@@ -18,7 +18,7 @@ def rate_in_memory(library: Library, papers: list[dict]) -> float:
     """From text to calibrated scores, embedding included."""
     db = open_database(library.database_url)
     with db.read() as tx:
-        model = models.choose(tx, None, None)
+        model = registry.choose(tx, None, None)
         encoder = encoders.load(db, embeddings.encoder(tx, model.encoder_id))
     tagger = scoring.load_tagger(db, model)
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from benchmarks import arxiv, harness, reuters
 from benchmarks.harness import percent, print_table
-from kbq.catalog import categories, knowledge, links, schemes
+from kbq.catalog.knowledge import links, loading
+from kbq.catalog.schemes import categories
+from kbq.catalog.schemes import scheme as schemes
 from kbq.db.migrate import open_database
 from kbq.learning.methods import METHODS
 from kbq.learning.methods.vsm import TermSettings
@@ -36,7 +38,7 @@ def main() -> None:
     db = open_database(f"sqlite:///{harness.fresh_folder(options.work / 'vector-space')}/kbq.db")
     with db.write() as tx:
         categories.load(tx, None, reuters.all_topics(options.data))
-    knowledge.load(db, "wordnet", [options.wordnet], everything=False, language="en")
+    loading.load(db, "wordnet", [options.wordnet], everything=False, language="en")
     with db.read() as tx:
         scheme = schemes.choose(tx, None)
         linked = links.stored(tx, scheme)

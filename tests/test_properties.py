@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
 from kbq.errors import InputError, KbqError
-from kbq.formats import reader_for
-from kbq.formats.plain import Columns
-from kbq.formats.source import Source
+from kbq.formats.papers import reader_for
+from kbq.formats.papers.fields import Columns
+from kbq.formats.papers.source import Source
 from kbq.learning import artefacts
-from kbq.learning.arrays import count_matrix
-from kbq.learning.features import Features
-from kbq.learning.metrics import Tally
-from kbq.learning.splitting import split_all
-from kbq.learning.words import Words
+from kbq.learning.numeric.arrays import count_matrix
+from kbq.learning.policy.metrics import Tally
+from kbq.learning.text.features import Features
+from kbq.learning.text.word_arrays import split_all
+from kbq.learning.text.words import Words
 from kbq.records import Prediction, Record, Suggestion
 from kbq.settings import Settings, hide_passwords
 from kbq.text import Lines, clean

@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from kbq.learning.arrays import Floats, batches, softmax
-from kbq.learning.documents import Documents
 from kbq.learning.encoders import DEFAULT_ENCODER, ENCODERS
 from kbq.learning.methods.contract import NoSettings
-from kbq.learning.methods.hybrid import Hybrid
+from kbq.learning.methods.hybrid.method import Hybrid
+from kbq.learning.numeric.arrays import Floats, batches, softmax
 from kbq.learning.task import Task
+from kbq.learning.text.documents import Documents
 from kbq.learning.training import train
 from kbq.records import Category
 from kbq.text import clean

@@ -11,12 +11,16 @@ from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
 
-from kbq.catalog import categories, evaluation, export, knowledge, scoring
+from kbq.catalog.knowledge import loading
+from kbq.catalog.models import evaluation, scoring
+from kbq.catalog.schemes import categories
+from kbq.catalog.tagging import export
 from kbq.db.engine import Tx
 from kbq.db.jobs import State
 from kbq.db.migrate import open_database
 from kbq.errors import KbqError, check_choices
-from kbq.formats import read_scheme, tag_files
+from kbq.formats.schemes import read_scheme
+from kbq.formats.tags import tag_files
 from kbq.jobs import ingest, ledger, local, reports, train
 from kbq.learning.methods import DEFAULT_METHOD
 from kbq.records import SOURCES, Json
@@ -61,7 +65,7 @@ class Library:
     def load_knowledge(self, source: str, path: FilePath) -> Json:
         """Load wikipedia, wordnet, freebase or wikidata, and link the categories."""
         check_choices("knowledge base", [source], SOURCES)
-        return knowledge.load(self._db, source, [Path(path)], everything=False, language="en")
+        return loading.load(self._db, source, [Path(path)], everything=False, language="en")
 
     def add_papers(
         self, papers: FilePath | Iterable[Mapping[str, Any]], *, collection: str | None = None

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from kbq.catalog import categories as catalog
-from kbq.catalog import targets
+from kbq.catalog.models import targets
+from kbq.catalog.schemes import categories as catalog
 from kbq.cli import display
 from kbq.cli.app import NAME, App, encoding_option, language_option, reports, scheme_option
 from kbq.errors import counted
-from kbq.formats import read_scheme
+from kbq.formats.schemes import read_scheme
 from kbq.records import Json
 
 _CHANGES_SHOWN = 50

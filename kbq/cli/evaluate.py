@@ -2,7 +2,7 @@
 
 import click
 
-from kbq.catalog import evaluation
+from kbq.catalog.models import evaluation
 from kbq.cli import display, running
 from kbq.cli.app import App, collection_option, model_option, reports, scheme_option
 from kbq.cli.display import Percent

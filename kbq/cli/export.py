@@ -8,12 +8,12 @@ from pathlib import Path
 
 import click
 
-from kbq.catalog import export as catalog
+from kbq.catalog.tagging import export as catalog
 from kbq.cli import display, running
 from kbq.cli.app import NAME, App, collection_option, model_option, reports, scheme_option
 from kbq.cli.output_file import numbered, writing_to
 from kbq.errors import counted
-from kbq.formats import dspace_tags, marc_tags, tag_files
+from kbq.formats.tags import dspace_tags, marc_tags, tag_files
 from kbq.records import RELEASED, Json, Tagged
 
 # Each with its file's encoding. Without a byte-order mark, Excel misreads UTF-8.

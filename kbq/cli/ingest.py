@@ -13,8 +13,8 @@ from kbq.cli.output_file import numbered, writing_to
 from kbq.db import rejects
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
-from kbq.formats import READERS
-from kbq.formats.plain import FIELDS
+from kbq.formats.papers import READERS
+from kbq.formats.papers.fields import FIELDS
 from kbq.jobs import ingest as ingesting
 from kbq.jobs import ingest_totals, ledger
 from kbq.records import Json

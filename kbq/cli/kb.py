@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from kbq.catalog import knowledge, links, schemes
+from kbq.catalog.knowledge import links, loading
+from kbq.catalog.schemes import scheme as schemes
 from kbq.cli import display
 from kbq.cli.app import NAME, App, language_option, reports, scheme_option
 from kbq.errors import counted
@@ -33,7 +34,7 @@ def load(app: App, source: str, paths: tuple[Path, ...], everything: bool, langu
     has gained categories or pins.
     """
     with display.busy(f"Reading {source}"):
-        result = knowledge.load(app.db, source, paths, everything=everything, language=language)
+        result = loading.load(app.db, source, paths, everything=everything, language=language)
     app.show(result, _print_loaded)
 
 
@@ -54,7 +55,7 @@ def fetch(app: App, source: str, scheme: str | None, **options: Any) -> None:
     if not (options["contact"] or options["url"]):
         display.warn("Wikimedia slows down clients that do not say who they are. Use --contact.")
     with display.busy(f"Asking {source}"):
-        result = knowledge.fetch(app.db, source, scheme, **options)
+        result = loading.fetch(app.db, source, scheme, **options)
     app.show(result, _print_loaded)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from kbq.catalog import encoders, gate
+from kbq.catalog.models import encoders, gate
 from kbq.cli import display, running
 from kbq.cli.app import (
     NAME,

@@ -2,8 +2,8 @@
 
 import click
 
-from kbq.catalog import models as catalog
-from kbq.catalog import promotion, targets
+from kbq.catalog.models import promotion, targets
+from kbq.catalog.models import registry as catalog
 from kbq.cli import display
 from kbq.cli.app import NAME, NUMBER, PRECISION, App, model_option, reports, scheme_option
 from kbq.cli.display import Percent

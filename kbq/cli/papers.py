@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import click
 import orjson
 
-from kbq.catalog import papers as catalog
+from kbq.catalog.papers import search as catalog
 from kbq.cli import display
 from kbq.cli.app import NAME, App, collection_option, limit_option, reports, scheme_option
 from kbq.cli.rankings import print_ranking

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from kbq.catalog import report as catalog
+from kbq.catalog.tagging import report as catalog
 from kbq.cli import display
 from kbq.cli.app import App, reports, scheme_option
 from kbq.cli.outcomes import audit_result, held_out_accuracy, promise
 from kbq.cli.output_file import writing_to
 from kbq.errors import counted
-from kbq.formats import report_page
+from kbq.formats.report import report_page
 from kbq.records import Json
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from kbq.catalog import review_import, review_queue
+from kbq.catalog.review import queue, sheet_import
 from kbq.cli import display, running
 from kbq.cli.app import (
     NAME,
@@ -20,7 +20,7 @@ from kbq.cli.app import (
 from kbq.cli.outcomes import audit_result
 from kbq.cli.output_file import binary_output
 from kbq.errors import KbqError, counted, naming_errors
-from kbq.formats import review_sheet
+from kbq.formats.tags import review_sheet
 from kbq.records import Json
 
 _file_argument = click.argument("file", type=click.Path(path_type=Path))
@@ -66,9 +66,7 @@ def export_sheet(
     _spare_decisions(app, file, scheme)
     if not no_wait:
         running.wait_for_upstream(app)
-    rows = review_queue.sheet(
-        app.db, scheme, collection, limit=limit or None, audit=audit, seed=seed
-    )
+    rows = queue.sheet(app.db, scheme, collection, limit=limit or None, audit=audit, seed=seed)
     with binary_output(file) as out:
         review_sheet.write(rows, out, as_workbook=file.suffix.lower() == ".xlsx")
     audited = sum(row["why"] == "audit" for row in rows)
@@ -97,7 +95,7 @@ def import_sheet(
     with naming_errors(str(file)):
         rows = list(review_sheet.read(file, encoding))
     with app.db.write() as tx:
-        result = review_import.record(tx, scheme, rows, reviewer or _login(), overrule=overrule)
+        result = sheet_import.record(tx, scheme, rows, reviewer or _login(), overrule=overrule)
     app.show(result, _print_recorded)
 
 
@@ -108,7 +106,7 @@ def _spare_decisions(app: App, file: Path, scheme: str | None) -> None:
         rows = list(review_sheet.read(file, None)) if file.is_file() else []
     if rows:
         with app.db.write() as tx:
-            trial = review_import.record(tx, scheme, rows, "", overrule=False)
+            trial = sheet_import.record(tx, scheme, rows, "", overrule=False)
             tx.rollback()
         if pending := trial["recorded"] + trial["invalid"]:
             raise KbqError(

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from kbq.catalog import pruning
+from kbq.catalog.models import pruning
 from kbq.cli import display
 from kbq.cli.app import App, reports
 from kbq.db import migrate

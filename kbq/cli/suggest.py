@@ -2,7 +2,7 @@
 
 import click
 
-from kbq.catalog import scoring
+from kbq.catalog.models import scoring
 from kbq.cli import display
 from kbq.cli.app import App, model_option, reports, scheme_option
 from kbq.cli.rankings import print_ranking

@@ -1,7 +1,10 @@
 """Papers to predictions. A job keeps to one model, whatever is promoted meanwhile."""
 
-from kbq.catalog import collections, models, schemes, scoring, settling
-from kbq.catalog.verdicts import Judge
+from kbq.catalog.models import registry, scoring
+from kbq.catalog.papers import collections
+from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.tagging import tag_history
+from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, embeddings, papers, predictions
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.jobs import Job
@@ -16,7 +19,7 @@ _PAPERS_PER_STEP = 4000
 
 
 def _prepare(tx: Tx, params: Json) -> Json:
-    model = models.choose(tx, params.get("scheme"), params.get("model"))
+    model = registry.choose(tx, params.get("scheme"), params.get("model"))
     collections.require_papers(tx, params.get("collection"))
     return params | {"model": model.id}
 
@@ -28,7 +31,7 @@ def _follows(tx: Tx, params: Json, earlier: Job) -> bool:
         return params.get("model") is None
     # Hours of training hold up only a job that needs the model they will make.
     try:
-        models.choose(tx, params.get("scheme"), params.get("model"))
+        registry.choose(tx, params.get("scheme"), params.get("model"))
     except KbqError:
         return True
     return params.get("model") is None and bool(earlier.params["promote"])
@@ -36,7 +39,7 @@ def _follows(tx: Tx, params: Json, earlier: Job) -> bool:
 
 def plan(tx: Tx, model_id: int, collection: str | None) -> list[Work]:
     size = _PAPERS_PER_STEP
-    if encoder_id := models.get(tx, model_id).encoder_id:
+    if encoder_id := registry.get(tx, model_id).encoder_id:
         size = min(size, ENCODERS[embeddings.encoder(tx, encoder_id).kind].papers_per_step)
     spans = papers.spans(
         tx, size, collections.members(tx, collection), ~predictions.scored(model_id)
@@ -48,7 +51,7 @@ def plan(tx: Tx, model_id: int, collection: str | None) -> list[Work]:
 def run(context: Context) -> Commit:
     payload = context.step.payload
     with context.db.read() as tx:
-        model = models.get(tx, payload["model"])
+        model = registry.get(tx, payload["model"])
         members = collections.members(tx, payload["collection"])
         in_span = papers.in_span(Span(*payload["span"]))
         waiting = papers.fetch(tx, in_span, members, ~predictions.scored(model.id))
@@ -57,7 +60,7 @@ def run(context: Context) -> Commit:
 
     def commit(tx: Tx) -> Json:
         lock_catalog(tx, shared=True)
-        if models.choose(tx, None, model.id).state == "active":
+        if registry.choose(tx, None, model.id).state == "active":
             _settle(tx, model, waiting, predicted)
         if model.encoder_id:
             embeddings.store_vectors(tx, model.encoder_id, fresh)
@@ -78,7 +81,7 @@ def _settle(tx: Tx, model: ModelRow, scored: list[Paper], predicted: list[Predic
         for paper, prediction in zip(scored, predicted, strict=True)
         if paper.id not in edited
     }
-    settling.settle(tx, model.scheme_id, verdicts)
+    tag_history.settle(tx, model.scheme_id, verdicts)
 
 
 def totals(tx: Tx, job: Job) -> Json:

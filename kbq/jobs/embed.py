@@ -1,6 +1,7 @@
 """Papers to vectors: fits an encoder if one is due, then embeds the papers that lack a vector."""
 
-from kbq.catalog import collections, encoders
+from kbq.catalog.models import encoders
+from kbq.catalog.papers import collections
 from kbq.db import embeddings, papers
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job

@@ -9,14 +9,14 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from kbq.catalog.intake import Intake
+from kbq.catalog.papers.intake import Intake
 from kbq.db import blobs, harvests, jobs, rejects, steps
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.errors import InputError, KbqError, check_choices, counted, naming_errors
-from kbq.formats import READERS, reader_for
-from kbq.formats.plain import FIELDS, Columns
-from kbq.formats.source import Source
+from kbq.formats.papers import READERS, reader_for
+from kbq.formats.papers.fields import FIELDS, Columns
+from kbq.formats.papers.source import Source
 from kbq.jobs import ingest_totals
 from kbq.jobs.contract import Commit, Context, JobKind, Stage, Work, results_of
 from kbq.records import Item, Json
@@ -179,7 +179,7 @@ def _read(stream: IO[bytes], params: Json, totals: Json) -> Iterator[list[Item]]
 def _harvest(
     file: Json, params: Json, since: str | None, totals: Json, on_pause: Callable[[], None]
 ) -> Iterator[list[Item]]:
-    from kbq.formats import harvest
+    from kbq.formats.papers import harvest
 
     if totals.get("token") == "":  # the last page is stored
         return

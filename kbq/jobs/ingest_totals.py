@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from kbq.catalog.intake import Outcome
+from kbq.catalog.papers.intake import Outcome
 from kbq.db import rejects, schemes
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job

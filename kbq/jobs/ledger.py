@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from kbq.catalog import schemes
+from kbq.catalog.schemes import scheme as schemes
 from kbq.db import jobs, steps
 from kbq.db.engine import Tx, now
 from kbq.db.jobs import Job, State

@@ -1,7 +1,8 @@
 """Embeds, trains a challenger, promotes it if it passes the gate, classifies and prunes."""
 
-from kbq.catalog import collections, gate, promotion, pruning, schemes, training_data
-from kbq.catalog import models as model_views
+from kbq.catalog.models import gate, promotion, pruning, registry, training_data
+from kbq.catalog.papers import collections
+from kbq.catalog.schemes import scheme as schemes
 from kbq.db import decisions, embeddings, models, papers
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
@@ -13,7 +14,7 @@ from kbq.records import Json
 
 
 def _prepare(tx: Tx, params: Json) -> Json:
-    active = model_views.choose(tx, params["scheme"], None)
+    active = registry.choose(tx, params["scheme"], None)
     scheme = schemes.by_id(tx, active.scheme_id)
     collections.require_papers(tx, params["collection"])
     if METHODS[active.method].needs_labels:
@@ -32,7 +33,7 @@ def _prepare(tx: Tx, params: Json) -> Json:
 def _challenge(context: Context) -> Commit:
     params, db = context.job.params, context.db
     with db.read() as tx:
-        champion = model_views.choose(tx, params["scheme"], None)
+        champion = registry.choose(tx, params["scheme"], None)
         decided = decisions.decided(champion.scheme_id) & papers.in_collection(None)
         chosen = train.select(tx, context, collections.members(tx, params["collection"]) | decided)
         twin = _already_tried(tx, champion, chosen.fingerprint)
@@ -50,7 +51,7 @@ def _challenge(context: Context) -> Commit:
     def commit(tx: Tx) -> Json:
         model_id = store(tx)
         verdict = comparison
-        if model_views.choose(tx, params["scheme"], None).id != champion.id:
+        if registry.choose(tx, params["scheme"], None).id != champion.id:
             reason = "another model became active while it was being trained"
             verdict = comparison | {"passed": False, "reason": reason}
             models.change(tx, model_id, comparison=verdict)
@@ -76,7 +77,7 @@ def _already_tried(tx: Tx, active: ModelRow, fingerprint: str) -> ModelRow | Non
 
 
 def _plan_classify(tx: Tx, job: Job) -> list[Work]:
-    return classify.plan(tx, model_views.choose(tx, job.params["scheme"], None).id, None)
+    return classify.plan(tx, registry.choose(tx, job.params["scheme"], None).id, None)
 
 
 def _summarise(tx: Tx, job: Job) -> Json:
@@ -85,7 +86,7 @@ def _summarise(tx: Tx, job: Job) -> Json:
         summary |= train.described(tx, result["model"]) if result["model"] else {}
         summary |= result | {"promoted": result["outcome"] == "promoted"}
     return summary | {
-        "active_model": model_views.choose(tx, job.params["scheme"], None).id,
+        "active_model": registry.choose(tx, job.params["scheme"], None).id,
         "pruned": next(iter(results_of(tx, job, _PRUNE)), None),
     }
 

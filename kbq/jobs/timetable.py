@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
-from kbq.catalog import schemes
+from kbq.catalog.schemes import scheme as schemes
 from kbq.db import jobs, schedules
 from kbq.db.engine import Database, Tx, now
 from kbq.db.jobs import UNFINISHED, State

@@ -4,9 +4,10 @@ import io
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict
 
-from kbq.catalog import collections, promotion, schemes, targets, training_data
-from kbq.catalog import models as model_views
-from kbq.catalog.training_data import Selection, TrainingData
+from kbq.catalog.models import promotion, registry, targets, training_data
+from kbq.catalog.models.training_data import Selection, TrainingData
+from kbq.catalog.papers import collections
+from kbq.catalog.schemes import scheme as schemes
 from kbq.db import blobs, embeddings, entities, models
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.jobs import Job
@@ -17,8 +18,8 @@ from kbq.jobs.contract import TRAIN_QUEUE, Commit, Context, JobKind, Stage, Work
 from kbq.learning import artefacts
 from kbq.learning.encoders import DEFAULT_ENCODER, ENCODERS
 from kbq.learning.methods import DEFAULT_METHOD, METHODS
-from kbq.learning.metrics import Tally
-from kbq.learning.options import parse_settings
+from kbq.learning.methods.options import parse_settings
+from kbq.learning.policy.metrics import Tally
 from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained, train
 from kbq.records import SOURCES, Json
 
@@ -135,7 +136,7 @@ def storing(
         # A library's promise holds for its next model too.
         active = models.active(tx, chosen.scheme.id)
         inherited = active.target["precision"] if active and active.target else None
-        scheme, model = schemes.by_id(tx, chosen.scheme.id), model_views.get(tx, model_id)
+        scheme, model = schemes.by_id(tx, chosen.scheme.id), registry.get(tx, model_id)
         return targets.aim(tx, scheme, model, job.params["precision"] or inherited).id
 
     return store
@@ -158,7 +159,7 @@ def _train(context: Context) -> Commit:
 
 
 def described(tx: Tx, model_id: int) -> Json:
-    model = model_views.get(tx, model_id)
+    model = registry.get(tx, model_id)
     unlabelled = (
         f"No paper in {collections.phrase(model.data['collection'])} has a label, so the model "
         "rests on what is known about the categories, and all its tags go to review. "

@@ -7,10 +7,10 @@ from itertools import compress
 import numpy as np
 
 from kbq.learning.artefacts import stored
-from kbq.learning.calibration import Calibration
-from kbq.learning.documents import Documents
-from kbq.learning.evidence import UNKNOWN_WORDS, Lexicon
 from kbq.learning.methods.contract import Method, Scores
+from kbq.learning.policy.calibration import Calibration
+from kbq.learning.text.documents import Documents
+from kbq.learning.text.lexicon import UNKNOWN_WORDS, Lexicon
 from kbq.records import Evidence, Prediction, Suggestion
 
 

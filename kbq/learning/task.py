@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from kbq.learning import profiles
-from kbq.learning.arrays import Floats, Ints, Sparse, batches
-from kbq.learning.documents import Documents
 from kbq.learning.encoders.contract import Encoder
-from kbq.learning.features import Features
-from kbq.learning.profiles import Passage
-from kbq.learning.words import Words
+from kbq.learning.methods import profiles
+from kbq.learning.methods.profiles import Passage
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, batches
+from kbq.learning.text.documents import Documents
+from kbq.learning.text.features import Features
+from kbq.learning.text.words import Words
 from kbq.records import Category, Link
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from kbq.learning.arrays import Ints, batches
-from kbq.learning.calibration import Calibration
-from kbq.learning.evidence import Lexicon
 from kbq.learning.methods.contract import Method, Scores
+from kbq.learning.numeric.arrays import Ints, batches
+from kbq.learning.policy.calibration import Calibration
 from kbq.learning.tagger import Tagger
 from kbq.learning.task import Task
+from kbq.learning.text.lexicon import Lexicon
 from kbq.records import Prediction
 
 MIN_TO_VALIDATE = 30

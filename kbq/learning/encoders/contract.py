@@ -8,9 +8,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from kbq.errors import InputError
-from kbq.learning.arrays import Floats, unit_rows
-from kbq.learning.documents import Documents
-from kbq.learning.words import Words
+from kbq.learning.numeric.arrays import Floats, unit_rows
+from kbq.learning.text.documents import Documents
+from kbq.learning.text.words import Words
 from kbq.records import Json
 
 VECTOR_TYPE = np.dtype("<f2")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from kbq.errors import KbqError
-from kbq.learning.words import Words
+from kbq.learning.text.words import Words
 from kbq.records import Json
 
 _FULL_CORPUS_TOKENS = 20_000_000

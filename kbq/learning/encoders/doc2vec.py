@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from kbq.learning.arrays import Floats, Ints
 from kbq.learning.artefacts import stored
-from kbq.learning.documents import Documents
 from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
 from kbq.learning.encoders.corpus import after_each_epoch, scaled_settings, sentences
-from kbq.learning.words import Words
+from kbq.learning.numeric.arrays import Floats, Ints
+from kbq.learning.text.documents import Documents
+from kbq.learning.text.words import Words
 from kbq.records import Json
 
 _DBOW = {"dm": 0, "vector_size": 100, "negative": 5, "alpha": 0.05}

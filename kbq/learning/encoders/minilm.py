@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kbq.errors import InputError, KbqError
-from kbq.learning.arrays import Floats
 from kbq.learning.artefacts import stored
-from kbq.learning.documents import Documents
 from kbq.learning.encoders.contract import Encoder
-from kbq.learning.words import Words
+from kbq.learning.numeric.arrays import Floats
+from kbq.learning.text.documents import Documents
+from kbq.learning.text.words import Words
 from kbq.records import Json
 
 HUB_MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 
 from kbq.errors import InputError
-from kbq.learning.arrays import Floats, unit_rows
 from kbq.learning.artefacts import stored
-from kbq.learning.documents import Documents
 from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
 from kbq.learning.encoders.corpus import after_each_epoch, scaled_settings, sentences
-from kbq.learning.features import Features
-from kbq.learning.words import Words
+from kbq.learning.numeric.arrays import Floats, unit_rows
+from kbq.learning.text.documents import Documents
+from kbq.learning.text.features import Features
+from kbq.learning.text.words import Words
 from kbq.records import Json
 from kbq.tokens import content_stems
 

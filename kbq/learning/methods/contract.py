@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
-from kbq.learning.arrays import Floats, Ints
-from kbq.learning.documents import Documents
+from kbq.learning.numeric.arrays import Floats, Ints
 from kbq.learning.task import Task
+from kbq.learning.text.documents import Documents
 from kbq.records import Evidence
 
 # The score of a category that a method knows nothing about.

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from kbq.learning.arrays import Floats, Ints
 from kbq.learning.artefacts import stored
-from kbq.learning.documents import Documents
 from kbq.learning.methods.contract import IMPOSSIBLE, Method, Scores
+from kbq.learning.numeric.arrays import Floats, Ints
 from kbq.learning.task import Task
+from kbq.learning.text.documents import Documents
 
 
 @dataclass(frozen=True)

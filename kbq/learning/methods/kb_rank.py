@@ -10,13 +10,13 @@ from typing import Self
 
 import numpy as np
 
-from kbq.learning import profiles
-from kbq.learning.arrays import Floats, Ints, Sparse, batches, sigmoid, unit_rows
 from kbq.learning.artefacts import stored
-from kbq.learning.documents import Documents
 from kbq.learning.encoders.contract import VECTOR_TYPE
+from kbq.learning.methods import profiles
 from kbq.learning.methods.contract import Method, Scores
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, batches, sigmoid, unit_rows
 from kbq.learning.task import Task
+from kbq.learning.text.documents import Documents
 
 _MAX_RANK = 400
 _USUAL_COSINE_WEIGHT = 8.0

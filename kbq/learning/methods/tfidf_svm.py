@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from kbq.learning.arrays import Floats, Ints, Sparse
 from kbq.learning.artefacts import stored
-from kbq.learning.documents import Documents
-from kbq.learning.features import Features
-from kbq.learning.linear import MAX_WEIGHTS, SparseLinear, strongest
 from kbq.learning.methods.contract import IMPOSSIBLE, Method, Scores
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse
+from kbq.learning.numeric.linear import MAX_WEIGHTS, SparseLinear, strongest
 from kbq.learning.task import Task
+from kbq.learning.text.documents import Documents
+from kbq.learning.text.features import Features
 from kbq.records import Evidence
 
 

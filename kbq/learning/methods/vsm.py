@@ -14,12 +14,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from kbq.learning.arrays import Floats, Ints, Sparse, unit_sparse_rows
 from kbq.learning.artefacts import stored
-from kbq.learning.documents import Documents
 from kbq.learning.methods.contract import Method, Scores
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_sparse_rows
 from kbq.learning.task import Task
-from kbq.learning.terms import TermCounter, term_of
+from kbq.learning.text.documents import Documents
+from kbq.learning.text.terms import TermCounter, term_of
 from kbq.records import Category
 
 Weights = list[dict[str, float]]  # per category, by term

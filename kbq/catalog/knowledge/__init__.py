@@ -1,0 +1,1 @@
+"""Entities, and their links to categories."""

@@ -1,0 +1,1 @@
+"""Models, from their training data to their pruning."""

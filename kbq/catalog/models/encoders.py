@@ -1,0 +1,107 @@
+"""Stored encoders, and papers as the learning code takes them."""
+
+import hashlib
+import heapq
+import io
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kbq.db import blobs, embeddings, papers
+from kbq.db.embeddings import EncoderRow
+from kbq.db.engine import Database, Tx
+from kbq.db.papers import Condition, Paper
+from kbq.errors import KbqError, naming_errors
+from kbq.knowledge import vectors as vector_files
+from kbq.learning import artefacts
+from kbq.learning.encoders import ENCODERS
+from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
+from kbq.learning.encoders.word2vec import Word2Vec
+from kbq.learning.numeric.arrays import batches
+from kbq.learning.text.documents import Documents
+
+_PRETRAINED_WORDS = 300_000  # such files put the commonest first
+
+Fresh = list[tuple[Paper, bytes]]  # vectors that are not stored yet
+
+
+def store(tx: Tx, kind: str, encoder: Encoder, library_characters: int) -> int:
+    return embeddings.add_encoder(
+        tx,
+        kind=kind,
+        settings=encoder.settings,
+        dimensions=encoder.dimensions,
+        library_characters=library_characters,
+        blob_id=blobs.store(tx, io.BytesIO(artefacts.pack(encoder))),
+    )
+
+
+def read_pretrained(kind: str, path: Path) -> Encoder:
+    with naming_errors(str(path)):
+        path.stat()
+        if kind == "word2vec":
+            return Word2Vec.of_words(
+                list(islice(vector_files.read(path), _PRETRAINED_WORDS)), path.name
+            )
+        return ENCODERS[kind].pretrained(path)
+
+
+def load(db: Database, row: EncoderRow) -> Encoder:
+    remedy = f"Run `kbq embed --encoder {row.kind} --refit`, then `kbq train --promote`."
+    encoder: Encoder = load_artefact(db, row.blob_id, f"The encoder {row.id}", remedy)
+    return encoder
+
+
+# Room for two models and their encoders. Blob ids are never used twice.
+@lru_cache(maxsize=4)
+def load_artefact(db: Database, blob_id: int, name: str, remedy: str) -> Any:
+    try:
+        return artefacts.unpack(blobs.read_checked(db, blob_id))
+    except blobs.DamagedBlobError as error:
+        raise KbqError(f"{name} is damaged: {error}. {remedy}") from error
+
+
+def documents_of(batch: Sequence[Paper]) -> Documents:
+    bodies = [f"{p.abstract}\n{p.keywords}" if p.keywords else p.abstract for p in batch]
+    return Documents([paper.title for paper in batch], bodies)
+
+
+def embedded(
+    db: Database, encoder_id: int | None, batch: Sequence[Paper]
+) -> tuple[Documents, Fresh]:
+    """The papers with their vectors: stored ones where they are current, else fresh ones."""
+    documents = documents_of(batch)
+    if encoder_id is None:
+        return documents, []
+    with db.read() as tx:
+        row = embeddings.encoder(tx, encoder_id)
+        vectors = embeddings.current_vectors(tx, encoder_id, batch)
+    lacking = [place for place, paper in enumerate(batch) if paper.id not in vectors]
+    fresh: Fresh = []
+    if lacking:
+        made = load(db, row).encode(documents.take(lacking) if vectors else documents)
+        fresh = [(batch[at], vector.tobytes()) for at, vector in zip(lacking, made, strict=True)]
+        vectors.update((paper.id, vector) for paper, vector in fresh)
+    joined = b"".join(vectors[paper.id] for paper in batch)
+    documents.vectors = np.frombuffer(joined, VECTOR_TYPE).reshape(len(batch), row.dimensions)
+    return documents, fresh
+
+
+def sample(tx: Tx, size: int, *conditions: Condition) -> list[int]:
+    """Row ids in a shuffled order that depends on the papers' own ids alone."""
+    keyed = (
+        (hashlib.blake2b(external_id.encode(), digest_size=8).digest(), paper_id)
+        for paper_id, external_id, *_ in papers.keys(tx, papers.in_collection(None), *conditions)
+    )
+    return [paper_id for _, paper_id in heapq.nsmallest(size, keyed)]
+
+
+def read_in_batches(db: Database, paper_ids: Sequence[int]) -> Iterator[list[Paper]]:
+    for part in batches(len(paper_ids)):
+        with db.read() as tx:
+            batch = papers.by_ids(tx, paper_ids[part])
+        yield batch

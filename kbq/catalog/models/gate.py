@@ -1,0 +1,137 @@
+"""Decides whether a challenger may replace the active model."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from kbq.catalog.models import encoders, scoring
+from kbq.catalog.models.training_data import TrainingData, without_answers
+from kbq.catalog.schemes.scheme import Scheme
+from kbq.db import decisions, models
+from kbq.db.engine import Database
+from kbq.db.models import ModelRow
+from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained
+from kbq.records import Json, Prediction
+
+MARGIN = 0.01  # of accuracy
+_MOST_EXCUSED = 0.25  # the share of held-out papers that may move to new categories unjudged
+_SPOILT = 0.1  # how much worse than their earlier labels the held-out papers' present ones may fit
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Papers on which both models are judged by fits that never saw their labels."""
+
+    champion: ModelRow
+    scheme: Scheme
+    answers: dict[int, str]  # the primary category, by paper
+    champion_said: dict[int, Prediction]
+    new: frozenset[int]  # those that were labelled, or corrected by a person, since the champion
+
+    @classmethod
+    def of(cls, db: Database, champion: ModelRow, scheme: Scheme, data: TrainingData) -> "Contest":
+        with db.read() as tx:
+            held_out, known = models.held_out(tx, champion.id), models.papers_of(tx, champion.id)
+            decided = decisions.latest(tx, scheme.id, held_out)
+        # The labels as they were, so that spoilt ones cannot vouch for themselves.
+        answers = {p: heir for p, (was, _) in held_out.items() if (heir := scheme.heir_of(was[0]))}
+        said = {paper_id: held_out[paper_id][1] for paper_id in answers}
+        rows = [row for row in data.task.labelled.tolist() if data.paper_ids[row] not in known]
+        if len(data.task.labelled) >= MIN_TO_HOLD_OUT:
+            # Half of the new labels judge. The rest are learnt, so that their effect is judged.
+            rows = rows[::2][-MAX_HELD_OUT:]
+        new = {data.paper_ids[row]: data.label_ids(row)[0] for row in rows}
+        for batch in encoders.read_in_batches(db, list(new)):
+            predicted, _ = scoring.score(db, champion, [without_answers(p, scheme) for p in batch])
+            said.update(zip((paper.id for paper in batch), predicted, strict=True))
+        for paper_id in decided.keys() & answers.keys():
+            chosen = scheme.heirs_of(decided[paper_id].categories)
+            if chosen and chosen[0] != answers[paper_id]:
+                new[paper_id] = chosen[0]
+        return cls(champion, scheme, answers | new, said, frozenset(new))
+
+    def rows_in(self, data: TrainingData) -> list[int]:
+        return [row for row in data.task.labelled.tolist() if data.paper_ids[row] in self.answers]
+
+    def judge(
+        self,
+        db: Database,
+        data: TrainingData,
+        trained: Trained,
+        encoder_id: int | None,
+        margin: float,
+    ) -> Json:
+        said = {data.paper_ids[row]: one for row, one in trained.held_out.items()}
+        learnt = {data.paper_ids[row] for row in self.rows_in(data)}
+        for batch in encoders.read_in_batches(db, [p for p in self.answers if p not in learnt]):
+            predicted = trained.tagger.predict(encoders.embedded(db, encoder_id, batch)[0])
+            said.update(zip((paper.id for paper in batch), predicted, strict=True))
+        verdict = {"champion": self.champion.id} | self._verdict(said, margin)
+        if verdict["passed"] and (reason := self._spoilt(data, trained)):
+            return verdict | {"passed": False, "reason": reason}
+        return verdict
+
+    def _spoilt(self, data: TrainingData, trained: Trained) -> str | None:
+        """The judged fit lacks the held-out papers' labels, but the final one learns them."""
+        rows = [row for row in self.rows_in(data) if row in trained.held_out]
+        changed = lost = 0
+        for row in rows:
+            was, now = self.answers[data.paper_ids[row]], data.label_ids(row)[0]
+            if was != now and now in self._known:
+                said = self._first(trained.held_out[row])
+                changed, lost = changed + 1, lost + (said == was) - (said == now)
+        if lost <= max(_SPOILT * len(rows), 2 * math.sqrt(changed)):
+            return None
+        return (
+            f"the labels of {changed:,} of the {len(rows):,} held-out papers have changed, and "
+            "fit their text much worse than the earlier ones"
+        )
+
+    @cached_property
+    def _known(self) -> set[str]:
+        """The live categories that the champion has."""
+        return set(self.scheme.heirs_of(self.champion.categories))
+
+    def _verdict(self, said: Mapping[int, Prediction], margin: float) -> Json:
+        # An old label cannot tell whether a category that has been added since fits better.
+        added = {category.id for category in self.scheme.live} - self._known
+        answered = self.answers.keys() & said.keys()
+        old = answered - self.new
+        moved = sorted(one for one in old if self._first(said[one]) in added)
+        old -= set(moved[: int(_MOST_EXCUSED * len(old))])
+        judged = old | (answered & self.new)
+        if not judged:
+            reason = "there are too few labels to compare the two, and it is the more recent"
+            return {"papers": 0, "passed": True, "reason": reason}
+        overall = self._compared(judged, said, margin, "held-out papers")
+        # Wrong labels that are consistent would vouch for themselves, so the old ones have a veto.
+        veto = self._compared(old, said, margin, "papers with earlier labels") if old else overall
+        decisive = veto if overall["passed"] and not veto["passed"] else overall
+        return decisive | {"newly_labelled": len(judged - old)}
+
+    def _compared(
+        self, judged: set[int], said: Mapping[int, Prediction], margin: float, noun: str
+    ) -> Json:
+        old, new = (
+            {one for one in judged if self._first(predictions[one]) == self.answers[one]}
+            for predictions in (self.champion_said, said)
+        )
+        # On few papers, chance alone moves the difference by about this standard error.
+        margin = max(margin, math.sqrt(len(old ^ new)) / len(judged))
+        passed = (len(old) - len(new)) / len(judged) <= margin
+        return {
+            "papers": len(judged),
+            "champion_accuracy": len(old) / len(judged),
+            "challenger_accuracy": len(new) / len(judged),
+            "margin": margin,
+            "passed": passed,
+            "reason": f"its accuracy is {len(new) / len(judged):.1%} against model "
+            f"{self.champion.id}'s {len(old) / len(judged):.1%} on {len(judged):,} {noun}, "
+            f"{'not ' * passed}worse by more than the margin of {100 * margin:.1f} points",
+        }
+
+    def _first(self, prediction: Prediction) -> str | None:
+        return next(
+            (one.category for one in self.scheme.bring_up_to_date(prediction).ranking), None
+        )

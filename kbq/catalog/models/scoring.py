@@ -1,0 +1,76 @@
+"""Applies a stored model to papers and to free text."""
+
+from collections.abc import Sequence
+
+from kbq.catalog.models import encoders, registry
+from kbq.catalog.models.encoders import Fresh
+from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import Scheme
+from kbq.catalog.tagging.verdicts import Judge
+from kbq.db import embeddings
+from kbq.db.engine import Database
+from kbq.db.models import ModelRow
+from kbq.db.papers import Paper
+from kbq.learning.numeric.arrays import batches
+from kbq.learning.tagger import Tagger
+from kbq.learning.text.documents import Documents
+from kbq.records import Evidence, Json, Prediction, Verdict
+from kbq.text import clean
+
+
+def load_tagger(db: Database, model: ModelRow) -> Tagger:
+    remedy = "Promote another one from `kbq models list`, or run `kbq train --promote`."
+    tagger: Tagger = encoders.load_artefact(
+        db, registry.blob_of(model), f"Model {model.id}", remedy
+    )
+    return tagger
+
+
+def score(db: Database, model: ModelRow, papers: Sequence[Paper]) -> tuple[list[Prediction], Fresh]:
+    """Predictions, and the vectors that had to be made for them. Nothing is stored."""
+    predictions: list[Prediction] = []
+    all_fresh: Fresh = []
+    for part in batches(len(papers)):
+        documents, fresh = encoders.embedded(db, model.encoder_id, papers[part])
+        predictions += load_tagger(db, model).predict(documents)
+        all_fresh += fresh
+    return predictions, all_fresh
+
+
+def explain(
+    db: Database, scheme: Scheme, model: ModelRow, documents: Documents, tags: Sequence[str]
+) -> list[Evidence]:
+    """For each document, what speaks for the tag beside it."""
+    # The model may know a tag by a former id, or not at all.
+    known = {scheme.heir_of(one): one for one in model.categories}
+    known |= {one: one for one in model.categories}
+    rows = [row for row, tag in enumerate(tags) if tag in known]
+    found = load_tagger(db, model).explain(documents.take(rows), [known[tags[r]] for r in rows])
+    by_row = dict(zip(rows, found, strict=True))
+    return [by_row.get(row, Evidence([], [])) for row in range(len(tags))]
+
+
+def evidence_of(
+    db: Database, scheme: Scheme, model: ModelRow, document: Documents, verdict: Verdict
+) -> Json:
+    """By category, for one document's tags and its leading suggestions."""
+    tags = list(dict.fromkeys([*verdict.tags, *(one.category for one in verdict.ranking[:3])]))
+    found = explain(db, scheme, model, document.take([0] * len(tags)), tags)
+    return {tag: evidence._asdict() for tag, evidence in zip(tags, found, strict=True)}
+
+
+def suggest(
+    db: Database, scheme_name: str | None, model_id: int | None, text: str, *, explained: bool
+) -> Json:
+    with db.read() as tx:
+        model = registry.choose(tx, scheme_name, model_id)
+        judge = Judge.of(tx, schemes.by_id(tx, model.scheme_id), model)
+        encoder = embeddings.encoder(tx, model.encoder_id) if model.encoder_id else None
+    documents = Documents([""], [clean(text)])
+    if encoder:
+        documents.vectors = encoders.load(db, encoder).encode(documents)
+    verdict = judge.verdict(load_tagger(db, model).predict(documents)[0])
+    suggestion = {"model": model.id, **judge.scheme.describe(verdict)}
+    if explained:
+        suggestion["evidence"] = evidence_of(db, judge.scheme, model, documents, verdict)
+    return suggestion

@@ -1,0 +1,160 @@
+"""Gathers what a model learns from."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+import orjson
+
+from kbq.catalog.knowledge import links
+from kbq.catalog.models import encoders
+from kbq.catalog.papers import collections
+from kbq.catalog.schemes.scheme import Scheme
+from kbq.db import embeddings, labels, papers
+from kbq.db.bulk import from_lines, to_lines
+from kbq.db.engine import Database, Tx
+from kbq.db.papers import Condition, Paper
+from kbq.errors import KbqError
+from kbq.learning.methods.contract import Method
+from kbq.learning.numeric.arrays import batches
+from kbq.learning.task import Task
+from kbq.learning.text.documents import Documents
+from kbq.records import Json, Link
+
+# Training holds its papers in memory, so it takes the newest, and older ones of small categories.
+MAX_LABELLED = 400_000
+_ENOUGH_FOR_A_CATEGORY = 50
+
+
+_MAX_UNLABELLED = 30_000
+_PLENTY_OF_LABELS = 60_000  # unlabelled papers add nothing beyond these
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What a model would learn from, before any text is read."""
+
+    scheme: Scheme
+    labels: dict[int, list[int]]  # category rows by paper, in order of the papers' own ids
+    links: list[list[Link]]
+    encoder_id: int | None
+    fingerprint: str  # the same as long as all of the above is
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    task: Task
+    paper_ids: list[int]  # of the task's rows
+    summary: Json
+
+    def label_ids(self, row: int) -> list[str]:
+        return [self.task.categories[column].id for column in self.task.labels[row]]
+
+
+def check_labels(tx: Tx, scheme: Scheme, collection: str | None) -> None:
+    members = collections.require_papers(tx, collection)
+    used = labels.some_categories(tx, scheme.id, members, limit=2)
+    place = collections.phrase(collection)
+    if not used:
+        raise KbqError(
+            f'No paper in {place} has a label from the scheme "{scheme.name}". '
+            "Ingest papers whose `categories` match `kbq categories list`."
+        )
+    if len(used) == 1:
+        raise KbqError(
+            f"The papers in {place} have one category only, {scheme.by_row[used[0]].id}. "
+            "Ingest papers with other labels too."
+        )
+
+
+def select(
+    tx: Tx, scheme: Scheme, among: Condition, sources: Collection[str], encoder_id: int | None
+) -> Selection:
+    keys = list(papers.keys(tx, among, labels.labelled(scheme.id)))
+    label_rows = _choose_labelled(tx, scheme, keys)
+    linked = links.stored(tx, scheme, sources)
+    content = sorted((key[0], key[3], label_rows[key[0]]) for key in keys if key[0] in label_rows)
+    digest = hashlib.sha256(orjson.dumps([scheme.version, encoder_id, content]))
+    digest.update(repr(linked).encode())
+    return Selection(scheme, label_rows, linked, encoder_id, digest.hexdigest())
+
+
+def gather(
+    db: Database, chosen: Selection, method: type[Method], seed: int, check: Callable[[], None]
+) -> TrainingData:
+    scheme, paper_ids = chosen.scheme, list(chosen.labels)
+    with db.read() as tx:
+        encoder = embeddings.encoder(tx, chosen.encoder_id) if chosen.encoder_id else None
+        if method.uses_unlabelled and len(paper_ids) < _PLENTY_OF_LABELS:
+            sample = encoders.sample(tx, _MAX_UNLABELLED + len(paper_ids))
+            paper_ids += [one for one in sample if one not in chosen.labels][:_MAX_UNLABELLED]
+
+    titles, bodies, dates, vectors = list[str](), list[str](), list[str | None](), []
+    for batch in encoders.read_in_batches(db, paper_ids):
+        check()
+        batch = [without_answers(p, scheme) if p.id in chosen.labels else p for p in batch]
+        documents, _ = encoders.embedded(db, chosen.encoder_id, batch)
+        titles += documents.titles
+        bodies += documents.bodies
+        dates += [paper.date for paper in batch]
+        vectors += [] if documents.vectors is None else [documents.vectors]
+
+    column = {scheme.row_of(category.id): place for place, category in enumerate(scheme.live)}
+    task = Task(
+        categories=scheme.live,
+        papers=Documents(titles, bodies, np.vstack(vectors) if vectors else None),
+        labels=[[column[row] for row in chosen.labels.get(one, ())] for one in paper_ids],
+        dates=dates,
+        seed=seed,
+        links=chosen.links,
+        encoder=encoders.load(db, encoder) if encoder else None,
+        on_progress=check,
+    )
+    return TrainingData(task, paper_ids, _summary(chosen, dates))
+
+
+def without_answers(paper: Paper, scheme: Scheme) -> Paper:
+    """A keyword that gave the paper its label would teach nothing but to copy it."""
+    if not paper.keywords:
+        return paper
+    answers = set(filter(scheme.match, from_lines(paper.subjects)))
+    keywords = to_lines(one for one in from_lines(paper.keywords) if one not in answers)
+    return (
+        paper if keywords == paper.keywords else paper._replace(keywords=keywords, content_hash=0)
+    )
+
+
+def _summary(chosen: Selection, dates: list[str | None]) -> Json:
+    sizes = Counter(row for rows in chosen.labels.values() for row in rows)
+    labelled_dates = list(filter(None, dates[: len(chosen.labels)]))
+    return {
+        "papers": len(chosen.labels),
+        "unlabelled_papers": len(dates) - len(chosen.labels),
+        "oldest": min(labelled_dates, default=None),
+        "newest": max(labelled_dates, default=None),
+        "per_category": {c.id: sizes[chosen.scheme.row_of(c.id)] for c in chosen.scheme.live},
+        "links": dict(Counter(link.entity.source for some in chosen.links for link in some)),
+        "fingerprint": chosen.fingerprint,
+    }
+
+
+def _choose_labelled(
+    tx: Tx, scheme: Scheme, keys: list[tuple[int, str, str | None, int]]
+) -> dict[int, list[int]]:
+    """Labels by paper, in order of the papers' own ids, so that arrival does not count."""
+    newest_first = sorted(keys, key=lambda key: (key[2] or "", key[1]), reverse=True)
+    live = {row for row, category in scheme.by_row.items() if not category.retired}
+    chosen: list[tuple[str, int, list[int]]] = []
+    taken: Counter[int] = Counter()
+    for part in batches(len(newest_first), 20_000):
+        label_rows = labels.of_papers(tx, scheme.id, [key[0] for key in newest_first[part]])
+        for paper_id, external_id, _, _ in newest_first[part]:
+            # A paper may have lost its labels, or got a newer version's, since the scheme was read.
+            rows = [row for row in label_rows.get(paper_id, ()) if row in live]
+            needed = any(taken[row] < _ENOUGH_FOR_A_CATEGORY for row in rows)
+            if rows and (len(chosen) < MAX_LABELLED or needed):
+                chosen.append((external_id, paper_id, rows))
+                taken.update(rows)
+    return {paper_id: rows for _, paper_id, rows in sorted(chosen)}

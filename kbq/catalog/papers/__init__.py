@@ -1,0 +1,1 @@
+"""Papers, their identities, labels and collections."""

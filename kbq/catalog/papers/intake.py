@@ -1,0 +1,181 @@
+"""Stores a batch of records as papers and labels. Storing it again changes nothing."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from kbq.catalog.papers import labelling
+from kbq.catalog.papers.identities import Register
+from kbq.catalog.papers.own_tags import REPOSITORIES, Echoes
+from kbq.catalog.schemes.scheme import Scheme, every_scheme
+from kbq.catalog.tagging import tag_history
+from kbq.catalog.tagging.verdicts import Judge
+from kbq.db import papers, rejects, schemes
+from kbq.db.bulk import to_lines
+from kbq.db.engine import Tx, lock_catalog
+from kbq.db.papers import Paper
+from kbq.records import AT_FIRST, Deletion, Identity, Item, Record, Rejection
+from kbq.text import storable
+
+
+@dataclass
+class Outcome:
+    counts: Counter[str] = field(default_factory=Counter)
+    rejections: list[Rejection] = field(default_factory=list)
+    unmatched: Counter[str] = field(default_factory=Counter)
+    remarks: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass
+class Intake:
+    """One file's way into the library."""
+
+    job_id: int
+    step_id: int
+    collection: str | None
+    with_labels: bool
+    clears_labels: bool
+    unique: bool  # whether a second, different record of one paper is a fault
+    _schemes: list[Scheme] = field(default_factory=list)
+
+    def store(self, tx: Tx, items: Sequence[Item], unit: str) -> Outcome:
+        lock_catalog(tx)
+        self._refresh_schemes(tx)
+        outcome = Outcome()
+        # In order, since a repository may delete a record and bring it back.
+        for deleting, run in groupby(items, lambda item: isinstance(item, Deletion)):
+            some = list(run)
+            if deleting:
+                self._delete(
+                    tx, [one.identity for one in some if isinstance(one, Deletion)], outcome
+                )
+            else:
+                outcome.rejections += [one for one in some if isinstance(one, Rejection)]
+                self._store(tx, [one for one in some if isinstance(one, Record)], unit, outcome)
+                outcome.counts["read"] += len(some)
+        outcome.counts.update(rejected=len(outcome.rejections), items=len(items))
+        return outcome
+
+    def _store(self, tx: Tx, records: Sequence[Record], unit: str, outcome: Outcome) -> None:
+        register, last_id = Register(tx, records), papers.last_id(tx)
+        stored = dict(register.papers)
+        first_lines = rejects.lines_seen(tx, self.step_id, stored) if self.unique else {}
+        from_repository = any(record.namespace in REPOSITORIES for record in records)
+        echoes = Echoes(tx, self._schemes, list(stored)) if from_repository else None
+        for record in records:
+            old = register.find(record)
+            if old is None:
+                last_id += 1
+            elif echoes:
+                record = echoes.removed(record, old)
+            paper = self._merged(old or self._blank(last_id, register.free_id(record)), record)
+            if old is None or paper == old:
+                outcome.counts["added" if old is None else "unchanged"] += 1
+            elif self.unique and old.id in first_lines:
+                shared = "id" if old.external_id == record.id else "DOI or id"
+                place = f"{unit} {first_lines[old.id]:,}"
+                cause = f"the {shared} is also on {place}, with other content"
+                outcome.rejections.append(Rejection(record.line, cause, record.text))
+                continue
+            else:
+                outcome.counts["updated"] += 1
+                paper = paper._replace(revised_by=self.job_id)
+            register.enter(record, paper)
+            first_lines.setdefault(paper.id, record.line)
+            self._note(record, outcome)
+
+        added = [paper for paper in register.papers.values() if paper.id not in stored]
+        revised = [new for old in stored.values() if (new := register.papers[old.id]) != old]
+        papers.add(tx, added)
+        papers.revise(tx, revised)
+        papers.identify(tx, register.added)
+        for scheme in self._schemes:
+            labelling.label_new(tx, scheme, ((paper.id, paper.subjects) for paper in added))
+            labelling.relabel(tx, scheme, revised)
+        self._settle(
+            tx,
+            [
+                paper
+                for paper in revised
+                if stored[paper.id].deleted or paper.content_hash != stored[paper.id].content_hash
+            ],
+        )
+        if self.unique:
+            rejects.remember_lines(tx, self.step_id, first_lines)
+        if self.collection and first_lines:
+            papers.add_to_collection(tx, self.collection, list(first_lines))
+
+    def _delete(self, tx: Tx, identities: Sequence[Identity], outcome: Outcome) -> None:
+        found = papers.by_identities(tx, identities)
+        present = {found[one].id: found[one] for one in identities if one in found}
+        # The changed hash makes its predictions and vectors stale.
+        gone = [
+            paper._replace(deleted=True, content_hash=0, revised_by=self.job_id)
+            for paper in present.values()
+            if not paper.deleted
+        ]
+        papers.revise(tx, gone)
+        for scheme in self._schemes:
+            labelling.relabel(tx, scheme, gone)
+        self._settle(tx, gone)
+        outcome.counts["deleted"] += len(gone)
+
+    def _settle(self, tx: Tx, changed: Sequence[Paper]) -> None:
+        """A text that changes back makes its old prediction current again."""
+        for scheme in self._schemes if changed else ():
+            tag_history.settle(tx, scheme.id, Judge.of(tx, scheme).verdicts(tx, changed))
+
+    def _refresh_schemes(self, tx: Tx) -> None:
+        versions = [(row.id, row.version) for row in schemes.all_schemes(tx)]
+        if versions != [(scheme.id, scheme.version) for scheme in self._schemes]:
+            self._schemes = every_scheme(tx)
+
+    def _blank(self, paper_id: int, external_id: str) -> Paper:
+        return Paper(
+            paper_id, 0, 0, self.job_id, None, False, external_id, None, "", "", "", "", ""
+        )
+
+    def _merged(self, old: Paper, record: Record) -> Paper:
+        """A field that the record does not have keeps its stored value."""
+        title = old.title if record.title is None else record.title
+        abstract = old.abstract if record.abstract is None else record.abstract
+        keywords = old.keywords if record.keywords is None else to_lines(record.keywords)
+        subjects = to_lines(record.subjects) if self.with_labels else ""
+        content = f"{title}\n{abstract}\n{keywords}"
+        digest = hashlib.blake2b(content.encode(), digest_size=8).digest()
+        return Paper(
+            id=old.id,
+            content_hash=int.from_bytes(digest, signed=True),
+            characters=len(content),
+            added_by=old.added_by,
+            revised_by=old.revised_by,
+            deleted=False,
+            origin=_merged_origin(old, record),
+            external_id=old.external_id,
+            date=record.date or old.date,
+            subjects="" if self.clears_labels else subjects or old.subjects,
+            keywords=keywords,
+            title=title,
+            abstract=abstract,
+        )
+
+    def _note(self, record: Record, outcome: Outcome) -> None:
+        if record.remark:
+            outcome.remarks[record.remark] += 1
+        for subject in record.subjects if self.with_labels else ():
+            if any(scheme.match(subject) for scheme in self._schemes):
+                outcome.counts["matched_labels"] += 1
+            else:
+                outcome.counts["unmatched_labels"] += 1
+                outcome.unmatched[subject[:200]] += 1
+
+
+def _merged_origin(old: Paper, record: Record) -> str:
+    if not record.origin:
+        return old.origin
+    stored = papers.origin_of(old)
+    merged = stored | record.origin | ({AT_FIRST: stored[AT_FIRST]} if AT_FIRST in stored else {})
+    return storable(json.dumps(merged, sort_keys=True, ensure_ascii=False))

@@ -1,0 +1,1 @@
+"""Subject schemes and their categories."""

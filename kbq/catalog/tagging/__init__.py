@@ -1,0 +1,1 @@
+"""What each paper is tagged with, and since when."""

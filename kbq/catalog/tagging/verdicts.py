@@ -1,0 +1,85 @@
+"""Where a prediction, a threshold, the scheme and a decision become a paper's tags."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from kbq.catalog.schemes.scheme import Scheme
+from kbq.db import decisions, models, predictions, schemes
+from kbq.db.decisions import Decision
+from kbq.db.engine import Tx
+from kbq.db.models import ModelRow
+from kbq.db.papers import Paper
+from kbq.records import Prediction, Verdict
+
+DELETED = Verdict("abstained", [], [], "the record was deleted at its source")
+
+
+@dataclass(frozen=True)
+class Judge:
+    scheme: Scheme
+    model: ModelRow | None
+    marks: dict[str, bool]
+
+    @classmethod
+    def of(cls, tx: Tx, scheme: Scheme, model: ModelRow | None = None) -> "Judge":
+        """Without a model, for the scheme's active one if it has any."""
+        marks = schemes.marks(tx, scheme.id)
+        heirs = scheme.heirs_of(one for one, automatic in marks.items() if not automatic)
+        return cls(
+            scheme, model or models.active(tx, scheme.id), dict.fromkeys(heirs, False) | marks
+        )
+
+    @cached_property
+    def never_automatic(self) -> frozenset[str]:
+        """Unless it is marked, a category is automatic once the model has had papers for it."""
+        sizes = self.model.data["per_category"] if self.model else {}
+        taught = set(self.scheme.heirs_of(one for one, papers in sizes.items() if papers))
+        return frozenset(c.id for c in self.scheme.live if not self.marks.get(c.id, c.id in taught))
+
+    def verdicts(self, tx: Tx, page: Sequence[Paper]) -> dict[int, Verdict]:
+        """By row id. Papers that are neither classified nor decided are left out."""
+        predicted = predictions.current(tx, self.model.id, page) if self.model else {}
+        decided = decisions.latest(tx, self.scheme.id, [paper.id for paper in page])
+        return {
+            paper.id: DELETED
+            if paper.deleted
+            else self.verdict(predicted.get(paper.id), decided.get(paper.id))
+            for paper in page
+            if paper.id in predicted or paper.id in decided or paper.deleted
+        }
+
+    def verdict(self, prediction: Prediction | None, decision: Decision | None = None) -> Verdict:
+        prediction = prediction or Prediction([], [])
+        current = self.scheme.bring_up_to_date(prediction)
+        if decision:
+            reason = self.scheme.reopens(decision.categories)
+            tags = self.scheme.heirs_of(decision.categories)
+            return Verdict("review" if reason else "confirmed", tags, current.ranking, reason)
+        if prediction.abstention:
+            return Verdict("abstained", [], [], prediction.abstention)
+        reason = self.objection(prediction, current) or self._doubt(current)
+        return Verdict("review" if reason else "automatic", current.tags, current.ranking, reason)
+
+    def objection(self, stored: Prediction, current: Prediction) -> str | None:
+        """What keeps a prediction from being automatic, whatever its score."""
+        if current is not stored:
+            if split := self.scheme.split_among(stored.tags):
+                return split
+            if self.scheme.heir_of(stored.tags[0]) is None:
+                return f"{stored.tags[0]} was retired"
+            if current.tags[0] != current.ranking[0].category:
+                return "merged categories now outrank its tags"
+        for tag in current.tags:
+            if tag in self.never_automatic:
+                why = "is marked never automatic" if tag in self.marks else "has no training papers"
+                return f"{tag} {why}"
+        return None
+
+    def _doubt(self, prediction: Prediction) -> str | None:
+        if self.model is None or (target := self.model.target) is None:
+            return None
+        if target["threshold"] is None:
+            return "the model cannot promise the precision target"
+        sure = prediction.ranking[0].score >= target["threshold"]
+        return None if sure else "the score is below the threshold"

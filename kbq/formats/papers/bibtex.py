@@ -1,0 +1,62 @@
+"""BibTeX and BibLaTeX, an entry at a time."""
+
+import logging
+import re
+from collections.abc import Iterator
+
+from kbq.formats.papers.dialects import dialects, keyed
+from kbq.formats.papers.source import Source
+from kbq.records import Item, Rejection
+from kbq.text import MAX_RECORD_CHARACTERS, Lines, too_long
+
+_START = re.compile(r"^\s*@\s*[a-zA-Z]+\s*[{(]", re.MULTILINE)
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+
+
+def recognises(lines: Lines) -> bool:
+    found = _START.search(lines.head[:50_000].replace("\r", "\n"))
+    if found is None:
+        return False
+    # Text before the first entry is a comment, unless it is a table's.
+    before = [line for line in lines.head[: found.start()].splitlines() if line.strip()]
+    return not any(line.count(",") > 1 and '"' in line and line[0] != "%" for line in before)
+
+
+def read(source: Source) -> Iterator[Item]:
+    from bibtexparser.entrypoint import parse_string
+
+    logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)
+    dialect = dialects()["bibtex"].mapped(source.columns.mapping)
+    strings: dict[str, str] = {}
+    for line, text in source.blocks(lambda line, _: bool(_START.match(line))):
+        if cause := source.lines.undecoded(text):
+            yield Rejection(line, cause, text)
+            continue
+        raw = parse_string(text, parse_stack=[])
+        # An entry with a field twice, as Scopus writes them, is usable.
+        repeated = [one.ignore_error_block for one in raw.failed_blocks if one.ignore_error_block]
+        if len(repeated) < len(raw.failed_blocks):
+            yield Rejection(line, "the entry is malformed or cut off; check its braces", text)
+        strings |= {one.key.lower(): _expanded(one.value, strings) for one in raw.strings}
+        for entry in (*raw.entries, *repeated):
+            fields = reversed(getattr(entry, "fields", ()))
+            values = keyed({one.key: _expanded(one.value, strings) for one in fields})
+            month = values.get("month", "").lower()[:3]
+            if values.get("year", "").isdecimal() and month in _MONTHS:
+                values["year"] += f"-{_MONTHS.index(month) + 1:02}"
+            yield dialect.record(line, values | {"id": getattr(entry, "key", "")}, text)
+
+
+def _expanded(value: str, strings: dict[str, str]) -> str:
+    """Without its delimiters, with @string names replaced and the parts around "#" joined."""
+    parts, depth, quoted, start, size = [], 0, False, 0, 0
+    for mark in re.finditer(r'\\.|[{}"#]', value + "#"):
+        depth += {"{": 1, "}": -1}.get(mark[0], 0)
+        quoted ^= mark[0] == '"' and not depth
+        if mark[0] == "#" and not depth and not quoted:
+            part, start = value[start : mark.start()].strip(), mark.end()
+            parts.append(part[1:-1] if part[:1] in '{"' else strings.get(part.lower(), part))
+            size += len(parts[-1])
+            if size > MAX_RECORD_CHARACTERS:
+                raise too_long("a value made of @string names")
+    return "".join(parts) if start > len(value) else value[1:-1]

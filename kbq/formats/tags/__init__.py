@@ -1,0 +1,1 @@
+"""Tags and review sheets, for people and for catalogues."""

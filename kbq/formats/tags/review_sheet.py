@@ -1,0 +1,60 @@
+"""The spreadsheet that goes to cataloguers and comes back."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import IO
+
+from kbq.errors import InputError
+from kbq.formats.tables import workbook
+from kbq.formats.tables.rows import Row, column_key, fit_of, open_table
+from kbq.formats.tags.tag_files import not_a_formula
+from kbq.records import Rejection
+from kbq.text import Lines, clean
+
+# With their widths in a workbook.
+COLUMNS = {
+    "id": 14,
+    "title": 40,
+    "abstract": 70,
+    "suggested": 14,
+    "decision": 16,
+    "names": 26,
+    "alternatives": 34,
+    "evidence": 36,
+    "why": 18,
+    "reviewer": 12,
+    "ref": 14,
+}
+_HOW_TO_DECIDE = "Type ok, none, or the right categories (ids or names) with | between them."
+
+
+def write(rows: Iterable[Mapping[str, str]], out: IO[bytes], *, as_workbook: bool) -> None:
+    cells = ([row.get(name, "") for name in COLUMNS] for row in rows)
+    if as_workbook:
+        workbook.write(out, COLUMNS, cells, "Review", {"decision": _HOW_TO_DECIDE})
+        return
+    text = io.TextIOWrapper(out, "utf-8-sig", newline="")
+    csv.writer(text).writerows([list(COLUMNS), *(map(not_a_formula, row) for row in cells)])
+    text.detach()
+
+
+def read(path: Path, encoding: str | None) -> Iterator[Row | Rejection]:
+    def field_of(name: str) -> str | None:
+        return key if (key := column_key(name)) in COLUMNS else None
+
+    with path.open("rb") as stream:
+        table = open_table(Lines(stream, encoding), fit_of(field_of, ["decision"]), "decision")
+        if not {"id", "ref"} & set(map(field_of, table.header.cells)):
+            raise InputError("no column is named id. Correct the header row.")
+        for row in table.named(field_of):
+            if isinstance(row, Row):
+                row.values.update({name: _as_typed(str(cell)) for name, cell in row.values.items()})
+            yield row
+
+
+def _as_typed(cell: str) -> str:
+    """Without the apostrophe that kept it from being a formula."""
+    text = clean(cell)
+    return text[1:] if text[1:] and not_a_formula(text[1:]) == text else text

@@ -1,0 +1,127 @@
+"""What is learnt from labelled papers: SVMs on terms, a network on vectors, and the guide."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from kbq.learning.artefacts import stored
+from kbq.learning.methods.hybrid.guide import Guide, Inputs
+from kbq.learning.methods.hybrid.knowledge import Knowledge
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, log_softmax, sigmoid, softmax
+from kbq.learning.numeric.linear import SparseLinear
+from kbq.learning.numeric.network import Network, Schedule
+from kbq.learning.numeric.svm import fit_svms
+from kbq.learning.task import Task
+
+_SECONDARY_WEIGHT = 0.2
+_MAX_POOL = 30_000
+_MAX_POOL_CELLS = 8_000_000
+_MAX_CENTROID_PAPERS = 300
+_LOWEST_LOGIT = -12.0
+
+
+class Opinions(NamedTuple):
+    """(papers, categories) arrays."""
+
+    guide: Floats
+    svm_primary: Floats
+    svm_member: Floats
+    network_primary: Floats
+    network_member: Floats
+    cosines: list[Floats]
+
+
+@stored("experts")
+@dataclass(frozen=True)
+class Experts:
+    """The SVMs and the network have outputs only for the categories that have papers."""
+
+    papers: Ints  # per category
+    primary_papers: Ints
+    svms: SparseLinear  # for being primary, then, if papers have further labels, for applying
+    network: Network
+    guide: Guide
+
+    @classmethod
+    def fit(cls, task: Task, knowledge: Knowledge, rows: Ints) -> Self:
+        members = task.members[rows]
+        primary = sparse.csr_array(
+            (np.ones(len(rows), np.float32), task.primary[rows], np.arange(len(rows) + 1)),
+            shape=members.shape,
+        )
+        papers, primary_papers = (one.sum(axis=0).astype(np.int64) for one in (members, primary))
+        seen = np.flatnonzero(papers)
+        shares = primary.maximum(_SECONDARY_WEIGHT * members)
+        heads = [shares[:, seen], *[members[:, seen]] * (members.nnz > len(rows))]
+        targets = sparse.hstack(heads, format="csr")
+        svms = fit_svms(task.matrix, rows, targets, task.seed, task.on_progress)
+        centred = knowledge.centred(task.papers.embedded)
+        network = _fit_network(centred[rows], primary[:, seen], members[:, seen], task.seed)
+
+        pool = _pool(task, rows)
+        matrix = task.matrix[pool]
+        margins = _margins(svms(matrix), papers)[0]
+        library = Inputs(matrix, centred[pool], knowledge.cosines(matrix, centred[pool]), margins)
+        typical = _newest_of_each(members)
+        guide = Guide.fit(
+            task.matrix[rows[typical]], centred[rows[typical]], shares[typical], library
+        )
+        return cls(papers, primary_papers, svms, network, guide)
+
+    def __call__(self, knowledge: Knowledge, matrix: Sparse, vectors: Floats) -> Opinions:
+        centred = knowledge.centred(vectors)
+        cosines = knowledge.cosines(matrix, centred)
+        svm_primary, svm_member = _margins(self.svms(matrix), self.papers)
+        primary, member = np.hsplit(self.network(centred * centred.shape[1] ** 0.5), 2)
+        return Opinions(
+            log_softmax(self.guide(Inputs(matrix, centred, cosines, svm_primary))),
+            svm_primary,
+            svm_member,
+            _widened(log_softmax(primary) if primary.size else primary, self.papers, _LOWEST_LOGIT),
+            _widened(member, self.papers, _LOWEST_LOGIT),
+            cosines,
+        )
+
+
+def _widened(scores: Floats, papers: Ints, lowest: float) -> Floats:
+    """With a column for every category, where one without papers gets the lowest score."""
+    wide = np.full((len(scores), len(papers)), lowest, np.float32)
+    wide[:, papers > 0] = np.maximum(scores, lowest)
+    return wide
+
+
+def _margins(scores: Floats, papers: Ints) -> tuple[Floats, Floats]:
+    seen = np.count_nonzero(papers)
+    primary, member = scores[:, :seen], scores[:, scores.shape[1] - seen :]
+    return _widened(primary, papers, -1.3), _widened(member, papers, -1.3)
+
+
+def _fit_network(centred: Floats, primary: Sparse, members: Sparse, seed: int) -> Network:
+    def gradient(rows: Ints, outputs: Floats) -> Floats:
+        first, applying = np.hsplit(outputs, 2)
+        errors = softmax(first) - primary[rows].toarray()
+        return np.hstack([errors, (sigmoid(applying) - members[rows].toarray()) / 2])
+
+    size = len(centred)
+    shares = np.concatenate([primary.sum(axis=0) + 0.1, members.sum(axis=0)]) / (size + 1)
+    batch = int(np.clip(size // 30, 32, 512))
+    steps = min(15 * size // batch, 2500)
+    # On wide vectors, such as a sentence encoder's, the network overfits unless it is held back.
+    decay = (0.5 if centred.shape[1] > 256 else 0.05) * 2500 / (steps + 1)
+    schedule = Schedule(hidden=256, steps=steps, batch=batch, rate=0.004, decay=decay)
+    return Network.fit(centred * centred.shape[1] ** 0.5, np.log(shares), gradient, schedule, seed)
+
+
+def _pool(task: Task, rows: Ints) -> Ints:
+    """The papers that the guide sorts: those without labels first, then the newest of `rows`."""
+    size = min(_MAX_POOL, _MAX_POOL_CELLS // len(task.categories))
+    unlabelled = np.random.default_rng(task.seed).permutation(np.flatnonzero(task.primary < 0))
+    return np.concatenate([unlabelled, rows[::-1]])[:size]
+
+
+def _newest_of_each(members: Sparse) -> Ints:
+    by_category = members.tocsc()
+    lists = np.split(by_category.indices, by_category.indptr[1:-1])
+    return np.unique(np.concatenate([one[-_MAX_CENTROID_PAPERS:] for one in lists]))

@@ -1,0 +1,142 @@
+"""Scores that need few labels or none.
+
+A first guess blends knowledge with the labelled papers, by how many each category has. The
+library's other papers are then sorted by it again and again, so that each category settles on a
+cluster of real papers, and on its real share of them.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from kbq.learning.artefacts import stored
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, softmax, unit_rows, unit_sparse_rows
+from kbq.learning.numeric.linear import SparseLinear, strongest_in_rows
+
+# These weights were chosen on the newest month of the arxiv-cs training file.
+_KNOWLEDGE_WEIGHTS = (1.5, 2.6, 0.6, 1.0)  # in the order of `Knowledge.cosines`
+_LABEL_WEIGHTS = (1.1, 0.3, 0.5)  # centroid of terms, centroid of vectors, SVM
+_PAPERS_WORTH_KNOWLEDGE = 3
+_LEVELLING = 0.85
+_TERMS_PER_CENTROID = 1500
+
+_ROUNDS = 6
+_SHARPNESS = 6.8
+_FIRST_SHARPNESS = 27.0
+_ANCHOR, _ANCHOR_WITH_LABELS, _LABELS_FOR_HALF_ANCHOR = 0.44, 0.82, 300
+_CLUSTER_WEIGHT, _REGRESSION_WEIGHT, _SHARE_WEIGHT = 0.26, 4.0, 0.7
+_LABELLED_WEIGHT = 12.0  # of a labelled paper in its cluster, against a guessed one
+_SHRINKAGE = 0.45
+_PAPERS_FOR_HALF_TRUST = 500
+
+
+class Inputs(NamedTuple):
+    matrix: Sparse
+    centred: Floats
+    cosines: list[Floats]  # from `Knowledge`
+    margins: Floats  # from the SVMs
+
+
+@stored("guide")
+@dataclass(frozen=True)
+class Guide:
+    term_centroids: SparseLinear
+    vector_centroids: Floats  # (dimensions, categories)
+    blend: Floats  # (views, categories)
+    cluster_weights: Floats  # (dimensions, categories)
+    cluster_bias: Floats
+
+    @classmethod
+    def fit(cls, matrix: Sparse, centred: Floats, shares: Sparse, pool: Inputs) -> Self:
+        """`shares` is (labelled papers, categories), and `pool` a sample of the library."""
+        by_category = shares.T.tocsr()
+        terms = unit_sparse_rows(strongest_in_rows(by_category @ matrix, _TERMS_PER_CENTROID))
+        vectors = unit_rows(by_category @ centred).T
+        nothing = np.zeros(terms.shape[0], np.float32)
+        guide = cls(SparseLinear(terms.T.tocsr(), nothing), vectors, nothing, 0 * vectors, nothing)
+        blend, level, guess = _blend(guide._views(pool), np.diff(by_category.indptr))
+        taught = len(centred) / (len(centred) + _LABELS_FOR_HALF_ANCHOR)
+        anchor = _ANCHOR + (_ANCHOR_WITH_LABELS - _ANCHOR) * taught
+        known = _LABELLED_WEIGHT * by_category
+        weights, bias = _settle(guess, anchor, pool.centred, (known @ centred).T, known.sum(axis=1))
+        return replace(
+            guide, blend=anchor * blend, cluster_weights=weights, cluster_bias=bias - anchor * level
+        )
+
+    def __call__(self, papers: Inputs) -> Floats:
+        """(papers, categories) logits."""
+        scores: Floats = papers.centred @ self.cluster_weights + self.cluster_bias
+        for view, weights in zip(self._views(papers), self.blend, strict=True):
+            scores += weights * _relative(view)
+        return scores
+
+    def _views(self, papers: Inputs) -> list[Floats]:
+        centroids = self.term_centroids(papers.matrix), papers.centred @ self.vector_centroids
+        return [*papers.cosines, *centroids, papers.margins]
+
+
+def _blend(views: list[Floats], papers: Ints) -> tuple[Floats, Floats, Floats]:
+    """Puts the views on one scale, and gives labels more say in a category with more `papers`.
+
+    Returns their weights, what to take off each category, and the first guess that results.
+    """
+    views = list(map(_relative, views))
+    weights = np.array([*_KNOWLEDGE_WEIGHTS, *_LABEL_WEIGHTS]) / list(map(_spread, views))
+    is_knowledge = np.arange(len(views)) < len(_KNOWLEDGE_WEIGHTS)
+    taught = papers / (papers + _PAPERS_WORTH_KNOWLEDGE)
+    blend = np.zeros((len(views), len(papers)), np.float32)
+    parts = []
+    for group, share in ((is_knowledge, np.ones(len(papers))), (~is_knowledge, taught)):
+        total = np.asarray(sum(views[at] * np.float32(weights[at]) for at in np.flatnonzero(group)))
+        blend[group] = np.outer(weights[group] / _spread(total), share)
+        parts.append(total * (share / _spread(total)).astype(np.float32))
+    # A few papers that happen to be about everything would otherwise draw the whole library.
+    level = _LEVELLING * _trust(len(parts[1])) * parts[1].mean(axis=0)
+    guess = parts[0] + parts[1] - level
+    spread = _spread(guess)
+    return blend / spread, level / spread, guess / spread
+
+
+def _relative(scores: Floats) -> Floats:
+    return np.asarray(scores - scores.mean(axis=1, keepdims=True))
+
+
+def _trust(pool_size: int) -> float:
+    return pool_size / (pool_size + _PAPERS_FOR_HALF_TRUST)
+
+
+def _spread(scores: Floats) -> float:
+    """Infinite for scores that tell no category from another, so that they get no weight."""
+    spread = float(np.sqrt(scores.var(axis=1).mean()))
+    return spread if spread > 1e-6 else np.inf
+
+
+def _settle(
+    guess: Floats, anchor: float, vectors: Floats, known_sums: Floats, known_papers: Floats
+) -> tuple[Floats, Floats]:
+    """Self-training, held to the first guess. Returns the linear scorer that it adds to it.
+
+    Gaussian clusters keep small categories alive, while a regression lets large ones claim the
+    papers that merely mention a neighbouring subject.
+    """
+    size, dimensions = vectors.shape
+    covariance = vectors.T @ vectors / size
+    ridge = np.eye(dimensions, dtype=np.float32) * (
+        _SHRINKAGE * covariance.trace() / dimensions + 1e-6
+    )
+    trust, scores = _trust(size), guess * (_FIRST_SHARPNESS / _SHARPNESS)
+    for _ in range(_ROUNDS):
+        members = softmax(_SHARPNESS * scores)
+        papers = members.sum(axis=0) + 1
+        sums, shares = vectors.T @ members, papers / papers.sum()
+        within = covariance - (sums / papers * shares) @ (sums / papers).T
+        means = (sums + known_sums) / (papers + known_papers)
+        clusters = np.linalg.solve(within + ridge, means)
+        regression = np.linalg.solve(covariance + ridge, means * shares)
+        weights = trust * (_CLUSTER_WEIGHT * clusters + _REGRESSION_WEIGHT * regression)
+        bias = trust * (
+            _SHARE_WEIGHT * np.log(shares) - _CLUSTER_WEIGHT * (means * clusters).sum(axis=0) / 2
+        )
+        scores = vectors @ weights + bias + anchor * guess
+    return weights, bias

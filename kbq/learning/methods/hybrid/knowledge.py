@@ -1,0 +1,70 @@
+"""How like a paper is to what the scheme and the knowledge bases say of each category."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from kbq.learning.artefacts import stored
+from kbq.learning.methods import profiles
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_rows
+from kbq.learning.numeric.linear import SparseLinear, strongest_in_rows
+from kbq.learning.task import Task
+
+_TERMS_PER_CATEGORY = 1500
+_TERMS_PER_ENTITY = 150
+_LEAST_ENTITY_COSINE = 0.03
+_ENTITIES_NAMED = 3
+# All that is said of a category, the scheme's own words, and names alone.
+TERM_VIEWS = 3
+
+
+@stored("knowledge")
+@dataclass(frozen=True)
+class Knowledge:
+    terms: SparseLinear  # TERM_VIEWS outputs for each category
+    centre: Floats  # of the library's vectors
+    directions: Floats  # (dimensions, categories)
+    entity_names: list[str]
+    entity_categories: Ints
+    entity_terms: Sparse  # (entities, features)
+
+    @classmethod
+    def fit(cls, task: Task) -> Self:
+        passages = task.passages
+        texts = profiles.term_rows(passages, task.features)
+        names = profiles.term_rows([replace(one, text="") for one in passages], task.features)
+        views = [
+            profiles.term_profiles(passages, texts),
+            profiles.term_profiles(passages, texts, profiles.OWN),
+            profiles.term_profiles(passages, names),
+        ]
+        weights = strongest_in_rows(sparse.vstack(views, format="csr"), _TERMS_PER_CATEGORY)
+        centre = task.papers.embedded.mean(axis=0)
+        known = task.passage_vectors.any(axis=1, keepdims=True)
+        vectors = profiles.vector_profiles(
+            passages, unit_rows(task.passage_vectors - centre) * known
+        )
+        linked = [place for place, one in enumerate(passages) if one.source != profiles.OWN]
+        return cls(
+            SparseLinear(weights.T.tocsr(), np.zeros(weights.shape[0], np.float32)),
+            centre,
+            unit_rows(vectors - vectors.mean(axis=0)).T,
+            [passages[place].name for place in linked],
+            np.array([passages[place].category for place in linked], np.int32),
+            strongest_in_rows(texts[linked], _TERMS_PER_ENTITY),
+        )
+
+    def centred(self, vectors: Floats) -> Floats:
+        return unit_rows(vectors - self.centre)
+
+    def cosines(self, matrix: Sparse, centred: Floats) -> list[Floats]:
+        """A (papers, categories) array for each view of terms, and one for vectors."""
+        return [*np.hsplit(self.terms(matrix), TERM_VIEWS), centred @ self.directions]
+
+    def entities_behind(self, paper: Sparse, category: int) -> list[str]:
+        own = np.flatnonzero(self.entity_categories == category)
+        cosines = self.entity_terms[own][:, paper.indices] @ paper.data
+        best = [own[at] for at in np.argsort(-cosines) if cosines[at] >= _LEAST_ENTITY_COSINE]
+        return list(dict.fromkeys(self.entity_names[at] for at in best))[:_ENTITIES_NAMED]

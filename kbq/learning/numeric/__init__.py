@@ -1,0 +1,1 @@
+"""Array operations and the learners built on them."""

@@ -1,0 +1,96 @@
+"""A network with one hidden layer, trained by Adam on any loss whose gradient the caller gives.
+
+scikit-learn's takes neither soft targets nor two kinds of output at once.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kbq.learning.artefacts import stored
+from kbq.learning.numeric.arrays import Floats, Ints, batches
+
+# From a batch's rows and their outputs to the gradient of the summed loss by those outputs.
+Gradient = Callable[[Ints, Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    hidden: int
+    steps: int
+    batch: int
+    rate: float
+    decay: float = 0.0
+    dropout: float = 0.0
+
+
+@stored("network")
+@dataclass(frozen=True)
+class Network:
+    inner: Floats  # (inputs, hidden)
+    inner_bias: Floats
+    outer: Floats  # (hidden, outputs)
+    outer_bias: Floats
+
+    def __call__(self, inputs: Floats) -> Floats:
+        """The last axis of `inputs` holds the features."""
+        outputs = self._hidden(inputs.reshape(-1, len(self.inner))) @ self.outer + self.outer_bias
+        return np.asarray(outputs).reshape(*inputs.shape[:-1], len(self.outer_bias))
+
+    @classmethod
+    def fit(
+        cls, inputs: Floats, start: Floats, gradient: Gradient, schedule: Schedule, seed: int
+    ) -> Self:
+        """`start` is what the untrained network answers to every input."""
+        chance, width = np.random.default_rng(seed), inputs.shape[-1]
+        parts = [
+            chance.standard_normal((width, schedule.hidden), np.float32) / width**0.5,
+            np.zeros(schedule.hidden, np.float32),
+            np.zeros((schedule.hidden, len(start)), np.float32),
+            start.astype(np.float32),
+        ]
+        network, adam = cls(*parts), _Adam(parts)
+        while adam.steps < schedule.steps:
+            order = chance.permutation(len(inputs))
+            for part in list(batches(len(order), schedule.batch))[: schedule.steps - adam.steps]:
+                rows = order[part]
+                flat = inputs[rows].reshape(-1, width).astype(np.float32, copy=False)
+                hidden = network._hidden(flat)
+                if schedule.dropout:
+                    hidden *= chance.random(hidden.shape, np.float32) > schedule.dropout
+                    hidden /= 1 - schedule.dropout
+                outputs = hidden @ network.outer + network.outer_bias
+                shaped = outputs.reshape(len(rows), *inputs.shape[1:-1], -1)
+                errors = gradient(rows, shaped).reshape(outputs.shape) / len(rows)
+                back = (errors @ network.outer.T) * (hidden > 0)
+                slopes = [flat.T @ back, back.sum(axis=0), hidden.T @ errors, errors.sum(axis=0)]
+                left = 1 - adam.steps / schedule.steps
+                adam.step(slopes, schedule.rate * min(1, 1.5 * left), schedule.decay)
+        return network
+
+    def _hidden(self, inputs: Floats) -> Floats:
+        hidden: Floats = inputs @ self.inner
+        hidden += self.inner_bias
+        np.maximum(hidden, 0, out=hidden)
+        return hidden
+
+
+class _Adam:
+    """With decoupled weight decay (Loshchilov and Hutter, 2019). Updates its arrays in place."""
+
+    def __init__(self, parts: list[Floats]) -> None:
+        self.steps = 0
+        self._state = [(part, np.zeros_like(part), np.zeros_like(part)) for part in parts]
+
+    def step(self, slopes: list[Floats], rate: float, decay: float) -> None:
+        self.steps += 1
+        size = rate * (1 - 0.99**self.steps) ** 0.5 / (1 - 0.9**self.steps)
+        for (part, mean, square), slope in zip(self._state, slopes, strict=True):
+            # The small terms keep an idle weight's moments from fading into slow denormals.
+            mean += 0.1 * (slope + 1e-20 - mean)
+            square += 0.01 * (slope * slope + 1e-20 - square)
+            if part.ndim == 2:
+                part *= 1 - rate * decay
+            part -= size * mean / (np.sqrt(square) + 1e-8)

@@ -1,0 +1,1 @@
+"""From a method's scores to tags, promises and measures."""
