@@ -3,10 +3,10 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 Json: TypeAlias = dict[str, Any]
@@ -60,8 +60,21 @@ class Rejection:
     text: str
 
 
+TAGGINGS = ("primary", "equal")  # whether a paper's first subject counts for more than the others
+
+LabelKind: TypeAlias = Literal["preferred", "alternative", "hidden"]
+
+
+class Label(NamedTuple):
+    text: str
+    language: str  # ISO 639, or empty where the source does not say
+    kind: LabelKind
+
+
 @dataclass(frozen=True, slots=True)
 class Category:
+    """`name`, `description` and `synonyms` are in one language: in a scheme, the scheme's."""
+
     id: str
     name: str
     description: str = ""
@@ -72,6 +85,38 @@ class Category:
     uri: str | None = None
     pins: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by knowledge base
     former_names: tuple[str, ...] = ()  # which records may still use
+    labels: tuple[Label, ...] = ()  # empty unless the file names languages: see `all_labels`
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # by language, likewise
+    notation: str | None = None  # its class number
+    related: tuple[str, ...] = ()
+    grouping: bool = False  # a heading that only orders the scheme, and is never suggested
+    exact_matches: tuple[str, ...] = ()  # the URIs of the same concept elsewhere
+    close_matches: tuple[str, ...] = ()
+
+    def all_labels(self) -> tuple[Label, ...]:
+        return _with_plain_names(self.labels, self.name, self.synonyms)
+
+    def names(self) -> dict[str, str]:
+        """The preferred label in each language."""
+        return _preferred(self.all_labels())
+
+    def name_in(self, language: str | None) -> str:
+        """Without a label in that language, the one of no stated language, or else `name`."""
+        names = _preferred(self.labels)
+        return (names.get(language) or names.get("") or self.name) if language else self.name
+
+    def in_language(self, language: str | None) -> "Category":
+        if not language or not (self.labels or self.descriptions):
+            return self
+        name, labels, notes = self.name_in(language), self.all_labels(), self.descriptions
+        synonyms = [one.text for code in (language, "") for one in labels if one.language == code]
+        return replace(
+            self,
+            name=name,
+            labels=labels,
+            synonyms=tuple(one for one in dict.fromkeys(synonyms) if one != name),
+            description=notes.get(language) or notes.get("") or self.description,
+        )
 
 
 # A relation with this prefix and a source's name points at the same thing in that source.
@@ -80,7 +125,10 @@ BRIDGE = "same:"
 
 @dataclass(frozen=True, slots=True)
 class Entity:
-    """Something that a knowledge base describes."""
+    """Something that a knowledge base describes.
+
+    `name`, `aliases` and `text` are in the language in which it was first loaded.
+    """
 
     source: str
     id: str
@@ -92,6 +140,35 @@ class Entity:
     vector: bytes | None = None  # pretrained, as little-endian float16
     revision: str | None = None
     partial: bool = False  # adds to what is known, where a whole record replaces it
+    labels: tuple[Label, ...] = ()  # empty where the source names no language: see `all_labels`
+    texts: Mapping[str, str] = field(default_factory=dict, hash=False)  # by language, likewise
+
+    def all_labels(self) -> tuple[Label, ...]:
+        return _with_plain_names(self.labels, self.name, self.aliases)
+
+    def names(self) -> dict[str, str]:
+        """The preferred label in each language."""
+        return _preferred(self.all_labels())
+
+
+def _with_plain_names(
+    labels: tuple[Label, ...], name: str, synonyms: Iterable[str]
+) -> tuple[Label, ...]:
+    known = {"", *(label.text for label in labels)}
+    plain = [
+        Label(text, "", "preferred" if text == name else "alternative")
+        for text in dict.fromkeys((name, *synonyms))
+        if text not in known
+    ]
+    return (*plain, *labels)
+
+
+def _preferred(labels: Iterable[Label]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for text, language, kind in labels:
+        if kind == "preferred":
+            names.setdefault(language, text)
+    return names
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
+import orjson
 from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
 
 from kbq.db.bulk import among, insert_rows
 from kbq.db.engine import Tx
 from kbq.db.schema import kb_entities, kb_keys, kb_relations
-from kbq.records import Entity, Json
+from kbq.records import Entity, Json, Label
 
 _entity = kb_entities.c
 _MAX_NEIGHBOURS = 40
@@ -85,7 +86,9 @@ def origins(tx: Tx, rows: Iterable[int]) -> dict[tuple[str, str], str]:
 
 def _values(entity: Entity, origin: str) -> Json:
     kept = ("source", "name", "aliases", "identifiers", "text", "vector", "revision")
+    languages = {"labels": list(map(tuple, entity.labels)), "texts": dict(entity.texts)}
     return {name: getattr(entity, name) for name in kept} | {
+        "languages": orjson.dumps(languages).decode() if any(languages.values()) else "",
         "source_id": entity.id,
         "origin": origin,
     }
@@ -110,6 +113,14 @@ def _fetch(tx: Tx, *conditions: ColumnElement[bool]) -> dict[int, Entity]:
             relations=tuple(sorted(relations[row.id])),
             vector=row.vector,
             revision=row.revision,
+            **_by_language(row.languages),
         )
         for row in rows
     }
+
+
+def _by_language(stored: str) -> Json:
+    if not stored:
+        return {}
+    found = orjson.loads(stored)
+    return {"labels": tuple(map(Label._make, found["labels"])), "texts": found["texts"]}

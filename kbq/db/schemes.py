@@ -1,14 +1,24 @@
 """Schemes and their categories."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import bindparam, func, insert, select, update
+import orjson
+from sqlalchemy import ColumnElement, Text, bindparam, cast, func, insert, select, text, update
 
+from kbq.db import terms
+from kbq.db.bulk import among
 from kbq.db.engine import Tx, now
 from kbq.db.schema import categories, schemes
-from kbq.records import Category, Json, match_key
+from kbq.db.schema.library import IRREGULAR
+from kbq.records import Category, Json, Label, match_key
+
+_category = categories.c
+_LISTS = ("synonyms", "parents", "replaced_by", "former_names")
+_DETAILS = ("labels", "descriptions", "related", "exact_matches", "close_matches")
+_BATCH = 10_000
 
 
 @dataclass(frozen=True)
@@ -17,10 +27,18 @@ class SchemeRow:
     name: str
     version: int
     loaded_at: datetime
+    tagging: str = "primary"
+    language: str | None = None  # of the names shown
+    marc_field: str | None = None
+    marc_source: str | None = None
+    broader: bool = False  # a broader class may be given where no narrow one is sure enough
+    size: int = 0  # its live categories
+    numbering: str | None = None
 
 
 def all_schemes(tx: Tx) -> list[SchemeRow]:
-    return [SchemeRow(*row) for row in tx.execute(select(schemes).order_by(schemes.c.id))]
+    rows = tx.execute(select(schemes).order_by(schemes.c.id))
+    return [SchemeRow(**row) for row in rows.mappings()]
 
 
 def add_version(tx: Tx, name: str) -> SchemeRow:
@@ -29,72 +47,130 @@ def add_version(tx: Tx, name: str) -> SchemeRow:
     raised = raised.values(version=schemes.c.version + 1, loaded_at=now(tx))
     created = insert(schemes).values(name=name, version=1, loaded_at=now(tx))
     row = tx.execute(raised.returning(*schemes.c)).first()
-    return SchemeRow(*(row or tx.execute(created.returning(*schemes.c)).one()))
+    return SchemeRow(**(row or tx.execute(created.returning(*schemes.c)).one())._asdict())
 
 
-def categories_of(tx: Tx, scheme_id: int) -> dict[int, Category]:
+def change(tx: Tx, scheme_id: int, **values: object) -> SchemeRow:
+    changed = update(schemes).where(schemes.c.id == scheme_id).values(values)
+    return SchemeRow(**tx.execute(changed.returning(*schemes.c)).one()._asdict())
+
+
+def categories_of(tx: Tx, scheme_id: int, *, as_in_file: bool = False) -> dict[int, Category]:
     """Every category that the scheme ever had, by row id."""
-    rows = tx.execute(
-        select(categories).where(categories.c.scheme_id == scheme_id).order_by(categories.c.id)
-    )
-    return {
-        row.id: Category(
-            id=row.external_id,
-            name=row.name,
-            description=row.description,
-            synonyms=tuple(row.synonyms),
-            former_names=tuple(row.former_names),
-            parents=tuple(row.parents),
-            replaced_by=tuple(row.replaced_by),
-            retired=row.retired,
-            uri=row.uri,
-            pins={source: tuple(names) for source, names in row.pins.items()},
-        )
-        for row in rows
-    }
+    return _fetch(tx, _category.scheme_id == scheme_id, as_in_file=as_in_file)
+
+
+def by_rows(tx: Tx, scheme_id: int, rows: Iterable[int]) -> dict[int, Category]:
+    # The sum keeps SQLite from walking the scheme's index.
+    return _fetch(tx, _category.scheme_id + 0 == scheme_id, among(tx, _category.id, rows))
+
+
+def by_keys(tx: Tx, scheme_id: int, keys: Iterable[str]) -> dict[int, Category]:
+    return _fetch(tx, _category.scheme_id == scheme_id, among(tx, _category.key, keys))
+
+
+def irregular_keys(tx: Tx, scheme_id: int) -> frozenset[str]:
+    """Of the categories that are or may be retired, grouping or spelled otherwise than once."""
+    query = select(_category.key).where(_category.scheme_id == scheme_id, text(f"({IRREGULAR})"))
+    return frozenset(tx.scalars(query))
 
 
 def count_live(tx: Tx, scheme_id: int) -> int:
-    live = select(func.count()).where(categories.c.scheme_id == scheme_id, ~categories.c.retired)
-    return tx.scalars(live).one()
+    return int(tx.scalars(select(schemes.c.size).where(schemes.c.id == scheme_id)).one())
 
 
-def add_categories(tx: Tx, scheme_id: int, added: Sequence[Category]) -> None:
-    if added:
-        tx.execute(insert(categories), [{"scheme_id": scheme_id, **_values(c)} for c in added])
-
-
-def update_categories(tx: Tx, changed: dict[int, Category]) -> None:
+def store(
+    tx: Tx, scheme_id: int, added: Sequence[Category], changed: Mapping[int, Category]
+) -> None:
+    """Keeps the scheme's index and size in step."""
     if changed:
+        respelled = _category.respelled | (_category.external_id != bindparam("spelling"))
         tx.execute(
-            update(categories).where(categories.c.id == bindparam("row_id")),
-            [{"row_id": row_id, **_values(category)} for row_id, category in changed.items()],
+            update(categories).where(_category.id == bindparam("row")).values(respelled=respelled),
+            [{"row": row, "spelling": one.id, **_values(one)} for row, one in changed.items()],
         )
-
-
-def _values(category: Category) -> Json:
-    return {
-        "key": match_key(category.id),
-        "external_id": category.id,
-        "uri": category.uri,
-        "name": category.name,
-        "description": category.description,
-        "synonyms": category.synonyms,
-        "former_names": category.former_names,
-        "parents": category.parents,
-        "replaced_by": category.replaced_by,
-        "retired": category.retired,
-        "pins": dict(category.pins),
-    }
+        terms.remove(tx, scheme_id, changed)
+    last = tx.scalar(select(func.max(_category.id))) or 0
+    for start in range(0, len(added), _BATCH):
+        batch = added[start : start + _BATCH]
+        tx.execute(insert(categories), [{"scheme_id": scheme_id, **_values(c)} for c in batch])
+    new = select(_category.external_id, _category.id).where(
+        _category.id > last, _category.scheme_id == scheme_id
+    )
+    rows = dict(tx.execute(new).all())
+    terms.add(tx, scheme_id, {**changed, **{rows[one.id]: one for one in added}})
+    live = select(func.count()).where(_category.scheme_id == scheme_id, ~_category.retired)
+    change(tx, scheme_id, size=tx.scalar(live))
 
 
 def marks(tx: Tx, scheme_id: int) -> dict[str, bool]:
     """Whether a category may be automatic, for those that an admin has marked."""
-    marked = select(categories.c.external_id, categories.c.automatic).where(
-        categories.c.scheme_id == scheme_id, categories.c.automatic.is_not(None)
+    marked = select(_category.external_id, _category.automatic).where(
+        _category.scheme_id == scheme_id, _category.automatic.is_not(None)
     )
     return dict(tx.execute(marked).all())
 
 
 def mark(tx: Tx, row_id: int, automatic: bool | None) -> None:
-    tx.execute(update(categories).where(categories.c.id == row_id).values(automatic=automatic))
+    tx.execute(update(categories).where(_category.id == row_id).values(automatic=automatic))
+
+
+def mark_grouping(tx: Tx, row_id: int, grouping: bool | None) -> None:
+    """None leaves it to the scheme's file."""
+    tx.execute(update(categories).where(_category.id == row_id).values(heading_mark=grouping))
+
+
+def _values(category: Category) -> Json:
+    details = {name: value for name in _DETAILS if (value := getattr(category, name))}
+    return {name: getattr(category, name) for name in _LISTS} | {
+        "key": match_key(category.id),
+        "external_id": category.id,
+        "uri": category.uri,
+        "name": category.name,
+        "description": category.description,
+        "retired": category.retired,
+        "pins": dict(category.pins),
+        "notation": category.notation,
+        "heading": category.grouping,
+        "details": orjson.dumps(details, default=tuple).decode() if details else "",
+    }
+
+
+def _fetch(
+    tx: Tx, *conditions: ColumnElement[bool], as_in_file: bool = False
+) -> dict[int, Category]:
+    heading = _category.heading
+    query = select(
+        *_category["id", "external_id", "name", "description", "retired", "uri", "notation"],
+        heading if as_in_file else func.coalesce(_category.heading_mark, heading),
+        _category.details,
+        # As text, since most are empty and need no parsing.
+        *(cast(_category[name], Text) for name in ("pins", *_LISTS)),
+    )
+    return dict(sorted(map(_numbered, tx.execute(query.where(*conditions)))))
+
+
+def _numbered(row: Sequence[Any]) -> tuple[int, Category]:
+    row_id, id_, name, description, retired, uri, notation, grouping, details, pins, *lists = row
+    more = {
+        field: tuple(orjson.loads(listed))
+        for field, listed in zip(_LISTS, lists, strict=True)
+        if listed != "[]"
+    }
+    return row_id, Category(
+        id_,
+        name,
+        description,
+        retired=retired,
+        uri=uri,
+        notation=notation,
+        grouping=grouping,
+        pins={} if pins == "{}" else {s: tuple(n) for s, n in orjson.loads(pins).items()},
+        **(more | _details(details) if details else more),
+    )
+
+
+def _details(stored: str) -> Json:
+    found = orjson.loads(stored)
+    found["labels"] = map(Label._make, found.get("labels", ()))
+    return {name: one if name == "descriptions" else tuple(one) for name, one in found.items()}

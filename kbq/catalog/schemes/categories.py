@@ -49,8 +49,7 @@ def load(tx: Tx, name: str | None, given: Sequence[Category], *, dry_run: bool =
     if dry_run or not (changed or added):
         return report
     row = schemes.add_version(tx, old.name)
-    schemes.update_categories(tx, changed)
-    schemes.add_categories(tx, row.id, added)
+    schemes.store(tx, row.id, added, changed)
     new = Scheme.read(tx, row)
     if new.lookup != old.lookup:
         labelling.relabel_all(tx, new)

@@ -16,10 +16,16 @@ class Scheme:
     name: str
     version: int
     by_row: dict[int, Category]  # retired ones too
+    tagging: str = "primary"
+    language: str | None = None
+    marc_field: str | None = None
+    marc_source: str | None = None
+    broader: bool = False
 
     @classmethod
     def read(cls, tx: Tx, row: schemes.SchemeRow) -> "Scheme":
-        return cls(row.id, row.name, row.version, schemes.categories_of(tx, row.id))
+        settings = (row.tagging, row.language, row.marc_field, row.marc_source, row.broader)
+        return cls(row.id, row.name, row.version, schemes.categories_of(tx, row.id), *settings)
 
     @cached_property
     def live(self) -> list[Category]:
@@ -36,6 +42,14 @@ class Scheme:
 
     def category(self, category_id: str) -> Category:
         return self.by_row[self.row_of(category_id)]
+
+    def ancestors(self, category_id: str) -> list[str]:
+        """The ids of its live broader categories, nearest first."""
+        found = [self.category(category_id).id]
+        for one in found:
+            known = [p for p in self.category(one).parents if match_key(p) in self.rows]
+            found += [heir for heir in self.heirs_of(known) if heir not in found]
+        return found[1:]
 
     def successor(self, category: Category) -> Category | None:
         """The category itself or, if it is retired, the live one that alone replaces it."""

@@ -29,6 +29,7 @@ from kbq.db.schema.ledger import (
 )
 from kbq.db.schema.library import (
     categories,
+    category_terms,
     collection_papers,
     collections,
     decisions,
@@ -46,6 +47,7 @@ __all__ = [
     "categories",
     "category_links",
     "category_pins",
+    "category_terms",
     "collection_papers",
     "collections",
     "decisions",

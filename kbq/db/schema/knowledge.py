@@ -33,6 +33,7 @@ kb_entities = Table(
     Column("vector", LargeBinary),
     required("origin", Text),
     Column("revision", Text),
+    Column("languages", Text, nullable=False, server_default=""),  # JSON or empty: labels and texts
     UniqueConstraint("source", "source_id"),
 )
 

@@ -10,6 +10,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 from kbq.db.schema.columns import (
@@ -22,6 +23,9 @@ from kbq.db.schema.columns import (
     row_id,
 )
 
+# The categories whose ids cannot be taken from a model as they are.
+IRREGULAR = "retired OR respelled OR heading OR heading_mark"
+
 schemes = Table(
     "schemes",
     metadata,
@@ -29,6 +33,13 @@ schemes = Table(
     Column("name", Text, nullable=False, unique=True),
     required("version", Integer),
     required("loaded_at", Moment),
+    Column("tagging", Text, nullable=False, server_default="primary"),
+    Column("language", Text),  # of the names shown
+    Column("marc_field", Text),
+    Column("marc_source", Text),
+    Column("broader", Boolean, nullable=False, server_default=false()),
+    Column("size", Integer, nullable=False, server_default="0"),  # its live categories
+    Column("numbering", Text),  # how its class numbers nest, if they do
 )
 
 categories = Table(
@@ -48,7 +59,27 @@ categories = Table(
     required("retired", Boolean),
     required("pins", JSON),  # as the scheme's file gives them
     Column("automatic", Boolean),  # an admin's mark; null leaves it to the model's training papers
+    Column("notation", Text),
+    Column("details", Text, nullable=False, server_default=""),  # JSON or empty: the rarer fields
+    Column("heading", Boolean, nullable=False, server_default=false()),  # `grouping`, in the file
+    Column("heading_mark", Boolean),  # an admin's word on that, which outlasts versions
+    # Models and decisions may hold its id in another letter case.
+    Column("respelled", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("scheme_id", "key"),
+    partial_index("ix_categories_irregular", "scheme_id", where=IRREGULAR),
+    partial_index("ix_categories_marked", "scheme_id", where="automatic IS NOT NULL"),
+)
+
+# What categories are looked up by. It is derived from them: see kbq/db/terms.py.
+category_terms = Table(
+    "category_terms",
+    metadata,
+    part_of("scheme_id", "schemes"),
+    # In byte order, all that starts with a prefix is one range of the index.
+    Column("term", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
+    Column("role", Integer, primary_key=True),
+    Column("category_id", Integer, primary_key=True),
+    sqlite_with_rowid=False,
 )
 
 papers = Table(

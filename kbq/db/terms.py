@@ -1,0 +1,152 @@
+"""The index by which a few categories are found without reading their scheme."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from enum import IntEnum
+
+from sqlalchemy import case, delete, func, select
+
+from kbq.db.bulk import among, insert_rows
+from kbq.db.engine import Tx
+from kbq.db.schema import category_terms
+from kbq.records import Category, match_key
+from kbq.tokens import folded_bytes
+
+_term = category_terms.c
+_LONGEST = 120  # characters; whoever asks compares the whole text afterwards
+_ADDRESS_END = re.compile(r"[/#](?=[^/#]*\d)([^/#]{6,100})$")
+_INNER_WORDS = 5
+_SHORTEST_INNER_WORD = 3
+_SCANNED = 5000  # terms of a role that a completion weighs, which bounds its time
+# Letters whose stroke or ligature Unicode does not take for an accent.
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
+)
+
+
+class Role(IntEnum):
+    """What a text is to a category, strongest first. The numbers are stored."""
+
+    ID = 0
+    URI = 1
+    NAME = 2
+    NOTATION = 3
+    SYNONYM = 4
+    FORMER_NAME = 5
+    INNER_WORDS = 6  # a label from one of its later words on, for completion
+    PARENT = 7  # the id of a broader category
+
+
+def spellings(category: Category) -> Iterator[tuple[Role, str]]:
+    """All that a record may call the category."""
+    yield Role.ID, category.id
+    if category.uri:
+        yield Role.URI, category.uri
+    if category.notation:
+        yield Role.NOTATION, category.notation
+    for label in category.all_labels():
+        yield Role.NAME if label.kind == "preferred" else Role.SYNONYM, label.text
+    for name in category.former_names:
+        yield Role.FORMER_NAME, name
+
+
+def subject_key(text: str) -> str:
+    """As `match_key`, and alike for the usual ways to write one address or one heading."""
+    key = match_key(text)
+    if "://" in key:
+        return "//" + key.partition("://")[2].rstrip("/>")
+    return key.replace(" -- ", "--")
+
+
+def number_in_address(key: str) -> str | None:
+    """The end of a URI's subject key, where that is an id by which records cite it."""
+    found = key.startswith("//") and _ADDRESS_END.search(key)
+    return found[1] if found else None
+
+
+def term_of(text: str) -> str:
+    """Without letter case, accents and punctuation. Equal subject keys give equal terms."""
+    key = subject_key(text)
+    key = number_in_address(key) or key
+    words = folded_bytes(key).decode()
+    if not words.isascii():
+        words = words.translate(_PLAIN_LETTERS)
+    return (" ".join(words.split()) or key)[:_LONGEST]
+
+
+def rows_of(scheme_id: int, by_row: Mapping[int, Category]) -> list[tuple[int, str, int, int]]:
+    """In the index's order, in which they are quickest to insert."""
+    rows = {
+        (scheme_id, term, int(role), row)
+        for row, category in by_row.items()
+        for role, term in _terms(category)
+    }
+    return sorted(rows, key=lambda one: one[1])
+
+
+def _terms(category: Category) -> Iterator[tuple[Role, str]]:
+    for role, text in spellings(category):
+        term = term_of(text)
+        yield role, term
+        if role in (Role.NAME, Role.SYNONYM) and " " in term:
+            words = term.split(" ", _INNER_WORDS + 1)
+            for start in range(1, min(len(words), _INNER_WORDS + 1)):
+                if len(words[start]) >= _SHORTEST_INNER_WORD or not words[start].isascii():
+                    yield Role.INNER_WORDS, " ".join(words[start:])
+    for parent in category.parents:
+        yield Role.PARENT, term_of(parent)
+
+
+def add(tx: Tx, scheme_id: int, by_row: Mapping[int, Category]) -> None:
+    insert_rows(tx, category_terms, rows_of(scheme_id, by_row))
+
+
+def remove(tx: Tx, scheme_id: int, rows: Iterable[int]) -> None:
+    theirs = among(tx, _term.category_id, rows)
+    tx.execute(delete(category_terms).where(_term.scheme_id == scheme_id, theirs))
+
+
+def called(tx: Tx, scheme_id: int, texts: Iterable[str]) -> list[int]:
+    """The rows of the categories that have one of these spellings, or nearly."""
+    return _rows(tx, scheme_id, texts, range(Role.INNER_WORDS))
+
+
+def below(tx: Tx, scheme_id: int, parent_ids: Iterable[str]) -> list[int]:
+    """The rows of the categories that have one of these parents, or one with a like id."""
+    return _rows(tx, scheme_id, parent_ids, [Role.PARENT])
+
+
+def _rows(tx: Tx, scheme_id: int, texts: Iterable[str], roles: Iterable[int]) -> list[int]:
+    query = select(_term.category_id, _term.role).where(
+        _term.scheme_id == scheme_id, among(tx, _term.term, set(map(term_of, texts)))
+    )
+    wanted = set(roles)
+    return sorted({row for row, role in tx.execute(query) if role in wanted})
+
+
+def completions(tx: Tx, scheme_id: int, start: str, limit: int) -> list[int]:
+    """The rows of categories with a term that starts so: whole matches, then by role and length."""
+    prefix = term_of(start)
+    is_whole = _term.term == prefix
+    scanned = (
+        select(_term.term, _term.role, _term.category_id, is_whole.label("whole"))
+        .where(_term.scheme_id == scheme_id, _term.term.between(prefix, prefix + "\U0010ffff"))
+        .order_by(_term.term, _term.role)
+        .limit(_SCANNED)
+        .subquery()
+    )
+    hit = scanned.c
+    # An id or an address that merely starts so says little.
+    weak = hit.role.in_([Role.ID, Role.URI]) & ~hit.whole
+    query = (
+        select(hit.category_id)
+        .where(hit.role != Role.PARENT)
+        .order_by(
+            case((weak, 3), (hit.role == Role.INNER_WORDS, 2), (hit.whole, 0), else_=1),
+            hit.role,
+            func.length(hit.term),
+            hit.term,
+            hit.category_id,
+        )
+    )
+    return list(dict.fromkeys(tx.scalars(query.limit(limit))))

@@ -1,0 +1,100 @@
+"""Thesauri, equal subjects and several languages."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from kbq.db import terms
+from kbq.records import Category
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    _extend_schemes()
+    _index_categories()
+    op.add_column("kb_entities", _text("languages", default=""))
+
+
+def _text(name: str, default: str | None = None) -> sa.Column[str]:
+    return sa.Column(name, sa.Text(), nullable=default is None, server_default=default)
+
+
+def _switch(name: str) -> sa.Column[bool]:
+    return sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
+
+
+def _extend_schemes() -> None:
+    for setting in (
+        _text("tagging", default="primary"),
+        _text("language"),
+        _text("marc_field"),
+        _text("marc_source"),
+        _switch("broader"),
+        sa.Column("size", sa.Integer(), nullable=False, server_default="0"),
+        _text("numbering"),
+    ):
+        op.add_column("schemes", setting)
+    for detail in (
+        _text("notation"),
+        _text("details", default=""),
+        _switch("heading"),
+        sa.Column("heading_mark", sa.Boolean()),
+        _switch("respelled"),
+    ):
+        op.add_column("categories", detail)
+    op.execute(
+        "UPDATE schemes SET size = "
+        "(SELECT count(*) FROM categories WHERE scheme_id = schemes.id AND NOT retired)"
+    )
+    # Nothing says which ids a later version spelled otherwise, so any of them may have been.
+    op.execute(
+        "UPDATE categories SET respelled = true "
+        "WHERE scheme_id IN (SELECT id FROM schemes WHERE version > 1)"
+    )
+    for name, where in (
+        ("ix_categories_irregular", sa.text("retired OR respelled OR heading OR heading_mark")),
+        ("ix_categories_marked", sa.text("automatic IS NOT NULL")),
+    ):
+        op.create_index(
+            name, "categories", ["scheme_id"], sqlite_where=where, postgresql_where=where
+        )
+
+
+def _index_categories() -> None:
+    term = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+    op.create_table(
+        "category_terms",
+        sa.Column("scheme_id", sa.Integer(), nullable=False),
+        sa.Column("term", term, nullable=False),
+        sa.Column("role", sa.Integer(), nullable=False),
+        sa.Column("category_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["scheme_id"],
+            ["schemes.id"],
+            name=op.f("fk_category_terms_scheme_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint(
+            "scheme_id", "term", "role", "category_id", name=op.f("pk_category_terms")
+        ),
+        sqlite_with_rowid=False,
+    )
+    stored = sa.table(
+        "categories",
+        *map(sa.column, ("scheme_id", "id", "external_id", "name", "uri")),
+        *(sa.column(name, sa.JSON()) for name in ("synonyms", "parents", "former_names")),
+    )
+    by_scheme: dict[int, dict[int, Category]] = {}
+    for row in op.get_bind().execute(sa.select(stored)):
+        by_scheme.setdefault(row.scheme_id, {})[row.id] = Category(
+            row.external_id,
+            row.name,
+            uri=row.uri,
+            synonyms=row.synonyms,
+            parents=row.parents,
+            former_names=row.former_names,
+        )
+    # The index must be in the form in which the running program asks it.
+    for scheme_id, by_row in by_scheme.items():
+        terms.add(op.get_bind(), scheme_id, by_row)
