@@ -9,7 +9,7 @@ from kbq.formats.papers.dialects import Dialect, key_of
 from kbq.formats.papers.fields import to_record
 from kbq.formats.papers.source import Source
 from kbq.formats.tables.rows import Cells, Quirks, Row, fit_of, open_table
-from kbq.formats.tags.dspace_tags import FIELD, SUBJECT_FIELDS
+from kbq.formats.tags import dspace_tags
 from kbq.records import AT_FIRST, Item, Json
 from kbq.text import clean
 
@@ -57,7 +57,9 @@ def _record(dialect: Dialect, header: Sequence[str], row: Cells) -> Item:
     if values["id"] == ["+"]:  # DSpace's mark for an item that it has yet to create
         del values["id"]
     cells = _dspace_origin(header, row)
-    origin = {"dspace": cells, AT_FIRST: cells.get(FIELD, "")} if any(values["id"]) else None
+    origin = (
+        {"dspace": cells, AT_FIRST: cells.get(dspace_tags.FIELD, "")} if any(values["id"]) else None
+    )
     return dialect.record(row.line, values, row.text, origin)
 
 
@@ -72,5 +74,5 @@ def _dspace_origin(header: Sequence[str], row: Cells) -> Json:
     return {
         clean(name): cell
         for name, cell in zip(header, row.cells, strict=False)
-        if key_of(name) == "id" or key_of(name).startswith(SUBJECT_FIELDS)
+        if key_of(name) == "id" or key_of(name).startswith(dspace_tags.SUBJECT_FIELDS)
     }
