@@ -10,7 +10,10 @@ import random
 from dataclasses import dataclass
 from itertools import accumulate
 
+import numpy as np
+
 FAMILY = 5
+DIMENSIONS = 12  # of the word vectors
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _ACCENTS = str.maketrans("aeiou", "åéïöü")
 _ENDINGS = ("", "", "", "s", "ed", "ing")
@@ -75,6 +78,29 @@ class HardCorpus:
             labels = list(dict.fromkeys(one.id for one in (first, *further)))
             made.append(paper | ({"categories": labels} if labelled else {}))
         return made
+
+    def word_vectors(self):
+        """A word lies near its category, and a category near its family."""
+        chance = np.random.default_rng(self._seed)
+
+        def near(centre, spread):
+            return centre + spread * chance.standard_normal(DIMENSIONS)
+
+        families = [near(0, 1) for _ in self.family_words]
+        vectors = {word: near(0, 1) for word in self.common}
+        for centre, words in zip(families, self.family_words, strict=True):
+            vectors |= {word: near(centre, 0.5) for word in words}
+        for one in self.categories:
+            centre = near(families[one.family], 1)
+            words = (one.name.split()[0].lower(), one.synonym, *one.words)
+            vectors |= {word: near(centre, 0.5) for word in words}
+        return vectors
+
+    def word2vec_file(self):
+        """For `kbq embed --from`, which is far quicker than learning the vectors."""
+        vectors = self.word_vectors().items()
+        lines = [" ".join([word, *(f"{x:.2f}" for x in vector)]) for word, vector in vectors]
+        return f"{len(lines)} {DIMENSIONS}\n" + "\n".join(lines) + "\n"
 
     def _text(self, chance, primary, further, length):
         sibling = chance.choice(self._families[primary.family])

@@ -80,7 +80,7 @@ def _load_knowledge(library):
     library.run("kb", "pin", first.id, "wikipedia", first.name, second.name)
     library.run("kb", "pin", third.id, "wordnet", "--none")
     library.ingest(papers(10, "first", labelled=False))
-    library.run("embed", "--from", library.write("vectors.txt", stand_ins.word2vec_file(HARD)))
+    library.run("embed", "--from", library.write("vectors.txt", HARD.word2vec_file()))
     library.run("embed", "--encoder", "minilm", "--from", "stand-in")
 
 

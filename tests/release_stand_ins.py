@@ -6,37 +6,12 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from tests.corpus import as_lines
-
-DIMENSIONS = 12
-
-
-def word_vectors(corpus):
-    """A word lies near its category, and a category near its family."""
-    chance = np.random.default_rng(0)
-
-    def near(centre, spread):
-        return centre + spread * chance.standard_normal(DIMENSIONS)
-
-    families = [near(0, 1) for _ in corpus.family_words]
-    vectors = {word: near(0, 1) for word in corpus.common}
-    for centre, words in zip(families, corpus.family_words, strict=True):
-        vectors |= {word: near(centre, 0.5) for word in words}
-    for one in corpus.categories:
-        centre = near(families[one.family], 1)
-        words = (one.name.split()[0].lower(), one.synonym, *one.words)
-        vectors |= {word: near(centre, 0.5) for word in words}
-    return vectors
-
-
-def word2vec_file(corpus):
-    vectors = word_vectors(corpus)
-    lines = [" ".join([word, *(f"{x:.2f}" for x in vector)]) for word, vector in vectors.items()]
-    return f"{len(lines)} {DIMENSIONS}\n" + "\n".join(lines) + "\n"
+from tests.hard_corpus import DIMENSIONS
 
 
 def write_sentence_encoder(corpus, folder):
     """It looks each token's vector up, and takes the inputs that MiniLM takes."""
-    vectors = {"[UNK]": np.zeros(DIMENSIONS)} | word_vectors(corpus)
+    vectors = {"[UNK]": np.zeros(DIMENSIONS)} | corpus.word_vectors()
     vectors |= {f"##{ending}": np.full(DIMENSIONS, 0.1) for ending in ("s", "ed", "ing")}
     inputs = ("input_ids", "attention_mask", "token_type_ids")
     graph = helper.make_graph(
