@@ -7,9 +7,9 @@ from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
-from kbq.learning import hinge
-from kbq.learning.hybrid.ranker import Lesson, Ranker
-from kbq.learning.network import Network, Schedule
+from kbq.learning.methods.hybrid.ranker import Lesson, Ranker
+from kbq.learning.numeric import svm
+from kbq.learning.numeric.network import Network, Schedule
 from tests.hard_corpus import HardCorpus
 
 LEARNT = np.arange(1000)
@@ -28,7 +28,7 @@ def fit_svms(matrix, primary, weight=1.0):
     targets = sparse.csr_array(
         weight * np.eye(primary.max() + 1, dtype=np.float32)[primary[LEARNT]]
     )
-    return hinge.fit_svms(matrix, LEARNT, targets, 0, lambda: None)
+    return svm.fit_svms(matrix, LEARNT, targets, 0, lambda: None)
 
 
 def test_the_svms_are_about_as_accurate_as_liblinear(problem):
@@ -51,7 +51,7 @@ def test_an_svm_scores_its_own_papers_above_zero_and_less_so_if_they_weigh_less(
 def test_svms_fitted_in_blocks_are_as_good_as_those_fitted_together(problem, monkeypatch):
     matrix, primary = problem
     together = fit_svms(matrix, primary)(matrix)
-    monkeypatch.setattr(hinge, "_BLOCK_WEIGHTS", 7 * matrix.shape[1])
+    monkeypatch.setattr(svm, "_BLOCK_WEIGHTS", 7 * matrix.shape[1])
     in_blocks = fit_svms(matrix, primary)(matrix)
     assert np.corrcoef(together.ravel(), in_blocks.ravel())[0, 1] > 0.95
 
