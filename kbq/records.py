@@ -18,7 +18,17 @@ SOURCES = ("wikipedia", "wordnet", "freebase", "wikidata")
 
 # PostgreSQL cannot index a key of more than 2,704 bytes, and a character takes up to four.
 MAX_ID_LENGTH = 500
+# The characters of a document that are kept: its first pages say what it is about.
+MAX_FULL_TEXT = 10_000
 _DOI = re.compile(r"(?:doi:\s*|info:doi/|(?:https?://)?(?:dx\.)?doi\.org/)?(10\.\d{4,9}/\S+)", re.I)
+
+
+class Version(NamedTuple):
+    """A paper's title and abstract in a further language. One of them may be empty."""
+
+    language: str
+    title: str
+    abstract: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +47,14 @@ class Record:
     namespace: str = PLAIN_NAMESPACE  # of the id
     local_id: bool = False  # another file may use the same id for another paper
     origin: Json | None = None  # its DOI, and what exports give back to its system
+    language: str | None = None  # of the title and the abstract, as an ISO 639 code
+    authors: tuple[str, ...] | None = None
+    source: str | None = None  # the journal, series or publisher
+    versions: tuple[Version, ...] | None = None
+    full_text: str | None = None  # its start: see MAX_FULL_TEXT
+    files: tuple[str, ...] = ()  # the paths of documents that it names as its own
+    document: str | None = None  # its path, from the name of its folder on, if it is one itself
+    former_id: str | None = None  # the id that it got before kbq knew its system, if another
 
 
 # In a paper's origin: what kbq's field held when the paper first came. Later records leave it be.
@@ -238,7 +256,8 @@ def match_key(name: str) -> str:
 def doi_in(text: str) -> str | None:
     """The DOI that the text is, in the form in which DOIs are compared."""
     found = _DOI.fullmatch(unquote(text) if "doi.org/" in text else text)
-    return found[1].lower() if found and len(found[1]) <= MAX_ID_LENGTH else None
+    usable = found and len(found[1]) <= MAX_ID_LENGTH and found[1].isprintable()
+    return found[1].lower() if found and usable else None
 
 
 def stable_id(title: str | None, abstract: str | None) -> str:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, exists, func, insert, literal_column, or_,
 from kbq.db.bulk import among, insert_rows
 from kbq.db.engine import Tx
 from kbq.db.schema import collection_papers, collections, paper_identifiers, papers
-from kbq.records import Identity, Json
+from kbq.records import Identity, Json, Version
 
 Condition: TypeAlias = ColumnElement[bool]
 
@@ -30,6 +30,11 @@ class Paper(NamedTuple):
     keywords: str
     title: str
     abstract: str
+    language: str | None = None
+    authors: str = ""
+    source: str = ""
+    versions: str = ""
+    full_text: str = ""
 
 
 class Span(NamedTuple):
@@ -61,6 +66,15 @@ def identify(tx: Tx, paper_ids: Mapping[Identity, int]) -> None:
 
 def origin_of(paper: Paper) -> Json:
     return dict(orjson.loads(paper.origin or "{}"))
+
+
+def versions_of(paper: Paper) -> list[Version]:
+    return list(map(Version._make, orjson.loads(paper.versions))) if paper.versions else []
+
+
+def packed_versions(versions: Iterable[Version]) -> str:
+    listed = list(map(list, versions))
+    return orjson.dumps(listed).decode() if listed else ""
 
 
 def revise(tx: Tx, revised: Sequence[Paper]) -> None:
@@ -154,8 +168,8 @@ def in_collection(collection_id: int | None, *, deleted: bool = False) -> Column
 
 
 def containing(text: str) -> ColumnElement[bool]:
-    columns = (papers.c.external_id, papers.c.title, papers.c.abstract, papers.c.keywords)
-    return or_(*(column.icontains(text, autoescape=True) for column in columns))
+    names = ("external_id", "title", "abstract", "keywords", "authors", "source", "full_text")
+    return or_(*(papers.c[name].icontains(text, autoescape=True) for name in names))
 
 
 def subject_pages(tx: Tx) -> Iterator[Sequence[tuple[int, str]]]:

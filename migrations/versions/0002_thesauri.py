@@ -11,6 +11,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    _extend_papers()
     _extend_schemes()
     _index_categories()
     op.add_column("kb_entities", _text("languages", default=""))
@@ -98,3 +99,9 @@ def _index_categories() -> None:
     # The index must be in the form in which the running program asks it.
     for scheme_id, by_row in by_scheme.items():
         terms.add(op.get_bind(), scheme_id, by_row)
+
+
+def _extend_papers() -> None:
+    op.add_column("papers", _text("language"))
+    for name in ("authors", "source", "versions", "full_text"):
+        op.add_column("papers", _text(name, default=""))

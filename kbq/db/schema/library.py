@@ -86,7 +86,7 @@ papers = Table(
     "papers",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
-    required("content_hash", BigInteger),  # of title, abstract and keywords
+    required("content_hash", BigInteger),  # changes with all that a model reads as text
     required("characters", Integer),
     refers("added_by", "jobs"),
     refers("revised_by", "jobs", optional=True),
@@ -98,6 +98,11 @@ papers = Table(
     required("keywords", Text),  # one to a line
     required("title", Text),
     required("abstract", Text),
+    Column("language", Text),  # the record's, or else detected; null if unknown
+    Column("authors", Text, nullable=False, server_default=""),  # one to a line
+    Column("source", Text, nullable=False, server_default=""),
+    Column("versions", Text, nullable=False, server_default=""),  # JSON or empty: translations
+    Column("full_text", Text, nullable=False, server_default=""),
     partial_index("ix_papers_revised", "id", where="revised_by IS NOT NULL"),
     partial_index("ix_papers_deleted", "id", where="deleted"),
 )
