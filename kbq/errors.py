@@ -1,4 +1,9 @@
-"""Failures that a user can act on. Each message says what, where and what to do."""
+"""Failures that a user can act on. Each message says what, where and what to do.
+
+Below the CLI, an error or a warning names an option as a keyword in backticks: `overrule=`, or
+`rejects=FILE`. Python and HTTP show it so, and the CLI spells it as a flag. Only a whole command
+to be typed, from "kbq" on and in backticks, has flags in it.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,8 +14,29 @@ class KbqError(Exception):
     """Shown as one line, without a traceback."""
 
 
-class InputError(KbqError):
-    """A file, or a part of one, cannot be read."""
+class NotFoundError(KbqError):
+    """The library has nothing of that name or id."""
+
+
+class ConflictError(KbqError):
+    """The request is sound, but the library's present state does not allow it."""
+
+
+class BadInputError(KbqError):
+    """The request, or a file that it names, has to be mended."""
+
+
+class ArgumentError(BadInputError):
+    """The arguments are wrong in any library. The CLI exits with status 2."""
+
+    def __init__(self, cause: str, option: str | None = None) -> None:
+        super().__init__(f"Invalid value for `{option}=`: {cause}" if option else cause)
+        self.cause = cause
+        self.option = option
+
+
+class InputError(BadInputError):
+    """A file, or a part of one, cannot be read. `naming_errors` adds the file's name."""
 
 
 class UnavailableError(KbqError):
@@ -24,11 +50,11 @@ def naming_errors(file: str) -> Iterator[None]:
         yield
     except InputError as error:
         separator = ", " if str(error).startswith("line ") else ": "
-        raise KbqError(f"{file}{separator}{error}") from error
+        raise BadInputError(f"{file}{separator}{error}") from error
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise KbqError(f"{file}: {error.strerror or error}.") from error
+        raise BadInputError(f"{file}: {error.strerror or error}.") from error
 
 
 def closest(name: str, candidates: Iterable[str]) -> str:
@@ -41,7 +67,7 @@ def closest(name: str, candidates: Iterable[str]) -> str:
 def check_choices(noun: str, given: Iterable[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            raise KbqError(f'Unknown {noun} "{name}". Choose from: {", ".join(known)}.')
+            raise ArgumentError(f'Unknown {noun} "{name}". Choose from: {", ".join(known)}.')
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

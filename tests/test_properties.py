@@ -83,9 +83,9 @@ def test_metrics_agree_with_scikit_learn(pairs):
     truth, predictions = zip(*pairs, strict=True)
     report = tally.report()
     macro = f1_score(truth, predictions, labels=sorted(set(truth)), average="macro")
-    assert report["accuracy"] == pytest.approx(accuracy_score(truth, predictions))
-    assert report["macro_f1"] == pytest.approx(macro)
-    assert report["accuracy_interval"][0] <= report["accuracy"] <= report["accuracy_interval"][1]
+    assert report.accuracy == pytest.approx(accuracy_score(truth, predictions))
+    assert report.macro_f1 == pytest.approx(macro)
+    assert report.accuracy_interval[0] <= report.accuracy <= report.accuracy_interval[1]
 
 
 @given(st.text("@:/?#[]% =&x", max_size=5))

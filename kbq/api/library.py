@@ -1,36 +1,31 @@
 """A library, for notebooks and scripts."""
 
-import json
 import os
-import tempfile
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
-from threadpoolctl import threadpool_limits
-
-from kbq.catalog.knowledge import loading
-from kbq.catalog.models import evaluation, scoring
-from kbq.catalog.schemes import categories
-from kbq.catalog.tagging import export
-from kbq.db.engine import Tx
-from kbq.db.jobs import State
-from kbq.db.migrate import open_database
-from kbq.errors import KbqError, check_choices
-from kbq.formats.schemes import read_scheme
-from kbq.formats.tags import tag_files
-from kbq.jobs import ingest, ledger, local, reports, train
-from kbq.learning.methods import DEFAULT_METHOD
-from kbq.records import SOURCES, Json
+from kbq.errors import ConflictError, KbqError
+from kbq.json_values import to_json
+from kbq.records import Json
+from kbq.results.jobs import JobDetails, State
+from kbq.service import Service
+from kbq.service.arguments import as_moment
+from kbq.service.backend import Listener
+from kbq.service.ingest import reading
+from kbq.service.review import SHEET_ROWS
+from kbq.service.tags import DSPACE_BATCH, DSPACE_FIELD
+from kbq.service.training import DEFAULT_MARGIN, DEFAULT_METHOD
 from kbq.settings import Settings
 
 FilePath = str | os.PathLike[str]
 
 
 class Library:
-    """The database that the `kbq` command uses, with jobs run in the calling process.
+    """The database that the `kbq` command uses.
 
     Methods return what the command of the same purpose prints with --json, and raise `KbqError`
     where it would fail.
@@ -38,14 +33,24 @@ class Library:
     Args:
         database: A SQLite file or a database URL. Default: KBQ_DATABASE_URL, or else kbq.db.
         scheme: The scheme to work with, if there are several.
+        workers: Submit jobs to the workers at KBQ_BROKER_URL, and wait for them unless a method
+            is given `wait=False`. Default: run jobs in the calling process.
     """
 
-    def __init__(self, database: FilePath | None = None, *, scheme: str | None = None) -> None:
+    def __init__(
+        self, database: FilePath | None = None, *, scheme: str | None = None, workers: bool = False
+    ) -> None:
         given = {} if database is None else {"KBQ_DATABASE_URL": os.fspath(database)}
+        settings = Settings.from_environment({**os.environ, **given})
+        if workers and settings.broker_url is None:
+            raise ConflictError("Workers need KBQ_BROKER_URL, such as redis://localhost:6379/0.")
         # Further processes would import the caller's script again.
-        self._settings = replace(Settings.from_environment({**os.environ, **given}), processes=1)
-        self._db = open_database(self._settings.database_url)
-        self._scheme = scheme
+        settings = replace(
+            settings, processes=1, broker_url=settings.broker_url if workers else None
+        )
+        self._service = Service(settings, Listener(warn=warnings.warn))
+        self._service.connect()
+        self._scheme = scheme or None
 
     def __enter__(self) -> Self:
         return self
@@ -54,36 +59,40 @@ class Library:
         self.close()
 
     def close(self) -> None:
-        self._db.close()
+        self._service.close()
 
-    def load_categories(self, file: FilePath) -> Json:
+    def load_categories(self, file: FilePath, *, encoding: str | None = None) -> Json:
         """Load a version of the scheme from a file or a preset."""
-        given = read_scheme(Path(file))
-        with self._db.write() as tx:
-            return categories.load(tx, self._scheme, given)
+        categories = self._service.categories
+        return _json(categories.load(Path(file), scheme=self._scheme, encoding=encoding))
 
-    def load_knowledge(self, source: str, path: FilePath) -> Json:
+    def load_knowledge(self, source: str, path: FilePath, *, all: bool = False) -> Json:
         """Load wikipedia, wordnet, freebase or wikidata, and link the categories."""
-        check_choices("knowledge base", [source], SOURCES)
-        return loading.load(self._db, source, [Path(path)], everything=False, language="en")
+        return _json(self._service.knowledge.load(source, [Path(path)], all=all))
 
     def add_papers(
-        self, papers: FilePath | Iterable[Mapping[str, Any]], *, collection: str | None = None
+        self,
+        papers: FilePath | Iterable[Mapping[str, Any]],
+        *,
+        collection: str | None = None,
+        labels: bool = True,
+        format: str | None = None,
+        map: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        rejects: FilePath | None = None,
+        wait: bool = True,
     ) -> Json:
-        """From a file, an OAI-PMH address, or mappings with id, title, abstract and so on."""
-        params = ingest.request(collection=collection)
+        """From a file, an OAI-PMH address, or mappings with id, title, abstract and so on.
+
+        With `labels=False`, the categories that the records have are ignored.
+        """
+        how = reading(
+            collection=collection or None, labels=labels, format=format, map=map, encoding=encoding
+        )
+        ingest, saved = self._service.ingest, None if rejects is None else Path(rejects)
         if isinstance(papers, str | os.PathLike):
-            with self._db.write() as tx:
-                files = [ingest.staged(tx, os.fspath(papers))]
-                job_id = _submit(tx, "ingest", params | {"files": files})
-            return self._finish(job_id)
-        with tempfile.NamedTemporaryFile("w", encoding="ascii") as spool:
-            spool.writelines(json.dumps(dict(paper), default=_plain) + "\n" for paper in papers)
-            spool.flush()
-            with self._db.write() as tx:
-                files = [ingest.staged(tx, spool.name) | {"name": "papers"}]
-                job_id = _submit(tx, "ingest", params | {"files": files, "format": "jsonl"})
-        return self._finish(job_id)
+            return _job(ingest.files([os.fspath(papers)], how, rejects=saved, wait=wait))
+        return _job(ingest.records(papers, how, rejects=saved, wait=wait))
 
     def train(
         self,
@@ -95,64 +104,162 @@ class Library:
         seed: int = 0,
         precision: float | None = None,
         promote: bool = False,
+        wait: bool = True,
     ) -> Json:
         """`kb` lists the knowledge bases to use: by default, all that are loaded."""
-        params = train.request(
+        job = self._service.training.train(
             scheme=self._scheme,
             collection=collection,
             method=method,
             encoder=encoder,
-            kb=[kb] if isinstance(kb, str) else kb,
+            kb=kb,
             seed=seed,
             precision=precision,
             promote=promote,
+            wait=wait,
         )
-        return self._run("train", params)
+        return _job(job)
 
-    def classify(self, *, collection: str | None = None, model: int | None = None) -> Json:
+    def retrain(
+        self,
+        *,
+        collection: str | None = None,
+        margin: float = DEFAULT_MARGIN,
+        force: bool = False,
+        wait: bool = True,
+    ) -> Json:
+        """Train a challenger like the active model, and promote it unless it is worse."""
+        job = self._service.training.retrain(
+            scheme=self._scheme, collection=collection, margin=margin, force=force, wait=wait
+        )
+        return _job(job)
+
+    def classify(
+        self, *, collection: str | None = None, model: int | None = None, wait: bool = True
+    ) -> Json:
         """Tag the papers that the model has not tagged yet."""
-        params = {"scheme": self._scheme, "collection": collection, "model": model}
-        return self._run("classify", params)
+        tags, scheme = self._service.tags, self._scheme
+        return _job(tags.classify(scheme=scheme, collection=collection, model=model, wait=wait))
+
+    def wait(self, job: int, *, timeout: float | None = None) -> Json:
+        """A job as it is when it has ended, or after `timeout` seconds."""
+        return _job(self._service.jobs.wait(job, timeout=timeout))
+
+    def models(self) -> list[Json]:
+        """The models, oldest first."""
+        return list(map(_json, self._service.models.listing(scheme=self._scheme)))
+
+    def promote(self, model: int) -> Json:
+        """Make a model the active one for its scheme."""
+        return _json(self._service.models.promote(model))
+
+    def rollback(self) -> Json:
+        """Go back to the previous model and its tags. People's decisions stay."""
+        return _json(self._service.models.roll_back(scheme=self._scheme))
+
+    def set_precision(self, precision: float | None, *, model: int | None = None) -> Json:
+        """Change a model's precision target, or remove it, without training again."""
+        models = self._service.models
+        return _json(models.set_precision(precision, scheme=self._scheme, model=model))
 
     def evaluate(self, *, collection: str | None = None, model: int | None = None) -> Json:
         """Measure a model against labelled papers."""
-        return evaluation.evaluate(self._db, self._scheme, model, collection)
+        models, scheme = self._service.models, self._scheme
+        return _json(models.evaluate(scheme=scheme, collection=collection, model=model, wait=True))
 
     def suggest(self, text: str, *, model: int | None = None, explain: bool = False) -> Json:
         """Rank the categories for a text. Nothing is stored."""
-        return scoring.suggest(self._db, self._scheme, model, text, explained=explain)
+        tags = self._service.tags
+        return _json(tags.suggest(text, scheme=self._scheme, model=model, explain=explain))
 
     def predictions(
         self, *, collection: str | None = None, model: int | None = None
     ) -> Iterator[Json]:
         """Stream what `kbq export --format jsonl` writes. Decisions outrank the model."""
-        with self._db.read() as tx:
-            tags = export.prepare(tx, self._scheme, model, collection)
-            yield from map(tag_files.as_json, tags.tagged)
+        tags = self._service.tags
+        return tags.stream(scheme=self._scheme, collection=collection, model=model, wait=True)
 
-    def _run(self, kind: str, params: Json) -> Json:
-        with self._db.write() as tx:
-            job_id = _submit(tx, kind, params)
-        return self._finish(job_id)
+    def export(
+        self,
+        output: FilePath,
+        *,
+        format: str,
+        collection: str | None = None,
+        model: int | None = None,
+        since: datetime | str | None = None,
+        field: str = DSPACE_FIELD,
+        batch_size: int = DSPACE_BATCH,
+    ) -> Json:
+        """Write the tags as csv, jsonl, marcxml or dspace."""
+        summary = self._service.tags.export(
+            Path(output),
+            format=format,
+            scheme=self._scheme,
+            collection=collection,
+            model=model,
+            since=None if since is None else as_moment(since),
+            field=field,
+            batch_size=batch_size,
+            wait=True,
+        )
+        return _json(summary)
 
-    def _finish(self, job_id: int) -> Json:
-        with threadpool_limits(1):  # as in the command, so that both make the same model
-            local.run_job(self._db, self._settings, job_id)
-        with self._db.read() as tx:
-            job = reports.show(tx, job_id)
-        if job["state"] != State.DONE:
-            raise KbqError(job["error"] or f"Job {job_id} was cancelled.")
-        return job
+    def export_review(
+        self,
+        file: FilePath,
+        *,
+        collection: str | None = None,
+        limit: int | None = SHEET_ROWS,
+        audit: int | None = None,
+        seed: int | None = None,
+    ) -> Json:
+        """Write the papers that wait for review to a .csv or .xlsx file, the most useful first."""
+        written = self._service.review.export_sheet(
+            Path(file),
+            scheme=self._scheme,
+            collection=collection,
+            limit=limit,
+            audit=audit,
+            seed=seed,
+            wait=True,
+        )
+        return _json(written)
+
+    def import_review(
+        self,
+        file: FilePath,
+        *,
+        reviewer: str | None = None,
+        overrule: bool = False,
+        encoding: str | None = None,
+    ) -> Json:
+        """Record the decisions in a sheet. Importing it again changes nothing."""
+        recorded = self._service.review.import_sheet(
+            Path(file), scheme=self._scheme, reviewer=reviewer, overrule=overrule, encoding=encoding
+        )
+        return _json(recorded)
+
+    def decide(
+        self,
+        paper: str,
+        tags: Sequence[str],
+        *,
+        reviewer: str | None = None,
+        overrule: bool = False,
+    ) -> Json:
+        """Confirm a paper's categories, the primary first. An empty list says that none applies."""
+        decided = self._service.review.decide(
+            paper, tags, scheme=self._scheme, reviewer=reviewer, overrule=overrule
+        )
+        return _json(decided)
 
 
-def _submit(tx: Tx, kind: str, params: Json) -> int:
-    return ledger.submit(tx, kind, params, embedded=True).id
+def _json(result: object) -> Json:
+    value: Json = to_json(result)
+    return value
 
 
-def _plain(value: Any) -> Any:
-    """Dates and NumPy's values, as a data frame's rows have them."""
-    if isinstance(value, date):
-        return value.isoformat()
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    raise KbqError(f"A paper's fields are texts, dates or lists, not {type(value).__name__}.")
+def _job(job: JobDetails) -> Json:
+    if job.state in (State.FAILED, State.CANCELLED):
+        raise KbqError(job.error or f"Job {job.job} was cancelled.")
+    return _json(job)

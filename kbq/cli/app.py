@@ -1,18 +1,18 @@
 """What every command is given, and the options that commands share."""
 
 from collections.abc import Callable
-from functools import cached_property, wraps
+from functools import wraps
 from typing import Any, TypeVar
 
 import click
 import orjson
 
 from kbq.cli import display
-from kbq.db.engine import Database
-from kbq.db.migrate import open_database
-from kbq.jobs.dispatch import Broker
-from kbq.locations import worker_module
-from kbq.records import MAX_ID_LENGTH
+from kbq.cli.progress import progress_bars
+from kbq.errors import ArgumentError
+from kbq.json_values import to_json
+from kbq.service import Service, arguments
+from kbq.service.backend import Listener
 from kbq.settings import Settings
 from kbq.text import clean
 
@@ -20,31 +20,28 @@ _Value = TypeVar("_Value")
 
 
 class App:
-    def __init__(self, settings: Settings, *, as_json: bool) -> None:
-        self.settings = settings
+    def __init__(self, *, as_json: bool = False) -> None:
         self.as_json = as_json
-
-    @cached_property
-    def db(self) -> Database:
-        db = open_database(self.settings.database_url)
-        click.get_current_context().call_on_close(db.close)
-        return db
-
-    @cached_property
-    def broker(self) -> Broker | None:
-        if self.settings.broker_url is None:
-            return None
-        broker: Broker = worker_module("broker").CeleryBroker(self.settings)
-        return broker
+        listener = Listener(
+            note=display.note,
+            warn=display.warn,
+            held_up=_say_held_up,
+            following=lambda job: progress_bars(lambda: self.service.jobs.stages(job)),
+        )
+        self.service: Service = Service(Settings.from_environment(), listener)
+        click.get_current_context().call_on_close(self.service.close)
 
     def show(self, value: _Value, for_people: Callable[[_Value], None]) -> None:
         if self.as_json:
-            click.echo(orjson.dumps(value, option=orjson.OPT_INDENT_2))
+            click.echo(orjson.dumps(to_json(value, display.as_flags), option=orjson.OPT_INDENT_2))
         else:
             for_people(value)
-        if isinstance(value, dict):
-            for warning in value.get("warnings", ()):
-                display.warn(warning)
+        for warning in getattr(value, "warnings", None) or ():
+            display.warn(warning)
+
+
+def _say_held_up(job: int) -> None:
+    display.note(f"Waiting for job {job}. Use --no-wait to see what is there now.")
 
 
 def reports(command: Callable[..., None]) -> Callable[..., None]:
@@ -53,30 +50,34 @@ def reports(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
     @wraps(command)
     def with_app(*, as_json: bool, **options: Any) -> None:
-        command(App(Settings.from_environment(), as_json=as_json), **options)
+        try:
+            command(App(as_json=as_json), **options)
+        except ArgumentError as error:
+            raise _usage_error(error) from error
 
     return with_app
 
 
-class _Name(click.ParamType[str]):
-    """Cleaned as the text from files is, so that the two can match."""
-
-    name = "name"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        name = clean(str(value))
-        if not 0 < len(name) <= MAX_ID_LENGTH:
-            self.fail(f"it must have 1 to {MAX_ID_LENGTH} characters.", param, ctx)
-        return name
+def _usage_error(error: ArgumentError) -> click.UsageError:
+    for param in click.get_current_context().command.params:
+        if isinstance(param, click.Argument) and param.name == error.option:
+            return click.BadParameter(error.cause, param_hint=param.human_readable_name)
+    return click.UsageError(display.printable(display.as_flags(str(error))))
 
 
-class _Count(click.ParamType[int]):
-    """A whole number that fits the databases' integers."""
+class _Checked(click.ParamType[Any]):
+    """A value of another type that then has to pass one of the service's checks."""
 
-    name = "integer"
+    def __init__(self, name: str, base: click.ParamType[Any], check: Callable[[Any], Any]) -> None:
+        self.name = name
+        self._base = base
+        self._check = check
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        return int(click.IntRange(0, 2**31 - 1).convert(value, param, ctx))
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._check(self._base.convert(value, param, ctx))
+        except ArgumentError as error:
+            self.fail(error.cause, param, ctx)
 
 
 def pairs(_: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -87,41 +88,25 @@ def pairs(_: click.Context, param: click.Parameter, values: tuple[str, ...]) -> 
     return {name.strip(): value.strip() for name, _, value in split}
 
 
-class _Precision(click.ParamType[float]):
-    name = "precision"
-
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> float:
-        precision = float(click.FLOAT.convert(value, param, ctx))
-        if not 0 < precision < 1:
-            self.fail("give a fraction between 0 and 1, such as 0.9.", param, ctx)
-        return precision
-
-
-def _known_encoding(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
-    try:
-        "".encode(name or "utf-8")
-    except (LookupError, ValueError):
-        raise click.BadParameter("name one such as utf-8, utf-16 or cp1252.") from None
-    return name
-
-
-NAME = _Name()
-NUMBER = _Count()
-PRECISION = _Precision()
+NAME = _Checked("name", click.STRING, arguments.clean_name)
+NUMBER = _Checked("integer", click.IntRange(0, arguments.MAX_NUMBER), int)
+PRECISION = _Checked("precision", click.FLOAT, arguments.check_precision)
+MOMENT = _Checked("date", click.STRING, arguments.as_moment)
+_ENCODING = _Checked("name", click.STRING, arguments.check_encoding)
 
 scheme_option = click.option("--scheme", type=NAME, help="Needed if there are several schemes.")
-model_option = click.option(
-    "--model", "model_id", type=NUMBER, metavar="ID", help="Default: the active model."
-)
+model_option = click.option("--model", type=NUMBER, metavar="ID", help="Default: the active model.")
 collection_option = click.option("--collection", type=NAME, help="Default: all papers.")
 limit_option = click.option(
     "--limit", type=NUMBER, metavar="N", default=20, show_default=True, help="0 lists all."
 )
 encoding_option = click.option(
-    "--encoding", metavar="NAME", callback=_known_encoding, help="Default: by content."
+    "--encoding", metavar="NAME", type=_ENCODING, help="Default: by content."
 )
 language_option = click.option(
     "--language", type=NAME, metavar="CODE", default="en", show_default=True, help="Of the names."
+)
+wait_option = click.option("--wait", is_flag=True, help="With workers, wait for the job to end.")
+no_wait_option = click.option(
+    "--no-wait", is_flag=True, help="Do not wait for the jobs that workers have yet to finish."
 )

@@ -2,16 +2,21 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import click
 
-from kbq.catalog.models import targets
-from kbq.catalog.schemes import categories as catalog
 from kbq.cli import display
-from kbq.cli.app import NAME, App, encoding_option, language_option, reports, scheme_option
+from kbq.cli.app import (
+    NAME,
+    App,
+    encoding_option,
+    language_option,
+    reports,
+    scheme_option,
+)
 from kbq.errors import counted
-from kbq.formats.schemes import read_scheme
-from kbq.records import Json
+from kbq.results.categories import CategorySummary, SchemeLoad
 
 _CHANGES_SHOWN = 50
 _MARKS = {"never": False, "allow": True, "default": None}
@@ -29,18 +34,13 @@ def categories() -> None:
 @encoding_option
 @language_option
 @reports
-def load(
-    app: App, file: Path, scheme: str | None, dry_run: bool, encoding: str | None, language: str
-) -> None:
+def load(app: App, file: Path, **options: Any) -> None:
     """Load a scheme from a table (id, name, ...), from SKOS, or the preset cs24 or arxiv-cs.
 
     Loading into an existing scheme makes a new version of it, in which the categories that the
     file leaves out are retired.
     """
-    given = read_scheme(file, encoding, language)
-    with app.db.write() as tx:
-        report = catalog.load(tx, scheme, given, dry_run=dry_run)
-    app.show(report, _print_changes)
+    app.show(app.service.categories.load(file, **options), _print_changes)
 
 
 @categories.command("list")
@@ -49,8 +49,7 @@ def load(
 @reports
 def list_categories(app: App, scheme: str | None, retired: bool) -> None:
     """List the categories, with the number of papers labelled as each."""
-    with app.db.read() as tx:
-        app.show(catalog.listing(tx, scheme, retired=retired), _print_list)
+    app.show(app.service.categories.listing(scheme=scheme, retired=retired), _print_list)
 
 
 @categories.command()
@@ -59,8 +58,7 @@ def list_categories(app: App, scheme: str | None, retired: bool) -> None:
 @reports
 def show(app: App, name: str, scheme: str | None) -> None:
     """Show one category, by its id or name."""
-    with app.db.read() as tx:
-        app.show(catalog.show(tx, scheme, name), display.facts)
+    app.show(app.service.categories.show(name, scheme=scheme), lambda one: display.facts(vars(one)))
 
 
 @categories.command()
@@ -73,27 +71,25 @@ def automatic(app: App, name: str, mark: str, scheme: str | None) -> None:
 
     By default it may be, once the active model has had training papers for it.
     """
-    with app.db.write() as tx:
-        targets.mark(tx, scheme, name, _MARKS[mark])
-        category = catalog.show(tx, scheme, name)
-    state = "go to review" if category["never_automatic"] else "may be automatic"
-    app.show(category, lambda _: display.say(f"Papers tagged {category['id']} {state}."))
+    category = app.service.categories.set_automatic(name, _MARKS[mark], scheme=scheme)
+    state = "go to review" if category.never_automatic else "may be automatic"
+    app.show(category, lambda _: display.say(f"Papers tagged {category.id} {state}."))
 
 
-def _print_changes(report: Json) -> None:
-    changes = report["changes"]
-    kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(c["change"] for c in changes).items())
-    verb = "would have" if report["dry_run"] else "has"
-    size = counted(report["categories"], "category", "categories")
+def _print_changes(report: SchemeLoad) -> None:
+    changes = report.changes
+    kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(c.change for c in changes).items())
+    verb = "would have" if report.dry_run else "has"
+    size = counted(report.categories, "category", "categories")
     display.say(
-        f'Version {report["version"]} of the scheme "{report["scheme"]}" {verb} {size}: '
+        f'Version {report.version} of the scheme "{report.scheme}" {verb} {size}: '
         f"{kinds or 'no change'}."
     )
-    if report["version"] > 1:
+    if report.version > 1:
         display.table(
             ("change", "id", "name", "replaced by", "papers"),
             (
-                (one["change"], one["id"], one["name"], one.get("replaced_by"), one.get("papers"))
+                (one.change, one.id, one.name, one.replaced_by, one.papers)
                 for one in changes[:_CHANGES_SHOWN]
             ),
         )
@@ -101,15 +97,15 @@ def _print_changes(report: Json) -> None:
             display.say(f"... and {len(changes) - _CHANGES_SHOWN:,} more, which --json lists.")
 
 
-def _print_list(listed: list[Json]) -> None:
+def _print_list(listed: list[CategorySummary]) -> None:
     display.table(
         ("id", "name", "papers", "as primary"),
         (
             (
-                one["id"],
-                one["name"] + " (retired)" * one["retired"],
-                one["papers"],
-                one["primary_papers"],
+                one.id,
+                one.name + " (retired)" * one.retired,
+                one.papers,
+                one.primary_papers,
             )
             for one in listed
         ),

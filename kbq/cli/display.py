@@ -9,6 +9,7 @@ from datetime import datetime
 import click
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_OPTION = re.compile(r"`([a-z][a-z_]*)=([A-Z]*)`")
 _UNLIMITED_WIDTH = 10_000
 
 
@@ -20,6 +21,15 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("\ufffd", text)
 
 
+def as_flags(message: str) -> str:
+    """With the options that it names spelt as they are typed: see `kbq.errors`."""
+
+    def flag(found: re.Match[str]) -> str:
+        return f"--{found[1].strip('_').replace('_', '-')} {found[2]}".rstrip()
+
+    return _OPTION.sub(flag, message)
+
+
 def say(text: str = "") -> None:
     click.echo(printable(text))
 
@@ -29,7 +39,7 @@ def note(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    note(f"Warning: {text}")
+    note(f"Warning: {as_flags(text)}")
 
 
 def busy(text: str) -> AbstractContextManager[object]:

@@ -1,17 +1,15 @@
 """`kbq jobs`."""
 
+from collections.abc import Sequence
+
 import click
 
-from kbq.cli import display, running
-from kbq.cli.app import NUMBER, App, limit_option, reports
+from kbq.cli import display
+from kbq.cli.app import NUMBER, App, limit_option, reports, wait_option
 from kbq.cli.display import Percent
-from kbq.cli.outcomes import print_outcome
-from kbq.db import rejects
-from kbq.db.jobs import UNFINISHED, State
+from kbq.cli.outcomes import print_outcome, show_job
 from kbq.errors import KbqError
-from kbq.jobs import ledger
-from kbq.jobs import reports as job_reports
-from kbq.records import Json
+from kbq.results.jobs import JobDetails, JobSummary, RejectedRecord, State
 
 _job_argument = click.argument("job_id", metavar="ID", type=NUMBER)
 
@@ -27,8 +25,7 @@ def jobs() -> None:
 @reports
 def list_jobs(app: App, state: str | None, limit: int) -> None:
     """List jobs, newest first."""
-    with app.db.read() as tx:
-        app.show(job_reports.listing(tx, limit or None, state), print_jobs)
+    app.show(app.service.jobs.listing(state=state, limit=limit), print_jobs)
 
 
 @jobs.command()
@@ -36,8 +33,7 @@ def list_jobs(app: App, state: str | None, limit: int) -> None:
 @reports
 def show(app: App, job_id: int) -> None:
     """Show a job's progress, timings and errors."""
-    with app.db.read() as tx:
-        app.show(job_reports.show(tx, job_id), _print_job)
+    app.show(app.service.jobs.show(job_id), _print_job)
 
 
 @jobs.command()
@@ -46,9 +42,10 @@ def show(app: App, job_id: int) -> None:
 @reports
 def wait(app: App, job_id: int, timeout: int | None) -> None:
     """Wait for a job to end. The exit status is 0 only if it is done."""
-    running.wait_for(app, job_id, timeout)
-    if (state := running.report(app, job_id)) in UNFINISHED:
-        raise KbqError(f"Job {job_id} is still {state} after {timeout} s. It goes on.")
+    job = app.service.jobs.wait(job_id, timeout=timeout)
+    show_job(app, job)
+    if job.unfinished:
+        raise KbqError(f"Job {job_id} is still {job.state} after {timeout} s. It goes on.")
 
 
 @jobs.command()
@@ -56,19 +53,16 @@ def wait(app: App, job_id: int, timeout: int | None) -> None:
 @reports
 def cancel(app: App, job_id: int) -> None:
     """Stop a job. What its finished steps stored stays."""
-    with app.db.write() as tx:
-        ledger.cancel(tx, job_id)
-        job = job_reports.show(tx, job_id)
-    app.show(job, lambda _: display.say(f"Job {job_id} is cancelled."))
+    app.show(app.service.jobs.cancel(job_id), lambda _: display.say(f"Job {job_id} is cancelled."))
 
 
 @jobs.command()
 @_job_argument
-@running.wait_option
+@wait_option
 @reports
 def retry(app: App, job_id: int, wait: bool) -> None:
     """Go on with a failed, cancelled or interrupted job from where it stopped."""
-    running.start(app, lambda tx, embedded: ledger.retry(tx, job_id, embedded=embedded), wait=wait)
+    show_job(app, app.service.jobs.retry(job_id, wait=wait))
 
 
 @jobs.command("rejects")
@@ -76,21 +70,20 @@ def retry(app: App, job_id: int, wait: bool) -> None:
 @reports
 def list_rejects(app: App, job_id: int) -> None:
     """List the records that an ingest job rejected."""
-    with app.db.read() as tx:
-        app.show(rejects.of_job(tx, ledger.get(tx, job_id).id, None), _print_rejects)
+    app.show(app.service.jobs.rejects(job_id), _print_rejects)
 
 
-def print_jobs(listed: list[Json]) -> None:
+def print_jobs(listed: Sequence[JobSummary]) -> None:
     display.table(
         ("job", "kind", "state", "submitted", "seconds", "error"),
         (
             (
-                str(job["job"]),
-                job["kind"],
-                job["state"],
-                job["created_at"],
-                job["seconds"] and round(job["seconds"], 1),
-                display.shorten(job["error"] or "", 80),
+                str(job.job),
+                job.kind,
+                job.state,
+                job.created_at,
+                job.seconds and round(job.seconds, 1),
+                display.shorten(display.as_flags(job.error or ""), 80),
             )
             for job in listed
         ),
@@ -98,17 +91,17 @@ def print_jobs(listed: list[Json]) -> None:
     )
 
 
-def _print_job(job: Json) -> None:
-    params = job["params"] | {"files": [file["name"] for file in job["params"].get("files", ())]}
+def _print_job(job: JobDetails) -> None:
+    params = job.params | {"files": [file["name"] for file in job.params.get("files", ())]}
     display.facts(
         {
-            "job": f"{job['job']} ({job['kind']})",
-            "state": job["state"],
-            "error": job["error"],
+            "job": f"{job.job} ({job.kind})",
+            "state": job.state,
+            "error": display.as_flags(job.error or ""),
             "parameters": params,
-            "submitted": job["created_at"],
-            "started": job["started_at"],
-            "finished": job["finished_at"],
+            "submitted": job.created_at,
+            "started": job.started_at,
+            "finished": job.finished_at,
         }
     )
     display.say()
@@ -116,23 +109,25 @@ def _print_job(job: Json) -> None:
         ("stage", "queue", "progress", "steps", "attempts", "seconds", "errors"),
         (
             (
-                stage["stage"],
-                stage["queue"],
-                Percent(stage["progress"]),
-                f"{stage['steps_done']}/{stage['steps']}",
-                *(stage[key] for key in ("attempts", "seconds", "errors")),
+                stage.stage,
+                stage.queue,
+                Percent(stage.progress),
+                f"{stage.steps_done}/{stage.steps}",
+                stage.attempts,
+                stage.seconds,
+                list(map(display.as_flags, stage.errors)),
             )
-            for stage in job["stages"]
+            for stage in job.stages
         ),
     )
     print_outcome(job)
 
 
-def _print_rejects(listed: list[Json]) -> None:
+def _print_rejects(listed: list[RejectedRecord]) -> None:
     display.table(
         ("file", "line", "cause", "text"),
         (
-            (one["file"], one["line"], one["cause"], display.shorten(one["text"], 60))
+            (one.file, one.line, display.as_flags(one.cause), display.shorten(one.text, 60))
             for one in listed
         ),
         empty="The job rejected nothing.",

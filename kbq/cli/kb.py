@@ -5,13 +5,18 @@ from typing import Any
 
 import click
 
-from kbq.catalog.knowledge import links, loading
-from kbq.catalog.schemes import scheme as schemes
 from kbq.cli import display
-from kbq.cli.app import NAME, App, language_option, reports, scheme_option
+from kbq.cli.app import (
+    NAME,
+    App,
+    language_option,
+    reports,
+    scheme_option,
+)
 from kbq.errors import counted
-from kbq.knowledge import FETCHABLE
-from kbq.records import SOURCES, Json
+from kbq.records import SOURCES
+from kbq.results.knowledge import KnowledgeLoad, SchemeLinks
+from kbq.service.knowledge import FETCHABLE_SOURCES
 
 
 @click.group()
@@ -34,12 +39,12 @@ def load(app: App, source: str, paths: tuple[Path, ...], everything: bool, langu
     has gained categories or pins.
     """
     with display.busy(f"Reading {source}"):
-        result = loading.load(app.db, source, paths, everything=everything, language=language)
+        result = app.service.knowledge.load(source, paths, all=everything, language=language)
     app.show(result, _print_loaded)
 
 
 @kb.command()
-@click.argument("source", type=click.Choice(FETCHABLE), default="wikipedia")
+@click.argument("source", type=click.Choice(FETCHABLE_SOURCES), default="wikipedia")
 @scheme_option
 @click.option("--url", help="The API's address. Default: Wikimedia's own.")
 @click.option(
@@ -50,12 +55,10 @@ def load(app: App, source: str, paths: tuple[Path, ...], everything: bool, langu
 )
 @language_option
 @reports
-def fetch(app: App, source: str, scheme: str | None, **options: Any) -> None:
+def fetch(app: App, source: str, **options: Any) -> None:
     """Fetch the categories' entities from Wikipedia (the default) or Wikidata, and link them."""
-    if not (options["contact"] or options["url"]):
-        display.warn("Wikimedia slows down clients that do not say who they are. Use --contact.")
     with display.busy(f"Asking {source}"):
-        result = loading.fetch(app.db, source, scheme, **options)
+        result = app.service.knowledge.fetch(source, **options)
     app.show(result, _print_loaded)
 
 
@@ -64,10 +67,7 @@ def fetch(app: App, source: str, scheme: str | None, **options: Any) -> None:
 @reports
 def link(app: App, scheme: str | None) -> None:
     """Link the categories to the stored entities again. Pins stay."""
-    with app.db.write() as tx:
-        links.relink(tx, schemes.choose(tx, scheme))
-        result = links.show(tx, scheme)
-    app.show(result, _print_coverage)
+    app.show(app.service.knowledge.link(scheme=scheme), _print_coverage)
 
 
 @kb.command()
@@ -90,8 +90,7 @@ def pin(
     """Set a category's entities in one source, by id, name or address."""
     if bool(names) + to_nothing + clear != 1:
         raise click.UsageError("Give either entities, or --none, or --clear.")
-    with app.db.write() as tx:
-        result = links.pin(tx, scheme, category, source, None if clear else names)
+    result = app.service.knowledge.pin(category, source, None if clear else names, scheme=scheme)
     app.show(result, _print_links)
 
 
@@ -101,43 +100,40 @@ def pin(
 @reports
 def show(app: App, category: str | None, scheme: str | None) -> None:
     """Show each link with its score, and the categories that have none."""
-    with app.db.read() as tx:
-        app.show(links.show(tx, scheme, category), _print_links)
+    app.show(app.service.knowledge.show(category, scheme=scheme), _print_links)
 
 
-def _print_loaded(result: Json) -> None:
-    total = counted(result["entities"], "entity", "entities")
-    display.say(f"The library has {total} from {result['source']} ({result['added']:,} new).")
-    for one in result["schemes"]:
+def _print_loaded(result: KnowledgeLoad) -> None:
+    total = counted(result.entities, "entity", "entities")
+    display.say(f"The library has {total} from {result.source} ({result.added:,} new).")
+    for one in result.schemes:
         display.say(
-            f"They are linked to {one['linked']:,} of the {one['categories']:,} categories in the "
-            f'scheme "{one["scheme"]}". See `kbq kb show`.'
+            f"They are linked to {one.linked:,} of the {one.categories:,} categories in the "
+            f'scheme "{one.scheme}". See `kbq kb show`.'
         )
 
 
-def _print_links(result: Json) -> None:
+def _print_links(result: SchemeLinks) -> None:
     display.table(
         ("category", "source", "entity", "score", "about"),
         (
             (
-                category["id"],
-                one["source"],
-                one["entity"]
-                if one["name"] in (one["entity"], "")
-                else f"{one['entity']} ({one['name']})",
-                "pinned" if one["pinned"] else f"{one['score']:.2f}",
-                display.shorten(one["summary"].partition("\n")[0], 50),
+                category.id,
+                one.source,
+                one.entity if one.name in (one.entity, "") else f"{one.entity} ({one.name})",
+                "pinned" if one.pinned else f"{one.score:.2f}",
+                display.shorten(one.summary.partition("\n")[0], 50),
             )
-            for category in result["categories"]
-            for one in category["links"]
+            for category in result.categories
+            for one in category.links
         ),
     )
     _print_coverage(result)
 
 
-def _print_coverage(result: Json) -> None:
-    if not result["sources"]:
+def _print_coverage(result: SchemeLinks) -> None:
+    if not result.sources:
         display.say("No knowledge base is loaded. Run `kbq kb fetch` or `kbq kb load`.")
         return
-    linked = {source: one["categories"] for source, one in result["sources"].items()}
-    display.facts({"categories linked": linked, "unlinked": result["unlinked"] or "none"})
+    linked = {source: one.categories for source, one in result.sources.items()}
+    display.facts({"categories linked": linked, "unlinked": result.unlinked or "none"})

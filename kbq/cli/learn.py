@@ -5,8 +5,6 @@ from typing import Any
 
 import click
 
-from kbq.catalog.models import encoders, gate
-from kbq.cli import display, running
 from kbq.cli.app import (
     NAME,
     NUMBER,
@@ -17,15 +15,11 @@ from kbq.cli.app import (
     pairs,
     reports,
     scheme_option,
+    wait_option,
 )
-from kbq.db.engine import Tx
-from kbq.db.jobs import Job
-from kbq.errors import KbqError
-from kbq.jobs import ledger
-from kbq.jobs.train import request
-from kbq.learning.encoders import DEFAULT_ENCODER, ENCODERS
-from kbq.learning.methods import DEFAULT_METHOD, METHODS
+from kbq.cli.outcomes import show_job
 from kbq.records import SOURCES
+from kbq.service.training import DEFAULT_ENCODER, DEFAULT_MARGIN, DEFAULT_METHOD, ENCODERS, METHODS
 
 
 @click.command()
@@ -33,27 +27,18 @@ from kbq.records import SOURCES
 @click.option("--refit", is_flag=True, help="Make a new version of the encoder first.")
 @click.option(
     "--from",
-    "source",
+    "from_",
     type=click.Path(path_type=Path),
     help="Use pretrained word vectors (word2vec), or a folder with an ONNX model (minilm).",
 )
-@running.wait_option
+@wait_option
 @reports
-def embed(app: App, encoder: str, refit: bool, source: Path | None, wait: bool) -> None:
+def embed(app: App, **options: Any) -> None:
     """Store a vector for each paper that lacks one.
 
     The encoder learns from the stored papers, and learns again when their text has doubled.
     """
-    if source and refit:
-        raise click.UsageError("Give either --from or --refit.")
-    pretrained = encoders.read_pretrained(encoder, source) if source else None
-
-    def record(tx: Tx, embedded: bool) -> Job:
-        if pretrained:
-            encoders.store(tx, encoder, pretrained, library_characters=0)
-        return ledger.submit(tx, "embed", {"encoder": encoder, "refit": refit}, embedded=embedded)
-
-    running.start(app, record, wait=wait)
+    show_job(app, app.service.training.embed(**options))
 
 
 def _sources(_: click.Context, __: click.Parameter, value: str | None) -> list[str] | None:
@@ -93,32 +78,25 @@ def _sources(_: click.Context, __: click.Parameter, value: str | None) -> list[s
 )
 @click.option("--seed", type=NUMBER, metavar="N", default=0, show_default=True)
 @click.option("--promote", is_flag=True, help="Make the new model the active one.")
-@running.wait_option
+@wait_option
 @reports
-def train(app: App, wait: bool, **options: Any) -> None:
+def train(app: App, **options: Any) -> None:
     """Train a model, and measure it on held-out papers.
 
     A scheme's first model becomes the active one by itself.
     """
-    try:
-        params = request(**options)
-    except KbqError as error:
-        raise click.UsageError(display.printable(str(error))) from error
-    running.submit(app, "train", params, wait=wait)
+    show_job(app, app.service.training.train(**options))
 
 
 @click.command()
 @scheme_option
 @collection_option
 @model_option
-@running.wait_option
+@wait_option
 @reports
-def classify(
-    app: App, scheme: str | None, collection: str | None, model_id: int | None, wait: bool
-) -> None:
+def classify(app: App, **options: Any) -> None:
     """Tag the papers that the model has not tagged yet, or whose text has changed since."""
-    params = {"scheme": scheme, "collection": collection, "model": model_id}
-    running.submit(app, "classify", params, wait=wait)
+    show_job(app, app.service.tags.classify(**options))
 
 
 @click.command()
@@ -128,22 +106,16 @@ def classify(
     "--margin",
     type=click.FloatRange(0, 1),
     metavar="M",
-    default=gate.MARGIN,
+    default=DEFAULT_MARGIN,
     show_default=True,
     help="How much accuracy the new model may lose and still be promoted.",
 )
 @click.option("--force", is_flag=True, help="Train even if nothing has changed.")
-@running.wait_option
+@wait_option
 @reports
-def retrain(app: App, wait: bool, **params: Any) -> None:
+def retrain(app: App, **options: Any) -> None:
     """Train a challenger like the active model, and promote it unless it is worse.
 
     Then it classifies the papers that need it, and prunes what is no longer needed.
     """
-    try:
-        running.submit(app, "retrain", params, wait=wait)
-    except ledger.AlreadyRunningError as other:
-        display.warn(f"{other} No second one is started.")
-        if wait or app.broker is None:
-            running.wait_for(app, other.job_id)
-        running.report(app, other.job_id)
+    show_job(app, app.service.training.retrain(**options))

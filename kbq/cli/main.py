@@ -36,9 +36,9 @@ _SECTIONS = {
         ("jobs", "jobs", "Follow, cancel and retry jobs."),
         ("schedule", "schedule", "Retrain, classify and harvest at set times."),
         ("beat", "schedule", "Start the scheduled jobs."),
-        ("prune", "service", "Free the space of old models, predictions and vectors."),
-        ("worker", "service", "Run the steps of jobs, as a service."),
-        ("db", "service", "Set up or upgrade the database."),
+        ("prune", "operations", "Free the space of old models, predictions and vectors."),
+        ("worker", "operations", "Run the steps of jobs, as a service."),
+        ("db", "operations", "Set up or upgrade the database."),
     ],
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module, _ in section}
@@ -64,9 +64,9 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except KbqError as error:
-            from kbq.cli.display import printable
+            from kbq.cli.display import as_flags, printable
 
-            raise click.ClickException(printable(hide_passwords(str(error)))) from error
+            raise click.ClickException(printable(as_flags(hide_passwords(str(error))))) from error
 
 
 @click.group("kbq", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -2,14 +2,20 @@
 
 import click
 
-from kbq.catalog.models import promotion, targets
-from kbq.catalog.models import registry as catalog
 from kbq.cli import display
-from kbq.cli.app import NAME, NUMBER, PRECISION, App, model_option, reports, scheme_option
+from kbq.cli.app import (
+    NAME,
+    NUMBER,
+    PRECISION,
+    App,
+    model_option,
+    reports,
+    scheme_option,
+)
 from kbq.cli.display import Percent
 from kbq.cli.outcomes import held_out_accuracy, promise
 from kbq.errors import counted
-from kbq.records import Json
+from kbq.results.models import ModelDetails, ModelSummary, Promotion
 
 _model_argument = click.argument("model_id", metavar="ID", type=NUMBER)
 
@@ -24,8 +30,7 @@ def models() -> None:
 @reports
 def list_models(app: App, scheme: str | None) -> None:
     """List the models, with their accuracy on held-out papers."""
-    with app.db.read() as tx:
-        app.show(catalog.listing(tx, scheme), _print_list)
+    app.show(app.service.models.listing(scheme=scheme), _print_list)
 
 
 @models.command()
@@ -33,8 +38,7 @@ def list_models(app: App, scheme: str | None) -> None:
 @reports
 def show(app: App, model_id: int) -> None:
     """Show a model's data, settings and accuracy."""
-    with app.db.read() as tx:
-        app.show(catalog.show(tx, model_id), _print_model)
+    app.show(app.service.models.show(model_id), _print_model)
 
 
 @models.command()
@@ -42,9 +46,7 @@ def show(app: App, model_id: int) -> None:
 @reports
 def promote(app: App, model_id: int) -> None:
     """Make a model the active one for its scheme."""
-    with app.db.write() as tx:
-        model = promotion.promote(tx, model_id)
-    app.show(model, _print_active)
+    app.show(app.service.models.promote(model_id), _print_active)
 
 
 @models.command()
@@ -52,9 +54,7 @@ def promote(app: App, model_id: int) -> None:
 @reports
 def rollback(app: App, scheme: str | None) -> None:
     """Go back to the previous model and its tags. People's decisions stay."""
-    with app.db.write() as tx:
-        model = promotion.roll_back(tx, scheme)
-    app.show(model, _print_active)
+    app.show(app.service.models.roll_back(scheme=scheme), _print_active)
 
 
 @models.command("precision")
@@ -62,33 +62,32 @@ def rollback(app: App, scheme: str | None) -> None:
 @scheme_option
 @model_option
 @reports
-def set_precision(app: App, target: str, scheme: str | None, model_id: int | None) -> None:
+def set_precision(app: App, target: str, scheme: str | None, model: int | None) -> None:
     """Change a model's precision target, without training or classifying again."""
     precision = None if target.lower() == "none" else PRECISION.convert(target, None, None)
-    with app.db.write() as tx:
-        model = targets.set_precision(tx, scheme, model_id, precision)
-    app.show(model, lambda _: display.say(promise(model["target"]) or "The model has no target."))
+    changed = app.service.models.set_precision(precision, scheme=scheme, model=model)
+    app.show(changed, lambda one: display.say(promise(one.target) or "The model has no target."))
 
 
-def _print_active(model: Json) -> None:
-    backlog = counted(model["backlog"], "paper")
-    advice = f" It has yet to tag {backlog}: run `kbq classify`." if model["backlog"] else ""
-    display.say(f"Model {model['model']} is active.{advice}")
+def _print_active(model: Promotion) -> None:
+    backlog = counted(model.backlog, "paper")
+    advice = f" It has yet to tag {backlog}: run `kbq classify`." if model.backlog else ""
+    display.say(f"Model {model.model} is active.{advice}")
 
 
-def _print_list(listed: list[Json]) -> None:
+def _print_list(listed: list[ModelSummary]) -> None:
     display.table(
         ("model", "scheme", "state", "method", "encoder", "papers", "accuracy", "trained"),
         (
             (
-                str(one["model"]),
-                one["scheme"],
-                one["state"] + " (pruned)" * one["pruned"],
-                one["method"],
-                one["encoder"],
-                one["data"]["papers"],
-                Percent(one["validation"]["accuracy"]) if one["validation"] else None,
-                one["created_at"],
+                str(one.model),
+                one.scheme,
+                one.state + " (pruned)" * one.pruned,
+                one.method,
+                one.encoder,
+                one.data.papers,
+                Percent(one.validation.accuracy) if one.validation else None,
+                one.created_at,
             )
             for one in listed
         ),
@@ -96,35 +95,34 @@ def _print_list(listed: list[Json]) -> None:
     )
 
 
-def _print_model(model: Json) -> None:
-    data, validation = model["data"], model["validation"] or {}
-    comparison = model["comparison"]
-    untrained = [category for category, papers in data["per_category"].items() if not papers]
+def _print_model(model: ModelDetails) -> None:
+    data, validation = model.data, model.validation
+    comparison = model.comparison
+    untrained = [category for category, papers in data.per_category.items() if not papers]
     display.facts(
         {
-            "model": f"{model['model']} ({model['state']})",
-            "scheme": f"{model['scheme']}, version {model['scheme_version']}",
-            "method": model["method"],
-            "settings": model["settings"],
-            "encoder": model["encoder"]
-            and f"{model['encoder']}, version {model['encoder_version']}",
-            "seed": str(model["seed"]),
-            "collection": data["collection"],
-            "labelled papers": data["papers"],
-            "unlabelled papers": data["unlabelled_papers"] or None,
-            "linked entities": data["links"],
-            "dates": data["oldest"] and f"{data['oldest']} to {data['newest']}",
-            "categories": len(model["categories"]),
+            "model": f"{model.model} ({model.state})",
+            "scheme": f"{model.scheme}, version {model.scheme_version}",
+            "method": model.method,
+            "settings": model.settings,
+            "encoder": model.encoder and f"{model.encoder}, version {model.encoder_version}",
+            "seed": str(model.seed),
+            "collection": data.collection,
+            "labelled papers": data.papers,
+            "unlabelled papers": data.unlabelled_papers or None,
+            "linked entities": data.links,
+            "dates": data.oldest and f"{data.oldest} to {data.newest}",
+            "categories": len(model.categories),
             "without papers": display.shorten(display.cell(untrained), 300),
-            "accuracy": held_out_accuracy(model["validation"]),
-            "top-3 accuracy": validation and Percent(validation["top3_accuracy"]),
-            "macro-F1": validation and Percent(validation["macro_f1"]),
-            "precision target": promise(model["target"]),
+            "accuracy": held_out_accuracy(model.validation),
+            "top-3 accuracy": validation and Percent(validation.top3_accuracy),
+            "macro-F1": validation and Percent(validation.macro_f1),
+            "precision target": promise(model.target),
             "verdict": comparison
-            and f"{'passed' if comparison['passed'] else 'refused'}: {comparison['reason']}",
-            "replaced": model["previous"] and f"model {model['previous']}",
-            "size": "pruned" if model["pruned"] else f"{model['bytes'] / 1e6:.1f} MB",
-            "trained": model["created_at"],
-            "promoted": model["promoted_at"],
+            and f"{'passed' if comparison.passed else 'refused'}: {comparison.reason}",
+            "replaced": model.previous and f"model {model.previous}",
+            "size": "pruned" if model.pruned else f"{model.bytes / 1e6:.1f} MB",
+            "trained": model.created_at,
+            "promoted": model.promoted_at,
         }
     )

@@ -1,101 +1,111 @@
-"""A job's result in a sentence or two."""
+"""A job's result in a sentence or two, and the exit status that goes with it."""
 
 from kbq.cli import display
-from kbq.db.jobs import UNFINISHED, State
-from kbq.errors import counted
-from kbq.records import Json
+from kbq.cli.app import App
+from kbq.errors import KbqError, counted
+from kbq.results.jobs import (
+    Classified,
+    Embedded,
+    IngestDryRun,
+    Ingested,
+    JobDetails,
+    JobResult,
+    Retrained,
+    State,
+    TrainedModel,
+)
+from kbq.results.measures import Target, Validation
+from kbq.results.review import Audit
 
 
-def print_outcome(job: Json) -> None:
-    if job["state"] in UNFINISHED:
-        number = job["job"]
-        behind = f" behind job {display.cell(job['waiting_for'])}" if job["waiting_for"] else ""
-        display.say(f"Job {number} is {job['state']}{behind}. Follow it: kbq jobs wait {number}")
-    elif job["state"] == State.DONE or job.get("read"):
-        display.say(_SENTENCES[job["kind"]](job))
+def show_job(app: App, job: JobDetails) -> None:
+    """Raises after printing if the job has ended badly."""
+    app.show(job, print_outcome)
+    if job.state == State.FAILED:
+        raise KbqError(f"Job {job.job} failed. {job.error}")
+    if job.state == State.CANCELLED:
+        raise KbqError(f"Job {job.job} was cancelled. `kbq jobs retry {job.job}` goes on with it.")
 
 
-def held_out_accuracy(validation: Json | None) -> str:
+def print_outcome(job: JobDetails) -> None:
+    if job.unfinished:
+        behind = f" behind job {display.cell(job.waiting_for)}" if job.waiting_for else ""
+        display.say(f"Job {job.job} is {job.state}{behind}. Follow it: kbq jobs wait {job.job}")
+    elif job.result and (job.state == State.DONE or getattr(job.result, "read", 0)):
+        print_result(job.result)
+
+
+def print_result(result: JobResult) -> None:
+    match result:
+        case Ingested():
+            display.say(_ingest(result))
+        case Embedded():
+            display.say(_embed(result))
+        case TrainedModel():
+            display.say(_train(result))
+        case Classified():
+            display.say(_classify(result))
+        case Retrained():
+            display.say(_retrain(result))
+
+
+def held_out_accuracy(validation: Validation | None) -> str:
     if validation is None:
         return "unknown (too few labels to measure it)"
-    low, high = validation["accuracy_interval"]
+    low, high = validation.accuracy_interval
     return (
-        f"{validation['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}) on "
-        f"{counted(validation['papers'], 'held-out paper')} ({validation['held_out']})"
+        f"{validation.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}) on "
+        f"{counted(validation.papers, 'held-out paper')} ({validation.held_out})"
     )
 
 
-def audit_result(audit: Json) -> str:
-    low, high = audit["interval"]
-    papers = counted(audit["papers"], "paper")
-    return f"{audit['precision']:.1%} (95% interval {low:.1%} to {high:.1%}) on {papers}"
+def audit_result(audit: Audit) -> str:
+    low, high = audit.interval
+    papers = counted(audit.papers, "paper")
+    return f"{audit.precision:.1%} (95% interval {low:.1%} to {high:.1%}) on {papers}"
 
 
-def promise(target: Json | None) -> str:
-    if target is None:
-        return ""
-    wanted = f"{100 * target['precision']:g}% precision"
-    if target["outcome"] == "too few labels":
-        return (
-            f"There are too few labels to promise {wanted}: that takes at least "
-            f"{target['labels_needed']:,} held-out papers. Every paper goes to review."
-        )
-    if target["outcome"] == "unreachable":
-        return (
-            f"The target of {wanted} cannot be met: this model can promise "
-            f"{target['best_lower_bound']:.1%} at most. Every paper goes to review."
-        )
-    further = target["further_tags_precision"]
-    return (
-        f"At {wanted}, about {target['automatic_share']:.0%} of papers will be automatic "
-        f"(a score of {target['threshold']:.3f} or more)."
-    ) + ("" if further is None else f" Of their further tags, {further:.0%} are right.")
+def promise(target: Target | None) -> str:
+    return target.promise if target else ""
 
 
-def _ingest(job: Json) -> str:
-    parts = (f"{job[name]:,} {name}" for name in ("added", "updated", "unchanged", "rejected"))
-    deleted = f" Deleted at the source: {job['deleted']:,}." if job["deleted"] else ""
-    matched = job["matched_labels"]
+def _ingest(done: Ingested) -> str:
+    parts = (
+        f"{done.added:,} added, {done.updated:,} updated, {done.unchanged:,} unchanged, "
+        f"{done.rejected:,} rejected"
+    )
+    deleted = f" Deleted at the source: {done.deleted:,}." if done.deleted else ""
+    matched = done.matched_labels
     labels = f" {counted(matched, 'subject')} matched the scheme, as labels." if matched else ""
-    trial = " This was a dry run: nothing is stored." if job.get("dry_run") else ""
-    return f"Read {counted(job['read'], 'record')}: {', '.join(parts)}.{labels}{deleted}{trial}"
+    trial = " This was a dry run: nothing is stored." if isinstance(done, IngestDryRun) else ""
+    return f"Read {counted(done.read, 'record')}: {parts}.{labels}{deleted}{trial}"
 
 
-def _embed(job: Json) -> str:
-    encoder = f"{job['encoder']} (version {job['encoder_version']}{', new' * job['fitted']})"
-    return f"Embedded {counted(job['embedded'], 'paper')} with {encoder}."
+def _embed(done: Embedded) -> str:
+    encoder = f"{done.encoder} (version {done.encoder_version}{', new' * done.fitted})"
+    return f"Embedded {counted(done.embedded, 'paper')} with {encoder}."
 
 
-def _train(job: Json) -> str:
-    state = "It is active." if job["active"] else f"To use it: kbq models promote {job['model']}"
+def _train(done: TrainedModel) -> str:
+    state = "It is active." if done.active else f"To use it: kbq models promote {done.model}"
     return (
-        f"Trained model {job['model']} ({job['method']}) on "
-        f"{counted(job['papers'], 'labelled paper')}. "
-        f"Accuracy: {held_out_accuracy(job['validation'])}. {state} {promise(job['target'])}"
+        f"Trained model {done.model} ({done.method}) on {counted(done.papers, 'labelled paper')}. "
+        f"Accuracy: {held_out_accuracy(done.validation)}. {state} {promise(done.target)}"
     ).strip()
 
 
-def _retrain(job: Json) -> str:
-    what = f"Model {job['model']} was {job['outcome']}" if job["model"] else "Skipped training"
-    tagged = f"Classified {counted(job['classified'], 'paper')} with model {job['active_model']}."
+def _retrain(done: Retrained) -> str:
+    what = f"Model {done.model} was {done.outcome}" if done.model else "Skipped training"
+    tagged = f"Classified {counted(done.classified, 'paper')} with model {done.active_model}."
     sequel = {
-        "promoted": promise(job.get("target")),
-        "refused": f"To use it even so: kbq models promote {job['model']}",
+        "promoted": promise(done.target),
+        "refused": f"To use it even so: kbq models promote {done.model}",
     }
-    return f"{what}: {job['reason']}. {tagged} {sequel.get(job['outcome'], '')}".strip()
+    return f"{what}: {done.reason}. {tagged} {sequel.get(done.outcome or '', '')}".strip()
 
 
-def _classify(job: Json) -> str:
-    if not job["classified"]:
-        return f"Model {job['model']} had already classified these papers."
-    abstained = f" It abstained on {job['abstained']:,}." if job["abstained"] else ""
-    return f"Classified {counted(job['classified'], 'paper')} with model {job['model']}.{abstained}"
-
-
-_SENTENCES = {
-    "ingest": _ingest,
-    "embed": _embed,
-    "train": _train,
-    "classify": _classify,
-    "retrain": _retrain,
-}
+def _classify(done: Classified) -> str:
+    if not done.classified:
+        return f"Model {done.model} had already classified these papers."
+    abstained = f" It abstained on {done.abstained:,}." if done.abstained else ""
+    return f"Classified {counted(done.classified, 'paper')} with model {done.model}.{abstained}"

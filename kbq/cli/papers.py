@@ -1,15 +1,23 @@
 """`kbq papers`."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import click
 import orjson
 
-from kbq.catalog.papers import search as catalog
 from kbq.cli import display
-from kbq.cli.app import NAME, App, collection_option, limit_option, reports, scheme_option
+from kbq.cli.app import (
+    NAME,
+    App,
+    collection_option,
+    limit_option,
+    reports,
+    scheme_option,
+)
 from kbq.cli.rankings import print_ranking
-from kbq.records import Json
+from kbq.json_values import to_json
+from kbq.results.papers import STATUSES, PaperDetails, PaperSummary
 
 
 @click.group()
@@ -21,15 +29,13 @@ def papers() -> None:
 @scheme_option
 @collection_option
 @click.option("--category", type=NAME, metavar="ID", help="Labelled or tagged with it.")
-@click.option("--status", type=click.Choice(catalog.STATUSES), help="Under the active model.")
+@click.option("--status", type=click.Choice(STATUSES), help="Under the active model.")
 @click.option("--search", type=NAME, metavar="TEXT", help="In id, title, abstract or keywords.")
 @limit_option
 @reports
-def list_papers(app: App, limit: int, **filters: str | None) -> None:
+def list_papers(app: App, **options: Any) -> None:
     """List papers, in the order in which they arrived."""
-    with app.db.read() as tx:
-        listed = catalog.listing(tx, catalog.Query(**filters), limit or None)
-        (_stream_json if app.as_json else _print_list)(listed)
+    (_stream_json if app.as_json else _print_list)(app.service.papers.listing(**options))
 
 
 @papers.command()
@@ -38,26 +44,28 @@ def list_papers(app: App, limit: int, **filters: str | None) -> None:
 @reports
 def show(app: App, identifier: str, scheme: str | None) -> None:
     """Show a paper by its id or DOI, with its tags, their evidence and who decided them."""
-    app.show(catalog.show(app.db, scheme, identifier), _print_paper)
+    app.show(app.service.papers.show(identifier, scheme=scheme), _print_paper)
 
 
-def _stream_json(listed: Iterable[Json]) -> None:
-    click.echo("[", nl=False)
-    for place, paper in enumerate(listed):
-        click.echo((b",\n" if place else b"") + orjson.dumps(paper), nl=False)
-    click.echo("]")
+def _stream_json(listed: Iterable[PaperSummary]) -> None:
+    """The bracket waits for the first paper, so that a refusal prints nothing."""
+    before = b"["
+    for paper in listed:
+        click.echo(before + orjson.dumps(to_json(paper)), nl=False)
+        before = b",\n"
+    click.echo("[]" if before == b"[" else "]")
 
 
-def _print_list(listed: Iterable[Json]) -> None:
+def _print_list(listed: Iterable[PaperSummary]) -> None:
     display.table(
         ("id", "title", "labels", "tags", "status"),
         (
             (
-                p["id"],
-                display.shorten(p["title"] or p["abstract"], 60),
-                p["labels"],
-                p["tags"],
-                p["status"],
+                p.id,
+                display.shorten(p.title or p.abstract, 60),
+                p.labels,
+                p.tags,
+                p.status,
             )
             for p in listed
         ),
@@ -65,26 +73,26 @@ def _print_list(listed: Iterable[Json]) -> None:
     )
 
 
-def _print_paper(paper: Json) -> None:
+def _print_paper(paper: PaperDetails) -> None:
     record = ("id", "doi", "title", "abstract", "keywords", "date", "collections", "subjects")
     tagging = ("labels", "tags", "status", "reason", "threshold", "changed_at", "withdrawn")
-    by = paper["model"] and f"model {paper['model']}, in job {paper['classified_by_job']}"
-    facts = {key.replace("_", " "): paper[key] for key in (*record, *tagging)}
+    by = paper.model and f"model {paper.model}, in job {paper.classified_by_job}"
+    facts = {key.replace("_", " "): getattr(paper, key) for key in (*record, *tagging)}
     display.facts(facts | {"classified by": by})
-    if paper["ranking"]:
+    if paper.ranking:
         display.say()
-        print_ranking(paper["ranking"], paper["tags"], paper["evidence"])
-    if paper["decisions"]:
+        print_ranking(paper.ranking, paper.tags, paper.evidence)
+    if paper.decisions:
         display.say()
         display.table(
             ("decided at", "by", "decision", "suggested"),
             (
                 (
-                    one["decided_at"],
-                    one["decided_by"],
-                    one["categories"] or "none",
-                    one["suggested"],
+                    one.decided_at,
+                    one.decided_by,
+                    one.categories or "none",
+                    one.suggested,
                 )
-                for one in paper["decisions"]
+                for one in paper.decisions
             ),
         )

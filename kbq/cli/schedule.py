@@ -1,19 +1,22 @@
 """`kbq schedule` and `kbq beat`."""
 
-import time
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import click
 
 from kbq.cli import display
-from kbq.cli.app import NAME, NUMBER, App, collection_option, reports, scheme_option
+from kbq.cli.app import (
+    NAME,
+    NUMBER,
+    App,
+    collection_option,
+    reports,
+    scheme_option,
+)
 from kbq.errors import KbqError
-from kbq.jobs import dispatch, ingest, local, timetable
-from kbq.jobs import reports as job_reports
-from kbq.locations import worker_module
-from kbq.records import Json
-
-_TICK_SECONDS = 2
+from kbq.results.jobs import JobDetails, ScheduleSummary
+from kbq.service.schedules import TASKS
 
 
 @click.group()
@@ -22,7 +25,7 @@ def schedule() -> None:
 
 
 @schedule.command()
-@click.argument("task", type=click.Choice(timetable.TASKS))
+@click.argument("task", type=click.Choice(TASKS))
 @click.argument("cron", type=NAME)
 @click.option("--time-zone", type=NAME, metavar="ZONE", default="UTC", show_default=True)
 @scheme_option
@@ -30,29 +33,13 @@ def schedule() -> None:
 @click.option("--url", help="For harvest: the OAI-PMH address.")
 @click.option("--no-labels", is_flag=True, help="For harvest: ignore the records' subjects.")
 @reports
-def add(
-    app: App,
-    task: str,
-    cron: str,
-    time_zone: str,
-    scheme: str | None,
-    collection: str | None,
-    url: str | None,
-    no_labels: bool,
-) -> None:
+def add(app: App, no_labels: bool, **options: Any) -> None:
     """Schedule a task. CRON is minute, hour, day, month and weekday, in quotes.
 
     \b
     kbq schedule add retrain "30 2 * * *" --time-zone Europe/Helsinki
     """
-    if (task == "harvest") != bool(url):
-        raise click.UsageError("harvest needs --url, and the other tasks take none.")
-    params: Json = {"scheme": scheme, "collection": collection}
-    if url:
-        params = ingest.request(collection=collection, labels=not no_labels)
-        params["files"] = [ingest.harvested(url)]
-    with app.db.write() as tx:
-        added = timetable.add(tx, task, params, cron, time_zone)
+    added = app.service.schedules.add(labels=not no_labels, **options)
     app.show(added, lambda one: _print_list([one]))
 
 
@@ -60,8 +47,7 @@ def add(
 @reports
 def list_schedules(app: App) -> None:
     """List the schedules, with their next run and their last job."""
-    with app.db.read() as tx:
-        app.show(timetable.listing(tx), _print_list)
+    app.show(app.service.schedules.listing(), _print_list)
 
 
 @schedule.command()
@@ -69,8 +55,7 @@ def list_schedules(app: App) -> None:
 @reports
 def remove(app: App, schedule_id: int) -> None:
     """Remove a schedule. A job that it has started goes on."""
-    with app.db.write() as tx:
-        removed = timetable.remove(tx, schedule_id)
+    removed = app.service.schedules.remove(schedule_id)
     app.show(removed, lambda _: display.say(f"Schedule {schedule_id} is removed."))
 
 
@@ -81,52 +66,35 @@ def beat(app: App, once: bool) -> None:
     """Start scheduled jobs until stopped. Without a broker, it runs them too."""
     if app.as_json and not once:
         raise click.UsageError("--json needs --once.")
-    if app.broker and not once:
-        worker_module("beat").run(app.db, app.settings)
+    if not once:
+        app.service.schedules.beat(_print_started)
         return
-    while True:
-        started = _start_due(app)
-        app.show(started, _print_started)
-        if once:
-            break
-        time.sleep(_TICK_SECONDS)
+    started = app.service.schedules.start_due()
+    app.show(started, _print_started)
     for job in started:
-        if job["error"]:
-            raise KbqError(f"Job {job['job']} failed. {job['error']}")
+        if job.error:
+            raise KbqError(f"Job {job.job} failed. {job.error}")
 
 
-def _start_due(app: App) -> list[Json]:
-    started = []
-    for job_id in timetable.fire_due(app.db, embedded=app.broker is None):
-        if app.broker:
-            dispatch.dispatch(app.db, app.broker)
-        else:
-            local.run_job(app.db, app.settings, job_id)
-        with app.db.read() as tx:
-            started.append(job_reports.show(tx, job_id))
-    return started
-
-
-def _print_started(started: list[Json]) -> None:
+def _print_started(started: list[JobDetails]) -> None:
     for job in started:
-        display.say(
-            f"Job {job['job']} ({job['kind']}): {job['state']}. {job['error'] or ''}".strip()
-        )
+        error = display.as_flags(job.error or "")
+        display.say(f"Job {job.job} ({job.kind}): {job.state}. {error}".strip())
 
 
-def _print_list(listed: list[Json]) -> None:
+def _print_list(listed: list[ScheduleSummary]) -> None:
     display.table(
         ("schedule", "task", "of", "cron", "time zone", "next run", "last job"),
         (
             (
-                str(one["schedule"]),
-                one["task"],
-                [one[key] for key in ("scheme", "url", "collection") if one[key]],
-                one["cron"],
-                one["time_zone"],
-                f"{one['next_run'].astimezone(ZoneInfo(one['time_zone'])):%Y-%m-%d %H:%M}"
-                + " (overdue)" * one["overdue"],
-                one["last_job"] and f"{one['last_job']} ({one['last_state']})",
+                str(one.schedule),
+                one.task,
+                [name for name in (one.scheme, one.url, one.collection) if name],
+                one.cron,
+                one.time_zone,
+                f"{one.next_run.astimezone(ZoneInfo(one.time_zone)):%Y-%m-%d %H:%M}"
+                + " (overdue)" * one.overdue,
+                one.last_job and f"{one.last_job} ({one.last_state})",
             )
             for one in listed
         ),

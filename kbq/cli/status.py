@@ -6,9 +6,7 @@ from kbq.cli import display
 from kbq.cli.app import NUMBER, App, reports
 from kbq.cli.jobs import print_jobs
 from kbq.errors import KbqError
-from kbq.jobs import status as overview
-from kbq.records import Json
-from kbq.settings import hide_passwords
+from kbq.results.status import Status
 
 _HEADINGS = {"model_age_days": "model age (days)", "backlog": "unclassified"}
 
@@ -26,40 +24,34 @@ def status(app: App, check: bool, max_model_age: float | None, max_backlog: int 
     --check looks for failed jobs, overdue schedules, queues without a worker and a broker that
     is down.
     """
-    broker = app.settings.broker_url
-    with app.db.read() as tx:
-        state = overview.status(tx)
-    places = {"database": app.db.shown_url, "broker": broker and hide_passwords(broker)}
     if not check and max_model_age is None and max_backlog is None:
-        app.show(places | state, _print_status)
+        app.show(app.service.operations.status(), _print_status)
         return
-    problems = overview.problems(state, app.broker, max_model_age, max_backlog)
-    app.show(places | state | {"problems": problems}, _print_check)
-    if problems:
-        raise KbqError(" ".join(problems))
+    state = app.service.operations.check(max_model_age=max_model_age, max_backlog=max_backlog)
+    app.show(state, _print_check)
+    if state.problems:
+        raise KbqError(" ".join(state.problems))
 
 
-def _print_check(state: Json) -> None:
-    if not state["problems"]:
+def _print_check(state: Status) -> None:
+    if not state.problems:
         display.say("All is well.")
 
 
-def _print_status(state: Json) -> None:
-    workers = [
-        f"{w['name']} ({w['concurrency']} on {'+'.join(w['queues'])})" for w in state["workers"]
-    ]
+def _print_status(state: Status) -> None:
+    workers = [f"{w.name} ({w.concurrency} on {'+'.join(w.queues)})" for w in state.workers]
     display.facts(
         {
-            "database": state["database"],
-            "broker": state["broker"] or "none (commands run their own jobs)",
-            "workers": state["broker"] and (workers or "none running"),
-            "papers": state["papers"],
-            "collections": [f"{name} ({size:,})" for name, size in state["collections"].items()],
+            "database": state.database,
+            "broker": state.broker or "none (commands run their own jobs)",
+            "workers": state.broker and (workers or "none running"),
+            "papers": state.papers,
+            "collections": [f"{name} ({size:,})" for name, size in state.collections.items()],
             "overdue schedules": [
-                f"{one['schedule']} ({one['task']})" for one in state["overdue_schedules"]
+                f"{one.schedule} ({one.task})" for one in state.overdue_schedules
             ],
-            "entities": state["entities"],
-            "encoders": [f"{e['encoder']} (version {e['version']})" for e in state["encoders"]],
+            "entities": state.entities,
+            "encoders": [f"{e.encoder} (version {e.version})" for e in state.encoders],
         }
     )
     display.say()
@@ -75,9 +67,9 @@ def _print_status(state: Json) -> None:
     )
     display.table(
         [_HEADINGS.get(key, key) for key in keys],
-        ([scheme[key] for key in keys] for scheme in state["schemes"]),
+        ([getattr(scheme, key) for key in keys] for scheme in state.schemes),
         empty="There are no categories yet. Run `kbq categories load FILE`.",
     )
-    if noteworthy := state["unfinished_jobs"] + state["failed_jobs"]:
+    if noteworthy := state.unfinished_jobs + state.failed_jobs:
         display.say()
         print_jobs(noteworthy)

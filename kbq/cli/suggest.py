@@ -1,12 +1,13 @@
 """`kbq suggest`."""
 
+from typing import Any
+
 import click
 
-from kbq.catalog.models import scoring
 from kbq.cli import display
 from kbq.cli.app import App, model_option, reports, scheme_option
 from kbq.cli.rankings import print_ranking
-from kbq.records import Json
+from kbq.results.tags import Suggestions
 
 
 @click.command()
@@ -15,14 +16,14 @@ from kbq.records import Json
 @model_option
 @click.option("--explain", is_flag=True, help="Name the words and entities behind each tag.")
 @reports
-def suggest(app: App, text: str, explain: bool, scheme: str | None, model_id: int | None) -> None:
+def suggest(app: App, text: str, **options: Any) -> None:
     """Suggest categories for TEXT, or for standard input if TEXT is -. Nothing is stored."""
     if text == "-":
         text = click.open_file("-", errors="replace").read()
-    app.show(scoring.suggest(app.db, scheme, model_id, text, explained=explain), _print_suggestion)
+    app.show(app.service.tags.suggest(text, **options), _print_suggestion)
 
 
-def _print_suggestion(suggestion: Json) -> None:
-    if suggestion["reason"]:
-        display.say(f"No suggestion: {suggestion['reason']}.")
-    print_ranking(suggestion["ranking"], suggestion["categories"], suggestion.get("evidence", {}))
+def _print_suggestion(suggestion: Suggestions) -> None:
+    if suggestion.reason:
+        display.say(f"No suggestion: {suggestion.reason}.")
+    print_ranking(suggestion.ranking, suggestion.categories, suggestion.evidence or {})

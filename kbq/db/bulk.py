@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import orjson
-from sqlalchemy import ColumnElement, Row, Table, any_, cast, func, literal, select
+from sqlalchemy import ColumnElement, Table, any_, cast, func, literal, select
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from kbq.db.engine import Tx
-from kbq.records import Json
 
 
 def among(tx: Tx, column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
@@ -46,11 +45,6 @@ def insert_rows(
     else:
         marks = ", ".join("?" * len(names))
         tx.exec_driver_sql(f"{into} VALUES ({marks}) {on_conflict}", list(rows))
-
-
-def as_json(rows: Iterable[Row[*tuple[Any, ...]]]) -> list[Json]:
-    # SQLAlchemy's keys are a subclass of str, which orjson refuses.
-    return [{str(key): value for key, value in row._asdict().items()} for row in rows]
 
 
 def to_lines(values: Iterable[str]) -> str:

@@ -2,25 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 
 from sqlalchemy import ColumnElement, func, insert, select, update
 
 from kbq.db.engine import Tx, now
 from kbq.db.schema import jobs
 from kbq.records import Json
-
-
-class State(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    DONE = "done"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
+from kbq.results.jobs import UNFINISHED, State
 
 _SUBMISSIONS_LOCK = 0x6B6272
-UNFINISHED = (State.QUEUED, State.RUNNING)
 
 
 @dataclass(frozen=True)
@@ -30,7 +20,7 @@ class Job:
     state: str
     embedded: bool
     params: Json
-    stage: int | None
+    stage: str | None
     result: Json | None
     error: str | None
     created_at: datetime
@@ -72,16 +62,17 @@ def mark_running(tx: Tx, job_id: int) -> None:
     tx.execute(waiting.values(state=State.RUNNING, started_at=now(tx)))
 
 
-def settle(
+def end(
     tx: Tx, job_id: int, state: State, *, error: str | None = None, result: Json | None = None
 ) -> None:
-    """End a job, unless it has ended."""
+    """Does nothing to a job that has ended."""
     unfinished = update(jobs).where(jobs.c.id == job_id, jobs.c.state.in_(UNFINISHED))
     tx.execute(unfinished.values(state=state, error=error, result=result, finished_at=now(tx)))
 
 
-def newest(tx: Tx, limit: int | None) -> list[Job]:
-    return _fetch(tx, limit=limit)
+def newest(tx: Tx, limit: int | None, older_than: int | None = None) -> list[Job]:
+    older = [] if older_than is None else [jobs.c.id < older_than]
+    return _fetch(tx, *older, limit=limit)
 
 
 def unfinished(tx: Tx, *, embedded: bool) -> list[Job]:

@@ -3,7 +3,7 @@
 from sqlalchemy import inspect, text
 
 from kbq.db.engine import Database, Tx, lock_catalog
-from kbq.errors import KbqError
+from kbq.errors import ConflictError
 from kbq.locations import MIGRATIONS
 
 
@@ -16,7 +16,7 @@ def open_database(url: str) -> Database:
         upgrade(db)
     elif revision != revisions()[-1]:
         state = "has no kbq tables yet" if revision is None else "is from an older kbq"
-        raise KbqError(f"The database {db.shown_url} {state}. Run `kbq db upgrade`.")
+        raise ConflictError(f"The database {db.shown_url} {state}. Run `kbq db upgrade`.")
     return db
 
 
@@ -51,7 +51,7 @@ def _stored_revision(db: Database, tx: Tx) -> str | None:
         return None
     revision: str | None = tx.scalar(text("SELECT version_num FROM alembic_version"))
     if revision is not None and revision not in revisions():
-        raise KbqError(
+        raise ConflictError(
             f"The database {db.shown_url} is newer than this program (schema {revision}, "
             f"against {revisions()[-1]}). Upgrade kbq."
         )

@@ -1,16 +1,20 @@
 """Trained models and what they learnt from."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ColumnElement, exists, insert, select, update
+from sqlalchemy import ColumnElement, Row, exists, insert, select, update
 
 from kbq.db.bulk import from_lines, insert_rows, to_lines
 from kbq.db.engine import Tx, now
 from kbq.db.predictions import ranking_from, ranking_text
 from kbq.db.schema import held_out_papers, model_papers, models, papers
+from kbq.json_values import from_json, to_json
 from kbq.records import Json, Prediction
+from kbq.results.measures import Comparison, Target, Validation
+from kbq.results.models import TrainingSummary
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,10 @@ class ModelRow:
     seed: int
     encoder_id: int | None
     categories: list[str]
-    data: Json
-    validation: Json | None
-    target: Json | None
-    comparison: Json | None
+    data: TrainingSummary
+    validation: Validation | None
+    target: Target | None
+    comparison: Comparison | None
     previous_id: int | None
     blob_id: int | None
     job_id: int
@@ -36,7 +40,7 @@ class ModelRow:
 
 
 def add(tx: Tx, **values: object) -> int:
-    added = insert(models).values(state="candidate", created_at=now(tx), **values)
+    added = insert(models).values(state="candidate", created_at=now(tx), **_storable(values))
     return int(tx.scalars(added.returning(models.c.id)).one())
 
 
@@ -67,8 +71,8 @@ def all_models(tx: Tx) -> list[ModelRow]:
 
 
 def change(tx: Tx, model_id: int, **values: object) -> ModelRow:
-    changed = update(models).where(models.c.id == model_id).values(**values)
-    return ModelRow(*tx.execute(changed.returning(*models.c)).one())
+    changed = update(models).where(models.c.id == model_id).values(**_storable(values))
+    return _model(tx.execute(changed.returning(*models.c)).one())
 
 
 def held_out(tx: Tx, model_id: int) -> dict[int, tuple[list[str], Prediction]]:
@@ -96,4 +100,12 @@ def learnt_from(model_id: int) -> ColumnElement[bool]:
 
 def _fetch(tx: Tx, *conditions: ColumnElement[bool]) -> list[ModelRow]:
     rows = tx.execute(select(models).where(*conditions).order_by(models.c.id))
-    return [ModelRow(*row) for row in rows]
+    return list(map(_model, rows))
+
+
+def _model(row: Row[*tuple[Any, ...]]) -> ModelRow:
+    return from_json(ModelRow, {str(name): value for name, value in row._asdict().items()})
+
+
+def _storable(values: dict[str, object]) -> dict[str, object]:
+    return {name: to_json(one) if is_dataclass(one) else one for name, one in values.items()}

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import delete, insert, select
 
-from kbq.db.bulk import among, as_json, insert_rows
+from kbq.db.bulk import among, insert_rows
 from kbq.db.engine import Tx
 from kbq.db.schema import ingested_lines, rejects
-from kbq.records import Json, Rejection
+from kbq.records import Rejection
+from kbq.results.jobs import RejectedRecord
 
 
 def add(tx: Tx, job_id: int, file: str, rejections: Sequence[Rejection]) -> None:
@@ -19,12 +20,12 @@ def add(tx: Tx, job_id: int, file: str, rejections: Sequence[Rejection]) -> None
         tx.execute(insert(rejects), rows)
 
 
-def of_job(tx: Tx, job_id: int, limit: int | None, file: str | None = None) -> list[Json]:
+def of_job(tx: Tx, job_id: int, limit: int | None, file: str | None = None) -> list[RejectedRecord]:
     query = select(rejects.c.file, rejects.c.line, rejects.c.cause, rejects.c.text)
     if file is not None:
         query = query.where(rejects.c.file == file)
     query = query.where(rejects.c.job_id == job_id).order_by(rejects.c.id).limit(limit)
-    return as_json(tx.execute(query))
+    return [RejectedRecord(**row._asdict()) for row in tx.execute(query)]
 
 
 def lines_seen(tx: Tx, step_id: int, paper_ids: Iterable[int]) -> dict[int, int]:

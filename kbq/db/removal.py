@@ -5,9 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import delete, select, update
 
-from kbq.db import blobs as blob_store
 from kbq.db.engine import Tx
-from kbq.db.jobs import UNFINISHED, State
 from kbq.db.schema import (
     blobs,
     embeddings,
@@ -21,12 +19,13 @@ from kbq.db.schema import (
     predictions,
     rejects,
 )
+from kbq.results.jobs import UNFINISHED, State
 
 
 def remove_model(tx: Tx, model_id: int, blob_id: int) -> int:
     """Its row stays, for the library's history. Returns the number of predictions removed."""
     tx.execute(update(models).where(models.c.id == model_id).values(blob_id=None, encoder_id=None))
-    blob_store.remove(tx, blob_id)
+    tx.execute(delete(blobs).where(blobs.c.id == blob_id))
     for table in (model_papers, held_out_papers):
         tx.execute(delete(table).where(table.c.model_id == model_id))
     return tx.execute(delete(predictions).where(predictions.c.model_id == model_id)).rowcount

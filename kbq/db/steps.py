@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, Select, exists, func, insert, select, update
 
 from kbq.db.engine import Tx, now
-from kbq.db.jobs import UNFINISHED, State
 from kbq.db.schema import job_steps, jobs
 from kbq.records import Json
+from kbq.results.jobs import UNFINISHED, State
 
 _step = job_steps.c
 
@@ -18,8 +18,7 @@ _step = job_steps.c
 class Step:
     id: int
     job_id: int
-    stage: int
-    name: str
+    name: str  # of its stage
     queue: str
     payload: Json
     state: str
@@ -36,13 +35,9 @@ class Step:
     finished_at: datetime | None
 
 
-def add(
-    tx: Tx, job_id: int, stage: int, name: str, queue: str, work: Sequence[tuple[Json, int]]
-) -> None:
+def add(tx: Tx, job_id: int, name: str, queue: str, work: Sequence[tuple[Json, int]]) -> None:
     """Add a step for each (payload, amount of work)."""
-    added = insert(job_steps).values(
-        job_id=job_id, stage=stage, name=name, queue=queue, state=State.QUEUED
-    )
+    added = insert(job_steps).values(job_id=job_id, name=name, queue=queue, state=State.QUEUED)
     fresh = {"attempt": 0, "losses": 0, "done": 0}
     tx.execute(added, [{"payload": payload, "total": total, **fresh} for payload, total in work])
 

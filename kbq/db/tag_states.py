@@ -1,4 +1,4 @@
-"""Each paper's tags as last settled, with when they changed and which were taken back."""
+"""Each paper's tags as last recorded, with when they changed and which were taken back."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
@@ -50,7 +50,7 @@ def touch(tx: Tx, scheme_id: int, category_id: str) -> None:
     tx.execute(tagged.values(changed_at=to_stamp(now(tx))))
 
 
-def settled(scheme_id: int, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+def recorded(scheme_id: int, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     """Papers whose state meets the conditions."""
     return exists().where(
         _state.scheme_id == scheme_id, _state.paper_id == papers.c.id, *conditions

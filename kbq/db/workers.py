@@ -5,10 +5,9 @@ from datetime import timedelta
 
 from sqlalchemy import delete, insert, select
 
-from kbq.db.bulk import as_json
 from kbq.db.engine import Tx, now
 from kbq.db.schema import workers
-from kbq.records import Json
+from kbq.results.status import LiveWorker
 
 
 def check_in(tx: Tx, name: str, queues: Sequence[str], concurrency: int, valid: timedelta) -> None:
@@ -22,7 +21,7 @@ def check_out(tx: Tx, name: str) -> None:
     tx.execute(delete(workers).where((workers.c.name == name) | long_gone))
 
 
-def alive(tx: Tx) -> list[Json]:
+def alive(tx: Tx) -> list[LiveWorker]:
     query = select(workers.c.name, workers.c.queues, workers.c.concurrency)
     query = query.where(workers.c.alive_until > now(tx)).order_by(workers.c.name)
-    return as_json(tx.execute(query))
+    return [LiveWorker(**row._asdict()) for row in tx.execute(query)]

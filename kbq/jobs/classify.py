@@ -1,8 +1,10 @@
 """Papers to predictions. A job keeps to one model, whatever is promoted meanwhile."""
 
+from dataclasses import replace
+
 from kbq.catalog.models import registry, scoring
 from kbq.catalog.papers import collections
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import scheme_by_id
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, embeddings, papers, predictions
@@ -12,29 +14,38 @@ from kbq.db.models import ModelRow
 from kbq.db.papers import Paper, Span
 from kbq.errors import KbqError
 from kbq.jobs.contract import Commit, Context, JobKind, Stage, Work, results_of
+from kbq.jobs.parameters import ClassifyParams, TrainParams
+from kbq.json_values import from_json
 from kbq.learning.encoders import ENCODERS
 from kbq.records import Json, Prediction
+from kbq.results.jobs import Classified
 
 _PAPERS_PER_STEP = 4000
 
 
-def _prepare(tx: Tx, params: Json) -> Json:
-    model = registry.choose(tx, params.get("scheme"), params.get("model"))
-    collections.require_papers(tx, params.get("collection"))
-    return params | {"model": model.id}
+def _params(job: Job) -> ClassifyParams:
+    return from_json(ClassifyParams, job.params)
 
 
-def _follows(tx: Tx, params: Json, earlier: Job) -> bool:
+def _prepare(tx: Tx, job: Job) -> ClassifyParams:
+    params = _params(job)
+    model = registry.choose(tx, params.scheme, params.model)
+    collections.require_papers(tx, params.collection)
+    return replace(params, model=model.id)
+
+
+def _follows(tx: Tx, job: Job, earlier: Job) -> bool:
+    params = _params(job)
     if earlier.kind not in ("train", "retrain"):
         return True
     if earlier.kind == "retrain":  # it classifies too
-        return params.get("model") is None
+        return params.model is None
     # Hours of training hold up only a job that needs the model they will make.
     try:
-        registry.choose(tx, params.get("scheme"), params.get("model"))
+        registry.choose(tx, params.scheme, params.model)
     except KbqError:
         return True
-    return params.get("model") is None and bool(earlier.params["promote"])
+    return params.model is None and from_json(TrainParams, earlier.params).promote
 
 
 def plan(tx: Tx, model_id: int, collection: str | None) -> list[Work]:
@@ -61,7 +72,7 @@ def run(context: Context) -> Commit:
     def commit(tx: Tx) -> Json:
         lock_catalog(tx, shared=True)
         if registry.choose(tx, None, model.id).state == "active":
-            _settle(tx, model, waiting, predicted)
+            _record_tags(tx, model, waiting, predicted)
         if model.encoder_id:
             embeddings.store_vectors(tx, model.encoder_id, fresh)
         predictions.store(tx, rows)
@@ -71,8 +82,8 @@ def run(context: Context) -> Commit:
     return commit
 
 
-def _settle(tx: Tx, model: ModelRow, scored: list[Paper], predicted: list[Prediction]) -> None:
-    judge = Judge.of(tx, schemes.by_id(tx, model.scheme_id))
+def _record_tags(tx: Tx, model: ModelRow, scored: list[Paper], predicted: list[Prediction]) -> None:
+    judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id))
     decided = decisions.latest(tx, model.scheme_id, [paper.id for paper in scored])
     # A paper that was edited meanwhile has yet to be classified.
     edited = papers.changed_among(tx, scored)
@@ -81,7 +92,7 @@ def _settle(tx: Tx, model: ModelRow, scored: list[Paper], predicted: list[Predic
         for paper, prediction in zip(scored, predicted, strict=True)
         if paper.id not in edited
     }
-    tag_history.settle(tx, model.scheme_id, verdicts)
+    tag_history.record_changes(tx, model.scheme_id, verdicts)
 
 
 def totals(tx: Tx, job: Job) -> Json:
@@ -89,12 +100,17 @@ def totals(tx: Tx, job: Job) -> Json:
     return {key: sum(result[key] for result in results) for key in ("classified", "abstained")}
 
 
+def _model_of(job: Job) -> int:
+    """`_prepare` has chosen it."""
+    return _params(job).model or 0
+
+
 _CLASSIFY = Stage(
-    "classify", lambda tx, job: plan(tx, job.params["model"], job.params.get("collection")), run
+    "classify", lambda tx, job: plan(tx, _model_of(job), _params(job).collection), run
 )
 KIND = JobKind(
     prepare=_prepare,
     follows=_follows,
     stages=[_CLASSIFY],
-    summarise=lambda tx, job: {"model": job.params["model"], **totals(tx, job)},
+    summarise=lambda tx, job: Classified(model=_model_of(job), **totals(tx, job)),
 )

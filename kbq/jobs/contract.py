@@ -11,7 +11,9 @@ from kbq.db import jobs, steps
 from kbq.db.engine import Database, Tx, limit_idling
 from kbq.db.jobs import Job
 from kbq.db.steps import Step
+from kbq.jobs.parameters import Params
 from kbq.records import Json
+from kbq.results.jobs import JobResult
 
 # Each is a module of this package that defines KIND.
 KINDS = ("ingest", "embed", "train", "classify", "retrain")
@@ -72,7 +74,7 @@ class Context:
 
 @dataclass(frozen=True)
 class Stage:
-    name: str
+    name: str  # jobs and steps store it, so it stays
     plan: Callable[[Tx, Job], Sequence[Work]]  # called when the stage before it is done
     run: Callable[[Context], Commit]  # with no transaction open
     queue: str = DEFAULT_QUEUE
@@ -82,11 +84,14 @@ class Stage:
 @dataclass(frozen=True)
 class JobKind:
     # Checks the request and fills in what it leaves open, when the job's turn has come.
-    prepare: Callable[[Tx, Json], Json]
-    # Whether a job with these parameters must wait for an earlier, unfinished one.
-    follows: Callable[[Tx, Json, Job], bool]
+    prepare: Callable[[Tx, Job], Params]
+    # Whether the job must wait for an earlier, unfinished one.
+    follows: Callable[[Tx, Job, Job], bool]
     stages: Sequence[Stage]
-    summarise: Callable[[Tx, Job], Json]
+    summarise: Callable[[Tx, Job], JobResult | None]
+
+    def stage(self, name: str) -> Stage:
+        return next(stage for stage in self.stages if stage.name == name)
 
 
 def kind_of(name: str) -> JobKind:

@@ -24,7 +24,7 @@ def dispatch(db: Database, broker: Broker) -> None:
     """Start the jobs whose turn has come, and publish as many steps as workers can soon take."""
     with db.read() as tx:
         held = [job.id for job in jobs.unfinished(tx, embedded=False) if job.stage is None]
-        window = max(_LEAST_WINDOW, sum(worker["concurrency"] for worker in workers.alive(tx)))
+        window = max(_LEAST_WINDOW, sum(worker.concurrency for worker in workers.alive(tx)))
     for job_id in held:
         with db.write() as tx:
             ledger.start_if_ready(tx, job_id)

@@ -7,22 +7,29 @@ from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.db.papers import Span
 from kbq.jobs.contract import TRAIN_QUEUE, Commit, Context, JobKind, Stage, Work, results_of
+from kbq.jobs.parameters import EmbedParams
+from kbq.json_values import from_json
 from kbq.learning.encoders import ENCODERS
 from kbq.records import Json
+from kbq.results.jobs import Embedded
 
 
-def _prepare(tx: Tx, params: Json) -> Json:
+def _params(job: Job) -> EmbedParams:
+    return from_json(EmbedParams, job.params)
+
+
+def _prepare(tx: Tx, job: Job) -> EmbedParams:
     collections.require_papers(tx, None)
-    return params
+    return _params(job)
 
 
 def _plan_fit(tx: Tx, job: Job) -> list[Work]:
-    if (kind := job.params.get("encoder")) is None:
+    if (kind := _params(job).encoder) is None:
         return []
     current = embeddings.current_encoders(tx).get(kind)
     characters = papers.characters(tx)
     outgrown = current is None or 0 < 2 * current.library_characters <= characters
-    due = outgrown or job.params.get("refit")
+    due = outgrown or _params(job).refit
     return [Work({"encoder": kind, "characters": characters}, 1)] if due else []
 
 
@@ -37,7 +44,7 @@ def _fit(context: Context) -> Commit:
 
 
 def _plan_vectors(tx: Tx, job: Job) -> list[Work]:
-    if (kind := job.params.get("encoder")) is None:
+    if (kind := _params(job).encoder) is None:
         return []
     encoder_id = embeddings.current_encoders(tx)[kind].id
     lacking = papers.in_collection(None) & embeddings.lacking(encoder_id)
@@ -62,21 +69,22 @@ def _embed(context: Context) -> Commit:
     return commit
 
 
-def _summarise(tx: Tx, job: Job) -> Json:
-    current = embeddings.current_encoders(tx).get(job.params["encoder"])
-    return {
-        "encoder": job.params["encoder"],
-        "encoder_version": current.id if current else None,
-        "fitted": bool(results_of(tx, job, FIT)),
-        "embedded": sum(result["embedded"] for result in results_of(tx, job, EMBED)),
-    }
+def _summarise(tx: Tx, job: Job) -> Embedded:
+    kind = str(_params(job).encoder)
+    current = embeddings.current_encoders(tx).get(kind)
+    return Embedded(
+        encoder=kind,
+        encoder_version=current.id if current else None,
+        fitted=bool(results_of(tx, job, FIT)),
+        embedded=sum(result["embedded"] for result in results_of(tx, job, EMBED)),
+    )
 
 
 FIT = Stage("fit encoder", _plan_fit, _fit, TRAIN_QUEUE)
 EMBED = Stage("embed", _plan_vectors, _embed)
 KIND = JobKind(
     prepare=_prepare,
-    follows=lambda _tx, _params, earlier: earlier.kind != "classify",
+    follows=lambda _tx, _job, earlier: earlier.kind != "classify",
     stages=[FIT, EMBED],
     summarise=_summarise,
 )

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -13,12 +13,14 @@ from kbq.catalog.papers.intake import Intake
 from kbq.db import blobs, harvests, jobs, rejects, steps
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
-from kbq.errors import InputError, KbqError, check_choices, counted, naming_errors
-from kbq.formats.papers import READERS, reader_for
-from kbq.formats.papers.fields import FIELDS, Columns
+from kbq.errors import BadInputError, InputError, counted, naming_errors
+from kbq.formats.papers import reader_for
+from kbq.formats.papers.fields import Columns
 from kbq.formats.papers.source import Source
-from kbq.jobs import ingest_totals
 from kbq.jobs.contract import Commit, Context, JobKind, Stage, Work, results_of
+from kbq.jobs.ingest_progress import Begun, Checkpoint, HarvestPosition, Layout, Totals, summary
+from kbq.jobs.parameters import IngestParams, PaperSource
+from kbq.json_values import from_json, to_json
 from kbq.records import Item, Json
 from kbq.settings import hide_passwords
 from kbq.text import Lines, storable
@@ -27,201 +29,187 @@ _BATCH_RECORDS = 5000
 _BATCH_CHARACTERS = 20_000_000
 
 
-def request(
-    *,
-    collection: str | None = None,
-    format_name: str | None = None,
-    mapping: Mapping[str, str] | None = None,
-    labels: bool = True,
-    clear_labels: bool = False,
-    encoding: str | None = None,
-    full: bool = False,
-) -> Json:
-    check_choices("format", [format_name] if format_name else [], READERS)
-    check_choices("field", mapping or (), FIELDS)
-    return {
-        "collection": collection,
-        "format": format_name,
-        "map": dict(mapping or {}),
-        "labels": labels and not clear_labels,
-        "clear_labels": clear_labels,
-        "encoding": encoding,
-        "full": full,
-    }
-
-
 def is_url(name: str) -> bool:
     return bool(re.match(r"(?i)https?://", name))
 
 
-def harvested(url: str) -> Json:
+def harvested(url: str) -> PaperSource:
     if not is_url(url) or hide_passwords(url) != url:
-        raise KbqError("An OAI-PMH address starts with http:// or https://, and has no password.")
-    return {"name": storable(url), "url": storable(url)}
+        raise BadInputError(
+            "An OAI-PMH address starts with http:// or https://, and has no password."
+        )
+    return PaperSource(name=storable(url), url=storable(url))
 
 
-def staged(tx: Tx, name: str) -> Json:
+def staged(tx: Tx, name: str) -> PaperSource:
     """Copy a file into the database, which is all that workers share with the command."""
     if is_url(name):
         return harvested(name)
     with naming_errors(name), Path(name).open("rb") as stream:
-        return {"name": storable(name), "blob": blobs.store(tx, stream)}
+        return PaperSource(name=storable(name), blob=blobs.store(tx, stream))
 
 
-def rehearse(tx: Tx, names: Sequence[str], params: Json) -> tuple[Job, list[Json]]:
+def rehearse(tx: Tx, names: Sequence[str], params: IngestParams) -> tuple[int, Begun]:
     """Load in a transaction that the caller rolls back. Of a repository, one page is read."""
-    files = [harvested(name) if is_url(name) else {"name": storable(name)} for name in names]
-    job, outcomes = jobs.add(tx, "ingest", params | {"files": files}, embedded=True), []
-    for number, (name, file) in enumerate(zip(names, files, strict=True)):
-        totals, intake = ingest_totals.added_up([]), _intake(job, -number, file)
+    files = [harvested(one) if is_url(one) else PaperSource(name=storable(one)) for one in names]
+    job = jobs.add(tx, params.kind, to_json(replace(params, files=files)), embedded=True)
+    begun = [(file, Checkpoint.of({})) for file in files]
+    for number, (name, (file, checkpoint)) in enumerate(zip(names, begun, strict=True)):
+        intake = _intake(job, -number, file)
         with naming_errors(name):
-            if "url" in file:
-                pages = _harvest(file, params, None, totals, lambda: None)
-                _store_all(tx, intake, islice(pages, 1), file, totals)
-            else:
-                with Path(name).open("rb") as stream:
-                    _store_all(tx, intake, _read(stream, params, totals), file, totals)
-                _check_usable(tx, job.id, file, totals)
-        outcomes.append(totals)
-    return job, outcomes
+            if file.url:
+                for batch in islice(_harvest(file.url, params, None, checkpoint, lambda: None), 1):
+                    _store(tx, intake, batch, file, checkpoint)
+                continue
+            with Path(name).open("rb") as stream:
+                for batch in _read(stream, params, checkpoint):
+                    _store(tx, intake, batch, file, checkpoint)
+            _check_usable(tx, job.id, file, checkpoint)
+    return job.id, begun
 
 
-def results(tx: Tx, job: Job) -> list[Json]:
-    return results_of(tx, job, _READ)
+def begun_by(tx: Tx, job: Job) -> Begun:
+    checkpoints = map(Checkpoint.of, results_of(tx, job, _READ))
+    return list(zip(_params(job).files, checkpoints, strict=False))
+
+
+def _params(job: Job) -> IngestParams:
+    return from_json(IngestParams, job.params)
 
 
 def _plan(tx: Tx, job: Job) -> list[Work]:
     """One file at a time, so that the later of two records always wins."""
-    waiting = job.params["files"][len(steps.of_job(tx, job.id)) :]
-    return [Work(file, blobs.size(tx, file.get("blob", 0))) for file in waiting[:1]]
+    waiting = _params(job).files[len(steps.of_job(tx, job.id)) :]
+    return [Work(to_json(file), blobs.size(tx, file.blob or 0)) for file in waiting[:1]]
 
 
 def _run(context: Context) -> Commit:
-    file, files = context.step.payload, context.job.params["files"]
-    totals = context.step.result or ingest_totals.added_up([])
-    with naming_errors(file["name"]):
+    file, params = from_json(PaperSource, context.step.payload), _params(context.job)
+    checkpoint = Checkpoint.of(context.step.result or {})
+    with naming_errors(file.name):
         try:
-            (_load_repository if "url" in file else _load_file)(context, file, totals)
+            _load(context, file, params, checkpoint)
         except InputError as error:
-            unread = len(files) - files.index(file) - 1
+            unread = len(params.files) - params.files.index(file) - 1
             rest = f" Not read: {counted(unread, 'file')} after it." if unread else ""
             raise InputError(f"{error}{rest}") from error
 
     def commit(tx: Tx) -> Json:
         rejects.forget_lines(tx, context.step.id)
-        if "blob" in file:
-            blobs.remove(tx, file["blob"])
-        elif re.fullmatch(r"\d{4}-\d\d-\d\d", totals["day"]):
-            harvests.remember(tx, _harvest_key(file, context.job.params), totals["day"])
-        return totals
+        if file.blob:
+            blobs.remove(tx, file.blob)
+        elif re.fullmatch(r"\d{4}-\d\d-\d\d", day := checkpoint.harvest.day or ""):
+            harvests.remember(tx, _harvest_key(file, params), day)
+        return dict(to_json(checkpoint))
 
     return commit
 
 
-def _load_file(context: Context, file: Json, totals: Json) -> None:
+def _load(
+    context: Context, file: PaperSource, params: IngestParams, checkpoint: Checkpoint
+) -> None:
     with context.db.read() as tx:
-        if context.step.total and not blobs.size(tx, file["blob"]):
+        if file.blob and context.step.total and not blobs.size(tx, file.blob):
             raise InputError("the stored copy was pruned. Run `kbq ingest` again.")
-    stream = blobs.BlobReader(context.db, file["blob"])
+        since = None if params.full else harvests.last_day(tx, _harvest_key(file, params))
+    stream = blobs.BlobReader(context.db, file.blob or 0)
+    if file.url:
+        batches = _harvest(file.url, params, since, checkpoint, context.check)
+    else:
+        batches = _read(io.BufferedReader(stream), params, checkpoint)
     intake = _intake(context.job, context.step.id, file)
-    for batch in _read(io.BufferedReader(stream), context.job.params, totals):
+    for batch in batches:
         with context.writing() as tx:
-            _store_all(tx, intake, [batch], file, totals)
-            context.checkpoint(tx, totals, stream.consumed)
-    with context.db.read() as tx:
-        _check_usable(tx, context.job.id, file, totals)
+            _store(tx, intake, batch, file, checkpoint)
+            context.checkpoint(tx, to_json(checkpoint), stream.consumed)
+    if not file.url:
+        with context.db.read() as tx:
+            _check_usable(tx, context.job.id, file, checkpoint)
 
 
-def _load_repository(context: Context, file: Json, totals: Json) -> None:
-    params = context.job.params
-    with context.db.read() as tx:
-        since = None if params["full"] else harvests.last_day(tx, _harvest_key(file, params))
-    intake = _intake(context.job, context.step.id, file)
-    for batch in _harvest(file, params, since, totals, context.check):
-        with context.writing() as tx:
-            _store_all(tx, intake, [batch], file, totals)
-            context.checkpoint(tx, totals, 0)
-
-
-def _intake(job: Job, step_id: int, file: Json) -> Intake:
+def _intake(job: Job, step_id: int, file: PaperSource) -> Intake:
     # A record that changes during a harvest comes a second time.
-    unique = "url" not in file
-    collection, labels, clear = (
-        job.params[one] for one in ("collection", "labels", "clear_labels")
-    )
-    return Intake(job.id, step_id, collection, labels, clear, unique)
+    params, unique = _params(job), file.url is None
+    return Intake(job.id, step_id, params.collection, params.labels, params.clear_labels, unique)
 
 
-def _read(stream: IO[bytes], params: Json, totals: Json) -> Iterator[list[Item]]:
-    """The batches that `totals` does not count yet. What stands before any damage is kept."""
-    source = Source(Lines(stream, params["encoding"]), Columns(params["map"]))
-    reader = reader_for(source.lines, params["format"])
-    if reader.is_text and not params["encoding"] and not source.lines.encoding.startswith("utf"):
-        totals["guessed_encoding"] = source.lines.encoding
+def _read(stream: IO[bytes], params: IngestParams, checkpoint: Checkpoint) -> Iterator[list[Item]]:
+    """The batches that the checkpoint does not count yet. What stands before any damage is kept."""
+    source = Source(Lines(stream, params.encoding), Columns(params.map))
+    reader = reader_for(source.lines, params.format)
+    guessed = None
+    if reader.is_text and not params.encoding and not source.lines.encoding.startswith("utf"):
+        guessed = source.lines.encoding
+
+    def layout() -> Layout:
+        return Layout(unit=source.unit, header=storable(source.header), guessed_encoding=guessed)
+
     batch: list[Item] = []
     characters, damage = 0, None
     try:
-        for item in islice(reader.read(source), totals["items"], None):
+        for item in islice(reader.read(source), checkpoint.totals.items, None):
             batch.append(item)
             characters += len(item.text)
             if len(batch) >= _BATCH_RECORDS or characters >= _BATCH_CHARACTERS:
-                totals.update(unit=source.unit, header=storable(source.header))
+                checkpoint.layout = layout()
                 yield batch
                 batch, characters = [], 0
     except InputError as error:
         damage = error
-    totals.update(unit=source.unit, header=storable(source.header))
+    checkpoint.layout = layout()
     yield batch
     if damage:
         raise damage
 
 
 def _harvest(
-    file: Json, params: Json, since: str | None, totals: Json, on_pause: Callable[[], None]
+    url: str,
+    params: IngestParams,
+    since: str | None,
+    checkpoint: Checkpoint,
+    on_pause: Callable[[], None],
 ) -> Iterator[list[Item]]:
     from kbq.formats.papers import harvest
 
-    if totals.get("token") == "":  # the last page is stored
+    if (token := checkpoint.harvest.token) == "":
         return
-    columns = Columns(params["map"])
-    for page in harvest.pages(file["url"], since, totals.get("token", ""), columns, on_pause):
-        totals.update(unit="line", header="", token=page.token)
+    for page in harvest.pages(url, since, token or "", Columns(params.map), on_pause):
         # Every repository takes a day, and the overlap does no harm.
-        totals.setdefault("day", page.date[:10])
+        day = checkpoint.harvest.day or page.date[:10]
+        checkpoint.harvest = HarvestPosition(token=page.token, day=day)
         yield page.items
 
 
-def _harvest_key(file: Json, params: Json) -> str:
-    return hashlib.sha256(f"{params['collection']}\n{file['url']}".encode()).hexdigest()
+def _harvest_key(file: PaperSource, params: IngestParams) -> str:
+    return hashlib.sha256(f"{params.collection}\n{file.url}".encode()).hexdigest()
 
 
-def _store_all(
-    tx: Tx, intake: Intake, batches: Iterable[list[Item]], file: Json, totals: Json
+def _store(
+    tx: Tx, intake: Intake, batch: list[Item], file: PaperSource, checkpoint: Checkpoint
 ) -> None:
-    for batch in batches:
-        outcome = intake.store(tx, batch, totals["unit"])
-        rejections = [
-            replace(one, cause=storable(one.cause), text=storable(one.text))
-            for one in sorted(outcome.rejections, key=lambda one: one.line)
-        ]
-        rejects.add(tx, intake.job_id, file["name"], rejections)
-        totals |= ingest_totals.added_up([totals, ingest_totals.of(outcome)])
+    outcome = intake.store(tx, batch, checkpoint.layout.unit)
+    rejections = [
+        replace(one, cause=storable(one.cause), text=storable(one.text))
+        for one in sorted(outcome.rejections, key=lambda one: one.line)
+    ]
+    rejects.add(tx, intake.job_id, file.name, rejections)
+    checkpoint.totals += Totals.of(outcome)
 
 
-def _check_usable(tx: Tx, job_id: int, file: Json, totals: Json) -> None:
-    if not totals["items"]:
+def _check_usable(tx: Tx, job_id: int, file: PaperSource, checkpoint: Checkpoint) -> None:
+    if not checkpoint.totals.items:
         raise InputError("the file has no records.")
-    if totals["items"] == totals["rejected"]:
-        (first,) = rejects.of_job(tx, job_id, 1, file["name"])
-        place = f"{totals['unit'].capitalize()} {first['line']:,}"
-        raise InputError(f"no record is usable. {place}: {first['cause']}.")
+    if checkpoint.totals.items == checkpoint.totals.rejected:
+        (first,) = rejects.of_job(tx, job_id, 1, file.name)
+        place = f"{checkpoint.layout.unit.capitalize()} {first.line:,}"
+        raise InputError(f"no record is usable. {place}: {first.cause}.")
 
 
 _READ = Stage("read", _plan, _run, repeats=True)
 
 KIND = JobKind(
-    prepare=lambda _, params: params,
-    follows=lambda _tx, _params, earlier: earlier.kind == "ingest",
+    prepare=lambda _, job: _params(job),
+    follows=lambda _tx, _job, earlier: earlier.kind == "ingest",
     stages=[_READ],
-    summarise=lambda tx, job: ingest_totals.summary(tx, job, results(tx, job)),
+    summarise=lambda tx, job: summary(tx, job.id, begun_by(tx, job)),
 )

@@ -1,34 +1,38 @@
 """Moves jobs from state to state. SQL holds the truth, so messages may be lost or repeated."""
 
+from dataclasses import replace
 from datetime import timedelta
 
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import choose_scheme_row
 from kbq.db import jobs, steps
 from kbq.db.engine import Tx, now
-from kbq.db.jobs import Job, State
+from kbq.db.jobs import Job
 from kbq.db.steps import Step
-from kbq.errors import KbqError
+from kbq.errors import ConflictError, KbqError, NotFoundError
 from kbq.jobs.contract import kind_of
-from kbq.records import Json
+from kbq.jobs.parameters import Params, RetrainParams
+from kbq.json_values import from_json, to_json
+from kbq.results.jobs import State
 
 MAX_LOSSES = 3
-_PREPARED = -1
+_PREPARED = "prepared"  # a job's stage until its first one is planned
 # Covers the moments between an embedded command's steps, when it holds no lease.
 _GRACE = timedelta(seconds=10)
 
 
-class AlreadyRunningError(KbqError):
+class AlreadyRunningError(ConflictError):
     def __init__(self, job_id: int, scheme: str) -> None:
         self.job_id = job_id
         super().__init__(f'Job {job_id} is already retraining the scheme "{scheme}".')
 
 
-def submit(tx: Tx, kind: str, params: Json, *, embedded: bool) -> Job:
+def submit(tx: Tx, params: Params, *, embedded: bool) -> Job:
     """Record a job. A request that cannot work raises, unless an earlier job may yet mend that."""
-    if kind == "retrain":
-        params = params | {"scheme": schemes.choose_row(tx, params["scheme"]).name}
-        _refuse_second_retrain(tx, params["scheme"], None)
-    job = jobs.add(tx, kind, params, embedded=embedded)
+    if isinstance(params, RetrainParams):
+        scheme = choose_scheme_row(tx, params.scheme).name
+        _refuse_second_retrain(tx, scheme, None)
+        params = replace(params, scheme=scheme)
+    job = jobs.add(tx, params.kind, to_json(params), embedded=embedded)
     if not waiting_for(tx, job):
         _advance(tx, job)
     return get(tx, job.id)
@@ -37,7 +41,7 @@ def submit(tx: Tx, kind: str, params: Json, *, embedded: bool) -> Job:
 def get(tx: Tx, job_id: int, *, lock: bool = False) -> Job:
     if job := jobs.get(tx, job_id, lock=lock):
         return job
-    raise KbqError(f"There is no job {job_id}. See `kbq jobs list`.")
+    raise NotFoundError(f"There is no job {job_id}. See `kbq jobs list`.")
 
 
 def waiting_for(tx: Tx, job: Job) -> list[int]:
@@ -45,7 +49,7 @@ def waiting_for(tx: Tx, job: Job) -> list[int]:
     if job.embedded or job.stage is not None or not job.unfinished:
         return []
     earlier = [other for other in jobs.unfinished(tx, embedded=False) if other.id < job.id]
-    return [other.id for other in earlier if kind_of(job.kind).follows(tx, job.params, other)]
+    return [other.id for other in earlier if kind_of(job.kind).follows(tx, job, other)]
 
 
 def start_if_ready(tx: Tx, job_id: int) -> None:
@@ -60,12 +64,12 @@ def carry_on(tx: Tx, job: Job) -> None:
         try:
             _advance(tx, job)
         except KbqError as error:
-            jobs.settle(tx, job.id, State.FAILED, error=str(error))
+            jobs.end(tx, job.id, State.FAILED, error=str(error))
 
 
 def fail(tx: Tx, step: Step, error: str) -> None:
     if steps.change_own(tx, step, state=State.FAILED, error=error, finished_at=now(tx)):
-        jobs.settle(tx, step.job_id, State.FAILED, error=error)
+        jobs.end(tx, step.job_id, State.FAILED, error=error)
 
 
 def give_back(tx: Tx, step: Step, cause: str) -> None:
@@ -82,19 +86,19 @@ def give_back(tx: Tx, step: Step, cause: str) -> None:
 def cancel(tx: Tx, job_id: int) -> None:
     job = get(tx, job_id, lock=True)
     if not job.unfinished and job.state != State.CANCELLED:
-        raise KbqError(f"Job {job_id} has already ended ({job.state}).")
-    jobs.settle(tx, job_id, State.CANCELLED)
+        raise ConflictError(f"Job {job_id} has already ended ({job.state}).")
+    jobs.end(tx, job_id, State.CANCELLED)
 
 
 def retry(tx: Tx, job_id: int, *, embedded: bool) -> Job:
     """Go on from where the job stopped. Whoever still runs one of its steps is fenced off."""
     job = get(tx, job_id)
     if job.state == State.DONE:
-        raise KbqError(f"Job {job_id} is done, so there is nothing to retry.")
+        raise ConflictError(f"Job {job_id} is done, so there is nothing to retry.")
     if job.unfinished and not job.embedded and not embedded:
-        raise KbqError(f"Job {job_id} is still {job.state}. Use `kbq jobs wait {job_id}`.")
-    if job.kind == "retrain":
-        _refuse_second_retrain(tx, job.params["scheme"], job.id)
+        raise ConflictError(f"Job {job_id} is still {job.state}. Use `kbq jobs wait {job_id}`.")
+    if scheme := _retrained_scheme(job):
+        _refuse_second_retrain(tx, scheme, job.id)
     steps.reopen(tx, job_id)
     fresh = {"error": None, "result": None, "finished_at": None}
     job = jobs.change(tx, job_id, state=State.QUEUED, embedded=embedded, **fresh)
@@ -115,20 +119,26 @@ def state_of(tx: Tx, job: Job) -> str:
 def _refuse_second_retrain(tx: Tx, scheme: str, own_id: int | None) -> None:
     jobs.lock_submissions(tx)
     for job in (*jobs.unfinished(tx, embedded=True), *jobs.unfinished(tx, embedded=False)):
-        rival = job.kind == "retrain" and job.params["scheme"] == scheme and job.id != own_id
+        rival = _retrained_scheme(job) == scheme and job.id != own_id
         if rival and state_of(tx, job) != State.FAILED:
             raise AlreadyRunningError(job.id, scheme)
 
 
+def _retrained_scheme(job: Job) -> str | None:
+    return from_json(RetrainParams, job.params).scheme if job.kind == "retrain" else None
+
+
 def _advance(tx: Tx, job: Job) -> None:
     kind = kind_of(job.kind)
-    last = _PREPARED if job.stage is None else job.stage
     if job.stage is None:
-        job = jobs.change(tx, job.id, params=kind.prepare(tx, job.params), stage=_PREPARED)
-    for number, stage in enumerate(kind.stages):
-        due = number > last or (number == last and stage.repeats)
-        if due and (work := stage.plan(tx, job)):
-            steps.add(tx, job.id, number, stage.name, stage.queue, work)
-            jobs.change(tx, job.id, stage=number)
+        job = jobs.change(tx, job.id, params=to_json(kind.prepare(tx, job)), stage=_PREPARED)
+    ahead = kind.stages
+    if job.stage and job.stage != _PREPARED:
+        last = kind.stage(job.stage)
+        ahead = ahead[ahead.index(last) + (not last.repeats) :]
+    for stage in ahead:
+        if work := stage.plan(tx, job):
+            steps.add(tx, job.id, stage.name, stage.queue, work)
+            jobs.change(tx, job.id, stage=stage.name)
             return
-    jobs.settle(tx, job.id, State.DONE, result=kind.summarise(tx, job))
+    jobs.end(tx, job.id, State.DONE, result=to_json(kind.summarise(tx, job)))

@@ -12,10 +12,10 @@ from functools import cache, partial
 
 from kbq.db import jobs, steps
 from kbq.db.engine import Database, now
-from kbq.db.jobs import State
 from kbq.errors import KbqError
 from kbq.jobs import ledger
 from kbq.jobs.runner import run_step
+from kbq.results.jobs import State
 from kbq.settings import Settings
 
 # A process takes about a step's time to start and load its model.
@@ -63,7 +63,7 @@ def _run_side_by_side(
 
 def _end(db: Database, job_id: int, state: State, error: str | None = None) -> None:
     with db.write() as tx:
-        jobs.settle(tx, job_id, state, error=error)
+        jobs.end(tx, job_id, state, error=error)
 
 
 def _set_up_child() -> None:

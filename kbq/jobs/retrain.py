@@ -1,67 +1,76 @@
 """Embeds, trains a challenger, promotes it if it passes the gate, classifies and prunes."""
 
+from dataclasses import replace
+
 from kbq.catalog.models import gate, promotion, pruning, registry, training_data
 from kbq.catalog.papers import collections
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import scheme_by_id
 from kbq.db import decisions, embeddings, models, papers
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.db.models import ModelRow
 from kbq.jobs import classify, embed, train
 from kbq.jobs.contract import TRAIN_QUEUE, Commit, Context, JobKind, Stage, Work, results_of
+from kbq.jobs.parameters import ChallengeParams, RetrainParams
+from kbq.json_values import from_json
 from kbq.learning.methods import METHODS
 from kbq.records import Json
+from kbq.results.jobs import Retrained
+from kbq.results.models import Pruned
 
 
-def _prepare(tx: Tx, params: Json) -> Json:
-    active = registry.choose(tx, params["scheme"], None)
-    scheme = schemes.by_id(tx, active.scheme_id)
-    collections.require_papers(tx, params["collection"])
+def _params(job: Job) -> RetrainParams:
+    return from_json(RetrainParams, job.params)
+
+
+def _prepare(tx: Tx, job: Job) -> ChallengeParams:
+    params = _params(job)
+    active = registry.choose(tx, params.scheme, None)
+    scheme = scheme_by_id(tx, active.scheme_id)
+    collections.require_papers(tx, params.collection)
     if METHODS[active.method].needs_labels:
-        training_data.check_labels(tx, scheme, params["collection"])
-    return params | {
-        "scheme": scheme.name,
-        "method": active.method,
-        "encoder": embeddings.encoder(tx, active.encoder_id).kind if active.encoder_id else None,
-        "kb": active.data["kb"],
-        "settings": active.settings,
-        "seed": active.seed,
-        "precision": None,
-    }
+        training_data.check_labels(tx, scheme, params.collection)
+    return ChallengeParams(
+        **vars(replace(params, scheme=scheme.name)),
+        method=active.method,
+        encoder=embeddings.encoder(tx, active.encoder_id).kind if active.encoder_id else None,
+        kb=active.data.kb,
+        settings=active.settings,
+        seed=active.seed,
+    )
 
 
 def _challenge(context: Context) -> Commit:
-    params, db = context.job.params, context.db
+    params, db = _params(context.job), context.db
     with db.read() as tx:
-        champion = registry.choose(tx, params["scheme"], None)
+        champion = registry.choose(tx, params.scheme, None)
         decided = decisions.decided(champion.scheme_id) & papers.in_collection(None)
-        chosen = train.select(tx, context, collections.members(tx, params["collection"]) | decided)
+        chosen = train.select(tx, context, collections.members(tx, params.collection) | decided)
         twin = _already_tried(tx, champion, chosen.fingerprint)
-    if twin and not params.get("force"):
+    if twin and not params.force:
         reason = f"nothing has changed since model {twin.id} ({twin.state}) was trained"
         return lambda _: {"outcome": "skipped", "reason": reason, "model": None}
 
     data = train.gather(context, chosen)
     contest = gate.Contest.of(db, champion, chosen.scheme, data)
     trained = train.fit(context, data, contest.rows_in(data))
-    margin = params.get("margin", gate.MARGIN)
-    comparison = contest.judge(db, data, trained, chosen.encoder_id, margin)
+    comparison = contest.judge(db, data, trained, chosen.encoder_id, params.margin)
     store = train.storing(context.job, chosen, data, trained)
 
     def commit(tx: Tx) -> Json:
         model_id = store(tx)
         verdict = comparison
-        if registry.choose(tx, params["scheme"], None).id != champion.id:
+        if registry.choose(tx, params.scheme, None).id != champion.id:
             reason = "another model became active while it was being trained"
-            verdict = comparison | {"passed": False, "reason": reason}
+            verdict = replace(comparison, passed=False, reason=reason)
             models.change(tx, model_id, comparison=verdict)
-        elif comparison["passed"]:
+        elif comparison.passed:
             models.change(tx, model_id, comparison=verdict)
             promotion.promote(tx, model_id)
         else:
             models.change(tx, model_id, comparison=verdict, state="refused")
-        outcome = "promoted" if verdict["passed"] else "refused"
-        return {"outcome": outcome, "reason": verdict["reason"], "model": model_id}
+        outcome = "promoted" if verdict.passed else "refused"
+        return {"outcome": outcome, "reason": verdict.reason, "model": model_id}
 
     return commit
 
@@ -71,31 +80,37 @@ def _already_tried(tx: Tx, active: ModelRow, fingerprint: str) -> ModelRow | Non
     for model in models.all_models(tx):
         counts = model.id == active.id or model.state in ("refused", "rolled back")
         same = (model.scheme_id, model.method) == (active.scheme_id, active.method)
-        if counts and same and model.data["fingerprint"] == fingerprint:
+        if counts and same and model.data.fingerprint == fingerprint:
             return model
     return None
 
 
 def _plan_classify(tx: Tx, job: Job) -> list[Work]:
-    return classify.plan(tx, registry.choose(tx, job.params["scheme"], None).id, None)
+    return classify.plan(tx, registry.choose(tx, _params(job).scheme, None).id, None)
 
 
-def _summarise(tx: Tx, job: Job) -> Json:
-    summary = classify.totals(tx, job)
+def _prune(tx: Tx) -> Json:
+    return vars(pruning.prune(tx))
+
+
+def _summarise(tx: Tx, job: Job) -> Retrained:
+    challenge: Json = {}
     for result in results_of(tx, job, _CHALLENGE):
-        summary |= train.described(tx, result["model"]) if result["model"] else {}
-        summary |= result | {"promoted": result["outcome"] == "promoted"}
-    return summary | {
-        "active_model": registry.choose(tx, job.params["scheme"], None).id,
-        "pruned": next(iter(results_of(tx, job, _PRUNE)), None),
-    }
+        challenge |= vars(train.described(tx, result["model"])) if result["model"] else {}
+        challenge |= result | {"promoted": result["outcome"] == "promoted"}
+    return Retrained(
+        **classify.totals(tx, job),
+        **challenge,
+        active_model=registry.choose(tx, _params(job).scheme, None).id,
+        pruned=next((from_json(Pruned, one) for one in results_of(tx, job, _PRUNE)), None),
+    )
 
 
 _CHALLENGE = Stage("train", train.plan, _challenge, TRAIN_QUEUE)
-_PRUNE = Stage("prune", lambda _tx, _job: [Work({}, 1)], lambda _: pruning.prune)
+_PRUNE = Stage("prune", lambda _tx, _job: [Work({}, 1)], lambda _: _prune)
 KIND = JobKind(
     prepare=_prepare,
-    follows=lambda _tx, _params, _earlier: True,
+    follows=lambda _tx, _job, _earlier: True,
     stages=[
         embed.FIT,
         embed.EMBED,

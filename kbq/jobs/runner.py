@@ -9,10 +9,10 @@ from datetime import timedelta
 
 from kbq.db import jobs, steps
 from kbq.db.engine import Database, now
-from kbq.db.jobs import State
 from kbq.errors import KbqError, UnavailableError
 from kbq.jobs import ledger
 from kbq.jobs.contract import Context, Stopped, kind_of
+from kbq.results.jobs import State
 from kbq.settings import hide_passwords
 
 log = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ def _attempt(context: Context) -> tuple[str, str | None]:
 
 def _compute_and_commit(context: Context) -> None:
     step = context.step
-    commit = kind_of(context.job.kind).stages[step.stage].run(context)
+    commit = kind_of(context.job.kind).stage(step.name).run(context)
     with context.writing() as tx:
         result = commit(tx)
         done = {"result": result, "done": step.total, "finished_at": now(tx)}

@@ -1,23 +1,32 @@
 """Schedules, and the jobs that they start when they are due."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import TypeAlias
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import choose_scheme_row
 from kbq.db import jobs, schedules
 from kbq.db.engine import Database, Tx, now
-from kbq.db.jobs import UNFINISHED, State
 from kbq.db.schedules import Schedule
-from kbq.errors import KbqError, closest
+from kbq.errors import BadInputError, KbqError, NotFoundError, closest
 from kbq.jobs import ledger
-from kbq.records import Json
+from kbq.jobs.parameters import ClassifyParams, IngestParams, RetrainParams
+from kbq.json_values import from_json, to_json
+from kbq.results.jobs import UNFINISHED, ScheduleRemoval, ScheduleSummary, State
 from kbq.settings import hide_passwords
 
-# What can be scheduled, with the kind of job that it starts.
-TASKS = {"retrain": "retrain", "classify": "classify", "harvest": "ingest"}
+Scheduled: TypeAlias = RetrainParams | ClassifyParams | IngestParams
+
+# What can be scheduled, with the parameters of the job that it starts.
+TASKS: dict[str, type[Scheduled]] = {
+    "retrain": RetrainParams,
+    "classify": ClassifyParams,
+    "harvest": IngestParams,
+}
 _OVERDUE_AFTER = timedelta(minutes=10)
 _NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -33,35 +42,37 @@ def next_run(cron: str, time_zone: str, after: datetime) -> datetime:
         zone = ZoneInfo(time_zone)
     except (KeyError, ValueError, OSError):
         hint = closest(time_zone, available_timezones())
-        raise KbqError(f'Unknown time zone "{time_zone}".{hint} Use a name such as UTC.') from None
+        raise BadInputError(
+            f'Unknown time zone "{time_zone}".{hint} Use a name such as UTC.'
+        ) from None
     try:
         runs = CronSim(_NICKNAMES.get(cron, cron), after.astimezone(zone))
         return next(moment for run in runs if (moment := run.astimezone(UTC)) > after)
     except (CronSimError, StopIteration) as error:
-        raise KbqError(
+        raise BadInputError(
             f'"{cron}" is not a usable cron expression ({str(error) or "it never comes"}). '
             'Give minute, hour, day, month and weekday, such as "30 2 * * *".'
         ) from None
 
 
-def add(tx: Tx, task: str, params: Json, cron: str, time_zone: str) -> Json:
+def add(tx: Tx, task: str, params: Scheduled, cron: str, time_zone: str) -> ScheduleSummary:
     first = next_run(cron, time_zone, now(tx))
-    if task != "harvest":
-        params = params | {"scheme": schemes.choose_row(tx, params["scheme"]).name}
+    if not isinstance(params, IngestParams):
+        params = replace(params, scheme=choose_scheme_row(tx, params.scheme).name)
     added = schedules.add(
-        tx, kind=task, params=params, cron=cron, time_zone=time_zone, next_run=first
+        tx, kind=task, params=to_json(params), cron=cron, time_zone=time_zone, next_run=first
     )
     return _described(tx, added)
 
 
-def listing(tx: Tx) -> list[Json]:
+def listing(tx: Tx) -> list[ScheduleSummary]:
     return [_described(tx, schedule) for schedule in schedules.all_schedules(tx)]
 
 
-def remove(tx: Tx, schedule_id: int) -> Json:
+def remove(tx: Tx, schedule_id: int) -> ScheduleRemoval:
     if not schedules.remove(tx, schedule_id):
-        raise KbqError(f"There is no schedule {schedule_id}. See `kbq schedule list`.")
-    return {"schedule": schedule_id, "removed": True}
+        raise NotFoundError(f"There is no schedule {schedule_id}. See `kbq schedule list`.")
+    return ScheduleRemoval(schedule=schedule_id)
 
 
 def fire_due(db: Database, *, embedded: bool) -> Iterator[int]:
@@ -80,17 +91,22 @@ def fire_due(db: Database, *, embedded: bool) -> Iterator[int]:
         yield job_id
 
 
+def _params(schedule: Schedule) -> Scheduled:
+    params: Scheduled = from_json(TASKS[schedule.kind], schedule.params)
+    return params
+
+
 def _submit(tx: Tx, schedule: Schedule, *, embedded: bool) -> int:
-    kind = TASKS[schedule.kind]
+    params = _params(schedule)
     try:
         with tx.begin_nested():
-            return ledger.submit(tx, kind, schedule.params, embedded=embedded).id
+            return ledger.submit(tx, params, embedded=embedded).id
     except ledger.AlreadyRunningError as running:
         return running.job_id
     except KbqError as error:
         # Nobody is watching, so the refusal has to show in `kbq status`.
-        job = jobs.add(tx, kind, schedule.params, embedded=embedded)
-        jobs.settle(tx, job.id, State.FAILED, error=str(error))
+        job = jobs.add(tx, params.kind, schedule.params, embedded=embedded)
+        jobs.end(tx, job.id, State.FAILED, error=str(error))
         return job.id
 
 
@@ -99,18 +115,19 @@ def _last_state(tx: Tx, schedule: Schedule) -> str | None:
     return ledger.state_of(tx, ledger.get(tx, job_id)) if job_id else None
 
 
-def _described(tx: Tx, schedule: Schedule) -> Json:
-    sources = schedule.params.get("files", ())
-    return {
-        "schedule": schedule.id,
-        "task": schedule.kind,
-        "cron": schedule.cron,
-        "time_zone": schedule.time_zone,
-        "scheme": schedule.params.get("scheme"),
-        "collection": schedule.params.get("collection"),
-        "url": next((hide_passwords(source["url"]) for source in sources), None),
-        "next_run": schedule.next_run,
-        "overdue": schedule.next_run + _OVERDUE_AFTER < now(tx),
-        "last_job": schedule.last_job_id,
-        "last_state": _last_state(tx, schedule),
-    }
+def _described(tx: Tx, schedule: Schedule) -> ScheduleSummary:
+    params = _params(schedule)
+    sources = params.files if isinstance(params, IngestParams) else []
+    return ScheduleSummary(
+        schedule=schedule.id,
+        task=schedule.kind,
+        cron=schedule.cron,
+        time_zone=schedule.time_zone,
+        scheme=None if isinstance(params, IngestParams) else params.scheme,
+        collection=params.collection,
+        url=next((hide_passwords(source.url) for source in sources if source.url), None),
+        next_run=schedule.next_run,
+        overdue=schedule.next_run + _OVERDUE_AFTER < now(tx),
+        last_job=schedule.last_job_id,
+        last_state=_last_state(tx, schedule),
+    )

@@ -1,91 +1,66 @@
 """Labels to a model, which appears whole or not at all."""
 
 import io
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from kbq.catalog.models import promotion, registry, targets, training_data
 from kbq.catalog.models.training_data import Selection, TrainingData
 from kbq.catalog.papers import collections
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import choose_scheme, scheme_by_id
 from kbq.db import blobs, embeddings, entities, models
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.jobs import Job
 from kbq.db.papers import Condition
-from kbq.errors import KbqError, check_choices
+from kbq.errors import ConflictError
 from kbq.jobs import embed
 from kbq.jobs.contract import TRAIN_QUEUE, Commit, Context, JobKind, Stage, Work, results_of
+from kbq.jobs.parameters import Recipe, TrainParams
+from kbq.json_values import from_json
 from kbq.learning import artefacts
-from kbq.learning.encoders import DEFAULT_ENCODER, ENCODERS
-from kbq.learning.methods import DEFAULT_METHOD, METHODS
-from kbq.learning.methods.options import parse_settings
+from kbq.learning.methods import METHODS
 from kbq.learning.policy.metrics import Tally
 from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained, train
 from kbq.records import SOURCES, Json
+from kbq.results.jobs import TrainedModel
+from kbq.results.measures import Validation
 
 _NEEDS_NO_TARGET = 0.9  # an accuracy
 
 
-def request(
-    *,
-    scheme: str | None = None,
-    collection: str | None = None,
-    method: str = DEFAULT_METHOD,
-    encoder: str | None = None,
-    kb: Sequence[str] | None = None,
-    settings: dict[str, str] | None = None,
-    seed: int = 0,
-    precision: float | None = None,
-    promote: bool = False,
-) -> Json:
-    """The job's parameters, checked as far as they can be without the database."""
-    check_choices("method", [method], METHODS)
-    check_choices("encoder", [encoder] if encoder else [], ENCODERS)
-    check_choices("knowledge base", kb or (), SOURCES)
-    if encoder and not METHODS[method].uses_encoder:
-        raise KbqError(f"The method {method} uses no encoder. Leave out --encoder.")
-    if kb and not METHODS[method].uses_knowledge:
-        raise KbqError(f"The method {method} uses no knowledge base. Leave out --kb.")
-    if precision is not None and not 0 < precision < 1:
-        raise KbqError("The precision must lie between 0 and 1, such as 0.9.")
-    return {
-        "scheme": scheme,
-        "collection": collection,
-        "method": method,
-        "encoder": (encoder or DEFAULT_ENCODER) if METHODS[method].uses_encoder else None,
-        "kb": None if kb is None else list(kb),
-        "settings": asdict(parse_settings(METHODS[method].Settings, settings or {})),
-        "seed": seed,
-        "precision": precision,
-        "promote": promote,
-    }
+def recipe_of(job: Job) -> Recipe:
+    return from_json(Recipe, job.params)
 
 
-def _prepare(tx: Tx, params: Json) -> Json:
-    scheme, method = schemes.choose(tx, params["scheme"]), METHODS[params["method"]]
+def _prepare(tx: Tx, job: Job) -> TrainParams:
+    params = from_json(TrainParams, job.params)
+    scheme, method = choose_scheme(tx, params.scheme), METHODS[params.method]
     if len(scheme.live) < 2:
-        raise KbqError(f'The scheme "{scheme.name}" has one category only. Load at least two.')
-    collections.require_papers(tx, params["collection"])
+        raise ConflictError(f'The scheme "{scheme.name}" has one category only. Load at least two.')
+    collections.require_papers(tx, params.collection)
     if method.needs_labels:
-        training_data.check_labels(tx, scheme, params["collection"])
+        training_data.check_labels(tx, scheme, params.collection)
     loaded = entities.counts(tx)
-    for source in params["kb"] or method.needs_sources * (params["kb"] is None):
+    for source in params.kb or method.needs_sources * (params.kb is None):
         if source not in loaded:
-            raise KbqError(f"Nothing from {source} is loaded. Run `kbq kb load {source} PATH`.")
-    return params | {"scheme": scheme.name}
+            raise ConflictError(
+                f"Nothing from {source} is loaded. Run `kbq kb load {source} PATH`."
+            )
+    return replace(params, scheme=scheme.name)
 
 
 def plan(tx: Tx, job: Job) -> list[Work]:
-    kind = job.params["encoder"]
+    kind = recipe_of(job).encoder
     return [Work({"encoder": embeddings.current_encoders(tx)[kind].id if kind else None}, 1)]
 
 
 def select(tx: Tx, context: Context, among: Condition) -> Selection:
-    params, method = context.job.params, METHODS[context.job.params["method"]]
-    sources = (method.needs_sources or SOURCES) if params["kb"] is None else params["kb"]
+    params = recipe_of(context.job)
+    method = METHODS[params.method]
+    sources = (method.needs_sources or SOURCES) if params.kb is None else params.kb
     return training_data.select(
         tx,
-        schemes.choose(tx, params["scheme"]),
+        choose_scheme(tx, params.scheme),
         among,
         sources if method.uses_knowledge else (),
         context.step.payload["encoder"],
@@ -93,13 +68,16 @@ def select(tx: Tx, context: Context, among: Condition) -> Selection:
 
 
 def gather(context: Context, chosen: Selection) -> TrainingData:
-    method, seed = METHODS[context.job.params["method"]], context.job.params["seed"]
-    return training_data.gather(context.db, chosen, method, seed, context.check)
+    recipe = recipe_of(context.job)
+    return training_data.gather(
+        context.db, chosen, METHODS[recipe.method], recipe.seed, context.check
+    )
 
 
 def fit(context: Context, data: TrainingData, contest: Collection[int] = ()) -> Trained:
-    method = METHODS[context.job.params["method"]]
-    return train(method, method.Settings(**context.job.params["settings"]), data.task, contest)
+    recipe = recipe_of(context.job)
+    method = METHODS[recipe.method]
+    return train(method, method.Settings(**recipe.settings), data.task, contest)
 
 
 def storing(
@@ -115,17 +93,21 @@ def storing(
     ]
     for _, labels, prediction in held_out:
         tally.add(labels, prediction)
-    validation = {"held_out": trained.validation, **tally.headline()} if held_out else None
+    recipe, validation = recipe_of(job), None
+    if held_out and trained.validation:
+        validation = Validation(held_out=trained.validation, **vars(tally.headline()))
 
     def store(tx: Tx) -> int:
         model_id = models.add(
             tx,
             scheme_id=chosen.scheme.id,
             scheme_version=chosen.scheme.version,
-            **{name: job.params[name] for name in ("method", "settings", "seed")},
+            method=recipe.method,
+            settings=recipe.settings,
+            seed=recipe.seed,
             encoder_id=chosen.encoder_id,
             categories=trained.tagger.categories,
-            data=data.summary | {name: job.params[name] for name in ("collection", "kb")},
+            data=replace(data.summary, collection=recipe.collection, kb=recipe.kb),
             validation=validation,
             blob_id=blobs.store(tx, io.BytesIO(artefact)),
             job_id=job.id,
@@ -135,33 +117,33 @@ def storing(
         lock_catalog(tx)
         # A library's promise holds for its next model too.
         active = models.active(tx, chosen.scheme.id)
-        inherited = active.target["precision"] if active and active.target else None
-        scheme, model = schemes.by_id(tx, chosen.scheme.id), registry.get(tx, model_id)
-        return targets.aim(tx, scheme, model, job.params["precision"] or inherited).id
+        inherited = active.target.precision if active and active.target else None
+        scheme, model = scheme_by_id(tx, chosen.scheme.id), registry.get(tx, model_id)
+        return targets.set_threshold(tx, scheme, model, recipe.precision or inherited).id
 
     return store
 
 
 def _train(context: Context) -> Commit:
-    params = context.job.params
+    params = from_json(TrainParams, context.job.params)
     with context.db.read() as tx:
-        chosen = select(tx, context, collections.members(tx, params["collection"]))
+        chosen = select(tx, context, collections.members(tx, params.collection))
     data = gather(context, chosen)
     store = storing(context.job, chosen, data, fit(context, data))
 
     def commit(tx: Tx) -> Json:
         model_id = store(tx)
-        if params["promote"] or models.active(tx, chosen.scheme.id) is None:
+        if params.promote or models.active(tx, chosen.scheme.id) is None:
             promotion.promote(tx, model_id)
         return {"model": model_id}
 
     return commit
 
 
-def described(tx: Tx, model_id: int) -> Json:
+def described(tx: Tx, model_id: int) -> TrainedModel:
     model = registry.get(tx, model_id)
     unlabelled = (
-        f"No paper in {collections.phrase(model.data['collection'])} has a label, so the model "
+        f"No paper in {collections.phrase(model.data.collection)} has a label, so the model "
         "rests on what is known about the categories, and all its tags go to review. "
         "`kbq review export FILE` lists the papers to label first."
     )
@@ -169,21 +151,21 @@ def described(tx: Tx, model_id: int) -> Json:
         "Without a precision target, even doubtful tags are automatic. "
         "To send those to review, run `kbq models precision 0.9`."
     )
-    weak = model.validation is None or model.validation["accuracy"] < _NEEDS_NO_TARGET
+    weak = model.validation is None or model.validation.accuracy < _NEEDS_NO_TARGET
     warnings = [unguarded] if weak and model.state == "active" and not model.target else []
-    return {
-        "model": model.id,
-        "method": model.method,
-        "active": model.state == "active",
-        "papers": model.data["papers"],
-        "validation": model.validation,
-        "target": model.target,
-        "warnings": warnings if model.data["papers"] else [unlabelled],
-    }
+    return TrainedModel(
+        model=model.id,
+        method=model.method,
+        active=model.state == "active",
+        papers=model.data.papers,
+        validation=model.validation,
+        target=model.target,
+        warnings=warnings if model.data.papers else [unlabelled],
+    )
 
 
-def _summarise(tx: Tx, job: Job) -> Json:
-    return next((described(tx, result["model"]) for result in results_of(tx, job, _TRAIN)), {})
+def _summarise(tx: Tx, job: Job) -> TrainedModel | None:
+    return next((described(tx, result["model"]) for result in results_of(tx, job, _TRAIN)), None)
 
 
 _TRAIN = Stage("train", plan, _train, TRAIN_QUEUE)

@@ -4,14 +4,17 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from kbq.catalog.schemes import scheme as schemes
-from kbq.catalog.schemes.scheme import Scheme
+from kbq.catalog.schemes.scheme import (
+    Scheme,
+    choose_scheme,
+)
 from kbq.db import entities, links
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.links import LinkRow
 from kbq.errors import counted
 from kbq.knowledge import keys, linking
-from kbq.records import Category, Entity, Json, Link
+from kbq.records import Category, Entity, Link
+from kbq.results.knowledge import CategoryLinks, LinkedEntity, Pin, SchemeLinks, SourceCoverage
 
 
 def with_pins(tx: Tx, scheme: Scheme) -> list[Category]:
@@ -76,62 +79,62 @@ def stored(tx: Tx, scheme: Scheme, sources: Collection[str] | None = None) -> li
 
 def pin(
     tx: Tx, scheme_name: str | None, name: str, source: str, names: Sequence[str] | None
-) -> Json:
+) -> SchemeLinks:
     lock_catalog(tx)
-    scheme = schemes.choose(tx, scheme_name)
+    scheme = choose_scheme(tx, scheme_name)
     category = scheme.find(name)
     links.set_pins(tx, scheme.row_of(category.id), source, names)
     relink(tx, scheme)
     return show(tx, scheme_name, category.id)
 
 
-def show(tx: Tx, scheme_name: str | None, name: str | None = None) -> Json:
-    scheme = schemes.choose(tx, scheme_name)
+def show(tx: Tx, scheme_name: str | None, name: str | None = None) -> SchemeLinks:
+    scheme = choose_scheme(tx, scheme_name)
     only = scheme.find(name).id if name else None
     loaded = entities.counts(tx)
     origins = entities.origins(tx, {row.entity_id for row in links.of_scheme(tx, scheme.id)})
-    described: list[Json] = [
-        {
-            "id": category.id,
-            "name": category.name,
-            "links": [_described(one, origins) for one in its_links],
-            "missing_pins": _missing_pins(category, its_links),
-        }
+    described = [
+        CategoryLinks(
+            id=category.id,
+            name=category.name,
+            links=[_described(one, origins) for one in its_links],
+            missing_pins=_missing_pins(category, its_links),
+        )
         for category, its_links in zip(with_pins(tx, scheme), stored(tx, scheme), strict=True)
         if only in (None, category.id)
     ]
-    coverage = Counter(s for one in described for s in {link["source"] for link in one["links"]})
-    missing = [p for one in described for p in one["missing_pins"] if only or p["source"] in loaded]
-    shown = ", ".join(f'{p["source"]} "{p["entity"]}"' for p in missing[:5]) + ", ..." * (
+    coverage = Counter(s for one in described for s in {link.source for link in one.links})
+    missing = [p for one in described for p in one.missing_pins if only or p.source in loaded]
+    shown = ", ".join(f'{p.source} "{p.entity}"' for p in missing[:5]) + ", ..." * (
         len(missing) > 5
     )
     warning = f"{counted(len(missing), 'pin')} will hold once loaded or fetched: {shown}."
-    return {
-        "scheme": scheme.name,
-        "sources": {s: {"entities": n, "categories": coverage[s]} for s, n in loaded.items()},
-        "categories": described,
-        "unlinked": [one["id"] for one in described if not one["links"]],
-        "warnings": [warning] if missing else [],
-    }
+    return SchemeLinks(
+        scheme=scheme.name,
+        sources={s: SourceCoverage(entities=n, categories=coverage[s]) for s, n in loaded.items()},
+        categories=described,
+        unlinked=[one.id for one in described if not one.links],
+        warnings=[warning] if missing else [],
+    )
 
 
-def _described(link: Link, origins: dict[tuple[str, str], str]) -> Json:
+def _described(link: Link, origins: dict[tuple[str, str], str]) -> LinkedEntity:
     entity = link.entity
-    return {
-        "source": entity.source,
-        "entity": entity.id,
-        "name": entity.name,
-        "score": link.score,
-        "pinned": link.pinned,
-        "summary": entity.text[:200],
-        "origin": origins[entity.source, entity.id],
-        "revision": entity.revision,
-    }
+    return LinkedEntity(
+        source=entity.source,
+        entity=entity.id,
+        name=entity.name,
+        score=link.score,
+        pinned=link.pinned,
+        summary=entity.text[:200],
+        origin=origins[entity.source, entity.id],
+        revision=entity.revision,
+    )
 
 
-def _missing_pins(category: Category, its_links: Sequence[Link]) -> list[Json]:
+def _missing_pins(category: Category, its_links: Sequence[Link]) -> list[Pin]:
     return [
-        {"source": source, "entity": name}
+        Pin(source=source, entity=name)
         for source, names in category.pins.items()
         for name in names
         if not any(

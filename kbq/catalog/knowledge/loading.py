@@ -11,13 +11,14 @@ from pathlib import Path
 
 from kbq import knowledge
 from kbq.catalog.knowledge import links
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import choose_scheme, every_scheme
 from kbq.db import entities
 from kbq.db.engine import Database, Tx, lock_catalog
-from kbq.errors import KbqError, naming_errors
+from kbq.errors import ConflictError, naming_errors
 from kbq.knowledge import keys, mentions
 from kbq.knowledge.wanted import Wanted
-from kbq.records import BRIDGE, MAX_ID_LENGTH, Category, Entity, Json
+from kbq.records import BRIDGE, MAX_ID_LENGTH, Category, Entity
+from kbq.results.knowledge import KnowledgeLoad, SchemeCoverage
 from kbq.settings import hide_passwords
 from kbq.text import storable
 
@@ -32,15 +33,15 @@ Found = tuple[str, Iterable[Entity]]  # with their origin
 
 def load(
     db: Database, source: str, paths: Sequence[Path], *, everything: bool, language: str
-) -> Json:
+) -> KnowledgeLoad:
     inputs = [one for path in paths for one in _inputs(source, path)]
     with db.read() as tx:
-        categories = [links.with_pins(tx, scheme) for scheme in schemes.every_scheme(tx)]
+        categories = [links.with_pins(tx, scheme) for scheme in every_scheme(tx)]
         sought = frozenset(key for some in categories for key in links.candidates(tx, some)[1])
     if not sought and not everything and sum(path.stat().st_size for path in inputs) > _SMALL_BYTES:
-        raise KbqError(
+        raise ConflictError(
             "Run `kbq categories load FILE` first, so that only the entities that its categories "
-            "could link to are kept. Or keep every entity, with --all."
+            "could link to are kept. Or keep every entity, with `all=`."
         )
     wanted = Wanted(sought, everything or not sought, language)
 
@@ -60,11 +61,11 @@ def fetch(
     contact: str | None,
     language: str,
     timeout: float,
-) -> Json:
+) -> KnowledgeLoad:
     from kbq.knowledge.api import Api
 
     with db.read() as tx:
-        categories = links.with_pins(tx, schemes.choose(tx, scheme_name))
+        categories = links.with_pins(tx, choose_scheme(tx, scheme_name))
     module = importlib.import_module(f"kbq.knowledge.{source}")
     with closing(Api(url or module.default_url(language), contact, timeout)) as api:
         found = module.fetch(api, *_requests(categories, source), language)
@@ -97,7 +98,7 @@ def _requests(categories: Sequence[Category], source: str) -> tuple[list[str], l
     return list(dict.fromkeys(ids)), list(dict.fromkeys(names))
 
 
-def _store(db: Database, source: str, found: Sequence[Found]) -> Json:
+def _store(db: Database, source: str, found: Sequence[Found]) -> KnowledgeLoad:
     """Reading may take hours and may fail, so it fills a scratch file and holds no lock."""
     with tempfile.TemporaryFile() as spool:
         batches = 0
@@ -149,18 +150,20 @@ def _merged(old: Entity, new: Entity) -> Entity:
     )
 
 
-def _relink(tx: Tx, source: str, before: int, *, any_found: bool) -> Json:
+def _relink(tx: Tx, source: str, before: int, *, any_found: bool) -> KnowledgeLoad:
     coverage = []
-    for scheme in schemes.every_scheme(tx):
+    for scheme in every_scheme(tx):
         links.relink(tx, scheme)
         linked = sum(map(bool, links.stored(tx, scheme, [source])))
-        coverage.append({"scheme": scheme.name, "categories": len(scheme.live), "linked": linked})
+        coverage.append(
+            SchemeCoverage(scheme=scheme.name, categories=len(scheme.live), linked=linked)
+        )
     total = entities.counts(tx).get(source, 0)
     nothing = "Found no entity that a category could link to."
-    return {
-        "source": source,
-        "entities": total,
-        "added": total - before,
-        "schemes": coverage,
-        "warnings": [] if any_found else [nothing],
-    }
+    return KnowledgeLoad(
+        source=source,
+        entities=total,
+        added=total - before,
+        schemes=coverage,
+        warnings=[] if any_found else [nothing],
+    )

@@ -1,22 +1,20 @@
-"""Stored encoders, and papers as the learning code takes them."""
+"""New encoders, and papers as the learning code takes them."""
 
 import hashlib
 import heapq
 import io
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from kbq.catalog.models.stored import load_encoder
 from kbq.db import blobs, embeddings, papers
-from kbq.db.embeddings import EncoderRow
 from kbq.db.engine import Database, Tx
 from kbq.db.papers import Condition, Paper
-from kbq.errors import KbqError, naming_errors
-from kbq.knowledge import vectors as vector_files
+from kbq.errors import naming_errors
+from kbq.knowledge import vectors
 from kbq.learning import artefacts
 from kbq.learning.encoders import ENCODERS
 from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
@@ -44,25 +42,8 @@ def read_pretrained(kind: str, path: Path) -> Encoder:
     with naming_errors(str(path)):
         path.stat()
         if kind == "word2vec":
-            return Word2Vec.of_words(
-                list(islice(vector_files.read(path), _PRETRAINED_WORDS)), path.name
-            )
+            return Word2Vec.of_words(list(islice(vectors.read(path), _PRETRAINED_WORDS)), path.name)
         return ENCODERS[kind].pretrained(path)
-
-
-def load(db: Database, row: EncoderRow) -> Encoder:
-    remedy = f"Run `kbq embed --encoder {row.kind} --refit`, then `kbq train --promote`."
-    encoder: Encoder = load_artefact(db, row.blob_id, f"The encoder {row.id}", remedy)
-    return encoder
-
-
-# Room for two models and their encoders. Blob ids are never used twice.
-@lru_cache(maxsize=4)
-def load_artefact(db: Database, blob_id: int, name: str, remedy: str) -> Any:
-    try:
-        return artefacts.unpack(blobs.read_checked(db, blob_id))
-    except blobs.DamagedBlobError as error:
-        raise KbqError(f"{name} is damaged: {error}. {remedy}") from error
 
 
 def documents_of(batch: Sequence[Paper]) -> Documents:
@@ -79,14 +60,14 @@ def embedded(
         return documents, []
     with db.read() as tx:
         row = embeddings.encoder(tx, encoder_id)
-        vectors = embeddings.current_vectors(tx, encoder_id, batch)
-    lacking = [place for place, paper in enumerate(batch) if paper.id not in vectors]
+        by_paper = embeddings.current_vectors(tx, encoder_id, batch)
+    lacking = [place for place, paper in enumerate(batch) if paper.id not in by_paper]
     fresh: Fresh = []
     if lacking:
-        made = load(db, row).encode(documents.take(lacking) if vectors else documents)
+        made = load_encoder(db, row).encode(documents.take(lacking) if by_paper else documents)
         fresh = [(batch[at], vector.tobytes()) for at, vector in zip(lacking, made, strict=True)]
-        vectors.update((paper.id, vector) for paper, vector in fresh)
-    joined = b"".join(vectors[paper.id] for paper in batch)
+        by_paper.update((paper.id, vector) for paper, vector in fresh)
+    joined = b"".join(by_paper[paper.id] for paper in batch)
     documents.vectors = np.frombuffer(joined, VECTOR_TYPE).reshape(len(batch), row.dimensions)
     return documents, fresh
 

@@ -4,24 +4,25 @@ from collections import Counter
 
 from kbq.catalog.models import registry, scoring
 from kbq.catalog.papers import collections
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import scheme_by_id
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import labels, papers, predictions
 from kbq.db.engine import Database
 from kbq.db.models import learnt_from
-from kbq.errors import KbqError, counted
+from kbq.errors import ConflictError, counted
 from kbq.learning.policy.metrics import Tally
-from kbq.records import Json, Prediction
+from kbq.records import Prediction
+from kbq.results.measures import AutomaticTags, Evaluation
 
 
 def evaluate(
     db: Database, scheme_name: str | None, model_id: int | None, collection: str | None
-) -> Json:
+) -> Evaluation:
     """Papers that the model has not classified are scored in memory."""
     tally, firsts, further = Tally(), Counter[bool](), Counter[bool]()
     with db.read() as tx:
         model = registry.choose(tx, scheme_name, model_id)
-        scheme = schemes.by_id(tx, model.scheme_id)
+        scheme = scheme_by_id(tx, model.scheme_id)
         judge = Judge.of(tx, scheme, model)
         wanted = (collections.require_papers(tx, collection), labels.labelled(scheme.id))
         trained_on = papers.count(tx, *wanted, learnt_from(model.id))
@@ -38,23 +39,23 @@ def evaluate(
                     firsts[verdict.tags[0] == truth[0]] += 1
                     further.update(tag in truth for tag in verdict.tags[1:])
     if not tally.papers:
-        raise KbqError(
+        raise ConflictError(
             f"No paper in {collections.phrase(collection)} has labels to compare with. "
             "Ingest papers that have a `categories` field."
         )
     warning = (
         f"The model learnt from {trained_on:,} of these {counted(tally.papers, 'paper')}, which "
-        f"flatters it. Use another --collection, or see `kbq models show {model.id}`."
+        f"flatters it. Use another `collection=`, or see `kbq models show {model.id}`."
     )
-    return {
-        "model": model.id,
-        "collection": collection,
-        **tally.report(),
-        "automatic": {
-            "share": firsts.total() / tally.papers,
-            "precision": firsts[True] / firsts.total() if firsts else None,
-            "further_tags_precision": further[True] / further.total() if further else None,
-        },
-        "trained_on": trained_on,
-        "warnings": [warning] if trained_on else [],
-    }
+    return Evaluation(
+        model=model.id,
+        collection=collection,
+        **vars(tally.report()),
+        automatic=AutomaticTags(
+            share=firsts.total() / tally.papers,
+            precision=firsts[True] / firsts.total() if firsts else None,
+            further_tags_precision=further[True] / further.total() if further else None,
+        ),
+        trained_on=trained_on,
+        warnings=[warning] if trained_on else [],
+    )

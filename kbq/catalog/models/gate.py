@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from kbq.catalog.models import encoders, scoring
@@ -12,9 +12,9 @@ from kbq.db import decisions, models
 from kbq.db.engine import Database
 from kbq.db.models import ModelRow
 from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained
-from kbq.records import Json, Prediction
+from kbq.records import Prediction
+from kbq.results.measures import Comparison
 
-MARGIN = 0.01  # of accuracy
 _MOST_EXCUSED = 0.25  # the share of held-out papers that may move to new categories unjudged
 _SPOILT = 0.1  # how much worse than their earlier labels the held-out papers' present ones may fit
 
@@ -61,15 +61,15 @@ class Contest:
         trained: Trained,
         encoder_id: int | None,
         margin: float,
-    ) -> Json:
+    ) -> Comparison:
         said = {data.paper_ids[row]: one for row, one in trained.held_out.items()}
         learnt = {data.paper_ids[row] for row in self.rows_in(data)}
         for batch in encoders.read_in_batches(db, [p for p in self.answers if p not in learnt]):
             predicted = trained.tagger.predict(encoders.embedded(db, encoder_id, batch)[0])
             said.update(zip((paper.id for paper in batch), predicted, strict=True))
-        verdict = {"champion": self.champion.id} | self._verdict(said, margin)
-        if verdict["passed"] and (reason := self._spoilt(data, trained)):
-            return verdict | {"passed": False, "reason": reason}
+        verdict = self._verdict(said, margin)
+        if verdict.passed and (reason := self._spoilt(data, trained)):
+            return replace(verdict, passed=False, reason=reason)
         return verdict
 
     def _spoilt(self, data: TrainingData, trained: Trained) -> str | None:
@@ -93,7 +93,7 @@ class Contest:
         """The live categories that the champion has."""
         return set(self.scheme.heirs_of(self.champion.categories))
 
-    def _verdict(self, said: Mapping[int, Prediction], margin: float) -> Json:
+    def _verdict(self, said: Mapping[int, Prediction], margin: float) -> Comparison:
         # An old label cannot tell whether a category that has been added since fits better.
         added = {category.id for category in self.scheme.live} - self._known
         answered = self.answers.keys() & said.keys()
@@ -103,16 +103,16 @@ class Contest:
         judged = old | (answered & self.new)
         if not judged:
             reason = "there are too few labels to compare the two, and it is the more recent"
-            return {"papers": 0, "passed": True, "reason": reason}
+            return Comparison(champion=self.champion.id, papers=0, passed=True, reason=reason)
         overall = self._compared(judged, said, margin, "held-out papers")
         # Wrong labels that are consistent would vouch for themselves, so the old ones have a veto.
         veto = self._compared(old, said, margin, "papers with earlier labels") if old else overall
-        decisive = veto if overall["passed"] and not veto["passed"] else overall
-        return decisive | {"newly_labelled": len(judged - old)}
+        decisive = veto if overall.passed and not veto.passed else overall
+        return replace(decisive, newly_labelled=len(judged - old))
 
     def _compared(
         self, judged: set[int], said: Mapping[int, Prediction], margin: float, noun: str
-    ) -> Json:
+    ) -> Comparison:
         old, new = (
             {one for one in judged if self._first(predictions[one]) == self.answers[one]}
             for predictions in (self.champion_said, said)
@@ -120,16 +120,17 @@ class Contest:
         # On few papers, chance alone moves the difference by about this standard error.
         margin = max(margin, math.sqrt(len(old ^ new)) / len(judged))
         passed = (len(old) - len(new)) / len(judged) <= margin
-        return {
-            "papers": len(judged),
-            "champion_accuracy": len(old) / len(judged),
-            "challenger_accuracy": len(new) / len(judged),
-            "margin": margin,
-            "passed": passed,
-            "reason": f"its accuracy is {len(new) / len(judged):.1%} against model "
+        return Comparison(
+            champion=self.champion.id,
+            papers=len(judged),
+            champion_accuracy=len(old) / len(judged),
+            challenger_accuracy=len(new) / len(judged),
+            margin=margin,
+            passed=passed,
+            reason=f"its accuracy is {len(new) / len(judged):.1%} against model "
             f"{self.champion.id}'s {len(old) / len(judged):.1%} on {len(judged):,} {noun}, "
             f"{'not ' * passed}worse by more than the margin of {100 * margin:.1f} points",
-        }
+        )
 
     def _first(self, prediction: Prediction) -> str | None:
         return next(

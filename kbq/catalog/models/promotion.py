@@ -1,15 +1,17 @@
 """Changes which model is active, forwards and back."""
 
+from dataclasses import replace
+
 from kbq.catalog.models import registry, targets
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import scheme_by_id
 from kbq.db import models, papers, predictions
 from kbq.db.engine import Tx, lock_catalog, now
 from kbq.db.models import ModelRow
-from kbq.errors import KbqError
-from kbq.records import Json
+from kbq.errors import ConflictError
+from kbq.results.models import Promotion
 
 
-def promote(tx: Tx, model_id: int) -> Json:
+def promote(tx: Tx, model_id: int) -> Promotion:
     lock_catalog(tx)
     model = registry.choose(tx, None, model_id)
     previous = models.active(tx, model.scheme_id)
@@ -21,31 +23,29 @@ def promote(tx: Tx, model_id: int) -> Json:
     return _outcome(tx, model, previous)
 
 
-def roll_back(tx: Tx, scheme_name: str | None) -> Json:
+def roll_back(tx: Tx, scheme_name: str | None) -> Promotion:
     """The previous model's predictions are still stored, so its tags return with it."""
     lock_catalog(tx)
     active = registry.choose(tx, scheme_name, None)
     if active.previous_id is None:
-        raise KbqError(f"Model {active.id} replaced no other, so there is none to go back to.")
+        raise ConflictError(f"Model {active.id} replaced no other, so there is none to go back to.")
     previous = registry.choose(tx, None, active.previous_id)
     models.change(tx, active.id, state="rolled back", previous_id=None)
     _activate(tx, previous.id)
-    return _outcome(tx, previous, active) | {"rolled_back": active.id}
+    return replace(_outcome(tx, previous, active), rolled_back=active.id)
 
 
 def _activate(tx: Tx, model_id: int) -> None:
     model = models.change(tx, model_id, state="active", promoted_at=now(tx))
-    targets.refresh(tx, schemes.by_id(tx, model.scheme_id))
+    targets.refresh(tx, scheme_by_id(tx, model.scheme_id))
 
 
-def _outcome(tx: Tx, model: ModelRow, outgoing: ModelRow | None) -> Json:
+def _outcome(tx: Tx, model: ModelRow, outgoing: ModelRow | None) -> Promotion:
     backlog = papers.total(tx) - predictions.count_current(tx, model.id)
-    was, now_is = (
-        one.target["precision"] if one and one.target else 0 for one in (outgoing, model)
-    )
+    was, now_is = (one.target.precision if one and one.target else 0 for one in (outgoing, model))
     lowered = (
         f"Model {model.id} has {'a lower' if now_is else 'no'} precision target, so more of its "
         f"tags are automatic. To keep the promise, run `kbq models precision {was}`."
     )
     warnings = [lowered] if now_is < was else []
-    return registry.show(tx, model.id) | {"backlog": backlog, "warnings": warnings}
+    return Promotion(**vars(registry.show(tx, model.id)), backlog=backlog, warnings=warnings)

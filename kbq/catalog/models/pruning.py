@@ -5,7 +5,7 @@ from datetime import timedelta
 from kbq.db import embeddings, models, removal
 from kbq.db.engine import Tx, lock_catalog, now
 from kbq.db.models import ModelRow
-from kbq.records import Json
+from kbq.results.models import Pruned
 
 ROLLBACKS = 2  # how many models before the active one are kept
 _CANDIDATES_KEPT = timedelta(days=30)
@@ -13,7 +13,7 @@ _STAGED_FILES_KEPT = timedelta(days=7)
 _JOB_DETAILS_KEPT = timedelta(days=90)
 
 
-def prune(tx: Tx) -> Json:
+def prune(tx: Tx) -> Pruned:
     lock_catalog(tx)
     stored = {model.id: model for model in models.all_models(tx)}
     needed = _needed(tx, stored) | removal.in_use_by_jobs(tx, "model")
@@ -23,13 +23,13 @@ def prune(tx: Tx) -> Json:
     spared = current | removal.in_use_by_jobs(tx, "encoder")
     encoders, vectors = removal.remove_unused_encoders(tx, spared)
     removal.remove_job_details(tx, now(tx) - _JOB_DETAILS_KEPT)
-    return {
-        "models": len(spent),
-        "predictions": predictions,
-        "encoders": encoders,
-        "embeddings": vectors,
-        "staged_files": removal.remove_staged_files(tx, now(tx) - _STAGED_FILES_KEPT),
-    }
+    return Pruned(
+        models=len(spent),
+        predictions=predictions,
+        encoders=encoders,
+        embeddings=vectors,
+        staged_files=removal.remove_staged_files(tx, now(tx) - _STAGED_FILES_KEPT),
+    )
 
 
 def _needed(tx: Tx, stored: dict[int, ModelRow]) -> set[int]:

@@ -1,74 +1,72 @@
 """Chooses and describes models."""
 
-from kbq.catalog.schemes import scheme as scheme_views
+from kbq.catalog.schemes.scheme import choose_scheme_row
 from kbq.db import blobs, embeddings, models, schemes
 from kbq.db.engine import Tx
 from kbq.db.models import ModelRow
-from kbq.errors import KbqError
-from kbq.records import Json
+from kbq.errors import BadInputError, ConflictError, NotFoundError
+from kbq.results.models import ModelDetails, ModelSummary
 
 
 def get(tx: Tx, model_id: int) -> ModelRow:
     if model := models.get(tx, model_id):
         return model
-    raise KbqError(f"There is no model {model_id}. See `kbq models list`.")
+    raise NotFoundError(f"There is no model {model_id}. See `kbq models list`.")
 
 
 def choose(tx: Tx, scheme_name: str | None, model_id: int | None) -> ModelRow:
     """The model of that id, or the scheme's active one."""
     if model_id is not None:
         model = get(tx, model_id)
-        if (
-            scheme_name is not None
-            and scheme_views.choose_row(tx, scheme_name).id != model.scheme_id
-        ):
-            raise KbqError(f'Model {model_id} is not for the scheme "{scheme_name}".')
+        if scheme_name is not None and choose_scheme_row(tx, scheme_name).id != model.scheme_id:
+            raise BadInputError(f'Model {model_id} is not for the scheme "{scheme_name}".')
         blob_of(model)
         return model
-    scheme = scheme_views.choose_row(tx, scheme_name)
+    scheme = choose_scheme_row(tx, scheme_name)
     if active := models.active(tx, scheme.id):
         return active
-    raise KbqError(f'The scheme "{scheme.name}" has no model yet. Run `kbq train`.')
+    raise ConflictError(f'The scheme "{scheme.name}" has no model yet. Run `kbq train`.')
 
 
 def blob_of(model: ModelRow) -> int:
     if model.blob_id is None:
-        raise KbqError(f"Model {model.id} was pruned. Choose another from `kbq models list`.")
+        raise ConflictError(f"Model {model.id} was pruned. Choose another from `kbq models list`.")
     return model.blob_id
 
 
-def listing(tx: Tx, scheme_name: str | None) -> list[Json]:
-    wanted = None if scheme_name is None else scheme_views.choose_row(tx, scheme_name).id
+def listing(tx: Tx, scheme_name: str | None) -> list[ModelSummary]:
+    wanted = None if scheme_name is None else choose_scheme_row(tx, scheme_name).id
     return [_summary(tx, one) for one in models.all_models(tx) if wanted in (None, one.scheme_id)]
 
 
-def show(tx: Tx, model_id: int) -> Json:
+def show(tx: Tx, model_id: int) -> ModelDetails:
     model = get(tx, model_id)
-    return _summary(tx, model) | {
-        "scheme_version": model.scheme_version,
-        "settings": model.settings,
-        "categories": model.categories,
-        "bytes": blobs.size(tx, model.blob_id) if model.blob_id else 0,
-        "comparison": model.comparison,
-        "previous": model.previous_id,
-        "job": model.job_id,
-    }
+    return ModelDetails(
+        **vars(_summary(tx, model)),
+        scheme_version=model.scheme_version,
+        settings=model.settings,
+        categories=model.categories,
+        bytes=blobs.size(tx, model.blob_id) if model.blob_id else 0,
+        comparison=model.comparison,
+        previous=model.previous_id,
+        job=model.job_id,
+    )
 
 
-def _summary(tx: Tx, model: ModelRow) -> Json:
+def _summary(tx: Tx, model: ModelRow) -> ModelSummary:
     encoder = embeddings.encoder(tx, model.encoder_id) if model.encoder_id else None
-    return {
-        "model": model.id,
-        "scheme": next(row.name for row in schemes.all_schemes(tx) if row.id == model.scheme_id),
-        "state": model.state,
-        "method": model.method,
-        "encoder": encoder.kind if encoder else None,
-        "encoder_version": model.encoder_id,
-        "seed": model.seed,
-        "data": model.data,
-        "validation": model.validation,
-        "target": model.target,
-        "pruned": model.blob_id is None,
-        "created_at": model.created_at,
-        "promoted_at": model.promoted_at,
-    }
+    return ModelSummary(
+        model=model.id,
+        scheme=next(row.name for row in schemes.all_schemes(tx) if row.id == model.scheme_id),
+        state=model.state,
+        method=model.method,
+        encoder=encoder.kind if encoder else None,
+        encoder_version=model.encoder_id,
+        seed=model.seed,
+        data=model.data,
+        validation=model.validation,
+        target=model.target,
+        pruned=model.blob_id is None,
+        created_at=model.created_at,
+        promoted_at=model.promoted_at,
+    )

@@ -4,26 +4,21 @@ from collections.abc import Sequence
 
 from kbq.catalog.models import encoders, registry
 from kbq.catalog.models.encoders import Fresh
-from kbq.catalog.schemes import scheme as schemes
-from kbq.catalog.schemes.scheme import Scheme
+from kbq.catalog.models.stored import load_encoder, load_tagger
+from kbq.catalog.schemes.scheme import (
+    Scheme,
+    scheme_by_id,
+)
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import embeddings
 from kbq.db.engine import Database
 from kbq.db.models import ModelRow
 from kbq.db.papers import Paper
 from kbq.learning.numeric.arrays import batches
-from kbq.learning.tagger import Tagger
 from kbq.learning.text.documents import Documents
-from kbq.records import Evidence, Json, Prediction, Verdict
+from kbq.records import Evidence, Prediction, Verdict
+from kbq.results.tags import Suggestions
 from kbq.text import clean
-
-
-def load_tagger(db: Database, model: ModelRow) -> Tagger:
-    remedy = "Promote another one from `kbq models list`, or run `kbq train --promote`."
-    tagger: Tagger = encoders.load_artefact(
-        db, registry.blob_of(model), f"Model {model.id}", remedy
-    )
-    return tagger
 
 
 def score(db: Database, model: ModelRow, papers: Sequence[Paper]) -> tuple[list[Prediction], Fresh]:
@@ -52,25 +47,29 @@ def explain(
 
 def evidence_of(
     db: Database, scheme: Scheme, model: ModelRow, document: Documents, verdict: Verdict
-) -> Json:
+) -> dict[str, Evidence]:
     """By category, for one document's tags and its leading suggestions."""
     tags = list(dict.fromkeys([*verdict.tags, *(one.category for one in verdict.ranking[:3])]))
     found = explain(db, scheme, model, document.take([0] * len(tags)), tags)
-    return {tag: evidence._asdict() for tag, evidence in zip(tags, found, strict=True)}
+    return dict(zip(tags, found, strict=True))
 
 
 def suggest(
     db: Database, scheme_name: str | None, model_id: int | None, text: str, *, explained: bool
-) -> Json:
+) -> Suggestions:
     with db.read() as tx:
         model = registry.choose(tx, scheme_name, model_id)
-        judge = Judge.of(tx, schemes.by_id(tx, model.scheme_id), model)
+        judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id), model)
         encoder = embeddings.encoder(tx, model.encoder_id) if model.encoder_id else None
     documents = Documents([""], [clean(text)])
     if encoder:
-        documents.vectors = encoders.load(db, encoder).encode(documents)
+        documents.vectors = load_encoder(db, encoder).encode(documents)
     verdict = judge.verdict(load_tagger(db, model).predict(documents)[0])
-    suggestion = {"model": model.id, **judge.scheme.describe(verdict)}
-    if explained:
-        suggestion["evidence"] = evidence_of(db, judge.scheme, model, documents, verdict)
-    return suggestion
+    return Suggestions(
+        model=model.id,
+        categories=verdict.tags,
+        ranking=judge.scheme.named(verdict.ranking),
+        status=verdict.status,
+        reason=verdict.reason,
+        evidence=evidence_of(db, judge.scheme, model, documents, verdict) if explained else None,
+    )

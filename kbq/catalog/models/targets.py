@@ -1,15 +1,19 @@
 """A model's precision target, and which categories may be automatic."""
 
 from kbq.catalog.models import registry
-from kbq.catalog.schemes import scheme as scheme_views
-from kbq.catalog.schemes.scheme import Scheme
+from kbq.catalog.schemes.scheme import (
+    Scheme,
+    choose_scheme,
+    scheme_by_id,
+)
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import models, schemes
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.models import ModelRow
 from kbq.learning.policy.precision import choose_threshold
-from kbq.records import Json, Prediction
+from kbq.records import Prediction
+from kbq.results.models import ModelDetails
 
 Judged = list[tuple[list[str], Prediction]]
 
@@ -26,8 +30,8 @@ def held_out(tx: Tx, judge: Judge) -> tuple[Judged, Judged]:
     return every, eligible
 
 
-def aim(tx: Tx, scheme: Scheme, model: ModelRow, precision: float | None) -> ModelRow:
-    """Choose the model's threshold. The caller settles the tags if the model is active."""
+def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow, precision: float | None) -> ModelRow:
+    """If the model is active, the caller then records the tags that have changed."""
     target = None
     if precision is not None:
         every, eligible = held_out(tx, Judge.of(tx, scheme, model))
@@ -37,18 +41,18 @@ def aim(tx: Tx, scheme: Scheme, model: ModelRow, precision: float | None) -> Mod
 
 def set_precision(
     tx: Tx, scheme_name: str | None, model_id: int | None, precision: float | None
-) -> Json:
+) -> ModelDetails:
     lock_catalog(tx)
     model = registry.choose(tx, scheme_name, model_id)
-    scheme = scheme_views.by_id(tx, model.scheme_id)
-    if aim(tx, scheme, model, precision).state == "active":
-        tag_history.settle_all(tx, scheme)
+    scheme = scheme_by_id(tx, model.scheme_id)
+    if set_threshold(tx, scheme, model, precision).state == "active":
+        tag_history.record_all_changes(tx, scheme)
     return registry.show(tx, model.id)
 
 
 def mark(tx: Tx, scheme_name: str | None, name: str, automatic: bool | None) -> None:
     lock_catalog(tx)
-    scheme = scheme_views.choose(tx, scheme_name)
+    scheme = choose_scheme(tx, scheme_name)
     schemes.mark(tx, scheme.row_of(scheme.find(name).id), automatic)
     refresh(tx, scheme)
 
@@ -56,5 +60,5 @@ def mark(tx: Tx, scheme_name: str | None, name: str, automatic: bool | None) -> 
 def refresh(tx: Tx, scheme: Scheme) -> None:
     """After a change to the categories or of the active model, which the threshold must follow."""
     if (model := models.active(tx, scheme.id)) and model.target:
-        aim(tx, scheme, model, model.target["precision"])
-    tag_history.settle_all(tx, scheme)
+        set_threshold(tx, scheme, model, model.target.precision)
+    tag_history.record_all_changes(tx, scheme)

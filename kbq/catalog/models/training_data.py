@@ -10,18 +10,20 @@ import orjson
 
 from kbq.catalog.knowledge import links
 from kbq.catalog.models import encoders
+from kbq.catalog.models.stored import load_encoder
 from kbq.catalog.papers import collections
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.db import embeddings, labels, papers
 from kbq.db.bulk import from_lines, to_lines
 from kbq.db.engine import Database, Tx
 from kbq.db.papers import Condition, Paper
-from kbq.errors import KbqError
+from kbq.errors import ConflictError
 from kbq.learning.methods.contract import Method
 from kbq.learning.numeric.arrays import batches
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
-from kbq.records import Json, Link
+from kbq.records import Link
+from kbq.results.models import TrainingSummary
 
 # Training holds its papers in memory, so it takes the newest, and older ones of small categories.
 MAX_LABELLED = 400_000
@@ -47,7 +49,7 @@ class Selection:
 class TrainingData:
     task: Task
     paper_ids: list[int]  # of the task's rows
-    summary: Json
+    summary: TrainingSummary
 
     def label_ids(self, row: int) -> list[str]:
         return [self.task.categories[column].id for column in self.task.labels[row]]
@@ -58,12 +60,12 @@ def check_labels(tx: Tx, scheme: Scheme, collection: str | None) -> None:
     used = labels.some_categories(tx, scheme.id, members, limit=2)
     place = collections.phrase(collection)
     if not used:
-        raise KbqError(
+        raise ConflictError(
             f'No paper in {place} has a label from the scheme "{scheme.name}". '
             "Ingest papers whose `categories` match `kbq categories list`."
         )
     if len(used) == 1:
-        raise KbqError(
+        raise ConflictError(
             f"The papers in {place} have one category only, {scheme.by_row[used[0]].id}. "
             "Ingest papers with other labels too."
         )
@@ -109,7 +111,7 @@ def gather(
         dates=dates,
         seed=seed,
         links=chosen.links,
-        encoder=encoders.load(db, encoder) if encoder else None,
+        encoder=load_encoder(db, encoder) if encoder else None,
         on_progress=check,
     )
     return TrainingData(task, paper_ids, _summary(chosen, dates))
@@ -126,18 +128,18 @@ def without_answers(paper: Paper, scheme: Scheme) -> Paper:
     )
 
 
-def _summary(chosen: Selection, dates: list[str | None]) -> Json:
+def _summary(chosen: Selection, dates: list[str | None]) -> TrainingSummary:
     sizes = Counter(row for rows in chosen.labels.values() for row in rows)
     labelled_dates = list(filter(None, dates[: len(chosen.labels)]))
-    return {
-        "papers": len(chosen.labels),
-        "unlabelled_papers": len(dates) - len(chosen.labels),
-        "oldest": min(labelled_dates, default=None),
-        "newest": max(labelled_dates, default=None),
-        "per_category": {c.id: sizes[chosen.scheme.row_of(c.id)] for c in chosen.scheme.live},
-        "links": dict(Counter(link.entity.source for some in chosen.links for link in some)),
-        "fingerprint": chosen.fingerprint,
-    }
+    return TrainingSummary(
+        papers=len(chosen.labels),
+        unlabelled_papers=len(dates) - len(chosen.labels),
+        oldest=min(labelled_dates, default=None),
+        newest=max(labelled_dates, default=None),
+        per_category={c.id: sizes[chosen.scheme.row_of(c.id)] for c in chosen.scheme.live},
+        links=dict(Counter(link.entity.source for some in chosen.links for link in some)),
+        fingerprint=chosen.fingerprint,
+    )
 
 
 def _choose_labelled(

@@ -3,7 +3,8 @@
 from kbq.db import papers
 from kbq.db.engine import Tx
 from kbq.db.papers import Condition
-from kbq.errors import KbqError, closest
+from kbq.errors import ConflictError, NotFoundError, closest
+from kbq.text import clean
 
 
 def members(tx: Tx, name: str | None) -> Condition:
@@ -11,22 +12,30 @@ def members(tx: Tx, name: str | None) -> Condition:
     if name is None:
         return papers.in_collection(None)
     known = papers.collection_ids(tx)
-    if name not in known:
-        raise KbqError(
+    if (name := stored_name(tx, name)) not in known:
+        raise NotFoundError(
             f'The collection "{name}" has no papers.{closest(name, known)} '
             f"Add some with `kbq ingest FILE --collection {name}`."
         )
     return papers.in_collection(known[name])
 
 
+def stored_name(tx: Tx, name: str) -> str:
+    """A name is cleaned on its way in, but version 0.1's `Library` stored it as it was given."""
+    known = papers.collection_ids(tx)
+    return name if name in known else next((one for one in known if clean(one) == name), name)
+
+
 def deleted_from(tx: Tx, name: str | None) -> Condition:
-    return papers.in_collection(papers.collection_ids(tx).get(name or ""), deleted=True)
+    return papers.in_collection(
+        papers.collection_ids(tx).get(stored_name(tx, name or "")), deleted=True
+    )
 
 
 def require_papers(tx: Tx, name: str | None) -> Condition:
     condition = members(tx, name)
     if not papers.total(tx):
-        raise KbqError("There are no papers yet. Run `kbq ingest FILE`.")
+        raise ConflictError("There are no papers yet. Run `kbq ingest FILE`.")
     return condition
 
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from kbq.catalog.papers import labelling
+from kbq.catalog.papers import collections, labelling
 from kbq.catalog.papers.identities import Register
-from kbq.catalog.papers.own_tags import REPOSITORIES, Echoes
+from kbq.catalog.papers.own_tags import REPOSITORIES, OwnTags
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
@@ -64,13 +64,13 @@ class Intake:
         stored = dict(register.papers)
         first_lines = rejects.lines_seen(tx, self.step_id, stored) if self.unique else {}
         from_repository = any(record.namespace in REPOSITORIES for record in records)
-        echoes = Echoes(tx, self._schemes, list(stored)) if from_repository else None
+        own_tags = OwnTags(tx, self._schemes, list(stored)) if from_repository else None
         for record in records:
             old = register.find(record)
             if old is None:
                 last_id += 1
-            elif echoes:
-                record = echoes.removed(record, old)
+            elif own_tags:
+                record = own_tags.removed_from(record, old)
             paper = self._merged(old or self._blank(last_id, register.free_id(record)), record)
             if old is None or paper == old:
                 outcome.counts["added" if old is None else "unchanged"] += 1
@@ -95,7 +95,7 @@ class Intake:
         for scheme in self._schemes:
             labelling.label_new(tx, scheme, ((paper.id, paper.subjects) for paper in added))
             labelling.relabel(tx, scheme, revised)
-        self._settle(
+        self._record_tags(
             tx,
             [
                 paper
@@ -106,7 +106,8 @@ class Intake:
         if self.unique:
             rejects.remember_lines(tx, self.step_id, first_lines)
         if self.collection and first_lines:
-            papers.add_to_collection(tx, self.collection, list(first_lines))
+            name = collections.stored_name(tx, self.collection)
+            papers.add_to_collection(tx, name, list(first_lines))
 
     def _delete(self, tx: Tx, identities: Sequence[Identity], outcome: Outcome) -> None:
         found = papers.by_identities(tx, identities)
@@ -120,13 +121,13 @@ class Intake:
         papers.revise(tx, gone)
         for scheme in self._schemes:
             labelling.relabel(tx, scheme, gone)
-        self._settle(tx, gone)
+        self._record_tags(tx, gone)
         outcome.counts["deleted"] += len(gone)
 
-    def _settle(self, tx: Tx, changed: Sequence[Paper]) -> None:
+    def _record_tags(self, tx: Tx, changed: Sequence[Paper]) -> None:
         """A text that changes back makes its old prediction current again."""
         for scheme in self._schemes if changed else ():
-            tag_history.settle(tx, scheme.id, Judge.of(tx, scheme).verdicts(tx, changed))
+            tag_history.record_changes(tx, scheme.id, Judge.of(tx, scheme).verdicts(tx, changed))
 
     def _refresh_schemes(self, tx: Tx) -> None:
         versions = [(row.id, row.version) for row in schemes.all_schemes(tx)]

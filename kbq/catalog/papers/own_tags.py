@@ -15,11 +15,11 @@ from kbq.records import Record
 REPOSITORIES = ("oai", "dspace")
 
 
-class Echoes:
+class OwnTags:
     def __init__(self, tx: Tx, schemes: Sequence[Scheme], paper_ids: Sequence[int]) -> None:
         self._states = [(one, tag_states.of_papers(tx, one.id, paper_ids)) for one in schemes]
 
-    def removed(self, record: Record, paper: Paper) -> Record:
+    def removed_from(self, record: Record, paper: Paper) -> Record:
         """Without the subjects that are new to the paper and that kbq has given it."""
         known = {*from_lines(paper.subjects), *from_lines(paper.keywords)}
 

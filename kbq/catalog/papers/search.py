@@ -1,30 +1,23 @@
 """Finds and describes papers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from kbq.catalog.papers import collections
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, labels, papers, predictions, tag_states
 from kbq.db.bulk import from_lines
 from kbq.db.engine import Database, Tx
-from kbq.db.papers import Condition, Paper
+from kbq.db.papers import Condition, Paper, Span
 from kbq.db.schemes import all_schemes
-from kbq.errors import KbqError
-from kbq.records import PLAIN_NAMESPACE, Json, Verdict, doi_in
+from kbq.errors import KbqError, NotFoundError
+from kbq.records import PLAIN_NAMESPACE, Verdict, doi_in
+from kbq.results.papers import PaperDetails, PaperSummary, PastDecision
 
 _UNCLASSIFIED = Verdict("unclassified", [], [])
-_NO_STORY: Json = {
-    **dict.fromkeys(("model", "threshold", "classified_by_job", "changed_at", "reason")),
-    "ranking": [],
-    "decisions": [],
-    "evidence": {},
-    "withdrawn": {},
-}
-STATUSES = ("automatic", "review", "abstained", "confirmed", "unclassified")
 
 
 @dataclass(frozen=True)
@@ -34,9 +27,10 @@ class Query:
     category: str | None = None  # as a label or as a tag
     status: str | None = None
     search: str | None = None
+    after: str | None = None  # the id of the last paper of the page before
 
 
-def listing(tx: Tx, query: Query, limit: int | None) -> Iterator[Json]:
+def listing(tx: Tx, query: Query, limit: int | None) -> Iterator[PaperSummary]:
     judge = _judge(tx, query.scheme, needed=bool(query.category))
     conditions = [collections.members(tx, query.collection)]
     if query.search:
@@ -45,38 +39,41 @@ def listing(tx: Tx, query: Query, limit: int | None) -> Iterator[Json]:
         conditions.append(_in_category(judge, query.category))
     if query.status:
         conditions.append(with_status(judge, query.status))
+    if query.after:
+        conditions.append(papers.in_span(Span(find(tx, query.after).id + 1, papers.last_id(tx), 0)))
     pages = papers.pages(tx, *conditions, size=min(limit or 2000, 2000))
     return islice((paper for page in pages for paper in _described(tx, page, judge)), limit)
 
 
-def show(db: Database, scheme_name: str | None, identifier: str) -> Json:
+def show(db: Database, scheme_name: str | None, identifier: str) -> PaperDetails:
     """A paper with the whole story of its tags."""
     with db.read() as tx:
         paper, judge = find(tx, identifier), _judge(tx, scheme_name, needed=False)
-        shown = _described(tx, [paper], judge)[0] | {
-            "keywords": from_lines(paper.keywords),
-            "subjects": from_lines(paper.subjects),
-            "doi": papers.origin_of(paper).get("doi"),
-            "deleted": paper.deleted,
-            "collections": papers.collections_of(tx, paper.id),
-            "added_by_job": paper.added_by,
-            "revised_by_job": paper.revised_by,
-        }
-        verdict = judge.verdicts(tx, [paper]).get(paper.id) if judge else None
-        story = _story(tx, judge, paper) if judge else {}
-    shown |= _NO_STORY | story
-    if judge and verdict:
-        shown |= {"ranking": judge.scheme.describe(verdict)["ranking"], "reason": verdict.reason}
-        if judge.model and verdict.ranking:
-            from kbq.catalog.models import encoders, scoring
+        shown = PaperDetails(
+            **vars(_described(tx, [paper], judge)[0]),
+            keywords=from_lines(paper.keywords),
+            subjects=from_lines(paper.subjects),
+            doi=papers.origin_of(paper).get("doi"),
+            deleted=paper.deleted,
+            collections=papers.collections_of(tx, paper.id),
+            added_by_job=paper.added_by,
+            revised_by_job=paper.revised_by,
+        )
+        if judge is None:
+            return shown
+        verdict = judge.verdicts(tx, [paper]).get(paper.id, _UNCLASSIFIED)
+        shown = _with_history(tx, judge, paper, shown)
+    shown = replace(shown, ranking=judge.scheme.named(verdict.ranking), reason=verdict.reason)
+    if not (judge.model and verdict.ranking):
+        return shown
+    from kbq.catalog.models import encoders, scoring
 
-            document = encoders.documents_of([paper])
-            try:
-                evidence = scoring.evidence_of(db, judge.scheme, judge.model, document, verdict)
-                shown["evidence"] = evidence
-            except KbqError as error:
-                shown["warnings"] = [str(error)]
-    return shown
+    document = encoders.documents_of([paper])
+    try:
+        evidence = scoring.evidence_of(db, judge.scheme, judge.model, document, verdict)
+    except KbqError as error:
+        return replace(shown, warnings=[str(error)])
+    return replace(shown, evidence=evidence)
 
 
 def find(tx: Tx, identifier: str) -> Paper:
@@ -84,7 +81,7 @@ def find(tx: Tx, identifier: str) -> Paper:
     for identity in ((PLAIN_NAMESPACE, identifier), ("doi", doi_in(identifier) or "")):
         if paper := papers.by_identities(tx, [identity]).get(identity):
             return paper
-    raise KbqError(f'There is no paper "{identifier}". Try `kbq papers list --search TEXT`.')
+    raise NotFoundError(f'There is no paper "{identifier}". Try `kbq papers list --search TEXT`.')
 
 
 def judged(judge: Judge) -> Condition:
@@ -99,48 +96,52 @@ def with_status(judge: Judge | None, status: str) -> Condition:
     if status == "unclassified":
         return ~has_verdict
     scheme_id = judge.scheme.id if judge else 0
-    return tag_states.settled(scheme_id, tag_states.with_status(status)) & has_verdict
+    return tag_states.recorded(scheme_id, tag_states.with_status(status)) & has_verdict
 
 
 def _judge(tx: Tx, scheme_name: str | None, *, needed: bool) -> Judge | None:
     """Papers may be there before any scheme."""
     if needed or scheme_name or all_schemes(tx):
-        return Judge.of(tx, schemes.choose(tx, scheme_name))
+        return Judge.of(tx, choose_scheme(tx, scheme_name))
     return None
 
 
 def _in_category(judge: Judge, name: str) -> Condition:
     category = judge.scheme.find(name)
-    tagged = tag_states.settled(judge.scheme.id, tag_states.with_tag(category.id)) & judged(judge)
+    tagged = tag_states.recorded(judge.scheme.id, tag_states.with_tag(category.id)) & judged(judge)
     return labels.labelled_as(judge.scheme.row_of(category.id)) | tagged
 
 
-def _story(tx: Tx, judge: Judge, paper: Paper) -> Json:
-    story: Json = {
-        "decisions": [
-            {
-                "categories": one.categories,
-                "suggested": one.suggested,
-                "model": one.model_id,
-                "audit": one.audit,
-                "decided_by": one.decided_by,
-                "decided_at": one.decided_at,
-            }
-            for one in decisions.history(tx, judge.scheme.id, [paper.id])
-        ]
-    }
-    if judge.model and predictions.current(tx, judge.model.id, [paper]):
-        story["model"] = judge.model.id
-        story["threshold"] = (judge.model.target or {}).get("threshold")
-        story["classified_by_job"] = predictions.made_by(tx, judge.model.id, paper.id)
+def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> PaperDetails:
+    decided = [
+        PastDecision(
+            categories=one.categories,
+            suggested=one.suggested,
+            model=one.model_id,
+            audit=one.audit,
+            decided_by=one.decided_by,
+            decided_at=one.decided_at,
+        )
+        for one in decisions.history(tx, judge.scheme.id, [paper.id])
+    ]
+    if (model := judge.model) and predictions.current(tx, model.id, [paper]):
+        shown = replace(
+            shown,
+            model=model.id,
+            threshold=model.target.threshold if model.target else None,
+            classified_by_job=predictions.made_by(tx, model.id, paper.id),
+        )
     for state in tag_states.of_papers(tx, judge.scheme.id, [paper.id]).values():
-        story["changed_at"] = tag_states.from_stamp(state.changed_at)
         taken_back = tag_history.withdrawals(state).items()
-        story["withdrawn"] = {tag: tag_states.from_stamp(when) for tag, when in taken_back}
-    return story
+        shown = replace(
+            shown,
+            changed_at=tag_states.from_stamp(state.changed_at),
+            withdrawn={tag: tag_states.from_stamp(when) for tag, when in taken_back},
+        )
+    return replace(shown, decisions=decided)
 
 
-def _described(tx: Tx, page: Sequence[Paper], judge: Judge | None) -> list[Json]:
+def _described(tx: Tx, page: Sequence[Paper], judge: Judge | None) -> list[PaperSummary]:
     label_ids: dict[int, list[str]] = {}
     if judge:
         by_paper = labels.of_papers(tx, judge.scheme.id, [paper.id for paper in page])
@@ -150,15 +151,15 @@ def _described(tx: Tx, page: Sequence[Paper], judge: Judge | None) -> list[Json]
     for paper in page:
         verdict = verdicts.get(paper.id, _UNCLASSIFIED)
         described.append(
-            {
-                "id": paper.external_id,
-                "title": paper.title,
-                "abstract": paper.abstract,
-                "date": paper.date,
-                "categories": label_ids.get(paper.id, verdict.tags),
-                "labels": label_ids.get(paper.id, []),
-                "tags": verdict.tags,
-                "status": verdict.status,
-            }
+            PaperSummary(
+                id=paper.external_id,
+                title=paper.title,
+                abstract=paper.abstract,
+                date=paper.date,
+                categories=label_ids.get(paper.id, verdict.tags),
+                labels=label_ids.get(paper.id, []),
+                tags=verdict.tags,
+                status=verdict.status,
+            )
         )
     return described

@@ -7,13 +7,13 @@ from kbq.catalog.models import encoders, registry, scoring
 from kbq.catalog.papers import collections
 from kbq.catalog.papers.search import judged, with_status
 from kbq.catalog.review.refs import Ref
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import scheme_by_id
 from kbq.catalog.tagging.verdicts import DELETED, Judge
 from kbq.db import decisions, labels, papers
 from kbq.db.engine import Database, Tx
 from kbq.db.models import ModelRow, learnt_from
 from kbq.db.papers import Condition, Paper
-from kbq.errors import KbqError
+from kbq.errors import ConflictError
 from kbq.learning.numeric.arrays import batches
 from kbq.learning.policy.review_order import most_useful_first
 from kbq.records import Evidence, Verdict
@@ -36,10 +36,10 @@ def sheet(
     chance = random.Random(seed)
     with db.read() as tx:
         model = registry.choose(tx, scheme_name, None)
-        judge = Judge.of(tx, schemes.by_id(tx, model.scheme_id))
+        judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id))
         members = collections.require_papers(tx, collection)
         if not papers.any_match(tx, members, judged(judge)):
-            raise KbqError(
+            raise ConflictError(
                 f"No paper in {collections.phrase(collection)} is classified. Run `kbq classify`."
             )
         waiting = _waiting(tx, judge, members, limit, chance)

@@ -3,26 +3,32 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from kbq.catalog.knowledge import links
 from kbq.catalog.models import targets
 from kbq.catalog.papers import labelling
-from kbq.catalog.schemes import scheme as scheme_views
-from kbq.catalog.schemes.scheme import Scheme
+from kbq.catalog.schemes.scheme import (
+    Scheme,
+    choose_scheme,
+)
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import labels, papers, schemes, tag_states
 from kbq.db.bulk import from_lines
 from kbq.db.engine import Tx, lock_catalog
-from kbq.errors import KbqError
-from kbq.records import Category, Json, match_key
+from kbq.errors import BadInputError
+from kbq.records import Category, match_key
+from kbq.results.categories import CategoryChange, CategoryDetails, CategorySummary, SchemeLoad
 
 FIRST_SCHEME = "default"
 
 
-def load(tx: Tx, name: str | None, given: Sequence[Category], *, dry_run: bool = False) -> Json:
+def load(
+    tx: Tx, name: str | None, given: Sequence[Category], *, dry_run: bool = False
+) -> SchemeLoad:
     """Make `given` the scheme's live categories, and report what that changes."""
     if all(category.retired for category in given):
-        raise KbqError("The file has no categories, or only retired ones.")
+        raise BadInputError("The file has no categories, or only retired ones.")
     lock_catalog(tx)
     old = _present_version(tx, name)
     by_key = {match_key(category.id): category for category in given}
@@ -33,19 +39,19 @@ def load(tx: Tx, name: str | None, given: Sequence[Category], *, dry_run: bool =
     changed = {row: category for row, category in kept.items() if category != old.by_row[row]}
     added = [category for key, category in by_key.items() if key not in old.rows]
     touched = _papers_touched(tx, old, changed)
-    report = {
-        "scheme": old.name,
-        "version": old.version + bool(changed or added),
-        "dry_run": dry_run,
-        "categories": sum(not category.retired for category in given),
-        "changes": [
-            *({"change": "added", "id": c.id, "name": c.name} for c in added if not c.retired),
+    report = SchemeLoad(
+        scheme=old.name,
+        version=old.version + bool(changed or added),
+        dry_run=dry_run,
+        categories=sum(not category.retired for category in given),
+        changes=[
+            *(CategoryChange(change="added", id=c.id, name=c.name) for c in added if not c.retired),
             *(
-                _change(old.by_row[row], category) | touched[row]
+                _change(old.by_row[row], category, touched[row])
                 for row, category in changed.items()
             ),
         ],
-    }
+    )
     if dry_run or not (changed or added):
         return report
     row = schemes.add_version(tx, old.name)
@@ -61,34 +67,40 @@ def load(tx: Tx, name: str | None, given: Sequence[Category], *, dry_run: bool =
     return report
 
 
-def listing(tx: Tx, scheme_name: str | None, *, retired: bool = False) -> list[Json]:
-    scheme = scheme_views.choose(tx, scheme_name)
+def listing(
+    tx: Tx, scheme_name: str | None, *, retired: bool, after: str | None, limit: int | None
+) -> list[CategorySummary]:
+    """In the order in which they were first loaded."""
+    scheme = choose_scheme(tx, scheme_name)
     counts = labels.counts(tx, scheme.id)
-    return [
+    last = 0 if after is None else scheme.row_of(scheme.find(after).id)
+    described = (
         _described(category, counts.get(row, (0, 0)))
         for row, category in scheme.by_row.items()
-        if retired or not category.retired
-    ]
+        if row > last and (retired or not category.retired)
+    )
+    return list(islice(described, limit))
 
 
-def show(tx: Tx, scheme_name: str | None, name: str) -> Json:
-    scheme = scheme_views.choose(tx, scheme_name)
+def show(tx: Tx, scheme_name: str | None, name: str) -> CategoryDetails:
+    scheme = choose_scheme(tx, scheme_name)
     category = scheme.find(name)
     counts = labels.counts(tx, scheme.id).get(scheme.row_of(category.id), (0, 0))
     children = [other.id for other in scheme.live if category.id in other.parents]
     judge = Judge.of(tx, scheme)
-    return _described(category, counts) | {
-        "scheme": scheme.name,
-        "children": children,
-        "never_automatic": category.id in judge.never_automatic,
-    }
+    return CategoryDetails(
+        **vars(_described(category, counts)),
+        scheme=scheme.name,
+        children=children,
+        never_automatic=category.id in judge.never_automatic,
+    )
 
 
 def _present_version(tx: Tx, name: str | None) -> Scheme:
     """An empty version 0 stands for a scheme that does not exist yet."""
     names = {match_key(row.name) for row in schemes.all_schemes(tx)}
     if names and (name is None or match_key(name) in names):
-        return scheme_views.choose(tx, name)
+        return choose_scheme(tx, name)
     return Scheme(0, name or FIRST_SCHEME, 0, {})
 
 
@@ -99,23 +111,24 @@ def _next_version(old: Category, given: Category | None) -> Category:
     return replace(given, former_names=tuple(name for name in names if name != given.name))
 
 
-def _change(old: Category, new: Category) -> Json:
+def _change(old: Category, new: Category, touched: dict[str, int]) -> CategoryChange:
     if new.retired and (not old.retired or new.replaced_by != old.replaced_by):
         change = {0: "retired", 1: "merged"}.get(len(new.replaced_by), "split")
     elif old.retired and not new.retired:
         change = "restored"
     else:
         change = "renamed" if old.name != new.name else "edited"
-    return {
-        "change": change,
-        "id": new.id,
-        "name": new.name,
-        "former_name": old.name,
-        "replaced_by": new.replaced_by,
-    }
+    return CategoryChange(
+        change=change,
+        id=new.id,
+        name=new.name,
+        former_name=old.name,
+        replaced_by=new.replaced_by,
+        **touched,
+    )
 
 
-def _papers_touched(tx: Tx, scheme: Scheme, rows: Collection[int]) -> dict[int, Json]:
+def _papers_touched(tx: Tx, scheme: Scheme, rows: Collection[int]) -> dict[int, dict[str, int]]:
     """For each category: the papers labelled with it, those tagged with it, and both together."""
     if not rows:
         return {}
@@ -127,23 +140,23 @@ def _papers_touched(tx: Tx, scheme: Scheme, rows: Collection[int]) -> dict[int, 
     for row in rows:
         category_id = scheme.by_row[row].id
         counts = {"labelled": labelled.get(row, 0), "tagged": tagged[category_id]}
-        has_tag = tag_states.settled(scheme.id, tag_states.with_tag(category_id))
+        has_tag = tag_states.recorded(scheme.id, tag_states.with_tag(category_id))
         both = papers.count(tx, labels.labelled_as(row), has_tag) if all(counts.values()) else 0
         touched[row] = {"papers": sum(counts.values()) - both, **counts}
     return touched
 
 
-def _described(category: Category, counts: tuple[int, int]) -> Json:
-    return {
-        "id": category.id,
-        "name": category.name,
-        "uri": category.uri,
-        "description": category.description,
-        "synonyms": category.synonyms,
-        "former_names": category.former_names,
-        "parents": category.parents,
-        "retired": category.retired,
-        "replaced_by": category.replaced_by,
-        "papers": counts[0],
-        "primary_papers": counts[1],
-    }
+def _described(category: Category, counts: tuple[int, int]) -> CategorySummary:
+    return CategorySummary(
+        id=category.id,
+        name=category.name,
+        uri=category.uri,
+        description=category.description,
+        synonyms=category.synonyms,
+        former_names=category.former_names,
+        parents=category.parents,
+        retired=category.retired,
+        replaced_by=category.replaced_by,
+        papers=counts[0],
+        primary_papers=counts[1],
+    )

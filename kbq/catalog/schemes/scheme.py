@@ -6,8 +6,9 @@ from functools import cached_property
 
 from kbq.db import schemes
 from kbq.db.engine import Tx
-from kbq.errors import KbqError, closest
-from kbq.records import Category, Json, Prediction, Suggestion, Verdict, match_key
+from kbq.errors import BadInputError, NotFoundError, closest
+from kbq.records import Category, Prediction, Suggestion, match_key
+from kbq.results.tags import RankedCategory
 
 
 @dataclass(frozen=True)
@@ -96,9 +97,11 @@ class Scheme:
             return self.by_row[row]
         namesakes = [c.id for c in self.live if match_key(c.name) == match_key(name)]
         if namesakes:
-            raise KbqError(f'"{name}" names several categories. Use an id: {", ".join(namesakes)}.')
+            raise BadInputError(
+                f'"{name}" names several categories. Use an id: {", ".join(namesakes)}.'
+            )
         known = [text for category in self.live for text in (category.id, category.name)]
-        raise KbqError(
+        raise NotFoundError(
             f'Unknown category "{name}".{closest(name, known)} See `kbq categories list`.'
         )
 
@@ -155,37 +158,32 @@ class Scheme:
     def heirs_of(self, category_ids: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(filter(None, map(self.heir_of, category_ids))))
 
-    def describe(self, verdict: Verdict) -> Json:
-        return {
-            "categories": verdict.tags,
-            "ranking": [
-                one._asdict() | {"name": self.category(one.category).name}
-                for one in verdict.ranking
-            ],
-            "status": verdict.status,
-            "reason": verdict.reason,
-        }
+    def named(self, ranking: Iterable[Suggestion]) -> list[RankedCategory]:
+        return [
+            RankedCategory(**one._asdict(), name=self.category(one.category).name)
+            for one in ranking
+        ]
 
 
-def choose_row(tx: Tx, name: str | None) -> schemes.SchemeRow:
+def choose_scheme_row(tx: Tx, name: str | None) -> schemes.SchemeRow:
     """The scheme of that name, or the only one."""
     rows = schemes.all_schemes(tx)
     names = ", ".join(row.name for row in rows)
     if not rows:
-        raise KbqError("There are no categories yet. Run `kbq categories load FILE`.")
+        raise NotFoundError("There are no categories yet. Run `kbq categories load FILE`.")
     if name is None and len(rows) > 1:
-        raise KbqError(f"There are several schemes. Name one with --scheme: {names}.")
+        raise BadInputError(f"There are several schemes. Name one with `scheme=`: {names}.")
     for row in rows:
         if name is None or match_key(name) == match_key(row.name):
             return row
-    raise KbqError(f'Unknown scheme "{name}". The schemes: {names}.')
+    raise NotFoundError(f'Unknown scheme "{name}". The schemes: {names}.')
 
 
-def choose(tx: Tx, name: str | None) -> Scheme:
-    return Scheme.read(tx, choose_row(tx, name))
+def choose_scheme(tx: Tx, name: str | None) -> Scheme:
+    return Scheme.read(tx, choose_scheme_row(tx, name))
 
 
-def by_id(tx: Tx, scheme_id: int) -> Scheme:
+def scheme_by_id(tx: Tx, scheme_id: int) -> Scheme:
     return next(Scheme.read(tx, row) for row in schemes.all_schemes(tx) if row.id == scheme_id)
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from kbq.catalog.models import registry
 from kbq.catalog.papers import collections
 from kbq.catalog.papers.search import judged
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import scheme_by_id
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import papers, tag_states
@@ -15,7 +15,7 @@ from kbq.db.bulk import from_lines
 from kbq.db.engine import Tx, now
 from kbq.db.models import ModelRow
 from kbq.db.papers import Condition
-from kbq.errors import KbqError
+from kbq.errors import BadInputError, ConflictError
 from kbq.records import Tagged
 
 
@@ -35,19 +35,21 @@ def prepare(
 ) -> Export:
     """Fails here, before the caller has overwritten any file."""
     model = registry.choose(tx, scheme_name, model_id)
-    judge = Judge.of(tx, schemes.by_id(tx, model.scheme_id), model)
+    judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id), model)
     members = collections.require_papers(tx, collection)
     wanted = members & judged(judge)
     if not papers.any_match(tx, wanted):
-        raise KbqError(
+        raise ConflictError(
             f"Model {model.id} has classified no paper in {collections.phrase(collection)}. "
             "Run `kbq classify`."
         )
     unclassified = papers.count(tx, members, ~judged(judge))
     if since and model.state != "active":
-        raise KbqError("Changes are recorded for the active model. Leave out --model or --since.")
+        raise BadInputError(
+            "Changes are recorded for the active model. Leave out `model=` or `since=`."
+        )
     if since:
-        changed = tag_states.settled(model.scheme_id, tag_states.changed_since(since))
+        changed = tag_states.recorded(model.scheme_id, tag_states.changed_since(since))
         wanted = changed & (wanted | collections.deleted_from(tx, collection))
     return Export(model.id, unclassified, _tagged(tx, judge, model, wanted, since))
 

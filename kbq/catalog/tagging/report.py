@@ -6,15 +6,27 @@ from statistics import fmean
 
 from kbq.catalog.models import registry, targets
 from kbq.catalog.papers.search import judged
-from kbq.catalog.review import sheet_import
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.review.audits import audit_of
+from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import labels, papers, predictions, tag_states
 from kbq.db.engine import Tx, now
 from kbq.db.models import ModelRow, learnt_from
 from kbq.learning.policy.metrics import Tally, interval
 from kbq.learning.policy.precision import Curve
-from kbq.records import Json, Prediction
+from kbq.records import Prediction
+from kbq.results.report import (
+    CalibrationBin,
+    CategoryQuality,
+    ConfusionMatrix,
+    ConfusionRow,
+    CurvePoint,
+    Drift,
+    ModelVersion,
+    Report,
+    Shift,
+    Waiting,
+)
 
 _CURVE_POINTS = 100
 _LEAST_ON_CURVE = 10  # papers; with fewer, precision only jumps about
@@ -24,34 +36,42 @@ _RECENT = 4000
 _DRIFT_PERIODS = 8
 
 
-def report(tx: Tx, scheme_name: str | None) -> Json:
-    judge = Judge.of(tx, schemes.choose(tx, scheme_name))
+def report(tx: Tx, scheme_name: str | None) -> Report:
+    judge = Judge.of(tx, choose_scheme(tx, scheme_name))
     scheme, model = judge.scheme, judge.model
     held_out, eligible = targets.held_out(tx, judge)
     names = {category.id: category.name for category in scheme.live}
-    return {
-        "made_at": now(tx),
-        "scheme": scheme.name,
-        "scheme_version": scheme.version,
-        "categories": len(names),
-        "papers": papers.total(tx),
-        "labelled": labels.count_labelled(tx, scheme.id),
-        **_workload(tx, judge, names),
-        "audit": sheet_import.audit(tx, judge),
-        "model": model and registry.show(tx, model.id),
-        "models": [
-            {key: one[key] for key in ("model", "state", "method", "validation", "created_at")}
+    statuses, backlog = _workload(tx, judge, names)
+    return Report(
+        made_at=now(tx),
+        scheme=scheme.name,
+        scheme_version=scheme.version,
+        categories=len(names),
+        papers=papers.total(tx),
+        labelled=labels.count_labelled(tx, scheme.id),
+        statuses=statuses,
+        backlog=backlog,
+        audit=audit_of(tx, scheme),
+        model=registry.show(tx, model.id) if model else None,
+        models=[
+            ModelVersion(
+                model=one.model,
+                state=one.state,
+                method=one.method,
+                validation=one.validation,
+                created_at=one.created_at,
+            )
             for one in registry.listing(tx, scheme.name)
         ],
-        "curve": _curve(eligible, len(held_out)),
-        "calibration": _calibration(held_out),
-        "confusion": _confusion(held_out, names),
-        "per_category": _per_category(held_out, model, names) if model and held_out else [],
-        "drift": model and _drift(tx, judge, model, [one for _, one in held_out], names),
-    }
+        curve=_curve(eligible, len(held_out)),
+        calibration=_calibration(held_out),
+        confusion=_confusion(held_out, names),
+        per_category=_per_category(held_out, model, names) if model and held_out else [],
+        drift=_drift(tx, judge, model, [one for _, one in held_out], names) if model else None,
+    )
 
 
-def _workload(tx: Tx, judge: Judge, names: dict[str, str]) -> Json:
+def _workload(tx: Tx, judge: Judge, names: dict[str, str]) -> tuple[dict[str, int], list[Waiting]]:
     statuses = Counter(dict.fromkeys(("confirmed", "automatic", "review", "abstained"), 0))
     waiting: Counter[str] = Counter()
     present = papers.in_collection(None) & judged(judge)
@@ -59,42 +79,42 @@ def _workload(tx: Tx, judge: Judge, names: dict[str, str]) -> Json:
         statuses[status] += number
         if status == "review":
             waiting[tags.partition("\n")[0]] += number
-    return {
-        "statuses": {**statuses, "unclassified": papers.total(tx) - statuses.total()},
-        "backlog": [
-            {"category": tag, "name": names.get(tag, "(no suggestion)"), "papers": number}
-            for tag, number in waiting.most_common(_LISTED)
-        ],
-    }
+    backlog = [
+        Waiting(category=tag, name=names.get(tag, "(no suggestion)"), papers=number)
+        for tag, number in waiting.most_common(_LISTED)
+    ]
+    return {**statuses, "unclassified": papers.total(tx) - statuses.total()}, backlog
 
 
-def _curve(eligible: targets.Judged, held_out: int) -> list[Json]:
+def _curve(eligible: targets.Judged, held_out: int) -> list[CurvePoint]:
     points = [
-        {"threshold": float(score), "share": int(size) / held_out, "precision": float(right / size)}
+        CurvePoint(
+            threshold=float(score), share=int(size) / held_out, precision=float(right / size)
+        )
         for score, size, right in zip(*Curve.of(eligible), strict=True)
         if size >= max(_LEAST_ON_CURVE, held_out / _CURVE_POINTS)
     ]
     return points[:: -max(len(points) // _CURVE_POINTS, 1)][::-1]
 
 
-def _calibration(held_out: targets.Judged) -> list[Json]:
+def _calibration(held_out: targets.Judged) -> list[CalibrationBin]:
     bins: dict[int, list[tuple[float, bool]]] = {}
     for truth, prediction in held_out:
         for first in prediction.ranking[:1]:
             outcome = (first.score, first.category == truth[0])
             bins.setdefault(min(int(first.score * 10), 9), []).append(outcome)
     return [
-        {
-            "score": fmean(score for score, _ in some),
-            "accuracy": fmean(right for _, right in some),
-            "interval": interval(sum(right for _, right in some), len(some)),
-            "papers": len(some),
-        }
+        CalibrationBin(
+            score=fmean(score for score, _ in some),
+            accuracy=fmean(right for _, right in some),
+            interval=interval(sum(right for _, right in some), len(some)),
+            papers=len(some),
+        )
         for _, some in sorted(bins.items())
     ]
 
 
-def _confusion(held_out: targets.Judged, names: dict[str, str]) -> Json:
+def _confusion(held_out: targets.Judged, names: dict[str, str]) -> ConfusionMatrix:
     """The largest categories, with a last column for every other answer."""
     sizes = Counter(truth[0] for truth, _ in held_out)
     pairs = Counter((truth[0], one.ranking[0].category) for truth, one in held_out if one.ranking)
@@ -103,30 +123,32 @@ def _confusion(held_out: targets.Judged, names: dict[str, str]) -> Json:
     for category in shown:
         counts = [pairs[category, other] for other in shown]
         counts.append(sizes[category] - sum(counts))
-        rows.append({"category": category, "name": names[category], "counts": counts})
-    return {"rows": rows, "categories": len(sizes)}
+        rows.append(ConfusionRow(category=category, name=names[category], counts=counts))
+    return ConfusionMatrix(rows=rows, categories=len(sizes))
 
 
-def _per_category(held_out: targets.Judged, model: ModelRow, names: dict[str, str]) -> list[Json]:
+def _per_category(
+    held_out: targets.Judged, model: ModelRow, names: dict[str, str]
+) -> list[CategoryQuality]:
     tally = Tally()
     for truth, prediction in held_out:
         tally.add(truth, prediction)
     return [
-        {
-            "category": category,
-            "name": names[category],
-            "training_papers": model.data["per_category"].get(category, 0),
-            "held_out_papers": one["papers"],
-            "f1": one["f1"],
-        }
-        for category, one in tally.report()["per_category"].items()
-        if one["papers"]
+        CategoryQuality(
+            category=category,
+            name=names[category],
+            training_papers=model.data.per_category.get(category, 0),
+            held_out_papers=one.papers,
+            f1=one.f1,
+        )
+        for category, one in tally.report().per_category.items()
+        if one.papers
     ]
 
 
 def _drift(
     tx: Tx, judge: Judge, model: ModelRow, usual: Sequence[Prediction], names: dict[str, str]
-) -> Json | None:
+) -> Drift | None:
     """The last papers to arrive that the model has not learnt from, against its held-out ones."""
     unseen = papers.in_collection(None) & predictions.scored(model.id) & ~learnt_from(model.id)
     page = papers.newest(tx, _RECENT, unseen)[::-1]
@@ -137,16 +159,16 @@ def _drift(
     size = max(-(-len(recent) // _DRIFT_PERIODS), _LEAST_ON_CURVE)
     before, after = _shares(usual), _shares(recent)
     moved = sorted(before | after, key=lambda one: -abs(after.get(one, 0) - before.get(one, 0)))
-    return {
-        "papers": len(recent),
-        "mean_score": _mean_score(recent),
-        "usual_mean_score": _mean_score(usual) if usual else None,
-        "periods": [_mean_score(recent[at : at + size]) for at in range(0, len(recent), size)],
-        "shifts": [
-            {"category": c, "name": names[c], "usual": before.get(c, 0), "recent": after.get(c, 0)}
+    return Drift(
+        papers=len(recent),
+        mean_score=_mean_score(recent),
+        usual_mean_score=_mean_score(usual) if usual else None,
+        periods=[_mean_score(recent[at : at + size]) for at in range(0, len(recent), size)],
+        shifts=[
+            Shift(category=c, name=names[c], usual=before.get(c, 0), recent=after.get(c, 0))
             for c in (moved[: _LISTED // 2] if usual else ())
         ],
-    }
+    )
 
 
 def _mean_score(some: Sequence[Prediction]) -> float:

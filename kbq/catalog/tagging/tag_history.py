@@ -13,7 +13,7 @@ from kbq.db.tag_states import TagState
 from kbq.records import RELEASED, Verdict, match_key
 
 
-def settle(tx: Tx, scheme_id: int, verdicts: Mapping[int, Verdict]) -> None:
+def record_changes(tx: Tx, scheme_id: int, verdicts: Mapping[int, Verdict]) -> None:
     before, stamp = tag_states.of_papers(tx, scheme_id, verdicts), tag_states.to_stamp(now(tx))
     changed = []
     for paper_id, verdict in verdicts.items():
@@ -24,14 +24,14 @@ def settle(tx: Tx, scheme_id: int, verdicts: Mapping[int, Verdict]) -> None:
     tag_states.store(tx, changed)
 
 
-def settle_all(tx: Tx, scheme: Scheme) -> None:
+def record_all_changes(tx: Tx, scheme: Scheme) -> None:
     """A paper that the active model has yet to classify keeps the state that it had."""
     judge = Judge.of(tx, scheme)
     judged = decisions.decided(scheme.id)
     if judge.model:
         judged |= predictions.scored(judge.model.id)
     for page in papers.pages(tx, judged):
-        settle(tx, scheme.id, judge.verdicts(tx, page))
+        record_changes(tx, scheme.id, judge.verdicts(tx, page))
 
 
 def withdrawals(state: TagState) -> dict[str, int]:

@@ -33,7 +33,7 @@ class Judge:
     @cached_property
     def never_automatic(self) -> frozenset[str]:
         """Unless it is marked, a category is automatic once the model has had papers for it."""
-        sizes = self.model.data["per_category"] if self.model else {}
+        sizes = self.model.data.per_category if self.model else {}
         taught = set(self.scheme.heirs_of(one for one, papers in sizes.items() if papers))
         return frozenset(c.id for c in self.scheme.live if not self.marks.get(c.id, c.id in taught))
 
@@ -79,7 +79,7 @@ class Judge:
     def _doubt(self, prediction: Prediction) -> str | None:
         if self.model is None or (target := self.model.target) is None:
             return None
-        if target["threshold"] is None:
+        if target.threshold is None:
             return "the model cannot promise the precision target"
-        sure = prediction.ranking[0].score >= target["threshold"]
+        sure = prediction.ranking[0].score >= target.threshold
         return None if sure else "the score is below the threshold"

@@ -29,7 +29,7 @@ jobs = Table(
     required("state", Text),
     required("embedded", Boolean),  # run by the command itself, so workers leave it alone
     required("params", JSON),
-    Column("stage", Integer),  # null until the jobs that it waits for have ended
+    Column("stage", Text),  # by name; null until the jobs that it waits for have ended
     Column("result", JSON(none_as_null=True)),
     Column("error", Text),
     required("created_at", Moment),
@@ -45,8 +45,7 @@ job_steps = Table(
     metadata,
     row_id(),
     part_of("job_id", "jobs", key=False),
-    required("stage", Integer),
-    required("name", Text),
+    required("name", Text),  # of its stage
     required("queue", Text),
     required("payload", JSON),
     required("state", Text),

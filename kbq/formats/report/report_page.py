@@ -3,10 +3,10 @@
 import math
 from pathlib import Path
 
-from kbq.records import Json
+from kbq.results.report import Report
 
 
-def render(report: Json, sentences: dict[str, str]) -> str:
+def render(report: Report) -> str:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment = Environment(
@@ -21,7 +21,7 @@ def render(report: Json, sentences: dict[str, str]) -> str:
         "percent": _percent,
         "log10": lambda value: math.log10(max(value, 1)),
     }
-    return environment.get_template("report.html").render(report, **sentences)
+    return environment.get_template("report.html").render(vars(report))
 
 
 def _percent(share: float, digits: int = 0) -> str:

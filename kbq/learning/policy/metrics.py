@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from kbq.records import Json, Prediction
+from kbq.records import Prediction
+from kbq.results.measures import Accuracy, CategoryMatches, Confusion, Matches, Measures, TagScores
 
 _CALIBRATION_BINS = 10
 _CONFUSIONS_SHOWN = 10
 
 
 @dataclass
-class _Matches:
+class _Counts:
     labelled: Counter[str] = field(default_factory=Counter)
     predicted: Counter[str] = field(default_factory=Counter)
     right: Counter[str] = field(default_factory=Counter)
@@ -31,14 +32,14 @@ class _Matches:
     def micro_f1(self) -> float:
         return _share(2 * self.right.total(), self.labelled.total() + self.predicted.total())
 
-    def of(self, category: str) -> Json:
-        return {
-            "papers": self.labelled[category],
-            "predicted": self.predicted[category],
-            "precision": _share(self.right[category], self.predicted[category]),
-            "recall": _share(self.right[category], self.labelled[category]),
-            "f1": self.f1(category),
-        }
+    def of(self, category: str) -> Matches:
+        return Matches(
+            papers=self.labelled[category],
+            predicted=self.predicted[category],
+            precision=_share(self.right[category], self.predicted[category]),
+            recall=_share(self.right[category], self.labelled[category]),
+            f1=self.f1(category),
+        )
 
 
 class Tally:
@@ -47,8 +48,8 @@ class Tally:
     def __init__(self) -> None:
         self.papers = 0
         self._in_top_three = 0
-        self._primary = _Matches()
-        self._tags = _Matches()
+        self._primary = _Counts()
+        self._tags = _Counts()
         self._confusions: Counter[tuple[str, str]] = Counter()
         self._overconfidence = [0.0] * _CALIBRATION_BINS
 
@@ -65,34 +66,33 @@ class Tally:
             if not right:
                 self._confusions[labels[0], best[0]] += 1
 
-    def headline(self) -> Json:
-        """The figures that depend on the ranking's order alone."""
+    def headline(self) -> Accuracy:
         right = self._primary.right.total()
-        return {
-            "papers": self.papers,
-            "accuracy": right / self.papers,
-            "accuracy_interval": interval(right, self.papers),
-            "top3_accuracy": self._in_top_three / self.papers,
-            "macro_f1": self._primary.macro_f1(),
-        }
+        return Accuracy(
+            papers=self.papers,
+            accuracy=right / self.papers,
+            accuracy_interval=interval(right, self.papers),
+            top3_accuracy=self._in_top_three / self.papers,
+            macro_f1=self._primary.macro_f1(),
+        )
 
-    def report(self) -> Json:
+    def report(self) -> Measures:
         answered = self._primary.predicted.total()
         confusions = sorted(self._confusions.items(), key=lambda item: (-item[1], item[0]))
-        return {
-            **self.headline(),
-            "abstained": self.papers - answered,
-            "calibration_error": _share(sum(map(abs, self._overconfidence)), answered),
-            "tags": {"micro_f1": self._tags.micro_f1(), "macro_f1": self._tags.macro_f1()},
-            "per_category": {
-                category: {**self._primary.of(category), "tags": self._tags.of(category)}
-                for category in sorted(self._tags.labelled | self._tags.predicted)
+        return Measures(
+            **vars(self.headline()),
+            abstained=self.papers - answered,
+            calibration_error=_share(sum(map(abs, self._overconfidence)), answered),
+            tags=TagScores(micro_f1=self._tags.micro_f1(), macro_f1=self._tags.macro_f1()),
+            per_category={
+                one: CategoryMatches(**vars(self._primary.of(one)), tags=self._tags.of(one))
+                for one in sorted(self._tags.labelled | self._tags.predicted)
             },
-            "confusions": [
-                {"label": label, "predicted": predicted, "papers": papers}
+            confusions=[
+                Confusion(label=label, predicted=predicted, papers=papers)
                 for (label, predicted), papers in confusions[:_CONFUSIONS_SHOWN]
             ],
-        }
+        )
 
 
 def interval(right: int, papers: int) -> list[float]:

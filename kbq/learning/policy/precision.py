@@ -1,12 +1,14 @@
 """Chooses the score above which papers are tagged without review."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from kbq.learning.numeric.arrays import Floats, Ints
-from kbq.records import Json, Prediction
+from kbq.records import Prediction
+from kbq.results.measures import Target
 
 CONFIDENCE = 0.95  # that the true precision is no lower than the bound
 
@@ -43,20 +45,18 @@ def lower_bound(right: Ints, papers: Ints) -> Floats:
 
 def choose_threshold(
     eligible: Sequence[tuple[Sequence[str], Prediction]], held_out: int, precision: float
-) -> Json:
+) -> Target:
     """`eligible` has the labels and predictions of the held-out papers that may be automatic."""
     curve = Curve.of(eligible)
     bounds = lower_bound(curve.right, curve.papers)
     # Even a flawless run must be this long to prove the precision.
     needed = int(np.ceil(np.log(1 - CONFIDENCE) / np.log(precision)))
-    target = {"precision": precision, "held_out": held_out, "labels_needed": needed}
+    target = partial(Target, precision=precision, held_out=held_out, labels_needed=needed)
     if not (bounds >= precision).any():
-        return target | {
-            "outcome": "too few labels" if len(eligible) < needed else "unreachable",
-            "threshold": None,
-            "automatic_share": 0.0,
-            "best_lower_bound": float(bounds.max(initial=0)),
-        }
+        return target(
+            outcome="too few labels" if len(eligible) < needed else "unreachable",
+            best_lower_bound=float(bounds.max(initial=0)),
+        )
     at = np.flatnonzero(bounds >= precision)[-1]
     further = [
         tag in labels
@@ -64,11 +64,11 @@ def choose_threshold(
         if one.ranking[0].score >= curve.thresholds[at]
         for tag in one.tags[1:]
     ]
-    return target | {
-        "outcome": "met",
-        "threshold": float(curve.thresholds[at]),
-        "automatic_share": int(curve.papers[at]) / held_out,
-        "measured_precision": float(curve.right[at] / curve.papers[at]),
-        "lower_bound": float(bounds[at]),
-        "further_tags_precision": sum(further) / len(further) if further else None,
-    }
+    return target(
+        outcome="met",
+        threshold=float(curve.thresholds[at]),
+        automatic_share=int(curve.papers[at]) / held_out,
+        measured_precision=float(curve.right[at] / curve.papers[at]),
+        lower_bound=float(bounds[at]),
+        further_tags_precision=sum(further) / len(further) if further else None,
+    )

@@ -1,0 +1,104 @@
+"""How far the ingest of a file or a repository is, and what a whole job adds up to."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from itertools import islice
+from typing import Any, Self
+
+from kbq.catalog.papers.intake import Outcome
+from kbq.db import rejects, schemes
+from kbq.db.engine import Tx
+from kbq.errors import counted
+from kbq.jobs.parameters import PaperSource
+from kbq.json_values import from_json, inlined, optional
+from kbq.records import Json
+from kbq.results.jobs import Ingested, RecordCounts
+
+_NAMES_KEPT = 200
+_SHOWN = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Totals(RecordCounts):
+    items: int = 0  # records, rejections and deletions: what a later attempt skips
+    remarks: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self:
+        return cls(**outcome.counts, unmatched=outcome.unmatched, remarks=outcome.remarks)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(**{name: _sum(a, vars(other)[name]) for name, a in vars(self).items()})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What the reader has found out about a file, for the sake of its rejected records."""
+
+    unit: str = "line"  # what their numbers count
+    header: str = ""  # what must stand before them if they are to be loaded again
+    guessed_encoding: str | None = optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class HarvestPosition:
+    token: str | None = optional()  # for the next page; empty once the last one is stored
+    day: str | None = optional()  # on which the harvest began, by the repository's clock
+
+
+@dataclass(kw_only=True)
+class Checkpoint:
+    """A step's stored result, from which a later attempt goes on."""
+
+    totals: Totals = inlined()
+    layout: Layout = inlined()
+    harvest: HarvestPosition = inlined()
+
+    @classmethod
+    def of(cls, stored: Json) -> Self:
+        return cls(
+            totals=from_json(Totals, stored),
+            layout=from_json(Layout, stored),
+            harvest=from_json(HarvestPosition, stored),
+        )
+
+
+Begun = Sequence[tuple[PaperSource, Checkpoint]]
+
+
+def summary(tx: Tx, job_id: int, begun: Begun) -> Ingested:
+    totals = sum((checkpoint.totals for _, checkpoint in begun), Totals())
+    layouts = {source.name: checkpoint.layout for source, checkpoint in begun}
+    shown = rejects.of_job(tx, job_id, _SHOWN)
+    warnings = [f"{one.file}, {layouts[one.file].unit} {one.line:,}: {one.cause}." for one in shown]
+    if totals.rejected > len(shown):
+        more = counted(totals.rejected - len(shown), "more record")
+        warnings.append(f"Rejected {more}. `rejects=FILE` saves them all.")
+    warnings += [f"{counted(n, 'record')}: {text}." for text, n in totals.remarks.items()]
+    warnings += [
+        f"{name} was read as {layout.guessed_encoding}. If that is wrong, use `encoding=`."
+        for name, layout in layouts.items()
+        if layout.guessed_encoding
+    ]
+    if totals.unmatched_labels:
+        warnings.append(_unmatched_warning(tx, totals))
+    counts = {one.name: getattr(totals, one.name) for one in fields(RecordCounts)}
+    return Ingested(**counts, warnings=warnings)
+
+
+def _sum(one: Any, other: Any) -> Any:
+    """Of two tallies, only the commonest names are kept."""
+    if isinstance(one, dict):
+        return dict((Counter(one) + Counter(other)).most_common(_NAMES_KEPT))
+    return one + other
+
+
+def _unmatched_warning(tx: Tx, totals: Totals) -> str:
+    labels = counted(totals.unmatched_labels, "label")
+    names = ", ".join(f'"{name}" ({n:,})' for name, n in islice(totals.unmatched.items(), _SHOWN))
+    names += ", ..." if len(totals.unmatched) > _SHOWN else ""
+    if not schemes.all_schemes(tx):
+        return f"{labels} will be matched when you run `kbq categories load`: {names}."
+    lead = "" if totals.matched_labels else "No label matches, so these papers are unlabelled. "
+    return f"{lead}{labels} matched no category: {names}. See `kbq categories list`."

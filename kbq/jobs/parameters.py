@@ -1,0 +1,88 @@
+"""What each kind of job is asked to do.
+
+These are stored as JSON in jobs and schedules, so a field that is added needs a default.
+"""
+
+from dataclasses import dataclass, field
+from typing import ClassVar, TypeAlias
+
+from kbq.json_values import optional
+from kbq.records import Json
+
+DEFAULT_MARGIN = 0.01  # of accuracy
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaperSource:
+    """A file or a repository to read."""
+
+    name: str
+    blob: int | None = optional()  # a file's copy in the database
+    url: str | None = optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class IngestParams:
+    kind: ClassVar[str] = "ingest"
+    collection: str | None = None
+    format: str | None = None
+    map: dict[str, str] = field(default_factory=dict)
+    labels: bool = True
+    clear_labels: bool = False
+    encoding: str | None = None
+    full: bool = False
+    files: list[PaperSource] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmbedParams:
+    """Also read from the jobs that train, which begin with the same stages."""
+
+    kind: ClassVar[str] = "embed"
+    encoder: str | None = None
+    refit: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How a model is trained."""
+
+    scheme: str | None = None
+    collection: str | None = None
+    method: str
+    encoder: str | None = None
+    kb: list[str] | None = None  # None stands for all that are loaded
+    settings: Json = field(default_factory=dict)
+    seed: int = 0
+    precision: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainParams(Recipe):
+    kind: ClassVar[str] = "train"
+    promote: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifyParams:
+    kind: ClassVar[str] = "classify"
+    scheme: str | None = None
+    collection: str | None = None
+    model: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetrainParams:
+    kind: ClassVar[str] = "retrain"
+    scheme: str | None = None
+    collection: str | None = None
+    margin: float = DEFAULT_MARGIN
+    force: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChallengeParams(RetrainParams, Recipe):
+    """A retrain whose turn has come, with the recipe of the model that is active by then."""
+
+
+Params: TypeAlias = IngestParams | EmbedParams | TrainParams | ClassifyParams | RetrainParams

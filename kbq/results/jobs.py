@@ -1,0 +1,168 @@
+"""Jobs, what each kind has done, and schedules."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import TypeAlias
+
+from kbq.json_values import inlined, optional
+from kbq.records import Json
+from kbq.results.measures import Target, Validation
+from kbq.results.models import Pruned
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (State.QUEUED, State.RUNNING)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordCounts:
+    read: int = 0
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    rejected: int = 0
+    deleted: int = 0
+    matched_labels: int = 0
+    unmatched_labels: int = 0
+    unmatched: dict[str, int] = field(default_factory=dict)  # the commonest, by label
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ingested(RecordCounts):
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class IngestDryRun(Ingested):
+    """With the keys of an ingest job, though none is stored."""
+
+    job: None = None
+    kind: str = "ingest"
+    state: str = State.DONE
+    dry_run: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Embedded:
+    encoder: str
+    encoder_version: int | None
+    fitted: bool
+    embedded: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainedModel:
+    model: int
+    method: str
+    active: bool
+    papers: int
+    validation: Validation | None
+    target: Target | None
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classified:
+    model: int
+    classified: int
+    abstained: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retrained:
+    classified: int
+    abstained: int
+    active_model: int
+    pruned: Pruned | None
+    # Once the job has got past its training.
+    outcome: str | None = optional()  # promoted, refused or skipped
+    reason: str | None = optional()
+    promoted: bool | None = optional()
+    model: int | None = optional(alongside="outcome")
+    # Of the challenger, unless training was skipped.
+    method: str | None = optional()
+    active: bool | None = optional()
+    papers: int | None = optional()
+    validation: Validation | None = optional(alongside="model")
+    target: Target | None = optional(alongside="model")
+    warnings: list[str] | None = optional()
+
+
+JobResult: TypeAlias = Ingested | Embedded | TrainedModel | Classified | Retrained
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobSummary:
+    job: int
+    kind: str
+    state: str
+    error: str | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    seconds: float | None
+
+    @property
+    def unfinished(self) -> bool:
+        return self.state in UNFINISHED
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageProgress:
+    stage: str
+    queue: str
+    steps: int
+    steps_done: int
+    attempts: int
+    progress: float
+    seconds: float
+    errors: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobDetails(JobSummary):
+    result: JobResult | None = inlined()  # as far as it got, once it has ended
+    params: Json  # as they are stored
+    waiting_for: list[int]
+    stages: list[StageProgress]
+
+    @property
+    def warnings(self) -> list[str]:
+        return getattr(self.result, "warnings", None) or []
+
+
+@dataclass(frozen=True, kw_only=True)
+class RejectedRecord:
+    file: str
+    line: int
+    cause: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScheduleSummary:
+    schedule: int
+    task: str
+    cron: str
+    time_zone: str
+    scheme: str | None
+    collection: str | None
+    url: str | None
+    next_run: datetime
+    overdue: bool
+    last_job: int | None
+    last_state: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScheduleRemoval:
+    schedule: int
+    removed: bool = True

@@ -1,0 +1,69 @@
+"""Models."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from kbq.json_values import optional
+from kbq.records import Json
+from kbq.results.measures import Comparison, Target, Validation
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSummary:
+    """What a model learnt from."""
+
+    papers: int
+    unlabelled_papers: int
+    oldest: str | None
+    newest: str | None
+    per_category: dict[str, int]
+    links: dict[str, int]  # by knowledge base
+    fingerprint: str
+    collection: str | None = None
+    kb: list[str] | None = None  # None stands for all that were loaded
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSummary:
+    model: int
+    scheme: str
+    state: str
+    method: str
+    encoder: str | None
+    encoder_version: int | None
+    seed: int
+    data: TrainingSummary
+    validation: Validation | None
+    target: Target | None
+    pruned: bool
+    created_at: datetime
+    promoted_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelDetails(ModelSummary):
+    scheme_version: int
+    settings: Json
+    categories: list[str]
+    bytes: int
+    comparison: Comparison | None
+    previous: int | None
+    job: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Promotion(ModelDetails):
+    """The model that is now active."""
+
+    backlog: int
+    warnings: list[str]
+    rolled_back: int | None = optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pruned:
+    models: int
+    predictions: int
+    encoders: int
+    embeddings: int
+    staged_files: int

@@ -1,0 +1,53 @@
+"""Papers."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from kbq.json_values import optional
+from kbq.records import Evidence
+from kbq.results.tags import RankedCategory
+
+STATUSES = ("automatic", "review", "abstained", "confirmed", "unclassified")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaperSummary:
+    id: str
+    title: str
+    abstract: str
+    date: str | None
+    categories: list[str]  # its labels, or else its tags
+    labels: list[str]
+    tags: list[str]
+    status: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastDecision:
+    categories: list[str]
+    suggested: list[str]
+    model: int | None
+    audit: bool
+    decided_by: str
+    decided_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaperDetails(PaperSummary):
+    keywords: list[str]
+    subjects: list[str]
+    doi: str | None
+    deleted: bool
+    collections: list[str]
+    added_by_job: int
+    revised_by_job: int | None
+    model: int | None = None
+    threshold: float | None = None
+    classified_by_job: int | None = None
+    changed_at: datetime | None = None
+    reason: str | None = None
+    ranking: list[RankedCategory] = field(default_factory=list)
+    decisions: list[PastDecision] = field(default_factory=list)
+    evidence: dict[str, Evidence] = field(default_factory=dict)
+    withdrawn: dict[str, datetime] = field(default_factory=dict)
+    warnings: list[str] | None = optional()

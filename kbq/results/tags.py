@@ -1,0 +1,36 @@
+"""Suggested and exported tags."""
+
+from dataclasses import dataclass
+
+from kbq.json_values import optional
+from kbq.records import Evidence
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankedCategory:
+    category: str
+    score: float  # the chance that this is the primary category
+    confidence: float  # the chance that it applies at all
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suggestions:
+    model: int
+    categories: list[str]
+    ranking: list[RankedCategory]
+    status: str
+    reason: str | None
+    evidence: dict[str, Evidence] | None = optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportSummary:
+    model: int
+    papers: int
+    with_withdrawals: int
+    unclassified: int
+    held_back: int
+    output: str | None
+    files: list[str]
+    warnings: list[str]

@@ -1,0 +1,103 @@
+"""Everything that a user can do, once. The CLI, `kbq.Library` and a server are doors onto it.
+
+Its methods take typed arguments, own their transactions, answer with `kbq.results` and raise the
+kinds of error in `kbq.errors`. They print nothing, and one `Service` may serve many threads.
+"""
+
+from typing import TYPE_CHECKING
+
+from kbq.service.backend import Backend, Listener
+from kbq.settings import Settings
+
+if TYPE_CHECKING:
+    from kbq.service.categories import Categories
+    from kbq.service.ingest import Ingest
+    from kbq.service.jobs import Jobs
+    from kbq.service.knowledge import Knowledge
+    from kbq.service.models import Models
+    from kbq.service.operations import Operations
+    from kbq.service.papers import Papers
+    from kbq.service.review import Reviews
+    from kbq.service.schedules import Schedules
+    from kbq.service.tags import Tags
+    from kbq.service.training import Training
+
+
+class Service:
+    """An area is imported when it is first used, since most of them bring NumPy."""
+
+    def __init__(self, settings: Settings, listener: Listener | None = None) -> None:
+        self._backend = Backend(settings, listener or Listener())
+
+    def connect(self) -> None:
+        """Fail now, and not at the first request, if the database cannot be used."""
+        self._backend.connect()
+
+    def close(self) -> None:
+        self._backend.close()
+
+    @property
+    def categories(self) -> "Categories":
+        from kbq.service.categories import Categories
+
+        return Categories(self._backend)
+
+    @property
+    def knowledge(self) -> "Knowledge":
+        from kbq.service.knowledge import Knowledge
+
+        return Knowledge(self._backend)
+
+    @property
+    def ingest(self) -> "Ingest":
+        from kbq.service.ingest import Ingest
+
+        return Ingest(self._backend)
+
+    @property
+    def papers(self) -> "Papers":
+        from kbq.service.papers import Papers
+
+        return Papers(self._backend)
+
+    @property
+    def training(self) -> "Training":
+        from kbq.service.training import Training
+
+        return Training(self._backend)
+
+    @property
+    def models(self) -> "Models":
+        from kbq.service.models import Models
+
+        return Models(self._backend)
+
+    @property
+    def tags(self) -> "Tags":
+        from kbq.service.tags import Tags
+
+        return Tags(self._backend)
+
+    @property
+    def review(self) -> "Reviews":
+        from kbq.service.review import Reviews
+
+        return Reviews(self._backend)
+
+    @property
+    def jobs(self) -> "Jobs":
+        from kbq.service.jobs import Jobs
+
+        return Jobs(self._backend)
+
+    @property
+    def schedules(self) -> "Schedules":
+        from kbq.service.schedules import Schedules
+
+        return Schedules(self._backend)
+
+    @property
+    def operations(self) -> "Operations":
+        from kbq.service.operations import Operations
+
+        return Operations(self._backend)

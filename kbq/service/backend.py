@@ -1,0 +1,63 @@
+"""What the areas of the service share."""
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+
+from kbq.db.engine import Database
+from kbq.db.migrate import open_database
+from kbq.jobs.dispatch import Broker
+from kbq.locations import worker_module
+from kbq.settings import Settings
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Listener:
+    """What a door may want to hear before the answer. It is called in the caller's thread."""
+
+    note: Callable[[str], None] = _ignore
+    warn: Callable[[str], None] = _ignore
+    # With the id of a job whose results an answer is waiting for.
+    held_up: Callable[[int], None] = _ignore
+    # Entered with a job's id while it is run or waited for. `jobs.stages` has its progress.
+    following: Callable[[int], AbstractContextManager[object]] = nullcontext
+
+
+class Backend:
+    def __init__(self, settings: Settings, listener: Listener) -> None:
+        self.settings = settings
+        self.listener = listener
+        self._db: Database | None = None
+        self._connecting = threading.Lock()
+
+    def connect(self) -> Database:
+        with self._connecting:
+            self._db = self._db or open_database(self.settings.database_url)
+            return self._db
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+
+    @cached_property
+    def broker(self) -> Broker | None:
+        """Without one, whoever submits a job runs it."""
+        if self.settings.broker_url is None:
+            return None
+        broker: Broker = worker_module("broker").CeleryBroker(self.settings)
+        return broker
+
+
+class Area:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    @property
+    def _db(self) -> Database:
+        return self._backend.connect()

@@ -1,0 +1,141 @@
+"""Brings papers in, from files, repositories and mappings."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from kbq.db import rejects
+from kbq.db.engine import Tx
+from kbq.errors import ArgumentError, BadInputError, check_choices
+from kbq.formats.papers import READERS
+from kbq.formats.papers.fields import FIELDS
+from kbq.jobs import ingest, ingest_progress, ledger
+from kbq.jobs.ingest_progress import Begun
+from kbq.jobs.parameters import IngestParams
+from kbq.results.jobs import IngestDryRun, JobDetails
+from kbq.service import running
+from kbq.service.arguments import Encoding, Name, Pairs, checked
+from kbq.service.backend import Area
+from kbq.service.output_files import numbered, writing_to
+
+PAPER_FORMATS = tuple(READERS)
+PAPER_FIELDS = tuple(FIELDS)
+
+
+@checked
+def reading(
+    *,
+    collection: Name | None = None,
+    format: str | None = None,
+    map: Pairs | None = None,
+    labels: bool = True,
+    clear_labels: bool = False,
+    encoding: Encoding | None = None,
+    full: bool = False,
+) -> IngestParams:
+    """How papers are to be read, for the methods of `Ingest`. `map` gives columns by field."""
+    check_choices("format", [format] if format else [], READERS)
+    for field in map or ():
+        if field not in FIELDS:
+            raise ArgumentError(f'"{field}" is not one of {", ".join(FIELDS)}.', "map")
+    return IngestParams(
+        collection=collection,
+        format=format,
+        map=dict(map or {}),
+        labels=labels and not clear_labels,
+        clear_labels=clear_labels,
+        encoding=encoding,
+        full=full,
+    )
+
+
+class Ingest(Area):
+    def files(
+        self,
+        names: Sequence[str],
+        how: IngestParams,
+        *,
+        rejects: Path | None = None,
+        wait: bool = False,
+    ) -> JobDetails:
+        """`names` are paths or OAI-PMH addresses. Saving the `rejects` implies `wait`."""
+        _spare_inputs(names, rejects)
+        return self._run(
+            lambda tx: replace(how, files=[ingest.staged(tx, name) for name in names]),
+            rejects,
+            wait,
+        )
+
+    def dry_run(
+        self, names: Sequence[str], how: IngestParams, *, rejects: Path | None = None
+    ) -> IngestDryRun:
+        """What `files` would do. Nothing is stored."""
+        _spare_inputs(names, rejects)
+        with self._db.write() as tx:
+            job_id, begun = ingest.rehearse(tx, names, how)
+            summary = ingest_progress.summary(tx, job_id, begun)
+            if rejects:
+                self._save_rejects(tx, job_id, begun, rejects)
+            tx.rollback()
+        return IngestDryRun(**vars(summary))
+
+    def records(
+        self,
+        papers: Iterable[Mapping[str, Any]],
+        how: IngestParams,
+        *,
+        rejects: Path | None = None,
+        wait: bool = False,
+    ) -> JobDetails:
+        """From mappings with id, title, abstract and so on."""
+        with tempfile.NamedTemporaryFile("w", encoding="ascii") as spool:
+            spool.writelines(json.dumps(dict(paper), default=_plain) + "\n" for paper in papers)
+            spool.flush()
+
+            def staged(tx: Tx) -> IngestParams:
+                file = replace(ingest.staged(tx, spool.name), name="papers")
+                return replace(how, files=[file], format="jsonl")
+
+            return self._run(staged, rejects, wait)
+
+    def _run(
+        self, staged: Callable[[Tx], IngestParams], rejects: Path | None, wait: bool
+    ) -> JobDetails:
+        job = running.submit(self._backend, staged, wait=wait or rejects is not None)
+        if rejects:
+            with self._db.read() as tx:
+                begun = ingest.begun_by(tx, ledger.get(tx, job.job))
+                self._save_rejects(tx, job.job, begun, rejects)
+        return job
+
+    def _save_rejects(self, tx: Tx, job_id: int, begun: Begun, path: Path) -> None:
+        """In their own format, so each source that has any gets a file."""
+        headers = {source.name: checkpoint.layout.header for source, checkpoint in begun}
+        by_file = groupby(rejects.of_job(tx, job_id, None), lambda one: one.file)
+        files = [[headers[name], *(one.text for one in some)] for name, some in by_file]
+        for number, texts in enumerate(files or [[]], 1):
+            file = numbered(path, number)
+            # Without a byte-order mark, Excel takes a table in UTF-8 for a legacy encoding.
+            with writing_to(file, "utf-8-sig" if any(texts[:1]) else "utf-8") as out:
+                out.writelines(f"{text}\n" for text in texts if text)
+            if texts:
+                self._backend.listener.note(f"Saved the rejected records in {file}.")
+
+
+def _spare_inputs(names: Sequence[str], rejects_file: Path | None) -> None:
+    if rejects_file and rejects_file.resolve() in [Path(name).resolve() for name in names]:
+        raise ArgumentError("it would overwrite a file that is read.", "rejects")
+
+
+def _plain(value: Any) -> Any:
+    """Dates and NumPy's values, as a data frame's rows have them."""
+    if isinstance(value, date):
+        return value.isoformat()
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise BadInputError(f"A paper's fields are texts, dates or lists, not {type(value).__name__}.")

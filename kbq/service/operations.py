@@ -1,0 +1,67 @@
+"""Keeps a library running: its status, its workers, its space and its schema."""
+
+import socket
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+
+from kbq.catalog.models import pruning
+from kbq.db import migrate, workers
+from kbq.db.engine import Database
+from kbq.errors import ConflictError, UnavailableError, check_choices
+from kbq.jobs.contract import QUEUES
+from kbq.locations import worker_module
+from kbq.results.models import Pruned
+from kbq.results.status import LiveWorker, Status, Upgrade
+from kbq.service.backend import Area
+from kbq.service.status import problems_in, status_of
+from kbq.settings import hide_passwords
+
+WORKER_QUEUES = tuple(QUEUES)
+
+
+class Operations(Area):
+    def status(self) -> Status:
+        broker = self._backend.settings.broker_url
+        with self._db.read() as tx:
+            return status_of(tx, self._db.shown_url, broker and hide_passwords(broker))
+
+    def check(
+        self, *, max_model_age: float | None = None, max_backlog: int | None = None
+    ) -> Status:
+        """The status, with the problems that need care. The age is in days."""
+        status = self.status()
+        found = problems_in(status, self._backend.broker, max_model_age, max_backlog)
+        return replace(status, problems=found)
+
+    def prune(self) -> Pruned:
+        with self._db.write() as tx:
+            return pruning.prune(tx)
+
+    def upgrade_database(self) -> Upgrade:
+        with closing(Database(self._backend.settings.database_url)) as db:
+            before, revision = migrate.upgrade(db)
+        return Upgrade(before=before, revision=revision)
+
+    def run_worker(self, queues: Sequence[str] = QUEUES, concurrency: int | None = None) -> int:
+        """Until SIGTERM or Ctrl-C. Returns the exit status."""
+        check_choices("queue", queues, QUEUES)
+        self._require_broker()
+        settings = self._backend.settings
+        worker = worker_module("worker").Worker
+        return int(worker(self._db, settings, queues, concurrency or settings.processes).run())
+
+    def worker_on_this_host(self) -> LiveWorker:
+        self._require_broker()
+        with self._db.read() as tx:
+            for worker in workers.alive(tx):
+                if worker.name.endswith(f"@{socket.gethostname()}"):
+                    return worker
+        raise UnavailableError("No worker on this host has checked in lately. See its log.")
+
+    def _require_broker(self) -> None:
+        if self._backend.settings.broker_url is None:
+            raise ConflictError(
+                "A worker needs KBQ_BROKER_URL, such as redis://localhost:6379/0. "
+                "Without one, commands run their own jobs."
+            )

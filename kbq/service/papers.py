@@ -1,0 +1,34 @@
+"""Looks up papers."""
+
+from collections.abc import Iterator
+
+from kbq.catalog.papers.search import Query, listing, show
+from kbq.errors import check_choices
+from kbq.results.papers import STATUSES, PaperDetails, PaperSummary
+from kbq.service.arguments import Name, Number, checked
+from kbq.service.backend import Area
+
+
+class Papers(Area):
+    @checked
+    def listing(
+        self,
+        *,
+        scheme: Name | None = None,
+        collection: Name | None = None,
+        category: Name | None = None,
+        status: str | None = None,
+        search: Name | None = None,
+        after: Name | None = None,
+        limit: Number | None = None,
+    ) -> Iterator[PaperSummary]:
+        """Streamed in order of arrival. `after` is the id of the last paper of the page before."""
+        check_choices("status", [status] if status else [], STATUSES)
+        query = Query(scheme, collection, category, status, search, after)
+        with self._db.read() as tx:
+            yield from listing(tx, query, limit or None)
+
+    @checked
+    def show(self, paper: Name, *, scheme: Name | None = None) -> PaperDetails:
+        """By its id or DOI, with its tags, their evidence and who decided them."""
+        return show(self._db, scheme, paper)

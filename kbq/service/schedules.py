@@ -1,0 +1,71 @@
+"""Schedules, and the clock that starts their jobs."""
+
+import time
+from collections.abc import Callable
+
+from kbq.errors import ArgumentError, check_choices
+from kbq.jobs import ingest, timetable
+from kbq.jobs.parameters import ClassifyParams, IngestParams, RetrainParams
+from kbq.locations import worker_module
+from kbq.results.jobs import JobDetails, ScheduleRemoval, ScheduleSummary
+from kbq.service import running
+from kbq.service.arguments import Name, Number, checked
+from kbq.service.backend import Area
+
+TASKS = tuple(timetable.TASKS)
+_TICK_SECONDS = 2
+
+
+class Schedules(Area):
+    @checked
+    def add(
+        self,
+        task: str,
+        cron: Name,
+        *,
+        time_zone: Name = "UTC",
+        scheme: Name | None = None,
+        collection: Name | None = None,
+        url: str | None = None,
+        labels: bool = True,
+    ) -> ScheduleSummary:
+        """`url` and `labels` are for a harvest."""
+        check_choices("task", [task], TASKS)
+        if (task == "harvest") != bool(url):
+            raise ArgumentError("harvest needs `url=`, and the other tasks take none.")
+        params: timetable.Scheduled
+        if url:
+            files = [ingest.harvested(url)]
+            params = IngestParams(collection=collection, labels=labels, files=files)
+        elif task == "retrain":
+            params = RetrainParams(scheme=scheme, collection=collection)
+        else:
+            params = ClassifyParams(scheme=scheme, collection=collection)
+        with self._db.write() as tx:
+            return timetable.add(tx, task, params, cron, time_zone)
+
+    def listing(self) -> list[ScheduleSummary]:
+        with self._db.read() as tx:
+            return timetable.listing(tx)
+
+    @checked
+    def remove(self, schedule: Number) -> ScheduleRemoval:
+        with self._db.write() as tx:
+            return timetable.remove(tx, schedule)
+
+    def start_due(self) -> list[JobDetails]:
+        """Without a broker, the jobs are run too."""
+        started = []
+        for job_id in timetable.fire_due(self._db, embedded=self._backend.broker is None):
+            running.start(self._backend, job_id)
+            started.append(running.details(self._backend, job_id))
+        return started
+
+    def beat(self, on_run: Callable[[list[JobDetails]], None]) -> None:
+        """Start what is due until stopped. Jobs for workers are logged, not given to `on_run`."""
+        if self._backend.broker:
+            worker_module("beat").run(self._db, self._backend.settings)
+            return
+        while True:
+            on_run(self.start_due())
+            time.sleep(_TICK_SECONDS)
