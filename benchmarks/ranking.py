@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks import arxiv, cnn, harness
 from benchmarks.harness import percent, print_table
 from kbq.catalog.knowledge import links
-from kbq.catalog.models import encoders
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.models.stored import load_encoder
+from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db import embeddings
 from kbq.db.migrate import open_database
 from kbq.learning.methods import METHODS, profiles
@@ -67,12 +67,12 @@ def main() -> None:
     library.run("kb", "load", "freebase", data / "knowledge/freebase")
     db = open_database(library.database_url)
     with db.read() as tx:
-        scheme, rows = schemes.choose(tx, None), embeddings.current_encoders(tx)
+        scheme, rows = choose_scheme(tx, None), embeddings.current_encoders(tx)
         linked = {name: links.stored(tx, scheme, sources) for name, sources in SOURCES.items()}
     print(
         f"Freebase covers {sum(map(bool, linked['Freebase']))} of {len(scheme.live)} categories.\n"
     )
-    fitted = {kind: encoders.load(db, rows[kind]) for kind in ENCODERS}
+    fitted = {kind: load_encoder(db, rows[kind]) for kind in ENCODERS}
     train, test = arxiv.read(data, "train"), arxiv.read(data, "test")
     column = {category.id: place for place, category in enumerate(scheme.live)}
     truth = np.array([column[paper["categories"][0]] for paper in test])

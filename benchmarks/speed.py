@@ -6,7 +6,8 @@ from pathlib import Path
 from benchmarks import arxiv, harness
 from benchmarks.harness import Library, percent, print_table
 from benchmarks.rivals import Rivals
-from kbq.catalog.models import encoders, registry, scoring
+from kbq.catalog.models import registry
+from kbq.catalog.models.stored import load_encoder, load_tagger
 from kbq.db import embeddings
 from kbq.db.migrate import open_database
 from kbq.learning.numeric.arrays import batches
@@ -19,8 +20,8 @@ def rate_in_memory(library: Library, papers: list[dict]) -> float:
     db = open_database(library.database_url)
     with db.read() as tx:
         model = registry.choose(tx, None, None)
-        encoder = encoders.load(db, embeddings.encoder(tx, model.encoder_id))
-    tagger = scoring.load_tagger(db, model)
+        encoder = load_encoder(db, embeddings.encoder(tx, model.encoder_id))
+    tagger = load_tagger(db, model)
 
     def score(some: list[dict]) -> None:
         documents = arxiv.documents(some)

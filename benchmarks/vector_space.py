@@ -6,7 +6,7 @@ from benchmarks import arxiv, harness, reuters
 from benchmarks.harness import percent, print_table
 from kbq.catalog.knowledge import links, loading
 from kbq.catalog.schemes import categories
-from kbq.catalog.schemes import scheme as schemes
+from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db.migrate import open_database
 from kbq.learning.methods import METHODS
 from kbq.learning.methods.vsm import TermSettings
@@ -40,7 +40,7 @@ def main() -> None:
         categories.load(tx, None, reuters.all_topics(options.data))
     loading.load(db, "wordnet", [options.wordnet], everything=False, language="en")
     with db.read() as tx:
-        scheme = schemes.choose(tx, None)
+        scheme = choose_scheme(tx, None)
         linked = links.stored(tx, scheme)
     column, stories = {c.id: n for n, c in enumerate(scheme.live)}, reuters.stories(options.data)
     train, test = (

@@ -6,13 +6,21 @@ The names below are its Python API. Every module inside the package is internal.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from kbq.errors import KbqError
+from kbq.errors import BadInputError, ConflictError, KbqError, NotFoundError, UnavailableError
 
 if TYPE_CHECKING:
     from kbq.api.estimator import HybridTagger
     from kbq.api.library import Library
 
-__all__ = ["HybridTagger", "KbqError", "Library"]
+__all__ = [
+    "BadInputError",
+    "ConflictError",
+    "HybridTagger",
+    "KbqError",
+    "Library",
+    "NotFoundError",
+    "UnavailableError",
+]
 
 # Imported on demand, so that `kbq --help` stays quick.
 _MODULES = {"HybridTagger": "kbq.api.estimator", "Library": "kbq.api.library"}

@@ -32,7 +32,7 @@ def to_json(value: object, wording: Wording = str) -> Any:
 
 
 def from_json(kind: type[_Value], stored: object) -> _Value:
-    """Keys that are missing get their defaults, and unknown ones are ignored."""
+    """Unknown keys are ignored. Missing ones get their defaults, which `vars` does not list."""
     return msgspec.convert(stored, kind)
 
 
@@ -40,7 +40,8 @@ def _shallow(value: Any, wording: Wording) -> dict[str, Any]:
     if not is_dataclass(value):
         return dict(value._asdict())
     keys: dict[str, Any] = {}
-    for name, needs, is_inlined in _layout(type(value)):
+    kind: type = type(value)
+    for name, needs, is_inlined in _layout(kind):
         item = getattr(value, name)
         if is_inlined:
             keys |= {} if item is None else _shallow(item, wording)

@@ -24,7 +24,9 @@ def texts_in(source):
     for node in nodes:
         if isinstance(node, ast.JoinedStr):
             skipped.update(node.values)
-            yield "".join(one.value if isinstance(one, ast.Constant) else "X" for one in node.values)
+            yield "".join(
+                one.value if isinstance(one, ast.Constant) else "X" for one in node.values
+            )
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in skipped:
             yield node.value
 
@@ -70,6 +72,6 @@ def test_an_error_is_spelt_by_the_door_that_raises_it(embedded):
     message = "The method tfidf-svm uses no encoder. Leave out {}."
     result = embedded.run("train", "--method", "tfidf-svm", "--encoder", "doc2vec", status=2)
     assert message.format("--encoder") in result.stderr
-    with kbq.Library(embedded.folder / "kbq.db") as script:
-        with pytest.raises(kbq.BadInputError, match=message.format("`encoder=`")):
-            script.train(method="tfidf-svm", encoder="doc2vec")
+    refused = pytest.raises(kbq.BadInputError, match=message.format("`encoder=`"))
+    with kbq.Library(embedded.folder / "kbq.db") as script, refused:
+        script.train(method="tfidf-svm", encoder="doc2vec")

@@ -3,8 +3,6 @@
 import csv
 import io
 import json
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -99,7 +97,7 @@ def test_a_decision_stands_against_those_who_have_not_seen_it(direct, tagged):
         return {row["id"]: row["ref"] for row in sheet}
 
     refs, decide = ref(), direct.review.decide
-    with pytest.raises(kbq.BadInputError, match="not one of the paper"):
+    with pytest.raises(kbq.BadInputError, match="not a ref of the paper"):
         decide("test-00000", ["law"], ref=refs["test-00001"])
     assert decide("test-00000", ["Law", "bio"], ref=refs["test-00000"]).categories == ["law", "bio"]
     assert not decide("test-00000", ["law", "bio"]).recorded

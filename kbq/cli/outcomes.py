@@ -31,7 +31,9 @@ def print_outcome(job: JobDetails) -> None:
     if job.unfinished:
         behind = f" behind job {display.cell(job.waiting_for)}" if job.waiting_for else ""
         display.say(f"Job {job.job} is {job.state}{behind}. Follow it: kbq jobs wait {job.job}")
-    elif job.result and (job.state == State.DONE or getattr(job.result, "read", 0)):
+    elif job.result and (
+        job.state == State.DONE or (isinstance(job.result, Ingested) and job.result.read)
+    ):
         print_result(job.result)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from itertools import islice
 from typing import Any, Self
 
@@ -26,10 +26,12 @@ class Totals(RecordCounts):
 
     @classmethod
     def of(cls, outcome: Outcome) -> Self:
-        return cls(**outcome.counts, unmatched=outcome.unmatched, remarks=outcome.remarks)
+        unmatched, remarks = dict(outcome.unmatched), dict(outcome.remarks)
+        return cls(**outcome.counts, unmatched=unmatched, remarks=remarks)
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(**{name: _sum(a, vars(other)[name]) for name, a in vars(self).items()})
+        theirs = asdict(other)
+        return type(self)(**{name: _sum(own, theirs[name]) for name, own in asdict(self).items()})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,7 +39,7 @@ class Reviews(Area):
         with self._db.write() as tx, reviewing(tx, scheme) as review:
             found, seen = search.find(tx, paper), Ref.parse(ref or "")
             if ref and not (seen and review.is_about(seen, found)):
-                raise BadInputError(f'`ref=` is not one of the paper "{paper}".')
+                raise BadInputError(f'"{ref}" is not a ref of the paper "{paper}".')
             ids = [review.judge.scheme.find(tag).id for tag in tags]
             by = reviewer or _login()
             return review.decide(found, ids, reviewer=by, overrule=overrule, ref=seen)

@@ -10,7 +10,18 @@ revision = "0002"
 down_revision = "0001"
 
 
+# The stages of each kind of job at revision 0001, which stored their positions.
+_STAGES = {
+    "ingest": ("read",),
+    "embed": ("fit encoder", "embed"),
+    "train": ("fit encoder", "embed", "train"),
+    "classify": ("classify",),
+    "retrain": ("fit encoder", "embed", "train", "classify", "prune"),
+}
+
+
 def upgrade() -> None:
+    _name_stages()
     _extend_papers()
     _extend_schemes()
     _index_categories()
@@ -105,3 +116,15 @@ def _extend_papers() -> None:
     op.add_column("papers", _text("language"))
     for name in ("authors", "source", "versions", "full_text"):
         op.add_column("papers", _text(name, default=""))
+
+
+def _name_stages() -> None:
+    op.add_column("jobs", sa.Column("stage_name", sa.Text()))
+    jobs = sa.table("jobs", *map(sa.column, ("kind", "stage", "stage_name")))
+    for kind, names in _STAGES.items():
+        for position, name in enumerate(("prepared", *names), -1):
+            there = jobs.update().where(jobs.c.kind == kind, jobs.c.stage == position)
+            op.execute(there.values(stage_name=name))
+    op.drop_column("jobs", "stage")
+    op.alter_column("jobs", "stage_name", new_column_name="stage")
+    op.drop_column("job_steps", "stage")  # a step has its stage's name already
