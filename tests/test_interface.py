@@ -11,6 +11,8 @@ from tests.release_interface import commands, described, parameters, shape, sign
 from tests.release_tour import tour
 
 _BY_PLACE = "POSITIONAL_OR_KEYWORD"
+# `Library` is documented to return what --json prints, where 0.1.0 gave a job's times as objects.
+_CORRECTED = {"datetime": "text"}
 
 
 @pytest.fixture(params=["0.1.0"])
@@ -57,7 +59,8 @@ def test_results_keep_their_keys_and_their_kinds_of_value(released, embedded, re
     broken = []
     for name, paths in released["results"].items():
         now = shape(results[name])
-        for path, kinds in paths.items():
+        for path, then in paths.items():
+            kinds = _CORRECTED.get(then, then)
             if path not in now:
                 broken.append(f"{name}: {path} is gone")
             elif kinds and now[path] != kinds:
