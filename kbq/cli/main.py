@@ -33,6 +33,8 @@ _SECTIONS = {
     ],
     "Operate": [
         ("demo", "demo", "Run the whole pipeline on a small example."),
+        ("serve", "serve", "Serve the review pages, and an API for other programs."),
+        ("users", "users", "Say who may use the server."),
         ("jobs", "jobs", "Follow, cancel and retry jobs."),
         ("schedule", "schedule", "Retrain, classify and harvest at set times."),
         ("beat", "schedule", "Start the scheduled jobs."),

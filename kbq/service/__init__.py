@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from kbq.service.schedules import Schedules
     from kbq.service.tags import Tags
     from kbq.service.training import Training
+    from kbq.service.users import Users
 
 
 class Service:
@@ -101,3 +102,9 @@ class Service:
         from kbq.service.operations import Operations
 
         return Operations(self._backend)
+
+    @property
+    def users(self) -> "Users":
+        from kbq.service.users import Users
+
+        return Users(self._backend)

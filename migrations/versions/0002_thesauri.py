@@ -25,6 +25,7 @@ def upgrade() -> None:
     _extend_papers()
     _extend_schemes()
     _index_categories()
+    _add_users()
     op.add_column("kb_entities", _text("languages", default=""))
 
 
@@ -128,3 +129,29 @@ def _name_stages() -> None:
     op.drop_column("jobs", "stage")
     op.alter_column("jobs", "stage_name", new_column_name="stage")
     op.drop_column("job_steps", "stage")  # a step has its stage's name already
+
+
+def _add_users() -> None:
+    op.create_table(
+        "users",
+        sa.Column("id", sa.Integer(), nullable=False),
+        *(
+            sa.Column(name, sa.Text(), nullable=False)
+            for name in ("name", "name_key", "role", "token_hash")
+        ),
+        sa.Column("added_at", sa.DateTime(timezone=True), nullable=False),
+        sa.CheckConstraint("role IN ('reader', 'reviewer', 'admin')", name=op.f("ck_users_role")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_users")),
+        sa.UniqueConstraint("name_key", name=op.f("uq_users_name_key")),
+        sa.UniqueConstraint("token_hash", name=op.f("uq_users_token_hash")),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("key_hash", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("fk_sessions_user_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("key_hash", name=op.f("pk_sessions")),
+    )

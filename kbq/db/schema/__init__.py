@@ -1,5 +1,6 @@
 """The declared schema. A change here needs a migration; a test compares the two."""
 
+from kbq.db.schema.access import sessions, users
 from kbq.db.schema.columns import Moment, metadata
 from kbq.db.schema.knowledge import (
     category_links,
@@ -71,6 +72,8 @@ __all__ = [
     "rejects",
     "schedules",
     "schemes",
+    "sessions",
     "tag_states",
+    "users",
     "workers",
 ]

@@ -1,0 +1,1 @@
+"""The server: a door onto the service for programs and for browsers."""

@@ -1,0 +1,78 @@
+"""Adds and removes the server's users, and tells who a token or a session belongs to."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from kbq.db import users
+from kbq.db.engine import lock_catalog
+from kbq.errors import ConflictError, NotFoundError, check_choices, closest
+from kbq.results.users import NewUser, Role, User
+from kbq.service.arguments import Name, checked
+from kbq.service.backend import Area
+from kbq.text import clean
+
+SESSION_LENGTH = timedelta(days=14)
+
+
+class Users(Area):
+    @checked
+    def add(self, name: Name, *, role: str) -> NewUser:
+        """The token is told only now."""
+        check_choices("role", [role], list(Role))
+        token = _new_secret()
+        with self._db.write() as tx:
+            lock_catalog(tx)
+            if taken := users.by_name(tx, name):
+                raise ConflictError(
+                    f'There is a user "{taken.name}" already. For a new token or role, remove '
+                    "the user with `kbq users remove` and add them again."
+                )
+            return NewUser(**vars(users.add(tx, name, role, _hashed(token))), token=token)
+
+    def listing(self) -> list[User]:
+        with self._db.read() as tx:
+            return users.all_users(tx)
+
+    @checked
+    def remove(self, name: Name) -> User:
+        """Their token and sessions end at once. Their decisions keep their name."""
+        with self._db.write() as tx:
+            if not (user := users.by_name(tx, name)):
+                hint = closest(name, (one.name for one in users.all_users(tx)))
+                raise NotFoundError(f'There is no user "{name}".{hint} See `kbq users list`.')
+            users.remove(tx, name)
+            return user
+
+    def named(self, name: str) -> User | None:
+        with self._db.read() as tx:
+            return users.by_name(tx, clean(name))
+
+    def with_token(self, token: str) -> User | None:
+        with self._db.read() as tx:
+            return users.by_token(tx, _hashed(token))
+
+    def in_session(self, key: str) -> User | None:
+        with self._db.read() as tx:
+            return users.by_session(tx, _hashed(key))
+
+    def start_session(self, token: str) -> str:
+        """The key of a new session for the token's user."""
+        key = _new_secret()
+        with self._db.write() as tx:
+            users.start_session(tx, _hashed(token), _hashed(key), SESSION_LENGTH)
+        return key
+
+    def end_session(self, key: str) -> None:
+        with self._db.write() as tx:
+            users.end_session(tx, _hashed(key))
+
+
+def _new_secret() -> str:
+    # The prefix lets the log, and scanners for leaked secrets, know one when they see it.
+    return f"kbq_{secrets.token_hex(24)}"
+
+
+def _hashed(secret: str) -> str:
+    # 192 random bits cannot be guessed, so a slow or salted hash would add nothing.
+    return hashlib.sha256(secret.strip().encode(errors="replace")).hexdigest()
