@@ -18,6 +18,7 @@ from kbq.errors import InputError
 MAX_RECORD_CHARACTERS = 10_000_000
 MAX_NESTING = 100
 MAX_WHOLE_BYTES = 200_000_000
+UNREADABLE = "\ufffd"
 
 _HEAD = 1 << 20
 # What the decompressors and the decoders raise.
@@ -34,12 +35,23 @@ _UNPRINTABLE = re.compile(
     _COLOUR_CODE + "|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff\ufffe\uffff]"
 )
 _SURROGATES = re.compile("[\ud800-\udfff]")
-_UNDECODED = re.compile("[\udc80-\udcff]")
+# Composing takes time by the square of a run of accents, so a run is cut where no script goes on.
+_MOST_MARKS = 30
+_SYMBOL_RUN = re.compile(r"(?:[^\w\s\x00-\x7f]|[\uff9e\uff9f]){200,}")
 _BINARY_KINDS = {
-    b"PK\x03\x04": "a zip archive",
-    b"%PDF": "a PDF",
-    b"\xd0\xcf\x11\xe0": "an old Office file",
+    rb"PK\x03\x04": "a zip archive. Unpack it first.",
+    rb".{257}ustar[\x00 ][0 ][0\x00]": "a tar archive. Unpack it first.",
+    rb"%PDF": "a PDF. Give it a name that ends in .pdf.",
+    rb"\xd0\xcf\x11\xe0": "an old Office file. Save it as XLSX or CSV.",
+    rb"\{\\rtf": "an RTF document. Export it as plain text.",
+    rb"SQLite format 3": "an SQLite database. Export its records.",
+    rb"PAR1\x15": "a Parquet file. Save it as CSV or JSON Lines.",
+    rb"\x89PNG|\xff\xd8\xff": "an image.",
 }
+
+
+class UnknownFormatError(InputError):
+    """It says what the file looks like. The caller may add what it would have read."""
 
 
 class CutOffError(InputError):
@@ -62,6 +74,11 @@ def decompressed(stream: IO[bytes]) -> "io.BufferedReader[Any]":
     return plain
 
 
+def unreadable(lines: "Lines") -> str:
+    """The cause for refusing a line that holds `UNREADABLE`."""
+    return f"a character is not valid {lines.encoding}; mend it, or use `encoding=`"
+
+
 def too_long(place: str) -> InputError:
     return InputError(
         f"{place} is over the limit of {MAX_RECORD_CHARACTERS:,} characters. Shorten or remove it."
@@ -81,22 +98,33 @@ def whole(stream: IO[bytes]) -> bytes:
     return content
 
 
+def encoding_of(data: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_HEAD)
+    name = codecs.lookup(found["encoding"] or "utf-8").name
+    return "utf-8" if name == "ascii" or (name[:3] != "utf" and _mostly_utf8(data)) else name
+
+
+def _mostly_utf8(data: bytes) -> bool:
+    """chardet rules UTF-8 out for one stray byte, which would garble every other accent."""
+    text = data.decode(errors="replace")
+    return len(text) - len(text.encode("ascii", "ignore")) >= 2 * text.count(UNREADABLE)
+
+
 class Lines:
     """The lines of a file, decompressed and decoded. `number` is that of the last one given out.
 
-    A byte that does not fit the encoding is passed on, to cost one record only: see `undecoded`.
+    A byte that does not fit the encoding becomes `UNREADABLE`.
     """
 
     def __init__(self, stream: IO[bytes], encoding: str | None = None) -> None:
-        import chardet
-
         self.number = 0
         self.raw = decompressed(stream)  # for formats that decode themselves, in place of the lines
         self.start = self.raw.peek(_HEAD)
-        era = chardet.EncodingEra.MODERN_WEB
-        name = encoding or chardet.detect(self.start, encoding_era=era, max_bytes=_HEAD)["encoding"]
-        self.encoding = "utf-8" if name in (None, "ascii") else codecs.lookup(str(name)).name
-        self.text = io.TextIOWrapper(self.raw, self.encoding, "surrogateescape", newline="")
+        self.encoding = codecs.lookup(encoding).name if encoding else encoding_of(self.start)
+        self.encoding_is_given = bool(encoding)
+        self.text = io.TextIOWrapper(self.raw, self.encoding, "replace", newline="")
         self._lines = self._read()
 
     @cached_property
@@ -110,25 +138,22 @@ class Lines:
             yield line
 
     def preview(self, count: int) -> list[str]:
-        """Up to `count` of the next lines, which stay unread."""
+        """The next lines, up to `count` that are not blank. They stay unread."""
         ahead: list[str] = []
-        while len(ahead) < count and sum(map(len, ahead)) < _HEAD:
-            if (line := next(self._lines, None)) is None:
-                break
+        size = 0
+        while count and size < _HEAD and (line := next(self._lines, None)) is not None:
             ahead.append(line)
+            count, size = count - bool(line.strip()), size + len(line)
         self._lines = chain(ahead, self._lines)
         return ahead
 
-    def undecoded(self, text: str) -> str | None:
-        """The cause for rejecting a record that holds bytes of another encoding."""
-        if text.isascii() or not _UNDECODED.search(text):
-            return None
-        return f"not valid {self.encoding}; save the file as UTF-8, or use --encoding"
+    def refuse_binary(self) -> None:
+        for magic, kind in _BINARY_KINDS.items():
+            if re.match(magic, self.start, re.DOTALL):
+                raise UnknownFormatError(f"this is {kind}")
 
     def _read(self) -> Iterator[str]:
-        for magic, kind in _BINARY_KINDS.items():
-            if self.start.startswith(magic):
-                raise InputError(f"this is {kind}. Save it as XLSX, CSV or JSON Lines.")
+        self.refuse_binary()
         number = 0
         try:
             while line := self.text.readline(MAX_RECORD_CHARACTERS + 1):
@@ -147,12 +172,19 @@ class Lines:
 def clean(text: str) -> str:
     """One line of composed Unicode that both databases can store."""
     if not text.isprintable():
-        text = _SURROGATES.sub("\ufffd", _UNPRINTABLE.sub("", text))
+        text = _SURROGATES.sub(UNREADABLE, _UNPRINTABLE.sub("", text))
     elif text.isascii() and "  " not in text:
         return text.strip()
+    if not text.isascii():
+        text = _SYMBOL_RUN.sub(_with_few_marks, text)
     return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def _with_few_marks(run: re.Match[str]) -> str:
+    rest = (one for one in run[0][_MOST_MARKS:] if unicodedata.category(one)[0] not in "ML")
+    return run[0][:_MOST_MARKS] + "".join(rest)
 
 
 def storable(text: str) -> str:
     """Raw text as it was, but for what a database refuses."""
-    return _SURROGATES.sub("\ufffd", text).replace("\x00", "\ufffd")
+    return _SURROGATES.sub(UNREADABLE, text).replace("\x00", UNREADABLE)

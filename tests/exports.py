@@ -71,7 +71,8 @@ _openalex = {
     "title": TITLE,
     "publication_year": 2020,
     "abstract_inverted_index": {word: [n + 8] for n, word in enumerate(ABSTRACT.split())},
-    "topics": [{"display_name": "Astronomy"}],
+    "topics": [{"display_name": "Biology"}],  # a classifier's guess
+    "mesh": [{"descriptor_name": "Astronomy"}],
 }
 _csl = {"id": 1, "type": "book", "title": TITLE, "abstract": ABSTRACT, "keyword": "astro, comets"}
 _arxiv = {"id": "0704.0010", "title": 'G\\"odel \\& the\n  stars', "abstract": ABSTRACT}

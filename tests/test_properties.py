@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
 from kbq.errors import InputError, KbqError
-from kbq.formats.papers import reader_for
-from kbq.formats.papers.fields import Columns
+from kbq.formats.papers import read_papers
+from kbq.formats.papers.layouts import Columns
 from kbq.formats.papers.source import Source
 from kbq.learning import artefacts
 from kbq.learning.numeric.arrays import count_matrix
@@ -31,7 +31,7 @@ sentences = st.lists(st.sampled_from(["star", "stars", "gene", "the", "court", "
 
 def read(data, encoding="utf-8"):
     source = Source(Lines(io.BufferedReader(io.BytesIO(data)), encoding), Columns({}))
-    return list(reader_for(source.lines, None).read(source))
+    return list(read_papers(source))
 
 
 @given(st.text(st.characters(exclude_categories=())))

@@ -10,17 +10,29 @@ from kbq.cli.app import NAME, App, encoding_option, pairs, reports, wait_option
 from kbq.cli.outcomes import print_result, show_job
 from kbq.service.ingest import PAPER_FIELDS, PAPER_FORMATS, reading
 
+_FORMAT_HELP = f"One of {', '.join(PAPER_FORMATS)}. Default: by content."
+
+
+def _columns_by_field(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]]:
+    columns: dict[str, list[str]] = {}
+    for one in given:
+        for field, column in pairs(context, option, (one,)).items():
+            columns.setdefault(field, []).append(column)
+    return columns
+
 
 @click.command()
-@click.argument("files", metavar="FILE|URL...", nargs=-1, required=True, type=click.Path())
+@click.argument("files", metavar="FILE|FOLDER|URL...", nargs=-1, required=True, type=click.Path())
 @click.option("--collection", type=NAME, help="Add the papers to this collection.")
-@click.option("--format", type=click.Choice(PAPER_FORMATS), help="Default: by content.")
+@click.option("--format", type=click.Choice(PAPER_FORMATS), metavar="NAME", help=_FORMAT_HELP)
 @click.option(
     "--map",
     multiple=True,
     metavar="FIELD=COLUMN",
-    callback=pairs,
-    help=f"Take a field from a column of another name. Fields: {', '.join(PAPER_FIELDS)}.",
+    callback=_columns_by_field,
+    help=f"Take a field from one or more named columns. Fields: {', '.join(PAPER_FIELDS)}.",
 )
 @click.option("--no-labels", is_flag=True, help="Ignore the categories that the records have.")
 @click.option(
@@ -47,6 +59,8 @@ def ingest(
     **options: Any,
 ) -> None:
     """Load papers from files, compressed or not, or harvest them from an OAI-PMH address.
+
+    The PDF and text files in a folder become papers, or the full text of those that they name.
 
     Loading a file again changes only the papers that differ. A bad record is rejected with its
     line and cause, while the others load.

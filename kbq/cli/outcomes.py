@@ -10,6 +10,7 @@ from kbq.results.jobs import (
     Ingested,
     JobDetails,
     JobResult,
+    Reading,
     Retrained,
     State,
     TrainedModel,
@@ -40,6 +41,8 @@ def print_outcome(job: JobDetails) -> None:
 def print_result(result: JobResult) -> None:
     match result:
         case Ingested():
+            for reading in result.readings:
+                display.say(_reading(reading))
             display.say(_ingest(result))
         case Embedded():
             display.say(_embed(result))
@@ -69,6 +72,15 @@ def audit_result(audit: Audit) -> str:
 
 def promise(target: Target | None) -> str:
     return target.promise if target else ""
+
+
+def _reading(reading: Reading) -> str:
+    kind = ", ".join(dict.fromkeys(filter(None, (reading.format, reading.system))))
+    taken = (
+        field if columns == [field] else f"{' + '.join(columns)} as {field}"
+        for field, columns in reading.columns.items()
+    )
+    return f"{reading.file} ({kind}){': ' if reading.columns else ''}{', '.join(taken)}."
 
 
 def _ingest(done: Ingested) -> str:

@@ -30,7 +30,7 @@ def papers() -> None:
 @collection_option
 @click.option("--category", type=NAME, metavar="ID", help="Labelled or tagged with it.")
 @click.option("--status", type=click.Choice(STATUSES), help="Under the active model.")
-@click.option("--search", type=NAME, metavar="TEXT", help="In id, title, abstract or keywords.")
+@click.option("--search", type=NAME, metavar="TEXT", help="In its id, texts, authors or source.")
 @limit_option
 @reports
 def list_papers(app: App, **options: Any) -> None:
@@ -74,10 +74,24 @@ def _print_list(listed: Iterable[PaperSummary]) -> None:
 
 
 def _print_paper(paper: PaperDetails) -> None:
-    record = ("id", "doi", "title", "abstract", "keywords", "date", "collections", "subjects")
-    tagging = ("labels", "tags", "status", "reason", "threshold", "changed_at", "withdrawn")
+    record = ("id", "doi", "title", "authors", "source", "abstract", "keywords", "date", "language")
+    tagging = (
+        "collections",
+        "subjects",
+        "labels",
+        "tags",
+        "status",
+        "reason",
+        "threshold",
+        "changed_at",
+        "withdrawn",
+    )
     by = paper.model and f"model {paper.model}, in job {paper.classified_by_job}"
-    facts = {key.replace("_", " "): getattr(paper, key) for key in (*record, *tagging)}
+    facts = {key: getattr(paper, key) for key in record}
+    for language, title, abstract in paper.versions:
+        facts |= {f"title ({language})": title, f"abstract ({language})": abstract}
+    facts["full text"] = display.shorten(paper.full_text, 300)
+    facts |= {key.replace("_", " "): getattr(paper, key) for key in tagging}
     display.facts(facts | {"classified by": by})
     if paper.ranking:
         display.say()

@@ -13,6 +13,8 @@ from kbq.records import Identity, Json, Version
 
 Condition: TypeAlias = ColumnElement[bool]
 
+_FILES = "file of "
+
 
 class Paper(NamedTuple):
     """A row of `papers`."""
@@ -62,6 +64,20 @@ def add(tx: Tx, added: Sequence[Paper]) -> None:
 def identify(tx: Tx, paper_ids: Mapping[Identity, int]) -> None:
     rows = [(value, namespace, paper_id) for (namespace, value), paper_id in paper_ids.items()]
     insert_rows(tx, paper_identifiers, rows)
+
+
+def add_files(tx: Tx, named: Iterable[tuple[str, int]]) -> None:
+    """File names with row ids. Papers may share a name, so each has a namespace of its own."""
+    rows = [(name, f"{_FILES}{paper_id}", paper_id) for name, paper_id in named]
+    insert_rows(tx, paper_identifiers, rows, existing="keep")
+
+
+def with_files(tx: Tx, names: Iterable[str]) -> dict[str, list[Paper]]:
+    found: dict[str, list[Paper]] = {}
+    for (namespace, name), paper in by_identities(tx, ((_FILES, one) for one in names)).items():
+        if namespace.startswith(_FILES):
+            found.setdefault(name, []).append(paper)
+    return found
 
 
 def origin_of(paper: Paper) -> Json:

@@ -2,12 +2,23 @@
 
 import re
 from collections.abc import Collection, Iterator
+from html.entities import html5
 from typing import IO, Any
 
 from kbq.errors import InputError
-from kbq.text import DAMAGE, MAX_NESTING, MAX_RECORD_CHARACTERS, CutOffError, Lines, too_long
+from kbq.text import (
+    DAMAGE,
+    MAX_NESTING,
+    MAX_RECORD_CHARACTERS,
+    CutOffError,
+    Lines,
+    UnknownFormatError,
+    too_long,
+)
 
 _CHUNK = 1 << 16
+_LONGEST_REFERENCE = 32
+_NAMED = re.compile(r"&(?!amp;|lt;|gt;|quot;)(\w{2,30};)")
 _DECLARATION = re.compile(r"^[\s\ufeff]*(<\?xml[^>]*\?>)?")
 # Repositories pass these on from their databases, though XML forbids them.
 _FORBIDDEN = re.compile(
@@ -18,7 +29,15 @@ _FORBIDDEN = re.compile(
 
 
 def is_xml(lines: Lines) -> bool:
-    return bool(re.match(r"<(\?xml|!--|!DOCTYPE|[\w:-]+(\s+[\w:]+=|>\s*<))", lines.head))
+    return bool(
+        re.match(r"(?i)<(\?xml|!--|!DOCTYPE|[\w:.-]+(\s+[\w:-]+\s*=|\s*>\s*<))", lines.head)
+    )
+
+
+def root_of(lines: Lines) -> str:
+    """The outermost element's name, without its prefix."""
+    tags = re.finditer(r"<!--.*?(?:-->|$)|<(?:[\w.-]+:)?([\w.-]+)", lines.head, re.DOTALL)
+    return next((tag[1][:100] for tag in tags if tag[1]), "")
 
 
 def local_name(element: Any) -> str:
@@ -34,13 +53,22 @@ def elements(lines: Lines, names: Collection[str]) -> Iterator[Any]:
     from lxml import etree
 
     parser = etree.XMLPullParser(
-        ("start", "end"), resolve_entities="internal", no_network=True, remove_comments=True
+        ("start", "end"),
+        resolve_entities="internal",
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
     )
     depth, opened_at, unused = 0, None, 0
     try:
         for chunk in _chunks(lines):
             unused += len(chunk)
             if unused > MAX_RECORD_CHARACTERS:
+                if opened_at is None:
+                    root = root_of(lines)
+                    raise UnknownFormatError(
+                        f"this is XML whose root is <{root}>, without records."
+                    )
                 raise too_long("a record")
             try:
                 parser.feed(chunk)
@@ -63,6 +91,8 @@ def elements(lines: Lines, names: Collection[str]) -> Iterator[Any]:
                 raise failure
         parser.close()
     except etree.XMLSyntaxError as error:
+        if root_of(lines).lower() == "html":
+            raise UnknownFormatError("this is a web page, not an export.") from error
         raise CutOffError(error.lineno or 0, error.msg) from error
     except DAMAGE as error:
         raise CutOffError(0, error) from error
@@ -73,9 +103,12 @@ def _chunks(lines: Lines) -> Iterator[str]:
     text: IO[str] = lines.text
     chunk = _DECLARATION.sub("", text.read(_CHUNK))
     while chunk:
-        if cause := lines.undecoded(chunk):
-            raise InputError(f"the text is {cause}.")
-        if "&" in chunk[-10:]:  # keep a character reference in one piece
-            chunk += text.read(10)
-        yield _FORBIDDEN.sub("", chunk)
+        if "&" in chunk[-_LONGEST_REFERENCE:]:  # keep a reference in one piece
+            chunk += text.readline(_LONGEST_REFERENCE)
+        yield _NAMED.sub(_by_number, _FORBIDDEN.sub("", chunk))
         chunk = text.read(_CHUNK)
+
+
+def _by_number(entity: re.Match[str]) -> str:
+    """Publishers' DTDs, which are never fetched, name characters as HTML does."""
+    return "".join(f"&#{ord(one)};" for one in html5.get(entity[1], "")) or entity[0]

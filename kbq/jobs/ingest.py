@@ -14,8 +14,8 @@ from kbq.db import blobs, harvests, jobs, rejects, steps
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.errors import BadInputError, InputError, counted, naming_errors
-from kbq.formats.papers import reader_for
-from kbq.formats.papers.fields import Columns
+from kbq.formats.papers import READERS, documents, read_papers
+from kbq.formats.papers.layouts import Columns
 from kbq.formats.papers.source import Source
 from kbq.jobs.contract import Commit, Context, JobKind, Stage, Work, results_of
 from kbq.jobs.ingest_progress import Begun, Checkpoint, HarvestPosition, Layout, Totals, summary
@@ -41,11 +41,11 @@ def harvested(url: str) -> PaperSource:
     return PaperSource(name=storable(url), url=storable(url))
 
 
-def staged(tx: Tx, name: str) -> PaperSource:
+def staged(tx: Tx, name: str, format_name: str | None = None) -> PaperSource:
     """Copy a file into the database, which is all that workers share with the command."""
     if is_url(name):
         return harvested(name)
-    with naming_errors(name), Path(name).open("rb") as stream:
+    with naming_errors(name), documents.opened(Path(name), format_name) as stream:
         return PaperSource(name=storable(name), blob=blobs.store(tx, stream))
 
 
@@ -61,7 +61,7 @@ def rehearse(tx: Tx, names: Sequence[str], params: IngestParams) -> tuple[int, B
                 for batch in islice(_harvest(file.url, params, None, checkpoint, lambda: None), 1):
                     _store(tx, intake, batch, file, checkpoint)
                 continue
-            with Path(name).open("rb") as stream:
+            with documents.opened(Path(name), params.format) as stream:
                 for batch in _read(stream, params, checkpoint):
                     _store(tx, intake, batch, file, checkpoint)
             _check_usable(tx, job.id, file, checkpoint)
@@ -136,18 +136,24 @@ def _intake(job: Job, step_id: int, file: PaperSource) -> Intake:
 def _read(stream: IO[bytes], params: IngestParams, checkpoint: Checkpoint) -> Iterator[list[Item]]:
     """The batches that the checkpoint does not count yet. What stands before any damage is kept."""
     source = Source(Lines(stream, params.encoding), Columns(params.map))
-    reader = reader_for(source.lines, params.format)
-    guessed = None
-    if reader.is_text and not params.encoding and not source.lines.encoding.startswith("utf"):
-        guessed = source.lines.encoding
 
     def layout() -> Layout:
-        return Layout(unit=source.unit, header=storable(source.header), guessed_encoding=guessed)
+        is_text = source.format and READERS[source.format].is_text
+        guessed = is_text and not params.encoding and not source.lines.encoding.startswith("utf")
+        return Layout(
+            unit=source.unit,
+            header=storable(source.header),
+            guessed_encoding=source.lines.encoding if guessed else None,
+            format=source.format or None,
+            system=source.system or None,
+            columns=dict(source.fields),
+            unread=dict(source.unread),
+        )
 
     batch: list[Item] = []
     characters, damage = 0, None
     try:
-        for item in islice(reader.read(source), checkpoint.totals.items, None):
+        for item in islice(read_papers(source, params.format), checkpoint.totals.items, None):
             batch.append(item)
             characters += len(item.text)
             if len(batch) >= _BATCH_RECORDS or characters >= _BATCH_CHARACTERS:

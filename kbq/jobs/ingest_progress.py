@@ -13,7 +13,7 @@ from kbq.errors import counted
 from kbq.jobs.parameters import PaperSource
 from kbq.json_values import from_json, inlined, optional
 from kbq.records import Json
-from kbq.results.jobs import Ingested, RecordCounts
+from kbq.results.jobs import Ingested, Reading, RecordCounts
 
 _NAMES_KEPT = 200
 _SHOWN = 10
@@ -36,11 +36,15 @@ class Totals(RecordCounts):
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    """What the reader has found out about a file, for the sake of its rejected records."""
+    """What the reader has found out about a file."""
 
-    unit: str = "line"  # what their numbers count
-    header: str = ""  # what must stand before them if they are to be loaded again
+    unit: str = "line"  # what the numbers of its records count
+    header: str = ""  # what must stand before rejected records if they are to be loaded again
     guessed_encoding: str | None = optional()
+    format: str | None = optional()
+    system: str | None = optional()
+    columns: dict[str, list[str]] = field(default_factory=dict)  # by field
+    unread: dict[str, str] = field(default_factory=dict)  # columns, with the field each looks like
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,10 +87,21 @@ def summary(tx: Tx, job_id: int, begun: Begun) -> Ingested:
         for name, layout in layouts.items()
         if layout.guessed_encoding
     ]
+    warnings += [
+        f'{name}: the column "{column}" was not read. If it holds the {looks_like}, '
+        f"use `map={looks_like}=COLUMN`."
+        for name, layout in layouts.items()
+        for column, looks_like in islice(layout.unread.items(), _SHOWN)
+    ]
     if totals.unmatched_labels:
         warnings.append(_unmatched_warning(tx, totals))
     counts = {one.name: getattr(totals, one.name) for one in fields(RecordCounts)}
-    return Ingested(**counts, warnings=warnings)
+    readings = [
+        Reading(file=name, format=one.format, system=one.system, columns=one.columns)
+        for name, one in layouts.items()
+        if one.format
+    ]
+    return Ingested(**counts, readings=readings, warnings=warnings)
 
 
 def _sum(one: Any, other: Any) -> Any:

@@ -26,7 +26,7 @@ class IngestParams:
     kind: ClassVar[str] = "ingest"
     collection: str | None = None
     format: str | None = None
-    map: dict[str, str] = field(default_factory=dict)
+    map: dict[str, str | list[str]] = field(default_factory=dict)
     labels: bool = True
     clear_labels: bool = False
     encoding: str | None = None

@@ -36,7 +36,18 @@ class RecordCounts:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How a file was understood."""
+
+    file: str
+    format: str
+    system: str | None  # that wrote it, if kbq knows it
+    columns: dict[str, list[str]]  # of a table or of plain JSON, by the field that they gave
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ingested(RecordCounts):
+    readings: list[Reading] = field(default_factory=list)
     warnings: list[str]
 
 

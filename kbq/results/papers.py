@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from kbq.json_values import optional
-from kbq.records import Evidence
+from kbq.records import Evidence, Version
 from kbq.results.tags import RankedCategory
 
 STATUSES = ("automatic", "review", "abstained", "confirmed", "unclassified")
@@ -16,6 +16,9 @@ class PaperSummary:
     title: str
     abstract: str
     date: str | None
+    language: str | None  # as its record states it, or else as its text shows it
+    authors: list[str]
+    source: str
     categories: list[str]  # its labels, or else its tags
     labels: list[str]
     tags: list[str]
@@ -36,6 +39,8 @@ class PastDecision:
 class PaperDetails(PaperSummary):
     keywords: list[str]
     subjects: list[str]
+    versions: list[Version]  # its title and abstract in further languages
+    full_text: str
     doi: str | None
     deleted: bool
     collections: list[str]

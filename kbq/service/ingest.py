@@ -19,9 +19,10 @@ from kbq.jobs.ingest_progress import Begun
 from kbq.jobs.parameters import IngestParams
 from kbq.results.jobs import IngestDryRun, JobDetails
 from kbq.service import running
-from kbq.service.arguments import Encoding, Name, Pairs, checked
+from kbq.service.arguments import Encoding, Name, checked
 from kbq.service.backend import Area
 from kbq.service.output_files import numbered, writing_to
+from kbq.text import clean
 
 PAPER_FORMATS = tuple(READERS)
 PAPER_FIELDS = tuple(FIELDS)
@@ -32,7 +33,7 @@ def reading(
     *,
     collection: Name | None = None,
     format: str | None = None,
-    map: Pairs | None = None,
+    map: Mapping[str, str | Sequence[str]] | None = None,
     labels: bool = True,
     clear_labels: bool = False,
     encoding: Encoding | None = None,
@@ -46,7 +47,7 @@ def reading(
     return IngestParams(
         collection=collection,
         format=format,
-        map=dict(map or {}),
+        map={field: _columns(given) for field, given in (map or {}).items()},
         labels=labels and not clear_labels,
         clear_labels=clear_labels,
         encoding=encoding,
@@ -63,10 +64,10 @@ class Ingest(Area):
         rejects: Path | None = None,
         wait: bool = False,
     ) -> JobDetails:
-        """`names` are paths or OAI-PMH addresses. Saving the `rejects` implies `wait`."""
+        """`names` are files, folders or OAI-PMH addresses. Saving the `rejects` implies `wait`."""
         _spare_inputs(names, rejects)
         return self._run(
-            lambda tx: replace(how, files=[ingest.staged(tx, name) for name in names]),
+            lambda tx: replace(how, files=[ingest.staged(tx, name, how.format) for name in names]),
             rejects,
             wait,
         )
@@ -125,6 +126,10 @@ class Ingest(Area):
                 out.writelines(f"{text}\n" for text in texts if text)
             if texts:
                 self._backend.listener.note(f"Saved the rejected records in {file}.")
+
+
+def _columns(given: str | Sequence[str]) -> list[str]:
+    return [clean(str(one)) for one in (given if isinstance(given, list | tuple) else [given])]
 
 
 def _spare_inputs(names: Sequence[str], rejects_file: Path | None) -> None:

@@ -1,14 +1,13 @@
 """Stores a batch of records as papers and labels. Storing it again changes nothing."""
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from kbq.catalog.papers import collections, labelling
+from kbq.catalog.papers import collections, labelling, other_names
 from kbq.catalog.papers.identities import Register
+from kbq.catalog.papers.merging import merged
 from kbq.catalog.papers.own_tags import REPOSITORIES, OwnTags
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
 from kbq.catalog.tagging import tag_history
@@ -17,8 +16,7 @@ from kbq.db import papers, rejects, schemes
 from kbq.db.bulk import to_lines
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.papers import Paper
-from kbq.records import AT_FIRST, Deletion, Identity, Item, Record, Rejection
-from kbq.text import storable
+from kbq.records import Deletion, Identity, Item, Record, Rejection
 
 
 @dataclass
@@ -60,6 +58,8 @@ class Intake:
         return outcome
 
     def _store(self, tx: Tx, records: Sequence[Record], unit: str, outcome: Outcome) -> None:
+        records = other_names.resolved(tx, records)
+        files: list[tuple[int, tuple[str, ...]]] = []
         register, last_id = Register(tx, records), papers.last_id(tx)
         stored = dict(register.papers)
         first_lines = rejects.lines_seen(tx, self.step_id, stored) if self.unique else {}
@@ -85,6 +85,7 @@ class Intake:
                 paper = paper._replace(revised_by=self.job_id)
             register.enter(record, paper)
             first_lines.setdefault(paper.id, record.line)
+            files.append((paper.id, record.files))
             self._note(record, outcome)
 
         added = [paper for paper in register.papers.values() if paper.id not in stored]
@@ -92,6 +93,7 @@ class Intake:
         papers.add(tx, added)
         papers.revise(tx, revised)
         papers.identify(tx, register.added)
+        other_names.remember_files(tx, files)
         for scheme in self._schemes:
             labelling.label_new(tx, scheme, ((paper.id, paper.subjects) for paper in added))
             labelling.relabel(tx, scheme, revised)
@@ -140,28 +142,8 @@ class Intake:
         )
 
     def _merged(self, old: Paper, record: Record) -> Paper:
-        """A field that the record does not have keeps its stored value."""
-        title = old.title if record.title is None else record.title
-        abstract = old.abstract if record.abstract is None else record.abstract
-        keywords = old.keywords if record.keywords is None else to_lines(record.keywords)
-        subjects = to_lines(record.subjects) if self.with_labels else ""
-        content = f"{title}\n{abstract}\n{keywords}"
-        digest = hashlib.blake2b(content.encode(), digest_size=8).digest()
-        return Paper(
-            id=old.id,
-            content_hash=int.from_bytes(digest, signed=True),
-            characters=len(content),
-            added_by=old.added_by,
-            revised_by=old.revised_by,
-            deleted=False,
-            origin=_merged_origin(old, record),
-            external_id=old.external_id,
-            date=record.date or old.date,
-            subjects="" if self.clears_labels else subjects or old.subjects,
-            keywords=keywords,
-            title=title,
-            abstract=abstract,
-        )
+        subjects = (to_lines(record.subjects) if self.with_labels else "") or old.subjects
+        return merged(old, record, "" if self.clears_labels else subjects)
 
     def _note(self, record: Record, outcome: Outcome) -> None:
         if record.remark:
@@ -172,11 +154,3 @@ class Intake:
             else:
                 outcome.counts["unmatched_labels"] += 1
                 outcome.unmatched[subject[:200]] += 1
-
-
-def _merged_origin(old: Paper, record: Record) -> str:
-    if not record.origin:
-        return old.origin
-    stored = papers.origin_of(old)
-    merged = stored | record.origin | ({AT_FIRST: stored[AT_FIRST]} if AT_FIRST in stored else {})
-    return storable(json.dumps(merged, sort_keys=True, ensure_ascii=False))

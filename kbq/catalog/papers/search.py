@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from kbq.catalog.papers import collections
+from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
@@ -53,6 +54,8 @@ def show(db: Database, scheme_name: str | None, identifier: str) -> PaperDetails
             **vars(_described(tx, [paper], judge)[0]),
             keywords=from_lines(paper.keywords),
             subjects=from_lines(paper.subjects),
+            versions=papers.versions_of(paper),
+            full_text=paper.full_text,
             doi=papers.origin_of(paper).get("doi"),
             deleted=paper.deleted,
             collections=papers.collections_of(tx, paper.id),
@@ -156,6 +159,9 @@ def _described(tx: Tx, page: Sequence[Paper], judge: Judge | None) -> list[Paper
                 title=paper.title,
                 abstract=paper.abstract,
                 date=paper.date,
+                language=language_of(paper),
+                authors=from_lines(paper.authors),
+                source=paper.source,
                 categories=label_ids.get(paper.id, verdict.tags),
                 labels=label_ids.get(paper.id, []),
                 tags=verdict.tags,

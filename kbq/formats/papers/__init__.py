@@ -1,24 +1,40 @@
-"""Files to records. To add a format, write its module and list it here."""
+"""Files to records. A new format is an entry in systems/, or else a module listed here."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 from kbq.errors import InputError
 from kbq.formats import xml_stream
 from kbq.formats.papers import (
     annif,
     bibtex,
-    citation_network,
+    documents,
     json_papers,
     marc,
+    marc_records,
     oai,
     paper_table,
-    ris,
+    tagged,
+    xml_papers,
 )
+from kbq.formats.papers.dialects import has_text
 from kbq.formats.papers.source import Source
 from kbq.formats.tables import workbook
-from kbq.records import Item
-from kbq.text import Lines
+from kbq.records import Item, Record
+from kbq.text import UNREADABLE, Lines, UnknownFormatError
+
+_KNOWN = (
+    "kbq reads CSV, TSV, XLSX, JSON, JSON Lines, RIS, BibTeX, MEDLINE, Web of Science, EndNote, "
+    "RefWorks, MARC 21, UNIMARC, OAI-PMH, Dublin Core, DSpace, MODS, DataCite, EPrints, JATS, "
+    "PubMed XML, Atom, Citation Network, Annif's corpora, and PDF or text files in a folder."
+)
+_TAGGED = (
+    *("ris", "medline", "web-of-science-text", "endnote-tagged", "refworks-tagged"),
+    *("embase-rows", "citation-network"),
+)
+_MOST_WITHOUT_TEXT = 1000  # records at a file's start
+_PLACES_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -30,27 +46,73 @@ class Reader:
 
 # The first that recognises a file reads it.
 READERS = {
+    "documents": Reader(documents.recognises, documents.read, is_text=False),
     "xlsx": Reader(workbook.recognises, paper_table.read, is_text=False),
-    "marc": Reader(marc.is_binary, marc.read_binary, is_text=False),
+    "marc": Reader(marc_records.is_binary, marc.read_binary, is_text=False),
+    "mrk": Reader(marc_records.is_text, marc.read_text),
     "oai": Reader(oai.recognises, oai.read),
-    "marcxml": Reader(marc.is_xml, marc.read_xml),
+    "xml": Reader(xml_stream.is_xml, xml_papers.read),
+    "marcxml": Reader(lambda _: False, xml_papers.read),
     "jsonl": Reader(json_papers.is_lines, json_papers.read_lines),
     "json": Reader(json_papers.is_document, json_papers.read_document),
-    "ris": Reader(ris.recognises, ris.read),
-    "citation-network": Reader(citation_network.recognises, citation_network.read),
+    **{one: Reader(partial(tagged.recognises, one), partial(tagged.read, one)) for one in _TAGGED},
     "annif": Reader(annif.is_corpus, annif.read_corpus),
     "bibtex": Reader(bibtex.recognises, bibtex.read),
-    "csv": Reader(lambda lines: not xml_stream.is_xml(lines), paper_table.read),
+    "csv": Reader(lambda _: True, paper_table.read),
     "tsv": Reader(lambda _: False, paper_table.read),
 }
 
 
-def reader_for(lines: Lines, format_name: str | None) -> Reader:
-    if not lines.head:
+def format_of(lines: Lines) -> str:
+    return next(name for name, reader in READERS.items() if reader.recognises(lines))
+
+
+def read_papers(source: Source, format_name: str | None = None) -> Iterator[Item]:
+    """The file's records, in the format that is named or else that it has."""
+    if not source.lines.head:
         raise InputError("the file is empty.")
-    if format_name:
-        return READERS[format_name]
-    for reader in READERS.values():
-        if reader.recognises(lines):
-            return reader
-    raise InputError("this XML is neither MARCXML nor an OAI-PMH reply with Dublin Core.")
+    source.format = format_name or format_of(source.lines)
+    try:
+        yield from _with_text(noting_damage(READERS[source.format].read(source), source))
+    except UnknownFormatError as error:
+        raise InputError(f"{error} {_KNOWN}") from error
+
+
+def noting_damage(items: Iterable[Item], source: Source) -> Iterator[Item]:
+    named = 0
+    for item in items:
+        if isinstance(item, Record) and UNREADABLE in item.text and _is_damaged(item):
+            named += 1
+            place = item.document or f"{source.unit} {item.line:,}"
+            item = replace(
+                item,
+                remark=f"{place if named <= _PLACES_NAMED else 'each'} has {UNREADABLE} for a "
+                "character that could not be read; mend it, or use `encoding=`",
+            )
+        yield item
+
+
+def _is_damaged(record: Record) -> bool:
+    """In what is kept of it."""
+    return UNREADABLE in repr(replace(record, text="", origin=None))
+
+
+def _with_text(items: Iterator[Item]) -> Iterator[Item]:
+    """Records of a DOI alone wait for one with text, since without any a column was missed."""
+    waiting: list[Item] = []
+    for item in items:
+        if isinstance(item, Record) and has_text(item):
+            yield from (*waiting, item)
+            yield from items
+            return
+        if not waiting and not isinstance(item, Record):
+            yield item
+        elif len(waiting) < _MOST_WITHOUT_TEXT:
+            waiting.append(item)
+        else:
+            break
+    if waiting:
+        raise InputError(
+            "its records have DOIs, but no title and no abstract. "
+            "Export them with their text, or name the columns that hold it with `map=`."
+        )

@@ -1,22 +1,27 @@
-"""Annif's short-text corpora and subject files, which are tables without a header."""
+"""Annif's corpora of short texts, and its subject files."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kbq.errors import InputError
 from kbq.formats.papers.fields import to_record
+from kbq.formats.papers.layouts import Layout
 from kbq.formats.papers.source import Source
 from kbq.formats.tables.rows import Row
-from kbq.records import MAX_ID_LENGTH, Category, Item, Rejection, match_key
-from kbq.text import Lines, clean
+from kbq.records import MAX_ID_LENGTH, Category, Item, Record, Rejection, match_key, stable_id
+from kbq.text import UNREADABLE, Lines, clean, unreadable
 
-_DOCUMENT = re.compile(r"[^\t]*\t\s*(<[^<>\s]+>\s*)+")
+_DOCUMENT = re.compile(r"[^\t]*\t\s*(?:(?:<[^<>\s]+>|https?://\S+(?!\S))\s*)+")
 _SUBJECT = re.compile(r"(<[^<>\s]+>|https?://\S+)\t[^\t]+(\t[^\t]*)?")
 _LONGEST_TITLE = 300
+_HEAD_LINES = 30
 
 
 def is_corpus(lines: Lines) -> bool:
-    first = lines.head.partition("\n")[0].partition("\r")[0]
+    """Its TSV has no header, and a text may have no subjects."""
+    head = re.split("[\r\n]+", lines.head[:100_000], maxsplit=_HEAD_LINES)[:_HEAD_LINES]
+    first = next((line for line in head if not re.fullmatch(r"[^\t]*\t\s*", line)), "")
     return bool(_DOCUMENT.fullmatch(first))
 
 
@@ -28,17 +33,41 @@ def read_corpus(source: Source) -> Iterator[Item]:
     for line in filter(str.strip, source.lines):
         number, raw = source.lines.number, line.rstrip("\r\n")
         text, tab, uris = raw.partition("\t")
-        if cause := source.lines.undecoded(raw) or (not tab and "no tab before the subjects"):
-            yield Rejection(number, cause, raw)
+        if tab:
+            record = to_record(Row(number, {"abstract": text, "categories": uris.split()}, raw))
+            yield _document(record, source, has_id=False)
         else:
-            field = "title" if len(text) <= _LONGEST_TITLE else "abstract"
-            yield to_record(
-                Row(
-                    number,
-                    {field: text, "categories": [one.strip("<>") for one in uris.split()]},
-                    raw,
-                )
-            )
+            yield Rejection(number, "no tab before the subjects", raw)
+
+
+def as_document(item: Record | Rejection, layout: Layout, source: Source) -> Record | Rejection:
+    """A row or an object with a `text` is read as a line of the TSV is."""
+    if isinstance(item, Rejection) or layout.dialect.fields.get("abstract") != ["text"]:
+        return item
+    return _document(item, source, has_id=item.id != stable_id(item.title, item.abstract))
+
+
+def _document(item: Record | Rejection, source: Source, *, has_id: bool) -> Record | Rejection:
+    if isinstance(item, Rejection):
+        return item
+    title, abstract = item.title, item.abstract
+    if not title and len(abstract or "") <= _LONGEST_TITLE:
+        title, abstract = abstract, None
+    identifier = item.id
+    if not has_id:
+        # Many works have one title, each with subjects of its own.
+        identifier = stable_id(title, abstract)
+        source.texts_seen[identifier] += 1
+        if (count := source.texts_seen[identifier]) > 1:
+            identifier += f"-{count}"
+    subjects = (one for cell in item.subjects for one in _uris(cell))
+    subjects_once = tuple(dict.fromkeys(subjects))
+    return replace(item, id=identifier, title=title, abstract=abstract, subjects=subjects_once)
+
+
+def _uris(cell: str) -> list[str]:
+    is_uris = cell.startswith(("<", "http://", "https://"))
+    return [uri for one in cell.split() if (uri := one.strip("<>"))] if is_uris else [cell]
 
 
 def read_subjects(lines: Lines) -> list[Category]:
@@ -47,8 +76,8 @@ def read_subjects(lines: Lines) -> list[Category]:
     for line in filter(str.strip, lines):
         uri, name, *notation = map(clean, f"{line}\t".split("\t"))
         uri = uri.strip("<>")
-        if cause := lines.undecoded(line):
-            raise InputError(f"line {lines.number:,}: {cause}.")
+        if UNREADABLE in line:
+            raise InputError(f"line {lines.number:,}: {unreadable(lines)}.")
         if not uri or "|" in uri or len(uri) > MAX_ID_LENGTH or match_key(uri) in found:
             raise InputError(f"line {lines.number:,}: the URI is empty, unusable or repeated.")
         # Annif keeps a deprecated subject as a URI without a label.

@@ -4,12 +4,13 @@ import logging
 import re
 from collections.abc import Iterator
 
-from kbq.formats.papers.dialects import dialects, keyed
+from kbq.formats.papers.dialects import dialects
+from kbq.formats.papers.paths import among, keyed
 from kbq.formats.papers.source import Source
 from kbq.records import Item, Rejection
 from kbq.text import MAX_RECORD_CHARACTERS, Lines, too_long
 
-_START = re.compile(r"^\s*@\s*[a-zA-Z]+\s*[{(]", re.MULTILINE)
+_START = re.compile(r"^[^\S\n]*@\s*[a-zA-Z]+\s*[{(]", re.MULTILINE)
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 
@@ -26,12 +27,9 @@ def read(source: Source) -> Iterator[Item]:
     from bibtexparser.entrypoint import parse_string
 
     logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)
-    dialect = dialects()["bibtex"].mapped(source.columns.mapping)
+    dialect = dialects("other")["bibtex"].mapped(source.columns.mapping)
     strings: dict[str, str] = {}
-    for line, text in source.blocks(lambda line, _: bool(_START.match(line))):
-        if cause := source.lines.undecoded(text):
-            yield Rejection(line, cause, text)
-            continue
+    for line, text in source.blocks(lambda line: bool(_START.match(line))):
         raw = parse_string(text, parse_stack=[])
         # An entry with a field twice, as Scopus writes them, is usable.
         repeated = [one.ignore_error_block for one in raw.failed_blocks if one.ignore_error_block]
@@ -41,10 +39,12 @@ def read(source: Source) -> Iterator[Item]:
         for entry in (*raw.entries, *repeated):
             fields = reversed(getattr(entry, "fields", ()))
             values = keyed({one.key: _expanded(one.value, strings) for one in fields})
+            for name in values.keys() & ("year", "month", "date", "language", "langid"):
+                values[name] = values[name].strip("{} ")  # Web of Science doubles its braces
             month = values.get("month", "").lower()[:3]
             if values.get("year", "").isdecimal() and month in _MONTHS:
                 values["year"] += f"-{_MONTHS.index(month) + 1:02}"
-            yield dialect.record(line, values | {"id": getattr(entry, "key", "")}, text)
+            yield dialect.record(line, among(values | {"id": getattr(entry, "key", "")}), text)
 
 
 def _expanded(value: str, strings: dict[str, str]) -> str:

@@ -10,6 +10,11 @@ from dateutil import parser
 _YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
 _DAY_AND_MONTH = re.compile(r"\d\d?\D\d\d?\D")
 _YEAR_AND_MONTH = re.compile(r"^(\d{4})[./](\d\d?)$")
+# An issue of a season or of several months, or a cataloguer's "[c2020?]": only the year is meant.
+_PERIOD = re.compile(
+    r"(?:[\[c©]{1,2}|(?=\d{4} [A-Z]))([12]\d{3})(?:[\]?.]*| [A-Za-z]{3}.*)"
+    r"|(?:Spring|Summer|Fall|Autumn|Winter|[A-Za-z]{3}[-/][A-Za-z]{3}) ?([12]\d{3})"
+)
 # A spreadsheet's count of days, where a cell has lost its date format.
 _SERIAL, _SERIAL_ZERO = re.compile("[2-5][0-9]{4}"), date(1899, 12, 30)
 _FILLERS = (datetime(1, 1, 1, tzinfo=UTC), datetime(2, 3, 3, tzinfo=UTC))
@@ -27,6 +32,8 @@ def read_date(text: str) -> tuple[str | None, str | None]:
         return certain[0], "a date whose day and month could be swapped was kept as its year"
     if certain:
         return "-".join(certain), None
+    if period := _PERIOD.fullmatch(text[:100]):
+        return period[1] or period[2], None
     if year := _YEAR.search(text):
         return year.group(), "a date that cannot be read was kept as its year"
     return None, "a date that cannot be read was left out"

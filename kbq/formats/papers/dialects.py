@@ -1,26 +1,31 @@
-"""Turns another system's fields into a record, as dialects.toml says."""
+"""Turns another system's fields into a record, as the files in systems/ say."""
 
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from kbq.formats.papers import markup
-from kbq.formats.papers.fields import to_record
-from kbq.formats.tables.rows import Row, column_key
-from kbq.records import Json, Record, Rejection, doi_in
+from kbq.formats.papers import headings, markup
+from kbq.formats.papers.dates import read_date
+from kbq.formats.papers.fields import SEPARATORS, doi_at_start, language_in, to_record
+from kbq.formats.papers.paths import Finder, key_of
+from kbq.formats.papers.versions import mark_of, marked, paired
+from kbq.formats.tables.rows import Row
+from kbq.records import MAX_FULL_TEXT, Json, Record, Rejection
 from kbq.text import clean
 
-_FIELDS = ("id", "doi", "title", "subtitle", "abstract", "date", "keywords", "categories")
-_VARIANT = re.compile(r"\[.*\]$")  # DSpace adds a language to a column's name
-
-
-@lru_cache(maxsize=2000)
-def key_of(name: str) -> str:
-    return _VARIANT.sub("", column_key(name))
+_FIELDS = (
+    *("id", "doi", "title", "subtitle", "other_titles", "abstract", "other_abstracts", "date"),
+    *("language", "authors", "source", "full_text", "keywords", "categories", "files"),
+)
+_NO_TEXT = "there is a DOI, but no title and no abstract"
+_OWN_NAMES = ("keywords", "keyword", "categories", "category")
+_MOST_WORDINGS = 100  # titles or abstracts of one record, each of which may need the detector
+_DOCUMENT = re.compile(r"(?:^|(?<=[;:]))[^;:]{1,1000}\.(?:pdf|txt)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -31,66 +36,147 @@ class Dialect:
     marks: list[list[str]] = field(default_factory=list)
     namespace: str = ""
     local_id: bool = False
+    separator: str = ";"
+    author_separator: str = SEPARATORS["authors"]
+    abstract_in_parts: bool = False
+    markup: str = ""
+    # Of tables:
     unquoted: bool = False
     surplus_after: str = ""
-    separator: str = ";"
-    markup: str = ""
+    never: list[str] = field(default_factory=list)
+    verbatim: frozenset[str] = frozenset()  # columns that are taken as kbq's own would be
+    # Of tagged lines:
+    lines: dict[str, Any] = field(default_factory=dict)
 
-    def mapped(self, mapping: Mapping[str, str]) -> "Dialect":
-        given = {name: [key_of(column)] for name, column in mapping.items()}
+    def mapped(self, mapping: Mapping[str, Sequence[str]]) -> "Dialect":
+        as_path = str if self.kind == "xml" else key_of
+        given = {name: list(map(as_path, columns)) for name, columns in mapping.items()}
         return replace(self, fields=self.fields | given) if given else self
 
     def record(
-        self, line: int, values: Mapping[str, Any], text: str, origin: Json | None = None
+        self, line: int, find: Finder, text: str, origin: Json | None = None
     ) -> Record | Rejection:
-        """`values` is keyed by `key_of`. A field without a value leaves a stored one as it is."""
-
-        def texts(name: str) -> Iterator[str]:
-            paths = self.fields.get(name, ())
-            return (one for path in paths for one in _texts(values, path.split("/")))
-
-        def first(name: str, convert: Callable[[str], str | None] = clean) -> str | None:
-            return next(filter(None, map(convert, texts(name))), None)
-
-        def listed(name: str) -> list[str]:
-            whole = (markup.plain_text(one, self.markup) for one in texts(name))
-            return [part for one in whole for part in re.split(self.separator, one)]
-
-        title, subtitle = (
-            first(name, lambda one: markup.plain_text(one, self.markup))
-            for name in ("title", "subtitle")
-        )
-        if title and subtitle and subtitle.casefold() not in title.casefold():
-            title = f"{title}: {subtitle}"
+        """A field without a value leaves a stored one as it is."""
+        values = _Values(self, find)
+        stated = next(filter(None, map(language_in, values.every("language"))), None)
+        wording = paired(values.titles(), *values.abstracts(), stated)
         fields: dict[str, object] = {
-            "id": first("id"),
-            "doi": first("doi", _first_doi),
-            "title": title,
-            "abstract": first("abstract", lambda one: markup.abstract_text(one, self.markup)),
-            "date": first("date"),
-            "keywords": listed("keywords") or None,
-            "categories": listed("categories"),
+            "id": values.first("id"),
+            "doi": next(filter(None, map(doi_at_start, values.every("doi"))), None),
+            "title": values.blank("title") if wording.title is None else wording.title,
+            "abstract": values.blank("abstract") if wording.abstract is None else wording.abstract,
+            "date": values.date(),
+            "language": wording.language,
+            "authors": values.authors() or None,
+            "source": markup.name_text(values.first("source") or "", self.markup) or None,
+            "full_text": (values.first("full_text") or "")[: 2 * MAX_FULL_TEXT] or None,
+            "keywords": values.subjects("keywords") or values.blank("keywords"),
+            "categories": values.subjects("categories"),
         }
         # A DOI is a paper even so, and another source may bring its text.
         record = to_record(Row(line, fields, text), needs_text=not fields["doi"])
         if isinstance(record, Rejection):
             return record
-        has_text = record.title or record.abstract
+        files = (clean(one) for cell in values.every("files") for one in _DOCUMENT.findall(cell))
         return replace(
             record,
             namespace=(self.namespace or self.name) if fields["id"] else record.namespace,
             local_id=self.local_id and bool(fields["id"]),
-            origin=(record.origin or {}) | (origin or {}),
-            remark=record.remark if has_text else "there is a DOI, but no title and no abstract",
+            origin=(record.origin or {}) | (origin or {}) or None,
+            remark=record.remark if has_text(record) else _NO_TEXT,
+            versions=wording.versions,
+            files=tuple(files),
         )
 
 
+def has_text(record: Record) -> bool:
+    return bool(record.title or record.abstract or record.full_text)
+
+
+@dataclass(slots=True)
+class _Values:
+    """One record's values, by field."""
+
+    dialect: Dialect
+    find: Finder
+
+    def paths(self, name: str) -> Sequence[str]:
+        return self.dialect.fields.get(name, ())
+
+    def every(self, name: str) -> Iterable[str]:
+        return chain.from_iterable(map(self.find, self.paths(name)))
+
+    def first(self, name: str) -> str | None:
+        return next(filter(None, map(clean, self.every(name))), None)
+
+    def blank(self, name: str) -> str | None:
+        """An empty cell in one of kbq's own columns empties the stored field."""
+        return None if self.dialect.verbatim.isdisjoint(self.paths(name)) else ""
+
+    def date(self) -> str | None:
+        dates = [date for date in map(clean, self.every("date")) if date]
+        return next((date for date in dates if read_date(date)[0]), dates[0] if dates else None)
+
+    def titles(self) -> list[str]:
+        titles = self._prose("title")
+        for subtitle in self._prose("subtitle")[: len(titles)]:
+            at = next((n for n, one in enumerate(titles) if mark_of(one) == mark_of(subtitle)), 0)
+            if subtitle.casefold() not in titles[at].casefold():
+                titles[at] = marked(f"{titles[at]}: {subtitle}", mark_of(titles[at]))
+        return list(dict.fromkeys(titles + self._prose("other_titles")))[:_MOST_WORDINGS]
+
+    def abstracts(self) -> tuple[list[str], int]:
+        """With the number of those at the start that are parts of one."""
+        main = self._prose("abstract")
+        if len(main) > _MOST_WORDINGS and self.dialect.abstract_in_parts:
+            main = [" ".join(main)]
+        every = list(dict.fromkeys(main + self._prose("other_abstracts")))[:_MOST_WORDINGS]
+        return every, max(len(main) * self.dialect.abstract_in_parts, 1)
+
+    def authors(self) -> list[str]:
+        for path in self.paths("authors"):
+            cells = (markup.without_entities(cell) for cell in self.find(path))
+            names = (one for cell in cells for one in re.split(self.dialect.author_separator, cell))
+            if found := [markup.name_text(name, self.dialect.markup) for name in names]:
+                return found
+        return []
+
+    def subjects(self, name: str) -> list[str]:
+        found: list[str] = []
+        for path in self.paths(name):
+            own = path in self.dialect.verbatim
+            separator = SEPARATORS[name] if own and path in _OWN_NAMES else self.dialect.separator
+            for cell in self.find(path):
+                if not own:  # a line break may be what separates them
+                    lines = cell.splitlines() if "\\n" in separator else [cell]
+                    cell = "\n".join(markup.plain_text(one, self.dialect.markup) for one in lines)
+                found += re.split(separator, cell)
+        if self.dialect.verbatim.issuperset(self.paths(name)):
+            return found
+        return list(
+            map(headings.bare, found if name == "keywords" else headings.major_first(found))
+        )
+
+    def _prose(self, name: str) -> list[str]:
+        """Of the first path that has any; but the other titles and abstracts, of all."""
+        tidy = markup.abstract_text if "abstract" in name else markup.plain_text
+        found: list[str] = []
+        for path in self.paths(name):
+            for value in self.find(path):
+                own = path in self.dialect.verbatim
+                if text := clean(value) if own else tidy(value, self.dialect.markup):
+                    found.append(marked(text, mark_of(value)))
+            if found and not name.startswith("other"):
+                break
+        return list(dict.fromkeys(found))
+
+
 @cache
-def dialects() -> dict[str, Dialect]:
-    entries = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+def dialects(kind: str) -> dict[str, Dialect]:
+    file = Path(__file__).with_name("systems") / f"{kind}.toml"
     return {
-        name: Dialect(name, {key: entry.pop(key) for key in _FIELDS if key in entry}, **entry)
-        for name, entry in entries.items()
+        name: Dialect(name, {key: entry.pop(key) for key in _FIELDS if key in entry}, kind, **entry)
+        for name, entry in tomllib.loads(file.read_text("utf-8")).items()
     }
 
 
@@ -101,47 +187,4 @@ def recognise(kind: str, names: Iterable[str]) -> Dialect | None:
 @lru_cache(maxsize=500)
 def _recognise(kind: str, names: tuple[str, ...]) -> Dialect | None:
     keys = set(map(key_of, names))
-    of_kind = (one for one in dialects().values() if one.kind == kind)
-    return next((one for one in of_kind if any(map(keys.issuperset, one.marks))), None)
-
-
-def keyed(value: Mapping[str, Any]) -> dict[str, Any]:
-    return {key_of(key): item for key, item in value.items()}
-
-
-def _first_doi(text: str) -> str | None:
-    parts = re.sub(r"(?i)^doi:?\s+", "", clean(text).replace("\\_", "_")).split()
-    return doi_in(parts[0].strip("{}")) if parts else None
-
-
-def _texts(values: Mapping[str, Any], path: list[str]) -> Iterator[str]:
-    value = values.get(path[0])
-    if path[0] in _SPELT_OUT:
-        value = _SPELT_OUT[path[0]](value)
-    for item in value if isinstance(value, list) else [value]:
-        if path[1:] and isinstance(item, dict):
-            yield from _texts(keyed(item), path[1:])
-        elif not path[1:] and isinstance(item, str) and item:
-            yield item
-
-
-def _from_date_parts(value: object) -> str | None:
-    match value:
-        case [[str(), *_] as parts, *_]:
-            return "-".join(part.zfill(2) for part in parts if isinstance(part, str) and part)
-    return None
-
-
-def _from_inverted_index(value: object) -> str | None:
-    if not isinstance(value, dict):
-        return None
-    placed = [
-        (len(place), place, word)  # numbers stay text, which sorts by length first
-        for word, places in value.items()
-        for place in (places if isinstance(places, list) else ())
-        if isinstance(place, str)
-    ]
-    return " ".join(word for _, _, word in sorted(placed))
-
-
-_SPELT_OUT = {"date_parts": _from_date_parts, "abstract_inverted_index": _from_inverted_index}
+    return next((d for d in dialects(kind).values() if any(map(keys.issuperset, d.marks))), None)

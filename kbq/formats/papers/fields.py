@@ -2,47 +2,42 @@
 
 import json
 import re
-from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 
+from kbq import languages
 from kbq.errors import InputError
 from kbq.formats.papers.dates import read_date
-from kbq.formats.tables.rows import Row, column_key
-from kbq.records import MAX_ID_LENGTH, Record, Rejection, doi_in, stable_id
+from kbq.formats.papers.paths import among
+from kbq.formats.tables.rows import Row
+from kbq.records import MAX_FULL_TEXT, MAX_ID_LENGTH, Record, Rejection, doi_in, stable_id
 from kbq.text import clean
 
-FIELDS = ("id", "title", "abstract", "keywords", "date", "categories", "doi")
-_SYNONYMS = {"category": "categories", "keyword": "keywords", "year": "date"}
-
-
-class Columns:
-    """Which field a column or JSON key holds: by its name, or by the user's --map."""
-
-    def __init__(self, mapping: Mapping[str, str]) -> None:
-        self.mapping = mapping
-        usual = _SYNONYMS | {field: field for field in FIELDS}
-        self._fields = {name: field for name, field in usual.items() if field not in mapping}
-        self._fields |= {column_key(column): field for field, column in mapping.items()}
-        self.field_of = lru_cache(maxsize=1000)(self._field_of)
-
-    def _field_of(self, name: str) -> str | None:
-        return self._fields.get(column_key(name))
+FIELDS = (
+    *("id", "title", "abstract", "keywords", "date", "categories", "doi"),
+    *("language", "authors", "source", "full_text"),
+)
+SEPARATORS = {"keywords": "[|;]", "categories": r"\|", "authors": "[|;]"}
+_ADDRESS_OR_FLAG = re.compile("[!-~]*")  # what a column named "full text" often has instead
 
 
 def to_record(row: Row, *, needs_text: bool = True) -> Record | Rejection:
     try:
         title, abstract = _text(row, "title"), _text(row, "abstract")
-        if needs_text and not title and not abstract:
+        full_text = bounded(" ".join(_any_texts(row, "full_text")))
+        full_text = "" if _ADDRESS_OR_FLAG.fullmatch(full_text) else full_text
+        if needs_text and not (title or abstract or full_text):
             raise InputError("no title and no abstract")
-        doi = doi_in(_text(row, "doi") or "") if isinstance(row.values.get("doi"), str) else None
-        identifier = _text(row, "id") or doi or stable_id(title, abstract)
+        doi = _doi(row)
+        identifier = (
+            _text(row, "id") or doi or stable_id(title, abstract or _alone(title, full_text))
+        )
         if len(identifier) > MAX_ID_LENGTH:
             raise InputError(f"the id is longer than {MAX_ID_LENGTH} characters")
         date, remark = read_date(_text(row, "date") or "")
-        keywords, subjects = _list(row, "keywords", "[|;]"), _list(row, "categories", r"\|")
+        keywords, subjects = _list(row, "keywords"), _list(row, "categories")
     except InputError as error:
         return Rejection(row.line, str(error), row.text)
+    names = (one for cell in _any_texts(row, "authors") for one in _names(row, cell))
     return Record(
         row.line,
         identifier,
@@ -54,7 +49,21 @@ def to_record(row: Row, *, needs_text: bool = True) -> Record | Rejection:
         remark,
         row.text,
         origin={"doi": doi} if doi else None,
+        language=next(filter(None, map(language_in, _any_texts(row, "language"))), None),
+        authors=tuple(dict.fromkeys(filter(None, map(clean, names)))) or None,
+        source=next(filter(None, map(clean, _any_texts(row, "source"))), None),
+        full_text=full_text or None,
     )
+
+
+def language_in(text: str) -> str | None:
+    """The first of the languages that a value lists."""
+    names = re.split(r"[;,|(]|\s/\s", text[:200])
+    return next(filter(None, map(languages.code_of, names)), None)
+
+
+def bounded(full_text: str) -> str:
+    return clean(full_text[: 2 * MAX_FULL_TEXT])[:MAX_FULL_TEXT].rstrip()
 
 
 def with_plain_text(
@@ -64,8 +73,26 @@ def with_plain_text(
     fields = dict.fromkeys(("title", "abstract"), "")
     if isinstance(item, Record):
         fields = {name: getattr(item, name) or "" for name in ("title", "abstract", "date")}
+        further = ("keywords", "language", "authors", "source")
+        fields |= {name: value for name in further if (value := getattr(item, name))}
     line = {"id": identifier, **fields, "categories": subjects}
     return replace(item, text=json.dumps(line, ensure_ascii=False))
+
+
+def _alone(title: str | None, full_text: str) -> str:
+    """The full text tells records apart only where nothing else does."""
+    return "" if title else full_text
+
+
+def _doi(row: Row) -> str | None:
+    """Screening tools leave other fields of the record after it."""
+    value = row.values.get("doi")
+    return doi_at_start(value) if isinstance(value, str) else None
+
+
+def doi_at_start(text: str) -> str | None:
+    parts = re.sub(r"(?i)^doi:?\s+", "", clean(text).replace("\\_", "_")).split(maxsplit=1)
+    return doi_in(parts[0].strip("{}")) if parts else None
 
 
 def _text(row: Row, field: str) -> str | None:
@@ -77,11 +104,20 @@ def _text(row: Row, field: str) -> str | None:
     return clean(value)
 
 
-def _list(row: Row, field: str, separator: str) -> tuple[str, ...] | None:
+def _any_texts(row: Row, field: str) -> list[str]:
+    """For the fields that are not worth a record, whatever shape they have."""
+    return list(among(row.values)(field)) if row.values.get(field) else []
+
+
+def _names(row: Row, cell: str) -> list[str]:
+    return re.split(SEPARATORS["authors"], cell) if cell is row.values["authors"] else [cell]
+
+
+def _list(row: Row, field: str) -> tuple[str, ...] | None:
     value = row.values.get(field)
     if value is None:
         return None
-    items = re.split(separator, value) if isinstance(value, str) else value
+    items = re.split(SEPARATORS[field], value) if isinstance(value, str) else value
     if not isinstance(items, list) or not all(isinstance(item, str | None) for item in items):
         raise InputError(f'"{field}" must be text or a list of texts')
     return tuple(dict.fromkeys(filter(None, (clean(item or "") for item in items))))

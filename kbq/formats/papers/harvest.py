@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from kbq.errors import InputError
 from kbq.formats.papers import oai
-from kbq.formats.papers.fields import Columns
+from kbq.formats.papers.layouts import Columns
 from kbq.formats.papers.source import Source
 from kbq.records import Item
 from kbq.text import Lines

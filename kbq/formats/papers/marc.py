@@ -1,106 +1,86 @@
-"""MARC 21 records, in ISO 2709 (UTF-8 or MARC-8) and in MARCXML."""
+"""A MARC 21 or UNIMARC record as a paper. `marc_records` reads the files."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
-from kbq.formats import xml_stream
+from kbq.formats.papers import marc_records
 from kbq.formats.papers.dialects import dialects
 from kbq.formats.papers.fields import with_plain_text
+from kbq.formats.papers.paths import among
 from kbq.formats.papers.source import Source
-from kbq.formats.xml_stream import text_of
+from kbq.formats.papers.versions import marked
 from kbq.records import Deletion, Item, Rejection
-from kbq.text import DAMAGE, MAX_RECORD_CHARACTERS, CutOffError, Lines, clean, too_long
+from kbq.text import clean
 
-_LEADER = re.compile(rb"\d{5}[a-z ].{6}\d{5}.{7}\d{12}", re.DOTALL)
-_BETWEEN_RECORDS = b"\xef\xbb\xbf\r\n \x00\x1a"
-_END = b"\x1d"
-_SUBFIELDS = {"245": "abnp", "520": "ab", "856": "u", "260": "c", "264": "c", "650": "avxyz"}
+_Values: TypeAlias = defaultdict[str, list[str]]  # under the keys of systems/other.toml
+
+_SUBFIELDS = {
+    "245": "abnp",
+    "242": "abnp",
+    "246": "ab",
+    "520": "ab",
+    "650": "avxyz",
+    "260": "c",
+    "264": "c",
+    "773": "t",
+    "856": "u",
+}
+_UNIMARC_SUBFIELDS = {"606": "ajxyz", "210": "d", "214": "d", "461": "t", "463": "t", "856": "u"}
 _NOT_GENERATED = _RELATED_RESOURCE = "2"  # indicators of 883 and of 856
+_PARALLEL_TITLE = "1"  # the second indicator of 246
+_AUTHORS = ("aut", "cre", "dis", "070")  # relator codes and the start of the terms
 _ISBD_END = re.compile(r"(?:\s+[/:;=]|(?<![A-Z.])\.|,)$")
-
-
-def is_binary(lines: Lines) -> bool:
-    return bool(_LEADER.match(lines.start.lstrip(_BETWEEN_RECORDS)))
-
-
-def is_xml(lines: Lines) -> bool:
-    return xml_stream.is_xml(lines) and bool(
-        re.search(r"MARC21|[<:]leader>|[<:]datafield ", lines.head)
-    )
+_YEAR = re.compile(r"[12]\d{3}")
 
 
 def read_binary(source: Source) -> Iterator[Item]:
-    import pymarc
-
     source.unit = "record"
-    for number, data in enumerate(_split(source.lines), 1):
-        try:
-            # Many systems write UTF-8 without saying so in the leader.
-            utf8 = not data.isascii() and data.decode(errors="ignore").encode() == data
-            record = pymarc.Record(data, force_utf8=utf8, hide_utf8_warnings=True)
-        except Exception as error:  # pymarc raises its own errors and Python's alike
-            cause = f"the record is damaged or cut off ({error})"
-            yield with_plain_text(Rejection(number, cause, ""), "", [])
-        else:
-            yield _item(number, record, source)
+    return _items(marc_records.from_binary(source.lines), source)
 
 
-def read_xml(source: Source) -> Iterator[Item]:
-    return (from_element(one, source) for one in xml_stream.elements(source.lines, ["record"]))
+def read_text(source: Source) -> Iterator[Item]:
+    return _items(marc_records.from_text(source.lines), source)
 
 
-def from_element(element: Any, source: Source) -> Item:
-    import pymarc
-
-    # Some services wrap each MARC record in a `record` of their own.
-    element = next(element.iterdescendants("{*}record"), element)
-    record = pymarc.Record()
-    record.leader = pymarc.Leader(element.findtext("{*}leader", "").ljust(24)[:24])
-    for field in element.iterchildren("{*}controlfield", "{*}datafield"):
-        subfields = [pymarc.Subfield(one.get("code", ""), text_of(one)) for one in field]
-        indicators = pymarc.Indicators(field.get("ind1", " "), field.get("ind2", " "))
-        tag = field.get("tag", "")
-        record.add_field(pymarc.Field(tag, indicators, subfields, text_of(field)))
-    return _item(element.sourceline, record, source)
-
-
-def _split(lines: Lines) -> Iterator[bytes]:
-    """At the terminators, since a wrong length in one leader would cost every later record."""
-    rest = b""
-    try:
-        while chunk := lines.raw.read(1 << 20):
-            *records, rest = (rest + chunk).split(_END)
-            yield from (record.lstrip(_BETWEEN_RECORDS) + _END for record in records)
-            if len(rest) > MAX_RECORD_CHARACTERS:
-                raise too_long("a record")
-    except DAMAGE as error:
-        raise CutOffError(0, error) from error
-    if rest.strip(_BETWEEN_RECORDS):
-        yield rest
-
-
-def _item(number: int, record: Any, source: Source) -> Item:
-    # What a machine assigned, kbq included, must not come back as a label.
-    provenance = (f for f in record.get_fields("883") if f.indicator1 != _NOT_GENERATED)
-    generated = {link for field in provenance for link in _links(field)}
-    values: defaultdict[str, list[str]] = defaultdict(list)
-    for field in record.fields:
-        if field.control_field:
-            values[field.tag].append(clean(field.data[7:11] if field.tag == "008" else field.data))
-        elif generated.isdisjoint(_links(field)):
-            _add_field(values, field)
-    values["008"] = [year for year in values["008"] if re.fullmatch(r"[12]\d{3}", year)]
-    values["520"] = [" ".join(values["520"])]
+def item_of(place: int, record: Any, source: Source) -> Item:
+    """`record` is pymarc's."""
+    source.system = "unimarc" if marc_records.is_unimarc(record) else "marc"
+    values = (_unimarc_values if source.system == "unimarc" else _marc21_values)(record)
     control = {tag: values[tag][0] for tag in ("001", "003") if values[tag]}
     namespace = f"marc {control['003'][:50]}" if "003" in control else "marc"
     if record.leader[5] == "d" and "001" in control:
         return Deletion((namespace, control["001"]))
-    dialect = replace(dialects()["marc"], namespace=namespace, local_id="003" not in control)
-    item = dialect.mapped(source.columns.mapping).record(number, values, "", {"marc": control})
-    return with_plain_text(item, control.get("001", ""), values["650"])
+    dialect = dialects("other")[source.system].mapped(source.columns.mapping)
+    dialect = replace(dialect, namespace=namespace, local_id="003" not in control)
+    item = dialect.record(place, among(values), "", {"marc": control})
+    return with_plain_text(item, control.get("001", ""), values["650"] or values["606"])
+
+
+def _items(entries: Iterable[marc_records.Entry], source: Source) -> Iterator[Item]:
+    for place, record, damage in entries:
+        if record is None:
+            yield with_plain_text(Rejection(place, damage, ""), "", [])
+        else:
+            yield item_of(place, record, source)
+
+
+def _marc21_values(record: Any) -> _Values:
+    # What a machine assigned, kbq included, must not come back as a label.
+    provenance = (f for f in record.get_fields("883") if f.indicator1 != _NOT_GENERATED)
+    generated = {link for field in provenance for link in _links(field)}
+    values: _Values = defaultdict(list)
+    for field in record.fields:
+        if field.tag == "008":
+            values["008"] += _YEAR.findall(field.data[7:11])
+            values["008_language"].append(field.data[35:38])
+        elif field.control_field:
+            values[field.tag].append(clean(field.data))
+        elif generated.isdisjoint(_links(field)):
+            _add_field(values, field)
+    return values
 
 
 def _links(field: Any) -> list[str]:
@@ -108,19 +88,73 @@ def _links(field: Any) -> list[str]:
     return [re.split(r"[.\\]", one)[0].strip() for one in field.get_subfields("8")]
 
 
-def _add_field(values: defaultdict[str, list[str]], field: Any) -> None:
-    parts = list(map(clean, field.get_subfields(*_SUBFIELDS.get(field.tag, "a"))))
-    if field.tag == "650":
-        parts = [_ISBD_END.sub("", part) for part in parts]
+def _add_field(values: _Values, field: Any) -> None:
+    # 880 repeats another field in its original script.
+    tag = field.get("6", "")[:3] if field.tag == "880" else field.tag
+    key = f"880_{tag}" if field.tag == "880" else tag
+    parts = _parts(field, _SUBFIELDS.get(tag, "a"))
+    if key == "650":
+        parts = list(map(_unpunctuated, parts))
         values["650"].append(" -- ".join(parts))
         values["650_headings"] += parts[:1]
         values["650_ids"] += [re.sub(r"^\(.*?\)", "", one) for one in field.get_subfields("0")]
-    elif field.tag in ("245", "520"):
-        text = " ".join(parts)
-        values[field.tag].append(_ISBD_END.sub("", text) if field.tag == "245" else text)
-    elif field.tag in ("260", "264"):
-        values[field.tag] += re.findall(r"[12]\d{3}", " ".join(parts))
-    elif field.tag == "082":  # without the marks that show where a number may be cut short
-        values[field.tag] += [re.sub("[/']", "", part) for part in parts]
-    elif (field.tag, field.indicator2) != ("856", _RELATED_RESOURCE):
-        values[field.tag] += [_ISBD_END.sub("", part) for part in parts]
+    elif tag == "520":
+        values[key].append(" ".join(parts))
+    elif tag in ("245", "242", "246"):
+        if tag != "246" or field.indicator2 == _PARALLEL_TITLE:
+            language = field.get("y") if tag == "242" else None
+            values[key].append(marked(_unpunctuated(" ".join(parts)), language))
+    elif key in ("260", "264"):
+        values[key] += _YEAR.findall(" ".join(parts))
+        values["publisher"] += map(_unpunctuated, _parts(field, "b"))
+    elif key == "041":  # older records run their codes together
+        values[key] += [part[:3] if part.isalpha() else part for part in parts]
+    elif key == "082":  # without the marks that show where a number may be cut short
+        values[key] += [re.sub("[/']", "", part) for part in parts]
+    elif (key, field.indicator2) != ("856", _RELATED_RESOURCE):
+        values[key] += map(_unpunctuated, parts)
+        if key in ("100", "110", "111") or (key in ("700", "710") and _is_author(field, "e4")):
+            values["authors"] += map(_unpunctuated, parts)
+
+
+def _unimarc_values(record: Any) -> _Values:
+    values: _Values = defaultdict(list)
+    for field in record.fields:
+        tag = field.tag
+        if field.control_field:
+            # UNIMARC's 003 is the record's address, where MARC 21's names the catalogue.
+            values[tag] += [clean(field.data)] * (tag != "003")
+            continue
+        parts = _parts(field, _UNIMARC_SUBFIELDS.get(tag, "a"))
+        if tag == "200":
+            title = ": ".join(map(_unpunctuated, _parts(field, "aehi")))
+            values["200"].append(re.sub("<<|>>", "", title))  # around words that do not sort
+            values["200_parallel"] += [one.lstrip("= ") for one in _parts(field, "d")]
+        elif tag == "100":
+            values["100"] += _YEAR.findall(field.get("a", "")[9:13])
+        elif tag in ("210", "214"):
+            values[tag] += _YEAR.findall(" ".join(parts))
+            values["publisher"] += _parts(field, "c")
+        elif tag in ("700", "701", "710", "711") or (tag == "702" and _is_author(field, "4")):
+            values["authors"].append(", ".join(map(_unpunctuated, _parts(field, "ab"))))
+        elif tag == "606":
+            values["606"].append(" -- ".join(parts))
+            values["606_headings"] += parts[:1]
+        else:
+            language = field.get("z") if tag in ("330", "510", "541") else None
+            values[tag] += [marked(part, language) for part in parts]
+    return values
+
+
+def _is_author(field: Any, role_codes: str) -> bool:
+    """An added entry may also be an editor, a supervisor, or the author of another work."""
+    roles = [one.rpartition("/")[2].lower() for one in _parts(field, role_codes)]
+    return not field.get("t") and (not roles or any(one.startswith(_AUTHORS) for one in roles))
+
+
+def _parts(field: Any, codes: str) -> list[str]:
+    return list(map(clean, field.get_subfields(*codes)))
+
+
+def _unpunctuated(text: str) -> str:
+    return _ISBD_END.sub("", text)

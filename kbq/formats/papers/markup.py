@@ -31,12 +31,24 @@ def plain_text(text: str, markup: str = "") -> str:
         text = _ACCENT.sub(lambda accent: _letter(accent[0]), text)
     elif markup and re.search(r"[\\{}$]|--|``", text):
         text = _from_latex(text) if len(text) <= _LONGEST_LATEX else _roughly_from_latex(text)
-    if "&" in text:  # some systems escape their tags, and some do so twice
-        for _ in range(2):
-            text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    text = without_entities(text)
     if "<" in text:
         text = _INLINE_TAG.sub("", _BLOCK_TAG.sub(" ", text))
     return clean(text)
+
+
+def without_entities(text: str) -> str:
+    if "&" in text:  # some systems escape their tags, and some do so twice
+        for _ in range(2):
+            text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    return text
+
+
+def name_text(text: str, markup: str = "") -> str:
+    """Names are many, and few have more LaTeX than an accent, which spares the slow parser."""
+    if markup == "latex" and "\\" not in (rough := _roughly_from_latex(text)):
+        return plain_text(rough)
+    return plain_text(text, markup)
 
 
 def abstract_text(text: str, markup: str = "") -> str:

@@ -1,39 +1,52 @@
-"""Papers in a table: kbq's own columns, or those of a known system."""
+"""Papers in a table: by kbq's own columns, the usual names for them, or a known system's."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kbq.errors import InputError, closest
-from kbq.formats.papers import dialects
-from kbq.formats.papers.dialects import Dialect, key_of
-from kbq.formats.papers.fields import to_record
+from kbq.formats.papers import annif, dialects, dspace
+from kbq.formats.papers.layouts import Layout
+from kbq.formats.papers.paths import key_of
 from kbq.formats.papers.source import Source
-from kbq.formats.tables.rows import Cells, Quirks, Row, fit_of, open_table
-from kbq.formats.tags import dspace_tags
-from kbq.records import AT_FIRST, Item, Json
+from kbq.formats.tables.rows import Cells, Quirks, column_key, open_table
+from kbq.records import Item, Rejection
 from kbq.text import clean
+
+_ONE_COLUMN_EACH = ("id", "title", "abstract", "keywords", "date", "categories", "doi")
 
 
 def read(source: Source) -> Iterator[Item]:
-    plain_fit = fit_of(source.columns.field_of, ("title", "abstract"))
-
     def fit(cells: Sequence[str]) -> int:
-        return len(cells) if dialects.recognise("table", cells) else plain_fit(cells)
+        return len(cells) if dialects.recognise("table", cells) else source.columns.fit(cells)
 
-    table = open_table(source.lines, fit, "title or abstract", _quirks_of, ", or use --map")
+    table = open_table(source.lines, fit, "title or abstract", _quirks_of, ", or use `map=`")
     header, source.header = table.header.cells, table.header.text
-    for column in source.columns.mapping.values():
+    for column in (one for columns in source.columns.mapping.values() for one in columns):
         if key_of(column) not in map(key_of, header):
             raise InputError(
-                f'--map names "{column}", which is no column.{closest(column, header)}'
+                f'`map=` names "{column}", which is no column.{closest(column, header)}'
             )
-    if dialect := dialects.recognise("table", header):
-        dialect = dialect.mapped(source.columns.mapping)
-        for cells in table.rows:
-            yield _record(dialect, header, cells) if isinstance(cells, Cells) else cells
-    else:
-        for row in table.named(source.columns.field_of):
-            yield to_record(row) if isinstance(row, Row) else row
+    layout = source.columns.layout(header, dialects.recognise("table", header))
+    _check_names(layout, table.header)
+    for row in table.rows:
+        if isinstance(row, Rejection):
+            yield row
+            continue
+        source.note(layout, row.cells)
+        if layout.dialect.name == "dspace":
+            yield dspace.from_row(layout, row)
+        else:
+            yield annif.as_document(layout.record(row.line, row.cells, row.text), layout, source)
+
+
+def _check_names(layout: Layout, header: Cells) -> None:
+    counts = Counter(map(column_key, header.cells))
+    read = {key for field in _ONE_COLUMN_EACH for key in layout.dialect.fields.get(field, ())}
+    for name in header.cells:
+        if counts[key := column_key(name)] > 1 and key in read & layout.dialect.verbatim:
+            raise InputError(
+                f'line {header.line:,}: two columns are named "{clean(name)}". Rename one.'
+            )
 
 
 def _quirks_of(header: Sequence[str]) -> Quirks:
@@ -44,35 +57,3 @@ def _quirks_of(header: Sequence[str]) -> Quirks:
         at + 1 for at, name in enumerate(header) if repeating and key_of(name).startswith(repeating)
     )
     return Quirks(dialect.unquoted, max(places, default=None))
-
-
-def _record(dialect: Dialect, header: Sequence[str], row: Cells) -> Item:
-    values: defaultdict[str, list[str]] = defaultdict(list)
-    for name, cell in zip(header, row.cells, strict=False):
-        values[key_of(name)] += (
-            _dspace_values(key_of(name), cell) if dialect.name == "dspace" else [cell]
-        )
-    if dialect.name != "dspace":
-        return dialect.record(row.line, values, row.text)
-    if values["id"] == ["+"]:  # DSpace's mark for an item that it has yet to create
-        del values["id"]
-    cells = _dspace_origin(header, row)
-    origin = (
-        {"dspace": cells, AT_FIRST: cells.get(dspace_tags.FIELD, "")} if any(values["id"]) else None
-    )
-    return dialect.record(row.line, values, row.text, origin)
-
-
-def _dspace_values(key: str, cell: str) -> list[str]:
-    # A controlled value is followed by "::authority::confidence".
-    values = [one.partition("::")[0] if "subject" in key else one for one in cell.split("||")]
-    return [" ".join(values)] if key == "dc.description.abstract" else values
-
-
-def _dspace_origin(header: Sequence[str], row: Cells) -> Json:
-    """The cells that a batch edit has to repeat, exactly as they are."""
-    return {
-        clean(name): cell
-        for name, cell in zip(header, row.cells, strict=False)
-        if key_of(name) == "id" or key_of(name).startswith(dspace_tags.SUBJECT_FIELDS)
-    }

@@ -1,10 +1,14 @@
-"""What a reader is given."""
+"""What a reader is given, and what it says of the file besides its records."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from kbq.formats.papers.fields import Columns
-from kbq.text import MAX_RECORD_CHARACTERS, Lines, too_long
+from kbq.formats.papers.layouts import Columns, Layout
+from kbq.text import MAX_RECORD_CHARACTERS, Lines, clean, too_long
+
+_MOST_LAYOUTS = 200  # of JSON objects, whose keys may differ without end
 
 
 @dataclass
@@ -14,13 +18,31 @@ class Source:
     # A reader sets these two, for the sake of rejected records.
     unit: str = "line"  # what their numbers count
     header: str = ""  # what must stand before them if they are to be loaded again
+    # And these, to tell the user how the file was understood.
+    format: str = ""
+    system: str = ""  # that wrote it, if known
+    fields: dict[str, list[str]] = field(default_factory=dict)  # with the columns that gave them
+    unread: dict[str, str] = field(default_factory=dict)  # columns, with the field each looks like
+    texts_seen: Counter[str] = field(default_factory=Counter)  # in a corpus without ids
+    _watched: dict[tuple[str, ...], dict[int, str]] = field(default_factory=dict)
 
-    def blocks(self, starts: Callable[[str, list[str]], bool]) -> Iterator[tuple[int, str]]:
-        """Runs of lines with their first number. `starts` is given a line and the run before it."""
+    def note(self, layout: Layout, cells: Sequence[Any]) -> None:
+        """An unread column is worth a word once it has a value."""
+        if layout.names not in self._watched and len(self._watched) < _MOST_LAYOUTS:
+            self._watched[layout.names] = layout.unread()
+            self.system = self.system or layout.dialect.name
+            for name, columns in layout.columns().items():
+                self.fields[name] = list(dict.fromkeys([*self.fields.get(name, ()), *columns]))
+        watched = self._watched.get(layout.names, {})
+        for at in [at for at in watched if at < len(cells) and cells[at]]:
+            self.unread[clean(layout.names[at])[:100]] = watched.pop(at)
+
+    def blocks(self, starts: Callable[[str], bool]) -> Iterator[tuple[int, str]]:
+        """Runs of lines with their first number, each from a line that `starts` one."""
         block: list[str] = []
         size = 0
         for line in self.lines:
-            if block and starts(line, block):
+            if block and starts(line):
                 yield self.lines.number - len(block), "".join(block)
                 block, size = [], 0
             block.append(line.rstrip("\r\n") + "\n")

@@ -11,7 +11,15 @@ from typing import Literal
 from kbq.errors import InputError
 from kbq.formats.tables import workbook
 from kbq.records import Rejection
-from kbq.text import MAX_RECORD_CHARACTERS, Lines, clean, too_long
+from kbq.text import (
+    MAX_RECORD_CHARACTERS,
+    UNREADABLE,
+    Lines,
+    UnknownFormatError,
+    clean,
+    too_long,
+    unreadable,
+)
 
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 30
@@ -75,8 +83,12 @@ def fit_of(field_of: FieldOf, needed: Iterable[str]) -> Fit:
 
 
 def read_table(lines: Lines, field_of: FieldOf, needed: Sequence[str]) -> Iterator[Row | Rejection]:
-    """The header must have one of the `needed` fields."""
-    return open_table(lines, fit_of(field_of, needed), " or ".join(needed)).named(field_of)
+    """The header must have one of the `needed` fields, and each character must be readable."""
+    rows = open_table(lines, fit_of(field_of, needed), " or ".join(needed)).named(field_of)
+    return (
+        Rejection(row.line, unreadable(lines), row.text) if UNREADABLE in row.text else row
+        for row in rows
+    )
 
 
 def open_table(
@@ -95,13 +107,14 @@ def open_table(
     choices = (
         (fit(_split(line, delimiter)), -number, -place)
         for number, line in enumerate(head)
+        if line.strip()
         for place, delimiter in enumerate(_DELIMITERS)
     )
     score, number, place = max(choices, default=(0, 0, 0))
     if not score:
         if (first := next(filter(None, map(clean, head)), None)) is None:
             raise InputError("the file is empty.")
-        raise InputError(
+        raise UnknownFormatError(
             f'no column is named {needed}. The file starts with "{first[:80]}". '
             f"Add or correct the header row{advice}."
         )
@@ -174,14 +187,13 @@ def _delimited_rows(
             return
         number, text = lines.number - len(taken) + 1, "".join(taken).rstrip("\r\n")
         if header is None:
-            header = cells
+            header, fewest_cells = cells, len(cells)
             yield Cells(number, cells, text)
         elif cells != header and any(map(str.strip, cells)) and text != _CODE_FENCE:
             if (at := quirks.surplus_at) is not None:
                 del cells[at : at + max(len(cells) - len(header), 0)]
-            cause = lines.undecoded(text) or (
-                quoted and _misshapen(cells, header, taken, delimiter)
-            )
+            cause = quoted and _misshapen(cells, header, taken, delimiter, fewest_cells)
+            fewest_cells = min(fewest_cells, len(cells)) if cells[1:] else fewest_cells
             yield Rejection(number, cause, text) if cause else Cells(number, cells, text)
 
 
@@ -200,7 +212,11 @@ def _fields(header: Sequence[str], field_of: FieldOf, line: int) -> dict[str, in
 
 
 def _misshapen(
-    cells: Sequence[str], header: Sequence[str], taken: Sequence[str], delimiter: str
+    cells: Sequence[str],
+    header: Sequence[str],
+    taken: Sequence[str],
+    delimiter: str,
+    fewest_cells: int,
 ) -> str | None:
     if any(map(str.strip, cells[len(header) :])):
         return (
@@ -213,7 +229,8 @@ def _misshapen(
             next(csv.reader(taken, delimiter=delimiter, skipinitialspace=True, strict=True))
         except csv.Error:
             return f"a quote is not closed properly, which takes in {len(taken):,} line(s)"
-    if len(cells) < len(header) and not taken[-1].endswith(("\n", "\r")):
+    # Where a program leaves out a row's empty last cells, earlier rows are as short.
+    if len(cells) < fewest_cells and not taken[-1].endswith(("\n", "\r")):
         return (
             f"the file ends after {len(cells)} of this row's {len(header)} cells; it may be cut off"
         )

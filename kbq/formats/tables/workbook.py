@@ -9,10 +9,11 @@ from datetime import datetime
 from typing import IO, Any
 
 from kbq.errors import InputError
-from kbq.text import MAX_RECORD_CHARACTERS, CutOffError, Lines, too_long, whole
+from kbq.text import MAX_RECORD_CHARACTERS, CutOffError, Lines, UnknownFormatError, too_long, whole
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 _MAX_CELL_CHARACTERS = 32_767  # Excel's own limit
+_NEAR_COLUMNS = 256
 _ZERO_PADDED = re.compile(r"(0+)(?:\.(0+))?")
 
 Rows = Iterator[tuple[int, list[str]]]  # those that are not blank, with their numbers
@@ -29,7 +30,7 @@ def sheets(lines: Lines) -> list[tuple[str, Rows]]:
     try:
         archive = zipfile.ZipFile(content)
         if "[Content_Types].xml" not in archive.namelist():
-            raise InputError(
+            raise UnknownFormatError(
                 "this is a zip archive, not an XLSX workbook. Unpack it, or save as XLSX."
             )
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -86,19 +87,42 @@ def write(
 
 
 def _rows(sheet: Any) -> Rows:
-    sheet.reset_dimensions()  # some programs record a wrong size
     number = 0
+    far: dict[int, int] = {}  # the places of filled columns past the near ones, with no gaps
     try:
-        for number, row in enumerate(sheet.iter_rows(), 1):
-            cells = list(map(_text, row))
-            if sum(map(len, cells)) > MAX_RECORD_CHARACTERS:
+        for number, filled in _filled_cells(sheet):
+            texts = {
+                at if at < _NEAR_COLUMNS else far.setdefault(at, _NEAR_COLUMNS + len(far)): text
+                for at, text in filled.items()
+                if at < _NEAR_COLUMNS or text.strip()
+            }
+            if sum(map(len, texts.values())) > MAX_RECORD_CHARACTERS:
                 raise too_long(f"line {number:,}")
-            if any(map(str.strip, cells)):
-                yield number, cells
+            if any(map(str.strip, texts.values())):
+                yield number, [texts.get(at, "") for at in range(max(texts) + 1)]
     except InputError:
         raise
     except Exception as error:
         raise CutOffError(number, error) from error
+
+
+def _filled_cells(sheet: Any) -> Iterator[tuple[int, dict[int, str]]]:
+    """From openpyxl's parser: its `iter_rows` makes up every cell and row that the file skips."""
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import WorkSheetParser
+
+    book = sheet.parent
+    with sheet._get_source() as source:
+        parser = WorkSheetParser(
+            source,
+            sheet._shared_strings,
+            True,
+            book.epoch,
+            book._date_formats,
+            book._timedelta_formats,
+        )
+        for number, cells in parser.parse():
+            yield number, {one["column"] - 1: _text(ReadOnlyCell(sheet, **one)) for one in cells}
 
 
 def _text(cell: Any) -> str:

@@ -8,7 +8,7 @@ import csv
 from collections.abc import Iterable
 from typing import IO
 
-from kbq.formats.papers.dialects import key_of
+from kbq.formats.papers.paths import key_of
 from kbq.records import AT_FIRST, RELEASED, Tagged, match_key
 
 SUBJECT_FIELDS = "dc.subject"  # ingest remembers the columns whose names start so

@@ -1,0 +1,215 @@
+"""Any serialisation of MARC as pymarc's records: ISO 2709, MARCXML, MARC-in-JSON and .mrk."""
+
+import logging
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from kbq.errors import InputError
+from kbq.formats import json_stream, xml_stream
+from kbq.formats.xml_stream import text_of
+from kbq.text import DAMAGE, MAX_RECORD_CHARACTERS, CutOffError, Lines, encoding_of, too_long
+
+_LEADER = re.compile(rb"\d{5}.{7}\d{5}.{7}[0-9A-Za-z]{3}\d{9}", re.DOTALL)
+_LEADER_LENGTH = 24
+_BETWEEN_RECORDS = b"\xef\xbb\xbf\r\n \x00\x1a"
+_END = b"\x1d"
+_TEXT_FIELD = re.compile(r"=(\w{3})(?:  ?|$)")
+_MNEMONICS = {"{dollar}": "$", "{bsol}": "\\", "{lcub}": "{", "{rcub}": "}", "{copy}": "©"}
+# MARCMaker writes an accent by its name, before its letter.
+_ACCENTS = {
+    "grave": "\u0300",
+    "acute": "\u0301",
+    "circ": "\u0302",
+    "tilde": "\u0303",
+    "macr": "\u0304",
+    "breve": "\u0306",
+    "dot": "\u0307",
+    "uml": "\u0308",
+    "ring": "\u030a",
+    "dblac": "\u030b",
+    "caron": "\u030c",
+    "cedil": "\u0327",
+    "ogon": "\u0328",
+}
+_MNEMONIC = re.compile(rf"\{{({'|'.join(_ACCENTS)})\}}(\w)|\{{\w{{2,8}}\}}")
+
+
+class Entry(NamedTuple):
+    place: int  # its line; in ISO 2709 and JSON, its number
+    record: Any  # a pymarc.Record, or None if it is damaged
+    damage: str = ""
+
+
+def is_binary(lines: Lines) -> bool:
+    return bool(_LEADER.match(lines.start.lstrip(_BETWEEN_RECORDS)))
+
+
+def is_text(lines: Lines) -> bool:
+    return bool(re.match(r"=(LDR|00\d) ", lines.head))
+
+
+def is_element(element: Any) -> bool:
+    children = element.iterchildren("{*}leader", "{*}controlfield", "{*}datafield")
+    return next(children, None) is not None
+
+
+def is_object(value: Any) -> bool:
+    return isinstance(value, dict) and "leader" in value and isinstance(value.get("fields"), list)
+
+
+def is_unimarc(record: Any) -> bool:
+    return "200" in record and "245" not in record
+
+
+def entries(lines: Lines) -> Iterator[Entry]:
+    """The records of a file in whichever serialisation it has."""
+    if is_binary(lines):
+        return from_binary(lines)
+    if is_text(lines):
+        return from_text(lines)
+    if xml_stream.is_xml(lines):
+        outer = xml_stream.elements(lines, ["record"])  # a service may wrap each in its own
+        inner = (one for element in outer for one in element.iter("{*}record") if is_element(one))
+        return (Entry(one.sourceline, from_element(one)) for one in inner)
+    if not lines.head.startswith(("{", "[")):
+        raise InputError("this is not MARC in ISO 2709, MARCXML, MARC-in-JSON or .mrk.")
+    return (
+        Entry(number, from_object(one)) if is_object(one) else Entry(number, None, "not MARC")
+        for number, one in enumerate(json_stream.records(lines), 1)
+    )
+
+
+def from_binary(lines: Lines) -> Iterator[Entry]:
+    logging.getLogger("pymarc").setLevel(logging.ERROR)
+    for number, data in enumerate(_split(lines), 1):
+        try:
+            yield Entry(number, _decoded(data, lines))
+        except InputError as error:
+            yield Entry(number, None, str(error))
+        except Exception as error:  # pymarc raises its own errors and Python's alike
+            yield Entry(number, None, f"the record is damaged or cut off ({error})")
+
+
+def from_element(element: Any) -> Any:
+    record = _record(element.findtext("{*}leader", ""))
+    for field in element.iterchildren("{*}controlfield", "{*}datafield"):
+        subfields = [(one.get("code", ""), text_of(one)) for one in field]
+        indicators = (field.get("ind1", " "), field.get("ind2", " "))
+        _add(record, field.get("tag", ""), indicators, subfields, text_of(field))
+    return record
+
+
+def from_object(value: dict[str, Any]) -> Any:
+    record = _record(str(value["leader"]))
+    for tag, content in _pairs(value["fields"]):
+        if isinstance(content, dict):
+            subfields = [(code, str(text or "")) for code, text in _pairs(content.get("subfields"))]
+            indicators = (str(content.get("ind1") or " "), str(content.get("ind2") or " "))
+            _add(record, tag, indicators, subfields, "")
+        else:
+            _add(record, tag, (" ", " "), [], str(content or ""))
+    return record
+
+
+def from_text(lines: Lines) -> Iterator[Entry]:
+    fields: list[tuple[str, list[str]]] = []
+    start = size = 0
+    for line in filter(str.strip, lines):
+        tagged = _TEXT_FIELD.match(line := line.rstrip("\r\n"))
+        if tagged and fields and tagged[1] in ("LDR", "000"):
+            yield Entry(start, _from_fields(fields))
+            fields, size = [], 0
+        if (size := size + len(line)) > MAX_RECORD_CHARACTERS:
+            raise too_long(f"line {start:,}: the record")
+        if tagged:
+            start = start if fields else lines.number
+            fields.append((tagged[1], [line[tagged.end() :]]))
+        elif fields:
+            fields[-1][1].append(line)
+    if fields:
+        yield Entry(start, _from_fields(fields))
+
+
+def _from_fields(fields: list[tuple[str, list[str]]]) -> Any:
+    """A backslash stands for a blank, outside subfields."""
+    texts = [(tag, " ".join(parts)) for tag, parts in fields]
+    leader = texts.pop(0)[1] if texts[0][0] in ("LDR", "000") else ""
+    record = _record(leader.replace("\\", " "))
+    for tag, text in texts:
+        fixed, *parts = text.replace("\\", " ").split("$") if tag < "010" else text.split("$")
+        marks = fixed.replace("\\", " ").ljust(2)
+        subfields = [(part[0], _MNEMONIC.sub(_character, part[1:])) for part in parts if part]
+        _add(record, tag, (marks[0], marks[1]), subfields, _MNEMONIC.sub(_character, fixed))
+    return record
+
+
+def _character(mnemonic: re.Match[str]) -> str:
+    if mnemonic[1]:
+        return mnemonic[2] + _ACCENTS[mnemonic[1]]
+    from html.entities import html5  # MarcEdit names whole letters as HTML does
+
+    return _MNEMONICS.get(mnemonic[0]) or html5.get(f"{mnemonic[0][1:-1]};", mnemonic[0])
+
+
+def _decoded(data: bytes, lines: Lines) -> Any:
+    import pymarc
+
+    data = re.sub(rb"[^ -~]", b" ", data[:_LEADER_LENGTH]) + data[_LEADER_LENGTH:]
+    undeclared = data[9:10] != b"a" and not data.isascii()
+    # Many systems write UTF-8 without saying so. The separators would make it look binary.
+    utf8 = undeclared and encoding_of(re.sub(rb"[\x00-\x1f]", b" ", data)) == "utf-8"
+    with warnings.catch_warnings(action="ignore"):
+        record = pymarc.Record(data, force_utf8=utf8, hide_utf8_warnings=True)
+    if undeclared and not utf8 and is_unimarc(record):
+        if not lines.encoding_is_given:
+            raise InputError(
+                "this UNIMARC record is not in UTF-8; export it so, or use `encoding=` "
+                "(ISO 5426 is not read)"
+            )
+        # pymarc takes the name "iso8859-1" to mean MARC-8.
+        encoding = "latin-1" if lines.encoding == "iso8859-1" else lines.encoding
+        return pymarc.Record(data, file_encoding=encoding)
+    return record
+
+
+def _split(lines: Lines) -> Iterator[bytes]:
+    """At the terminators, since a wrong length in one leader would cost every later record."""
+    rest = b""
+    try:
+        while chunk := lines.raw.read(1 << 20):
+            *records, rest = (rest + chunk).split(_END)
+            yield from (record.lstrip(_BETWEEN_RECORDS) + _END for record in records)
+            if len(rest) > MAX_RECORD_CHARACTERS:
+                raise too_long("a record")
+    except DAMAGE as error:
+        raise CutOffError(0, error) from error
+    if rest.strip(_BETWEEN_RECORDS):
+        yield rest
+
+
+def _pairs(objects: Any) -> Iterator[tuple[str, Any]]:
+    for one in objects if isinstance(objects, list) else ():
+        yield from one.items() if isinstance(one, dict) else ()
+
+
+def _record(leader: str) -> Any:
+    import pymarc
+
+    record = pymarc.Record()
+    record.leader = pymarc.Leader(leader.ljust(_LEADER_LENGTH)[:_LEADER_LENGTH])
+    return record
+
+
+def _add(
+    record: Any, tag: str, indicators: tuple[str, str], subfields: list[tuple[str, str]], data: str
+) -> None:
+    import pymarc
+
+    # pymarc takes a tag such as "²" for a number, and then fails to convert it.
+    usable = tag.isascii() and len(tag) <= 3
+    listed = [pymarc.Subfield(*one) for one in subfields]
+    field = pymarc.Field(tag if usable else "", pymarc.Indicators(*indicators), listed, data)
+    field.tag = field.tag or tag
+    record.add_field(field)

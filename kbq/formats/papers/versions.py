@@ -1,0 +1,114 @@
+"""Pairs a record's titles and abstracts by their language."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kbq import languages
+from kbq.records import Version
+
+# Beside an abstract, a text this much shorter is a note on funding or extent, and no translation.
+_SHORTER = 3
+_FEWEST_BYTES = 40  # of a text whose language can be told, where it may be a mere name
+
+
+class Marked(str):
+    """A value whose file says what language it is in."""
+
+    __slots__ = ("language",)
+    language: str
+
+
+class Wording(NamedTuple):
+    language: str | None
+    title: str | None
+    abstract: str | None
+    versions: tuple[Version, ...] | None = None
+
+
+def marked(text: str, language: object) -> str:
+    if not isinstance(language, str) or not language or isinstance(text, Marked):
+        return text
+    value = Marked(text)
+    value.language = language
+    return value
+
+
+def mark_of(text: str) -> str | None:
+    return text.language if isinstance(text, Marked) else None
+
+
+def paired(
+    titles: Sequence[str], abstracts: Sequence[str], parts: int, stated: str | None
+) -> Wording:
+    """The best values come first. So many `parts` of the abstracts belong together."""
+    title = titles[0] if titles else None
+    abstract = " ".join(abstracts[:parts]) or None
+    if len(titles) > 1 or len(abstracts) > 1:
+        by_abstract = _abstracts_by_language(abstracts, parts)
+        by_title = _titles_by_language(titles, list(by_abstract), stated)
+        if len(by_title) > 1 or len(by_abstract) > 1:
+            whole = [one for one in by_title if one in by_abstract]
+            main = stated if stated in whole else next(iter(whole), None)
+            if main:
+                title, abstract = by_title.pop(main), by_abstract.pop(main)
+            else:  # no language has both, so the first of each stay together
+                main = next(iter(by_abstract or by_title))
+                abstract = by_abstract.pop(main, abstract)
+                by_title = {one: text for one, text in by_title.items() if text is not title}
+            versions = (
+                Version(one, by_title.get(one, ""), by_abstract.get(one, ""))
+                for one in by_title | by_abstract
+            )
+            return Wording(main or stated, title, abstract, tuple(versions))
+    return Wording(stated or _marked_language([*abstracts[:1], *titles[:1]]), title, abstract)
+
+
+def _abstracts_by_language(abstracts: Sequence[str], parts: int) -> dict[str, str]:
+    found: dict[str, list[str]] = {}
+    language, longest = None, max(map(len, abstracts), default=0)
+    for place, (text, mark) in enumerate(zip(abstracts, _marks(abstracts), strict=True)):
+        is_note = _SHORTER * len(text) < longest and not (mark and place < parts)
+        if not place:
+            language = mark or languages.detect(text)
+        elif not is_note and (mark or len(text.encode()) >= _FEWEST_BYTES):
+            language = mark or languages.detect(text, languages.SURE) or language
+        elif place >= parts:
+            continue
+        if not language:  # of the first, which the others would push out
+            return {}
+        if place < parts or language not in found:
+            found.setdefault(language, []).append(text)
+    return {language: " ".join(some) for language, some in found.items()}
+
+
+def _titles_by_language(
+    titles: Sequence[str], of_abstracts: list[str], stated: str | None
+) -> dict[str, str]:
+    """A title is too short to show its language for certain, unless an abstract bears it out."""
+    found: dict[str | None, str] = {}
+    for title, mark in zip(titles, _marks(titles), strict=True):
+        guess = mark or languages.detect(title)
+        trusted = mark or guess in of_abstracts
+        found.setdefault(guess if trusted else languages.detect(title, languages.SURE), title)
+    if titles and found.get(None) is titles[0]:
+        untitled = (one for one in (stated, *of_abstracts) if one and one not in found)
+        if (language := next(untitled, None)) is None:
+            return {(stated or next(iter(of_abstracts), "")): titles[0]}
+        found = {language: titles[0]} | found
+    return {language: title for language, title in found.items() if language}
+
+
+def _marks(texts: Sequence[str]) -> list[str | None]:
+    """One mark on several values is a form's default, and tells nothing."""
+    marks = list(map(_code, texts))
+    return marks if len(marks) == 1 or len(set(marks)) > 1 else [None] * len(marks)
+
+
+def _marked_language(texts: Sequence[str]) -> str | None:
+    mark = next(filter(None, map(_code, texts)), None)
+    # Repositories mark as English whatever nobody has marked.
+    return languages.detect(texts[0], languages.SURE) or mark if mark == "en" else mark
+
+
+def _code(text: str) -> str | None:
+    return languages.code_of(mark_of(text) or "") if isinstance(text, Marked) else None
