@@ -9,7 +9,7 @@ from itertools import cycle
 from pathlib import Path
 
 from benchmarks.harness import Library, fresh_folder
-from kbq.learning.text.documents import Documents
+from kbq.learning.text.documents import Document, Documents
 
 WIKIPEDIA = "knowledge/wikipedia/cs-articles.jsonl.gz"
 
@@ -58,4 +58,4 @@ def copies(papers: list[dict], count: int, prefix: str = "") -> Iterator[dict]:
 
 
 def documents(papers: Sequence[dict]) -> Documents:
-    return Documents([one["title"] for one in papers], [one["abstract"] for one in papers])
+    return Documents([Document(one["title"], one["abstract"], "en") for one in papers])

@@ -78,6 +78,10 @@ class Rejection:
     text: str
 
 
+# What a model can learn from. The abstract brings any full text with it.
+MODEL_FIELDS = ("title", "abstract", "keywords", "authors", "source")
+DEFAULT_FIELDS = MODEL_FIELDS[:3]
+
 TAGGINGS = ("primary", "equal")  # whether a paper's first subject counts for more than the others
 
 LabelKind: TypeAlias = Literal["preferred", "alternative", "hidden"]
@@ -205,11 +209,17 @@ class Suggestion(NamedTuple):
     confidence: float  # the chance that it applies at all
 
 
+class SimilarPaper(NamedTuple):
+    id: str
+    title: str = ""
+
+
 class Evidence(NamedTuple):
     """What speaks for a category in a text, strongest first."""
 
     words: list[str]
     entities: list[str]
+    papers: list[SimilarPaper]  # labelled with the category
 
 
 @dataclass(frozen=True, slots=True)

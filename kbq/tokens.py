@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import Stemmer
 
@@ -50,10 +50,10 @@ def split_words(text: str) -> list[str]:
     return text.translate(_FOLDING).split()
 
 
-def folded_bytes(text: str) -> bytes:
+def folded_bytes(text: str, table: Mapping[int, str] = _FOLDING) -> bytes:
     """The same words in UTF-8, with nothing but spaces around them."""
     if not text.isascii():
-        text = _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)
+        text = _NOT_ASCII.sub(lambda run: run[0].translate(table), text)
     return text.encode().translate(_ASCII_FOLDING)
 
 

@@ -109,6 +109,7 @@ def _review(library, ask):
 
 def _retrain(library, ask):
     library.run("models", "promote", 2)  # a quick method
+    library.run("categories", "automatic", "law", "default")  # for papers enough to meet the target
     retrain = ("retrain", "--collection", "train")
     promoted = ask("promoted", *retrain, "--margin", 1)
     ask("a challenger", "models", "show", promoted["model"])

@@ -28,7 +28,7 @@ def fit_svms(matrix, primary, weight=1.0):
     targets = sparse.csr_array(
         weight * np.eye(primary.max() + 1, dtype=np.float32)[primary[LEARNT]]
     )
-    return svm.fit_svms(matrix, LEARNT, targets, 0, lambda: None)
+    return svm.fit_svms(matrix, LEARNT, targets, 0, lambda _: None)
 
 
 def test_the_svms_are_about_as_accurate_as_liblinear(problem):
@@ -99,7 +99,9 @@ def test_the_network_ranks_candidates_with_weights_that_they_share():
 def test_the_ranker_learns_which_candidate_is_primary_and_which_apply():
     signals = points(2000, 10, 4)
     best, applies = signals[..., 0].argmax(axis=1), signals[..., 1] > 0.4
-    lesson = Lesson(signals[LEARNT], np.eye(10, dtype=bool)[best[LEARNT]], applies[LEARNT])
+    lesson = Lesson(
+        signals[LEARNT], np.eye(10)[best[LEARNT]], applies[LEARNT], np.ones_like(applies[LEARNT])
+    )
     logits = Ranker.fit([lesson], 0)(signals)
     assert (logits[..., 0].argmax(axis=1) == best)[len(LEARNT) :].mean() > 0.9
     assert ((logits[..., 1] > 0) == applies)[len(LEARNT) :].mean() > 0.95

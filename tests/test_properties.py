@@ -16,13 +16,13 @@ from kbq.formats.papers.source import Source
 from kbq.learning import artefacts
 from kbq.learning.numeric.arrays import count_matrix
 from kbq.learning.policy.metrics import Tally
+from kbq.learning.text.documents import Document, Documents
 from kbq.learning.text.features import Features
 from kbq.learning.text.word_arrays import split_all
-from kbq.learning.text.words import Words
 from kbq.records import Prediction, Record, Suggestion
 from kbq.settings import Settings, hide_passwords
 from kbq.text import Lines, clean
-from kbq.tokens import split_words
+from kbq.tokens import folded_bytes, split_words
 
 sentences = st.lists(st.sampled_from(["star", "stars", "gene", "the", "court", "Été", "42"])).map(
     " ".join
@@ -68,10 +68,10 @@ def test_count_matrix_counts(cells):
 
 @given(st.lists(st.tuples(sentences, sentences), min_size=1, max_size=6))
 def test_a_texts_features_do_not_depend_on_its_batch_or_on_storage(texts):
-    words = Words.of(*zip(*texts, strict=True))
+    words = Documents([Document(*text) for text in texts]).words
     features = Features.fit([words])
     restored = artefacts.unpack(artefacts.pack(features))
-    alone = restored.transform_all([Words.of([title], [body]) for title, body in texts])
+    alone = restored.transform_all([Documents([Document(*text)]).words for text in texts])
     assert np.array_equal(features.transform(words).toarray(), alone.toarray())
 
 
@@ -81,7 +81,7 @@ def test_metrics_agree_with_scikit_learn(pairs):
     for label, predicted in pairs:
         tally.add([label], Prediction([Suggestion(predicted, 0.5, 0.5)], [predicted]))
     truth, predictions = zip(*pairs, strict=True)
-    report = tally.report()
+    report = tally.report({})
     macro = f1_score(truth, predictions, labels=sorted(set(truth)), average="macro")
     assert report.accuracy == pytest.approx(accuracy_score(truth, predictions))
     assert report.macro_f1 == pytest.approx(macro)
@@ -101,7 +101,7 @@ def test_a_password_is_hidden_or_its_url_refused_unquoted(awkward):
 @given(st.lists(st.text(st.characters(exclude_categories=())) | st.text("aaaaaaAé ", max_size=90)))
 def test_a_batch_is_split_as_its_texts_are(texts):
     texts = [*texts, *("a" * size + "b a" for size in (7, 8, 15, 16, 17, 16))]
-    distinct, numbers, counts = split_all(texts)
+    distinct, numbers, counts = split_all(list(map(folded_bytes, texts)))
     words = [word for text in texts for word in split_words(text)]
     assert distinct == list(dict.fromkeys(words))
     assert [distinct[number] for number in numbers] == words

@@ -1,20 +1,23 @@
 """The hybrid method as a scikit-learn classifier."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
+from kbq import languages
 from kbq.learning.encoders import DEFAULT_ENCODER, ENCODERS
 from kbq.learning.methods.contract import NoSettings
-from kbq.learning.methods.hybrid.method import Hybrid
-from kbq.learning.numeric.arrays import Floats, batches, softmax
+from kbq.learning.methods.hybrid import Hybrid
+from kbq.learning.numeric.arrays import Floats, softmax
+from kbq.learning.progress import Progress
 from kbq.learning.task import Task
-from kbq.learning.text.documents import Documents
+from kbq.learning.text.documents import Document, Documents
 from kbq.learning.training import train
 from kbq.records import Category
 from kbq.text import clean
@@ -26,7 +29,7 @@ class HybridTagger(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Args:
         categories: A name and a few words on each category, by its label. They carry categories
             with few labelled texts or none. Default: the labels alone.
-        encoder: "word2vec", "doc2vec" or "minilm".
+        encoder: "word2vec", "doc2vec", "minilm" or "multilingual".
         random_state: The seed.
 
     Attributes:
@@ -44,23 +47,31 @@ class HybridTagger(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.encoder = encoder
         self.random_state = random_state
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = tags.target_tags.required = False
+        tags.classifier_tags.multi_label = True
+        return tags
+
     def fit(self, X: Iterable[str], y: Iterable[Any] | None = None) -> Self:  # noqa: N803
-        """For each text, `y` has a label, a list of labels with the primary first, or None."""
+        """For each text, `y` has a label, a list of labels with the primary first, or None.
+
+        A matrix of zeros and ones marks each text's labels, which are its columns' numbers.
+        """
         documents, described = _documents(X), self.categories or {}
-        labels = [[] for _ in documents.bodies] if y is None else list(map(_as_list, y))
-        classes = sorted({*described, *(label for some in labels for label in some)})
+        labels, columns = _label_lists(y) if y is not None else ([[]] * len(documents), 0)
+        classes = sorted({*described, *range(columns), *(one for some in labels for one in some)})
         if len(labels) != len(documents):
             raise ValueError(f"X has {len(documents)} texts, but y has {len(labels)} entries.")
         if len(classes) < 2:
             raise ValueError(f"`categories` and y must give two categories or more, not {classes}.")
         if self.encoder not in ENCODERS:
             raise ValueError(f"encoder must be one of {list(ENCODERS)}, not {self.encoder!r}.")
-
         column = {label: place for place, label in enumerate(classes)}
         with threadpool_limits(1):
-            corpus = [part.words for part in _parts(documents)]
-            self._encoder = ENCODERS[self.encoder].fit(corpus, lambda: None)
-            documents.vectors = np.vstack(list(map(self._encoder.encode, _parts(documents))))
+            self._encoder = ENCODERS[self.encoder].fit(documents, Progress())
+            documents.vectors = np.vstack(list(map(self._encoder.encode, documents.in_batches())))
             task = Task(
                 [Category(str(n), str(c), described.get(c, "")) for c, n in column.items()],
                 documents,
@@ -76,9 +87,15 @@ class HybridTagger(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Iterable[str]) -> Floats:  # noqa: N803
         """(texts, classes): the chance of being the primary category."""
         check_is_fitted(self)
-        logits = [self._tagger.method.score(part).primary for part in self._embedded(X)]
-        stacked = np.vstack([np.empty((0, len(self.classes_))), *logits])
-        return softmax(self._tagger.calibration.scale * stacked)
+        parts = [np.empty((0, len(self.classes_)))]
+        for documents in self._embedded(X):
+            candidates = self._tagger.candidates(documents)
+            shares = softmax(self._tagger.calibration.scale * candidates.primary.astype(float))
+            # A spare last column takes the places without a candidate.
+            wide = np.full((len(documents), len(self.classes_) + 1), 1e-20)
+            np.put_along_axis(wide, candidates.columns, shares, axis=1)
+            parts.append(wide[:, :-1] / wide[:, :-1].sum(axis=1, keepdims=True))
+        return np.vstack(parts)
 
     def predict(self, X: Iterable[str]) -> NDArray[Any]:  # noqa: N803
         """Each text's primary category. Unlike `predict_tags`, it never abstains."""
@@ -92,8 +109,20 @@ class HybridTagger(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         predictions = (one for part in self._embedded(X) for one in self._tagger.predict(part))
         return [[classes[int(tag)] for tag in prediction.tags] for prediction in predictions]
 
-    def _embedded(self, texts: Iterable[str]) -> Iterable[Documents]:
-        for part in _parts(_documents(texts)):
+    def score(self, X: Iterable[str], y: Iterable[Any], sample_weight: Any = None) -> float:  # noqa: N803
+        """The share of the labelled texts whose primary is found. A matrix's labels all count."""
+        labels, columns = _label_lists(y)
+        pairs = zip(self.predict(X).tolist(), labels, strict=True)
+        right = [said in (some if columns else some[:1]) for said, some in pairs]
+        weights = np.array(list(map(bool, labels))) * (
+            1 if sample_weight is None else sample_weight
+        )
+        if not weights.any():
+            raise ValueError("y has no labels to compare with.")
+        return float(np.average(right, weights=weights))
+
+    def _embedded(self, texts: Iterable[str]) -> Iterator[Documents]:
+        for part in _documents(texts).in_batches():
             part.vectors = self._encoder.encode(part)
             yield part
 
@@ -101,15 +130,29 @@ class HybridTagger(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 def _documents(texts: Iterable[str]) -> Documents:
     if isinstance(texts, str):
         raise ValueError("X must be a list of texts, not one text.")
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+        kind = type(texts).__name__
+        raise ValueError(
+            f"X must be a list of texts, not a {kind}. Pass its values, or one column."
+        )
     bodies = list(texts)
     for place, text in enumerate(bodies):
         if not isinstance(text, str):
             raise ValueError(f"X[{place}] must be a text, not {text!r}.")
-    return Documents([""] * len(bodies), list(map(clean, bodies)))
+    return Documents([Document("", text, languages.detect(text)) for text in map(clean, bodies)])
 
 
-def _parts(documents: Documents) -> Iterable[Documents]:
-    return (documents.take(range(part.start, part.stop)) for part in batches(len(documents)))
+def _label_lists(y: Any) -> tuple[list[list[Any]], int]:
+    """Each text's labels and, if `y` is a matrix that marks them, its width."""
+    if isinstance(y, Mapping):
+        raise ValueError("y must have an entry for each text, not be a dict. Pass its values.")
+    rows = list(y.toarray() if sparse.issparse(y) else np.asarray(y) if hasattr(y, "ndim") else y)
+    widths = {0 if one is None or np.isscalar(one) else len(one) for one in rows}
+    marks = len(widths) == 1 and min(widths) > 1 and all(v in (0, 1) for one in rows for v in one)
+    # Lists such as [0, 1] and [1, 0] could also be labels, the primary first.
+    if marks and (hasattr(y, "ndim") or any(len(set(one)) < len(one) for one in rows)):
+        return [np.flatnonzero(one).tolist() for one in rows], min(widths)
+    return list(map(_as_list, rows)), 0
 
 
 def _as_list(labels: Any) -> list[Any]:

@@ -103,6 +103,8 @@ class Library:
         kb: Sequence[str] | None = None,
         seed: int = 0,
         precision: float | None = None,
+        recall: float | None = None,
+        fields: Sequence[str] | None = None,
         promote: bool = False,
         wait: bool = True,
     ) -> Json:
@@ -115,6 +117,8 @@ class Library:
             kb=kb,
             seed=seed,
             precision=precision,
+            recall=recall,
+            fields=fields,
             promote=promote,
             wait=wait,
         )
@@ -157,10 +161,14 @@ class Library:
         """Go back to the previous model and its tags. People's decisions stay."""
         return _json(self._service.models.roll_back(scheme=self._scheme))
 
-    def set_precision(self, precision: float | None, *, model: int | None = None) -> Json:
+    def set_precision(
+        self, precision: float | None, *, recall: float | None = None, model: int | None = None
+    ) -> Json:
         """Change a model's precision target, or remove it, without training again."""
         models = self._service.models
-        return _json(models.set_precision(precision, scheme=self._scheme, model=model))
+        return _json(
+            models.set_precision(precision, recall=recall, scheme=self._scheme, model=model)
+        )
 
     def evaluate(self, *, collection: str | None = None, model: int | None = None) -> Json:
         """Measure a model against labelled papers."""

@@ -97,6 +97,12 @@ _ENCODING = _Checked("name", click.STRING, arguments.check_encoding)
 scheme_option = click.option("--scheme", type=NAME, help="Needed if there are several schemes.")
 model_option = click.option("--model", type=NUMBER, metavar="ID", help="Default: the active model.")
 collection_option = click.option("--collection", type=NAME, help="Default: all papers.")
+recall_option = click.option(
+    "--recall",
+    type=float,
+    metavar="R",
+    help="Review a paper unless its sure tags should cover this share of its subjects.",
+)
 limit_option = click.option(
     "--limit", type=NUMBER, metavar="N", default=20, show_default=True, help="0 lists all."
 )

@@ -8,6 +8,7 @@ from kbq.cli import display
 from kbq.cli.app import NUMBER, App, limit_option, reports, wait_option
 from kbq.cli.display import Percent
 from kbq.cli.outcomes import print_outcome, show_job
+from kbq.cli.progress import doing
 from kbq.errors import KbqError
 from kbq.results.jobs import JobDetails, JobSummary, RejectedRecord, State
 
@@ -106,7 +107,7 @@ def _print_job(job: JobDetails) -> None:
     )
     display.say()
     display.table(
-        ("stage", "queue", "progress", "steps", "attempts", "seconds", "errors"),
+        ("stage", "queue", "progress", "steps", "attempts", "seconds", "now", "errors"),
         (
             (
                 stage.stage,
@@ -115,6 +116,7 @@ def _print_job(job: JobDetails) -> None:
                 f"{stage.steps_done}/{stage.steps}",
                 stage.attempts,
                 stage.seconds,
+                doing(stage),
                 list(map(display.as_flags, stage.errors)),
             )
             for stage in job.stages

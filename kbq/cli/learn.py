@@ -13,12 +13,13 @@ from kbq.cli.app import (
     collection_option,
     model_option,
     pairs,
+    recall_option,
     reports,
     scheme_option,
     wait_option,
 )
 from kbq.cli.outcomes import show_job
-from kbq.records import SOURCES
+from kbq.records import MODEL_FIELDS, SOURCES
 from kbq.service.training import DEFAULT_ENCODER, DEFAULT_MARGIN, DEFAULT_METHOD, ENCODERS, METHODS
 
 
@@ -39,6 +40,10 @@ def embed(app: App, **options: Any) -> None:
     The encoder learns from the stored papers, and learns again when their text has doubled.
     """
     show_job(app, app.service.training.embed(**options))
+
+
+def _fields(_: click.Context, __: click.Parameter, value: str | None) -> list[str] | None:
+    return None if value is None else [name.strip().lower() for name in value.split(",")]
 
 
 def _sources(_: click.Context, __: click.Parameter, value: str | None) -> list[str] | None:
@@ -67,6 +72,13 @@ def _sources(_: click.Context, __: click.Parameter, value: str | None) -> list[s
     type=PRECISION,
     metavar="P",
     help="Tag automatically only at this precision. Default: the active model's target.",
+)
+@recall_option
+@click.option(
+    "--fields",
+    metavar="FIELD,...",
+    callback=_fields,
+    help=f"Some of {','.join(MODEL_FIELDS)}. Default: the first three.",
 )
 @click.option(
     "--setting",
@@ -108,7 +120,7 @@ def classify(app: App, **options: Any) -> None:
     metavar="M",
     default=DEFAULT_MARGIN,
     show_default=True,
-    help="How much accuracy the new model may lose and still be promoted.",
+    help="How much accuracy, or nDCG@5, the new model may lose and still be promoted.",
 )
 @click.option("--force", is_flag=True, help="Train even if nothing has changed.")
 @wait_option

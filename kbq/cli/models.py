@@ -1,5 +1,7 @@
 """`kbq models`."""
 
+from typing import Any
+
 import click
 
 from kbq.cli import display
@@ -9,6 +11,7 @@ from kbq.cli.app import (
     PRECISION,
     App,
     model_option,
+    recall_option,
     reports,
     scheme_option,
 )
@@ -59,13 +62,14 @@ def rollback(app: App, scheme: str | None) -> None:
 
 @models.command("precision")
 @click.argument("target", metavar="P|none")
+@recall_option
 @scheme_option
 @model_option
 @reports
-def set_precision(app: App, target: str, scheme: str | None, model: int | None) -> None:
+def set_precision(app: App, target: str, **options: Any) -> None:
     """Change a model's precision target, without training or classifying again."""
     precision = None if target.lower() == "none" else PRECISION.convert(target, None, None)
-    changed = app.service.models.set_precision(precision, scheme=scheme, model=model)
+    changed = app.service.models.set_precision(precision, **options)
     app.show(changed, lambda one: display.say(promise(one.target) or "The model has no target."))
 
 

@@ -58,6 +58,13 @@ def held_out_accuracy(validation: Validation | None) -> str:
     if validation is None:
         return "unknown (too few labels to measure it)"
     low, high = validation.accuracy_interval
+    if validation.ranking and validation.tagging == "equal":
+        return (
+            f"first tag right for {validation.accuracy:.1%} "
+            f"(95% interval {low:.1%} to {high:.1%}), "
+            f"nDCG@5 {validation.ranking.ndcg_at_5:.1%}, on "
+            f"{counted(validation.papers, 'held-out paper')} ({validation.held_out})"
+        )
     return (
         f"{validation.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}) on "
         f"{counted(validation.papers, 'held-out paper')} ({validation.held_out})"

@@ -8,29 +8,31 @@ from kbq.results.tags import RankedCategory
 _SHOWN = 5
 
 
+def _in_words(evidence: Evidence) -> str:
+    similar = [f"{display.shorten(one.title, 50)} ({one.id})" for one in evidence.papers]
+    kinds = {"words": evidence.words, "entities": evidence.entities, "similar papers": similar}
+    return "; ".join(f"{kind}: {display.cell(some)}" for kind, some in kinds.items() if some)
+
+
 def print_ranking(
     ranking: list[RankedCategory], tags: list[str], evidence: dict[str, Evidence]
 ) -> None:
+    # Where subjects are equal, or each paper has but one, the two chances are the same.
+    chances = 1 + any(one.score != one.confidence for one in ranking)
     display.table(
-        ("category", "name", "is primary", "applies", "assigned"),
+        ("category", "name", *("is primary", "applies")[-chances:], "assigned"),
         (
             (
                 one.category,
                 one.name,
-                Percent(one.score),
-                Percent(one.confidence),
+                *(Percent(one.score), Percent(one.confidence))[-chances:],
                 one.category in tags or None,
             )
             for place, one in enumerate(ranking)
             if place < _SHOWN or one.category in tags
         ),
     )
-    reasons = {
-        category: "; ".join(
-            f"{kind}: {display.cell(some)}" for kind, some in found._asdict().items() if some
-        )
-        for category, found in evidence.items()
-    }
+    reasons = {category: _in_words(found) for category, found in evidence.items()}
     if any(reasons.values()):
         display.say()
         display.facts(reasons)

@@ -16,6 +16,9 @@ from kbq.records import Json, Prediction
 from kbq.results.measures import Comparison, Target, Validation
 from kbq.results.models import TrainingSummary
 
+# A thesaurus has too many categories to read them with every model.
+_COLUMNS = [column for column in models.c if column.name != "categories"]
+
 
 @dataclass(frozen=True)
 class ModelRow:
@@ -27,7 +30,6 @@ class ModelRow:
     settings: Json
     seed: int
     encoder_id: int | None
-    categories: list[str]
     data: TrainingSummary
     validation: Validation | None
     target: Target | None
@@ -72,7 +74,12 @@ def all_models(tx: Tx) -> list[ModelRow]:
 
 def change(tx: Tx, model_id: int, **values: object) -> ModelRow:
     changed = update(models).where(models.c.id == model_id).values(**_storable(values))
-    return _model(tx.execute(changed.returning(*models.c)).one())
+    return _model(tx.execute(changed.returning(*_COLUMNS)).one())
+
+
+def categories_of(tx: Tx, model_id: int) -> list[str]:
+    """The ids that it was trained with."""
+    return list(tx.scalars(select(models.c.categories).where(models.c.id == model_id)).one())
 
 
 def held_out(tx: Tx, model_id: int) -> dict[int, tuple[list[str], Prediction]]:
@@ -99,7 +106,7 @@ def learnt_from(model_id: int) -> ColumnElement[bool]:
 
 
 def _fetch(tx: Tx, *conditions: ColumnElement[bool]) -> list[ModelRow]:
-    rows = tx.execute(select(models).where(*conditions).order_by(models.c.id))
+    rows = tx.execute(select(*_COLUMNS).where(*conditions).order_by(models.c.id))
     return list(map(_model, rows))
 
 

@@ -33,6 +33,12 @@ class Step:
     lease_until: datetime | None
     started_at: datetime | None
     finished_at: datetime | None
+    phase: str | None
+
+
+def seconds_left(seconds: float, share: float) -> int | None:
+    """At the pace so far, once there is one."""
+    return round(seconds * (1 - share) / share) if 0.02 < share < 1 else None
 
 
 def add(tx: Tx, job_id: int, name: str, queue: str, work: Sequence[tuple[Json, int]]) -> None:

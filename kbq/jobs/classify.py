@@ -88,7 +88,7 @@ def _record_tags(tx: Tx, model: ModelRow, scored: list[Paper], predicted: list[P
     # A paper that was edited meanwhile has yet to be classified.
     edited = papers.changed_among(tx, scored)
     verdicts = {
-        paper.id: judge.verdict(prediction, decided.get(paper.id))
+        paper.id: judge.verdict(prediction, decided.get(paper.id), paper)
         for paper, prediction in zip(scored, predicted, strict=True)
         if paper.id not in edited
     }

@@ -1,10 +1,11 @@
 """What a kind of job must provide, and what its steps are given."""
 
 import importlib
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from kbq.db import jobs, steps
@@ -22,7 +23,11 @@ DEFAULT_QUEUE, TRAIN_QUEUE = QUEUES = ("default", "train")
 # Stores what a step has computed, and returns the step's result.
 Commit: TypeAlias = Callable[[Tx], Json]
 
+PERMILLE = 1000  # the amount of work in a step that reports its own progress
 _LEAST_IDLE_SECONDS = 10
+_REPORT_SECONDS, _LOG_SECONDS = 2, 30
+
+log = logging.getLogger(__name__)
 
 
 class Stopped(Exception):  # noqa: N818
@@ -41,6 +46,8 @@ class Context:
     step: Step
     lease_seconds: float
     _checked_at: float = 0
+    _started_at: float = field(default_factory=time.monotonic)
+    _reported: tuple[str, float] = ("", 0)  # the phase, and when
 
     def check(self) -> None:
         """Raise `Stopped` if the work is no longer wanted. Cheap enough to call often."""
@@ -49,6 +56,23 @@ class Context:
                 if not steps.still_wanted(tx, self.step, embedded=self.job.embedded):
                     raise Stopped
             self._checked_at = time.monotonic()
+
+    def report(self, phase: str, share: float) -> None:
+        """`check`, and tell `jobs show` and the log how far the step is."""
+        self.check()
+        moment, (last_phase, last) = time.monotonic(), self._reported
+        if moment - max(last, self._started_at) < _REPORT_SECONDS:
+            return
+        self._reported = phase, moment
+        with self.db.write() as tx:
+            steps.change_own(tx, self.step, phase=phase, done=int(share * self.step.total))
+        if phase != last_phase or moment // _LOG_SECONDS > last // _LOG_SECONDS:
+            left = steps.seconds_left(moment - self._started_at, share)
+            entry = {"job": self.job.id, "stage": self.step.name, "phase": phase}
+            log.info(
+                "progress",
+                extra={"fields": entry | {"progress": round(share, 3), "seconds_left": left}},
+            )
 
     @contextmanager
     def writing(self) -> Iterator[Tx]:

@@ -80,13 +80,22 @@ def _stage(name: str, its_steps: list[Step], moment: datetime) -> StageProgress:
         for step in its_steps
         if step.state != State.QUEUED
     )
+    progress = sum(s.done for s in its_steps) / max(sum(s.total for s in its_steps), 1)
+    running = [
+        s for s in its_steps if s.state == State.RUNNING and (s.lease_until or moment) >= moment
+    ]
+    began = min((step.started_at for step in its_steps if step.started_at), default=moment)
     return StageProgress(
         stage=name,
         queue=its_steps[0].queue,
         steps=len(its_steps),
         steps_done=sum(step.state == State.DONE for step in its_steps),
         attempts=sum(step.attempt for step in its_steps),
-        progress=sum(s.done for s in its_steps) / max(sum(s.total for s in its_steps), 1),
+        progress=progress,
+        phase=running[0].phase if running else None,
+        seconds_left=steps.seconds_left((moment - began).total_seconds(), progress)
+        if running
+        else None,
         seconds=round(sum(filter(None, durations)), 3),
         errors=sorted({step.error for step in its_steps if step.error}),
     )

@@ -1,15 +1,27 @@
 """Papers to vectors: fits an encoder if one is due, then embeds the papers that lack a vector."""
 
 from kbq.catalog.models import encoders
+from kbq.catalog.models.documents import documents_of
 from kbq.catalog.papers import collections
 from kbq.db import embeddings, papers
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.db.papers import Span
-from kbq.jobs.contract import TRAIN_QUEUE, Commit, Context, JobKind, Stage, Work, results_of
+from kbq.jobs.contract import (
+    PERMILLE,
+    TRAIN_QUEUE,
+    Commit,
+    Context,
+    JobKind,
+    Stage,
+    Work,
+    results_of,
+)
 from kbq.jobs.parameters import EmbedParams
 from kbq.json_values import from_json
 from kbq.learning.encoders import ENCODERS
+from kbq.learning.progress import Progress
+from kbq.learning.text.documents import Documents
 from kbq.records import Json
 from kbq.results.jobs import Embedded
 
@@ -30,7 +42,7 @@ def _plan_fit(tx: Tx, job: Job) -> list[Work]:
     characters = papers.characters(tx)
     outgrown = current is None or 0 < 2 * current.library_characters <= characters
     due = outgrown or _params(job).refit
-    return [Work({"encoder": kind, "characters": characters}, 1)] if due else []
+    return [Work({"encoder": kind, "characters": characters}, PERMILLE)] if due else []
 
 
 def _fit(context: Context) -> Commit:
@@ -38,8 +50,9 @@ def _fit(context: Context) -> Commit:
     with context.db.read() as tx:
         paper_ids = encoders.sample(tx, ENCODERS[kind].sample_size)
     batches = encoders.read_in_batches(context.db, paper_ids)
-    corpus = [encoders.documents_of(batch).words for batch in batches]
-    encoder = ENCODERS[kind].fit(corpus, context.check)
+    corpus = Documents([entry for batch in batches for entry in documents_of(batch).entries])
+    with (progress := Progress(context.report)).part(1, "learning word vectors"):
+        encoder = ENCODERS[kind].fit(corpus, progress)
     return lambda tx: {"encoder": encoders.store(tx, kind, encoder, characters if corpus else 0)}
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import ClassVar, TypeAlias
 
 from kbq.json_values import optional
-from kbq.records import Json
+from kbq.records import DEFAULT_FIELDS, Json
 
-DEFAULT_MARGIN = 0.01  # of accuracy
+DEFAULT_MARGIN = 0.01  # of accuracy or, where subjects are equal, of nDCG@5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +55,8 @@ class Recipe:
     settings: Json = field(default_factory=dict)
     seed: int = 0
     precision: float | None = None
+    recall: float | None = None
+    fields: list[str] = field(default_factory=lambda: list(DEFAULT_FIELDS))
 
 
 @dataclass(frozen=True, kw_only=True)

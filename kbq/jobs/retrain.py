@@ -37,6 +37,7 @@ def _prepare(tx: Tx, job: Job) -> ChallengeParams:
         kb=active.data.kb,
         settings=active.settings,
         seed=active.seed,
+        fields=active.data.fields,
     )
 
 

@@ -14,18 +14,31 @@ from kbq.db.jobs import Job
 from kbq.db.papers import Condition
 from kbq.errors import ConflictError
 from kbq.jobs import embed
-from kbq.jobs.contract import TRAIN_QUEUE, Commit, Context, JobKind, Stage, Work, results_of
+from kbq.jobs.contract import (
+    PERMILLE,
+    TRAIN_QUEUE,
+    Commit,
+    Context,
+    JobKind,
+    Stage,
+    Work,
+    results_of,
+)
 from kbq.jobs.parameters import Recipe, TrainParams
 from kbq.json_values import from_json
 from kbq.learning import artefacts
 from kbq.learning.methods import METHODS
+from kbq.learning.policy.label_order import looks_unordered
 from kbq.learning.policy.metrics import Tally
+from kbq.learning.policy.policies import PRIMARY
+from kbq.learning.progress import Progress
 from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained, train
 from kbq.records import SOURCES, Json
 from kbq.results.jobs import TrainedModel
 from kbq.results.measures import Validation
 
 _NEEDS_NO_TARGET = 0.9  # an accuracy
+_READING, _LEARNING = 0.04, 0.93  # shares of the time
 
 
 def recipe_of(job: Job) -> Recipe:
@@ -35,11 +48,14 @@ def recipe_of(job: Job) -> Recipe:
 def _prepare(tx: Tx, job: Job) -> TrainParams:
     params = from_json(TrainParams, job.params)
     scheme, method = choose_scheme(tx, params.scheme), METHODS[params.method]
-    if len(scheme.live) < 2:
+    if sum(not category.grouping for category in scheme.live) < 2:
         raise ConflictError(f'The scheme "{scheme.name}" has one category only. Load at least two.')
     collections.require_papers(tx, params.collection)
     if method.needs_labels:
         training_data.check_labels(tx, scheme, params.collection)
+    active = models.active(tx, scheme.id)
+    if params.recall and not (params.precision or (active and active.target)):
+        raise ConflictError("`recall=` needs a precision target. Add `precision=0.8`, say.")
     loaded = entities.counts(tx)
     for source in params.kb or method.needs_sources * (params.kb is None):
         if source not in loaded:
@@ -51,7 +67,7 @@ def _prepare(tx: Tx, job: Job) -> TrainParams:
 
 def plan(tx: Tx, job: Job) -> list[Work]:
     kind = recipe_of(job).encoder
-    return [Work({"encoder": embeddings.current_encoders(tx)[kind].id if kind else None}, 1)]
+    return [Work({"encoder": embeddings.current_encoders(tx)[kind].id if kind else None}, PERMILLE)]
 
 
 def select(tx: Tx, context: Context, among: Condition) -> Selection:
@@ -69,22 +85,27 @@ def select(tx: Tx, context: Context, among: Condition) -> Selection:
 
 def gather(context: Context, chosen: Selection) -> TrainingData:
     recipe = recipe_of(context.job)
-    return training_data.gather(
-        context.db, chosen, METHODS[recipe.method], recipe.seed, context.check
-    )
+    method, progress = METHODS[recipe.method], Progress(context.report)
+    with progress.part(_READING, "reading the papers"):
+        return training_data.gather(
+            context.db, chosen, method, recipe.seed, recipe.fields, progress
+        )
 
 
 def fit(context: Context, data: TrainingData, contest: Collection[int] = ()) -> Trained:
     recipe = recipe_of(context.job)
     method = METHODS[recipe.method]
-    return train(method, method.Settings(**recipe.settings), data.task, contest)
+    with data.task.progress.part(_LEARNING):
+        trained = train(method, method.Settings(**recipe.settings), data.task, contest)
+    context.report("storing the model", _READING + _LEARNING)
+    return trained
 
 
 def storing(
     job: Job, chosen: Selection, data: TrainingData, trained: Trained
 ) -> Callable[[Tx], int]:
     """What stores the model as a candidate, and returns its id."""
-    artefact, tally = artefacts.pack(trained.tagger), Tally()
+    artefact, tally = artefacts.pack(trained.tagger), Tally(data.task.policy)
     # A comparison adds to the held-out papers, so only the newest are passed on to the next.
     kept = min(max(len(chosen.labels) // 5, MIN_TO_HOLD_OUT), MAX_HELD_OUT)
     held_out = [
@@ -95,7 +116,11 @@ def storing(
         tally.add(labels, prediction)
     recipe, validation = recipe_of(job), None
     if held_out and trained.validation:
-        validation = Validation(held_out=trained.validation, **vars(tally.headline()))
+        validation = Validation(
+            held_out=trained.validation, tagging=data.task.policy.name, **vars(tally.headline())
+        )
+
+    unordered = data.task.policy is PRIMARY and looks_unordered([one[1:] for one in held_out])
 
     def store(tx: Tx) -> int:
         model_id = models.add(
@@ -107,7 +132,12 @@ def storing(
             seed=recipe.seed,
             encoder_id=chosen.encoder_id,
             categories=trained.tagger.categories,
-            data=replace(data.summary, collection=recipe.collection, kb=recipe.kb),
+            data=replace(
+                data.summary,
+                collection=recipe.collection,
+                kb=recipe.kb,
+                subjects_look_equal=unordered,
+            ),
             validation=validation,
             blob_id=blobs.store(tx, io.BytesIO(artefact)),
             job_id=job.id,
@@ -117,9 +147,12 @@ def storing(
         lock_catalog(tx)
         # A library's promise holds for its next model too.
         active = models.active(tx, chosen.scheme.id)
-        inherited = active.target.precision if active and active.target else None
+        precision, recall = recipe.precision, recipe.recall
+        if active and active.target:
+            precision = precision or active.target.precision
+            recall = active.target.recall if recall is None else recall
         scheme, model = scheme_by_id(tx, chosen.scheme.id), registry.get(tx, model_id)
-        return targets.set_threshold(tx, scheme, model, recipe.precision or inherited).id
+        return targets.set_threshold(tx, scheme, model, precision, recall).id
 
     return store
 
@@ -153,6 +186,11 @@ def described(tx: Tx, model_id: int) -> TrainedModel:
     )
     weak = model.validation is None or model.validation.accuracy < _NEEDS_NO_TARGET
     warnings = [unguarded] if weak and model.state == "active" and not model.target else []
+    if model.data.subjects_look_equal:
+        warnings.append(
+            "A paper's first label seems to count for no more than its others. If so, run "
+            "`kbq categories set --tagging equal`, and train again."
+        )
     return TrainedModel(
         model=model.id,
         method=model.method,

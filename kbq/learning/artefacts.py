@@ -1,6 +1,7 @@
 """Stores fitted objects as JSON and arrays in a zip file. Loading one never runs its code."""
 
 import dataclasses
+import importlib
 import io
 import json
 import zipfile
@@ -11,12 +12,14 @@ import numpy as np
 from scipy import sparse
 
 from kbq.errors import KbqError
+from kbq.learning.released import format_1
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _Class = TypeVar("_Class", bound=type)
 _CLASSES: dict[str, type] = {}
 _NAMES: dict[type, str] = {}
+_LATE_MODULES: list[str] = []
 
 
 def stored(name: str) -> Callable[[_Class], _Class]:
@@ -27,6 +30,11 @@ def stored(name: str) -> Callable[[_Class], _Class]:
         return cls
 
     return register
+
+
+def stored_in(module: str) -> None:
+    """Name a module with stored classes that is imported only when a model needs it."""
+    _LATE_MODULES.append(module)
 
 
 def pack(value: object) -> bytes:
@@ -64,6 +72,10 @@ def unpack(data: bytes) -> Any:
             if "$class" not in part:
                 return part
             name = part.pop("$class")
+            for module in _LATE_MODULES * (name not in _CLASSES):
+                importlib.import_module(module)
+            if version == 1:
+                part |= json.loads(json.dumps(format_1.OMITTED.get(name, {})), object_hook=rebuild)
             if name not in _CLASSES:
                 raise KbqError(f'This kbq is too old for a stored "{name}". Upgrade kbq.')
             return _CLASSES[name](**part)

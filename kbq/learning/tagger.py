@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.contract import Method, Scores
+from kbq.learning.candidates import NONE, Candidates
+from kbq.learning.methods.contract import Method
 from kbq.learning.policy.calibration import Calibration
+from kbq.learning.text.analyser import Analyser
 from kbq.learning.text.documents import Documents
 from kbq.learning.text.lexicon import UNKNOWN_WORDS, Lexicon
 from kbq.records import Evidence, Prediction, Suggestion
@@ -21,32 +26,48 @@ class Tagger:
     method: Method
     calibration: Calibration
     lexicon: Lexicon
+    analyser: Analyser
+    most_candidates: int | None
 
     def predict(self, documents: Documents) -> list[Prediction]:
-        """For one batch: memory grows with texts times categories."""
-        return self.decide(self.method.score(documents), self.lexicon.abstentions(documents.words))
+        """For one batch."""
+        documents = documents.analysed_by(self.analyser)
+        return self.decide(self.candidates(documents), self.lexicon.abstentions(documents))
+
+    def candidates(self, documents: Documents) -> Candidates:
+        return self.method.score(documents.analysed_by(self.analyser)).best(self.most_candidates)
 
     def explain(self, documents: Documents, categories: Sequence[str]) -> list[Evidence]:
         """For each document, what speaks for the category beside it."""
-        columns = {category: column for column, category in enumerate(self.categories)}
-        return self.method.explain(documents, [columns[category] for category in categories])
+        columns = [self.columns[category] for category in categories]
+        return self.method.explain(documents.analysed_by(self.analyser), columns)
 
-    def decide(self, scores: Scores, abstentions: dict[int, str]) -> list[Prediction]:
-        ranked = self.calibration.rank(scores)
+    def decide(self, candidates: Candidates, abstentions: dict[int, str]) -> list[Prediction]:
+        ranked = self.calibration.rank(candidates)
         rows = zip(
-            np.array(self.categories, dtype=object)[ranked.columns].tolist(),
+            self._ids[ranked.columns].tolist(),
             ranked.scores.astype(float).round(4).tolist(),
             ranked.confidences.astype(float).round(4).tolist(),
             ranked.assigned.tolist(),
+            (ranked.columns != NONE).sum(axis=1).tolist(),
             strict=True,
         )
         predictions = [
             Prediction(
-                list(map(Suggestion, ids, shares, confidences)), list(compress(ids, assigned))
+                list(map(Suggestion, ids[:found], shares, confidences)),
+                list(compress(ids[:found], assigned)),
             )
-            for ids, shares, confidences, assigned in rows
+            for ids, shares, confidences, assigned, found in rows
         ]
-        undecided = np.flatnonzero(np.ptp(scores.primary, axis=1) == 0).tolist()
+        undecided = np.flatnonzero(np.ptp(candidates.primary, axis=1) == 0).tolist()
         for row, reason in (dict.fromkeys(undecided, UNKNOWN_WORDS) | abstentions).items():
             predictions[row] = Prediction([], [], reason)
         return predictions
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {category: column for column, category in enumerate(self.categories)}
+
+    @cached_property
+    def _ids(self) -> NDArray[Any]:
+        return np.array(self.categories, dtype=object)

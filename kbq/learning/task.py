@@ -1,20 +1,26 @@
 """Everything that a method may learn from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from kbq.learning.encoders.contract import Encoder
-from kbq.learning.methods import profiles
-from kbq.learning.methods.profiles import Passage
-from kbq.learning.numeric.arrays import Floats, Ints, Sparse, batches
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse
+from kbq.learning.policy.policies import PRIMARY, Policy
+from kbq.learning.progress import Progress
+from kbq.learning.text import passages
+from kbq.learning.text.coverage import Coverage
 from kbq.learning.text.documents import Documents
 from kbq.learning.text.features import Features
+from kbq.learning.text.passages import Passage
 from kbq.learning.text.words import Words
 from kbq.records import Category, Link
+
+_Derived = TypeVar("_Derived")
 
 
 @dataclass
@@ -28,12 +34,31 @@ class Task:
     seed: int = 0
     links: Sequence[Sequence[Link]] = ()  # per category
     encoder: Encoder | None = None  # the one that made the papers' vectors
-    on_progress: Callable[[], None] = lambda: None  # called often; may raise to stop the training
+    policy: Policy = PRIMARY
+    language: str | None = None  # of the names that do not say theirs
+    ids: Sequence[str] = ()  # the papers' own, by which evidence names them
+    progress: Progress = field(default_factory=Progress)
+    _derived: dict[object, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.labels = list(map(self.policy.in_order, self.labels))
+        self.links = self.links or [()] * len(self.categories)
+        labelled = self.papers.take(row for row, labels in enumerate(self.labels) if labels)
+        self.coverage = Coverage.of(
+            self.categories, self.links, self.language, self.papers, labelled
+        )
+        self.papers = self.papers.analysed_by(self.coverage.analyser)
+
+    def once(self, derive: Callable[["Task"], _Derived]) -> _Derived:
+        """For what a method derives without the labels."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        derived: _Derived = self._derived[derive]
+        return derived
 
     @cached_property
     def words(self) -> list[Words]:
-        titles, bodies = self.papers.titles, self.papers.bodies
-        return [Words.of(titles[part], bodies[part]) for part in batches(len(titles))]
+        return [part.words for part in self.papers.in_batches()]
 
     @cached_property
     def features(self) -> Features:
@@ -46,33 +71,57 @@ class Task:
 
     @cached_property
     def passages(self) -> list[Passage]:
-        return profiles.passages_of(self.categories, self.links)
+        return passages.of_scheme(self.categories, self.links, self.coverage)
+
+    @cached_property
+    def passage_words(self) -> list[Words]:
+        documents = passages.as_documents(self.passages).analysed_by(self.papers.analyser)
+        return [part.words for part in documents.in_batches()]
 
     @cached_property
     def passage_vectors(self) -> Floats:
+        """(passages, dimensions)"""
         if self.encoder is None:
             raise ValueError("this method needs an encoder")
-        return profiles.vector_rows(self.passages, self.encoder)
-
-    @cached_property
-    def primary(self) -> Ints:
-        """(papers,), with -1 for a paper that has no labels."""
-        return np.array([labels[0] if labels else -1 for labels in self.labels], np.int64)
+        parts = passages.as_documents(self.passages).in_batches()
+        return np.vstack(list(map(self.encoder.encode, parts)), dtype=np.float32)
 
     @cached_property
     def members(self) -> Sparse:
         """(papers, categories), with 1 for each label."""
-        starts = np.cumsum([0, *map(len, self.labels)])
-        columns = np.array(
-            [column for labels in self.labels for column in sorted(labels)], np.int32
-        )
-        return sparse.csr_array(
-            (np.ones(len(columns), np.float32), columns, starts),
-            shape=(len(self.labels), len(self.categories)),
-        )
+        return self._marked(self.labels)
+
+    @cached_property
+    def leading(self) -> Sparse:
+        """The same for the labels that should be ranked first: the primary, or all equal ones."""
+        return self._marked(list(map(self.policy.leading, self.labels)))
 
     @cached_property
     def labelled(self) -> Ints:
         """The rows that have labels, oldest first. Undated ones lead, and chance breaks ties."""
-        rows = np.random.default_rng(self.seed).permutation(np.flatnonzero(self.primary >= 0))
+        rows = np.flatnonzero(np.diff(self.members.indptr))
+        rows = np.random.default_rng(self.seed).permutation(rows)
         return np.array(sorted(rows.tolist(), key=lambda row: self.dates[row] or ""), np.int64)
+
+    @cached_property
+    def unlabelled(self) -> Ints:
+        """The other rows, in the languages that the model covers."""
+        rows = np.flatnonzero(np.diff(self.members.indptr) == 0)
+        covered = {
+            None,
+            *self.coverage.languages,
+            *(self.encoder.languages if self.encoder else ()),
+        }
+        kept = [row for row in rows.tolist() if self.papers.entries[row].language in covered]
+        return np.array(kept, np.int64) if kept or len(self.labelled) else rows
+
+    def examples(self, rows: Ints) -> Sparse:
+        """The leading labels and, of a category that never leads, every paper that has it."""
+        leading = self.leading[rows]
+        return leading + self.members[rows].multiply(leading.sum(axis=0) == 0).tocsr()
+
+    def _marked(self, labels: Sequence[Sequence[int]]) -> Sparse:
+        starts = np.cumsum([0, *map(len, labels)], dtype=np.int32)
+        columns = np.array([column for some in labels for column in sorted(some)], np.int32)
+        shape = (len(labels), len(self.categories))
+        return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=shape)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from kbq.learning.methods.contract import Method, Scores
-from kbq.learning.numeric.arrays import Ints, batches
-from kbq.learning.policy.calibration import Calibration
+from kbq.learning.candidates import Candidates
+from kbq.learning.methods.contract import Method
+from kbq.learning.numeric.arrays import Ints
 from kbq.learning.tagger import Tagger
 from kbq.learning.task import Task
 from kbq.learning.text.lexicon import Lexicon
@@ -19,6 +19,7 @@ MIN_TO_HOLD_OUT = 1000
 MAX_HELD_OUT = 8000
 _MAX_HELD_SHARE = 0.4
 _FOLDS = 5
+_MOST_CANDIDATES = 64
 
 
 @dataclass(frozen=True)
@@ -33,23 +34,52 @@ def train(
 ) -> Trained:
     """`contest` names labelled rows to hold out, on which the model is compared with another."""
     validation, splits = _splits(task, contest)
-    parts: list[Scores] = []
-    for learnt, held in splits:
-        fitted = method.fit(task, learnt, settings)
-        parts += [fitted.score(task.papers.take(held[p].tolist())) for p in batches(len(held))]
-    final = (fitted.refit if splits else method.fit)(task, task.labelled, settings)
-
-    ids, lexicon = [category.id for category in task.categories], Lexicon.fit(task.words)
+    with task.progress.part(0.05, "reading the words"):
+        lexicon = _lexicon(task)
+    parts: list[Candidates] = []
+    abstentions: dict[int, str] = {}
+    with task.progress.part(0.7 * bool(splits), "learning without the held-out papers"):
+        for learnt, held in task.progress.over(splits):
+            with task.progress.part(0.93):
+                fitted = method.fit(task, learnt, settings)
+            with task.progress.part(0.07, "scoring the held-out papers"):
+                for documents in task.papers.take(held.tolist()).in_batches():
+                    done = sum(len(part.columns) for part in parts)
+                    lacking = lexicon.abstentions(documents)
+                    abstentions |= {done + row: reason for row, reason in lacking.items()}
+                    parts.append(fitted.score(documents).best(_MOST_CANDIDATES))
+                    task.progress()
+    with task.progress.part(0.25 if splits else 0.95, "learning from all papers"):
+        final = (fitted.refit if splits else method.fit)(task, task.labelled, settings)
+    calibration = task.policy.calibration().untried(final.scale)
+    if splits:
+        rows, candidates = np.concatenate([held for _, held in splits]), Candidates.joined(parts)
+        calibration = calibration.fitted(candidates, task.leading[rows], task.members[rows])
+    ids = [category.id for category in task.categories]
+    tagger = Tagger(ids, final, calibration, lexicon, task.papers.analyser, _MOST_CANDIDATES)
     if not splits:
-        return Trained(Tagger(ids, final, Calibration(method.scale), lexicon), {}, None)
-    rows = np.concatenate([held for _, held in splits])
-    scores = Scores(*map(np.vstack, zip(*parts, strict=True)))
-    calibration = Calibration.fit(scores, task.primary[rows], task.members[rows], method.scale)
-    tagger = Tagger(ids, final, calibration, lexicon)
-    abstentions = lexicon.abstentions(task.papers.take(rows.tolist()).words)
-    by_row = dict(zip(rows.tolist(), tagger.decide(scores, abstentions), strict=True))
+        return Trained(tagger, {}, None)
+    by_row = dict(zip(rows.tolist(), tagger.decide(candidates, abstentions), strict=True))
     held_out = {row: by_row[row] for row in task.labelled.tolist() if row in by_row}
     return Trained(tagger, held_out, validation)
+
+
+def _lexicon(task: Task) -> Lexicon:
+    """Unlabelled papers in another language teach nothing about any category."""
+    coverage, languages = task.coverage, [one.language for one in task.papers.entries]
+    languages = [one or coverage.analyser.languages[0] for one in languages]
+    papers = {}
+    for language in set(coverage.languages).intersection(languages):
+        kept = np.array([one == language for one in languages])
+        borders = np.cumsum([words.size for words in task.words])
+        papers[language] = [
+            words.only(some)
+            for words, some in zip(task.words, np.split(kept, borders), strict=False)
+        ]
+    encoded = task.encoder.languages if task.encoder else ()
+    return Lexicon.fit(
+        dict(sorted(papers.items())), task.passage_words, coverage.languages, encoded
+    )
 
 
 def _splits(task: Task, contest: Collection[int]) -> tuple[str | None, list[tuple[Ints, Ints]]]:
@@ -66,7 +96,8 @@ def _splits(task: Task, contest: Collection[int]) -> tuple[str | None, list[tupl
         how = "newest papers" if dated else "random papers"
         return "papers of the comparison" if contest else how, [(rows[~held], rows[held])]
     # Dealing the papers out by category gives each fold its share of the rare ones.
-    places = np.flatnonzero(held)[np.argsort(task.primary[rows[held]], kind="stable")]
+    firsts = [task.labels[row][0] for row in rows[held]]
+    places = np.flatnonzero(held)[np.argsort(firsts, kind="stable")]
     fold = np.full(len(rows), -1)
     fold[places] = np.arange(len(places)) % _FOLDS
     return "cross-validation", [(rows[fold != k], rows[fold == k]) for k in range(_FOLDS)]

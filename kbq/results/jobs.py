@@ -134,6 +134,8 @@ class StageProgress:
     steps_done: int
     attempts: int
     progress: float
+    phase: str | None  # these two while it runs
+    seconds_left: int | None
     seconds: float
     errors: list[str]
 

@@ -5,6 +5,20 @@ from typing import Literal
 
 from kbq.json_values import optional
 
+UNKNOWN_LANGUAGE = "und"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankingScores:
+    """Means over papers, with any of a paper's labels counted as right."""
+
+    precision_at_1: float
+    f1_at_5: float
+    ndcg_at_5: float
+    ndcg_at_10: float
+    ndcg_at_20: float
+    recall_at_20: float
+
 
 @dataclass(frozen=True, kw_only=True)
 class Accuracy:
@@ -15,11 +29,13 @@ class Accuracy:
     accuracy_interval: list[float]
     top3_accuracy: float
     macro_f1: float
+    ranking: RankingScores | None = None  # format 1 did not store it
 
 
 @dataclass(frozen=True, kw_only=True)
 class Validation(Accuracy):
     held_out: str  # how the papers were chosen
+    tagging: str = "primary"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,26 +68,58 @@ class Confusion:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FrequencyScores:
+    """On the categories that have about as many training papers."""
+
+    labels: int
+    precision: float  # of the assigned sets
+    recall: float
+    recall_at_5: float
+    recall_at_20: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Measures(Accuracy):
     abstained: int
     calibration_error: float
     tags: TagScores
     per_category: dict[str, CategoryMatches]
     confusions: list[Confusion]
+    by_frequency: dict[str, FrequencyScores]
 
 
 @dataclass(frozen=True, kw_only=True)
 class AutomaticTags:
     share: float
-    precision: float | None
+    precision: float | None  # of the first tags or, where subjects are equal, of all
     further_tags_precision: float | None
+    tags: int
+    recall: float  # the share of all papers' labels that they find
+    broader: int  # papers that got a broader class
+
+
+@dataclass(frozen=True, kw_only=True)
+class LanguageScores(RankingScores):
+    papers: int
+    automatic: AutomaticTags
+
+
+@dataclass(frozen=True, kw_only=True)
+class LevelAccuracy:
+    level: int  # of the hierarchy, from 1 at the top
+    papers: int
+    accuracy: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Measures):
     model: int
     collection: str | None
+    tagging: str
+    names: dict[str, str]
     automatic: AutomaticTags
+    by_language: dict[str, LanguageScores]
+    by_level: list[LevelAccuracy]  # empty for a flat scheme
     trained_on: int
     warnings: list[str]
 
@@ -90,6 +138,19 @@ class Target:
     measured_precision: float | None = optional()
     lower_bound: float | None = optional()
     further_tags_precision: float | None = optional(alongside="threshold")
+    measured_recall: float | None = optional()
+    tagging: str = "primary"
+    recall: float | None = None  # the share of a paper's subjects that its sure tags must cover
+    unranked: float = 0.0  # how subjects beyond the ranking are reckoned for that
+    further_threshold: float | None = None  # for the tags after the primary one
+    languages: dict[str, float | None] | None = None  # in place of `threshold`
+    broader: dict[str, float | None] | None = None  # likewise, for broader classes
+
+    def threshold_for(self, language: str | None) -> float | None:
+        """None where nothing is automatic."""
+        if self.languages is None:
+            return self.threshold
+        return self.languages.get(language or UNKNOWN_LANGUAGE)
 
     @property
     def promise(self) -> str:
@@ -102,13 +163,23 @@ class Target:
         if self.outcome == "unreachable":
             return (
                 f"The target of {wanted} cannot be met: this model can promise "
-                f"{self.best_lower_bound:.1%} at most. Every paper goes to review."
+                f"{self.best_lower_bound:.1%} at most. Every paper goes to review"
+                f"{', unless a broader class is sure enough' * bool(self.broader)}."
             )
-        further = self.further_tags_precision
-        return (
+        sentences = [
             f"At {wanted}, about {self.automatic_share:.0%} of papers will be automatic "
             f"(a score of {self.threshold:.3f} or more)."
-        ) + ("" if further is None else f" Of their further tags, {further:.0%} are right.")
+        ]
+        if self.tagging == "equal":
+            sentences.append(f"Their tags find about {self.measured_recall:.0%} of all subjects.")
+        elif self.further_tags_precision is not None:
+            sentences.append(f"Of their further tags, {self.further_tags_precision:.0%} are right.")
+        elif self.further_threshold:
+            sentences.append("They get their first tag alone.")
+        unproven = [one for one, threshold in (self.languages or {}).items() if threshold is None]
+        if unproven := [one for one in unproven if one != UNKNOWN_LANGUAGE]:
+            sentences.append(f"Papers in these languages go to review: {', '.join(unproven)}.")
+        return " ".join(sentences)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +188,7 @@ class Comparison:
 
     champion: int
     papers: int
+    measure: str = "accuracy"  # what the next two are
     champion_accuracy: float | None = optional()
     challenger_accuracy: float | None = optional()
     margin: float | None = optional()

@@ -1,10 +1,10 @@
 """Models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from kbq.json_values import optional
-from kbq.records import Json
+from kbq.records import DEFAULT_FIELDS, Json
 from kbq.results.measures import Comparison, Target, Validation
 
 
@@ -16,11 +16,15 @@ class TrainingSummary:
     unlabelled_papers: int
     oldest: str | None
     newest: str | None
-    per_category: dict[str, int]
+    per_category: dict[str, int]  # in a large scheme, only those that have papers
     links: dict[str, int]  # by knowledge base
     fingerprint: str
     collection: str | None = None
     kb: list[str] | None = None  # None stands for all that were loaded
+    tagging: str | None = None  # None in format 1
+    fields: list[str] = field(default_factory=lambda: list(DEFAULT_FIELDS))
+    languages: list[str] = field(default_factory=list)  # of its labelled papers and its names
+    subjects_look_equal: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -93,3 +93,8 @@ def checked(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Resu
         return method(*bound.args, **bound.kwargs)
 
     return checking
+
+
+def check_recall(recall: float | None) -> None:
+    if recall is not None and not 0 <= recall < 1:
+        raise ArgumentError("give a fraction under 1, such as 0.5, or 0 for none.", "recall")

@@ -7,7 +7,7 @@ from kbq.results.measures import Evaluation
 from kbq.results.models import ModelDetails, ModelSummary, Promotion
 from kbq.results.report import Report
 from kbq.service import running
-from kbq.service.arguments import Name, Number, Precision, checked
+from kbq.service.arguments import Name, Number, Precision, check_recall, checked
 from kbq.service.backend import Area
 from kbq.service.output_files import Output, name_of, writing_to
 
@@ -39,12 +39,14 @@ class Models(Area):
         self,
         precision: Precision | None,
         *,
+        recall: float | None = None,
         scheme: Name | None = None,
         model: Number | None = None,
     ) -> ModelDetails:
-        """None removes the target."""
+        """None removes the target. `recall` stays as it is unless given, and 0 removes it."""
+        check_recall(recall)
         with self._db.write() as tx:
-            return targets.set_precision(tx, scheme, model, precision)
+            return targets.set_precision(tx, scheme, model, precision, recall)
 
     @checked
     def evaluate(

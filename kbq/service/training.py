@@ -11,10 +11,10 @@ from kbq.jobs.parameters import DEFAULT_MARGIN, EmbedParams, RetrainParams, Trai
 from kbq.learning.encoders import DEFAULT_ENCODER, ENCODERS
 from kbq.learning.methods import DEFAULT_METHOD, METHODS
 from kbq.learning.methods.options import parse_settings
-from kbq.records import SOURCES
+from kbq.records import DEFAULT_FIELDS, MODEL_FIELDS, SOURCES
 from kbq.results.jobs import JobDetails
 from kbq.service import running
-from kbq.service.arguments import Name, Names, Pairs, Precision, checked
+from kbq.service.arguments import Name, Names, Pairs, Precision, check_recall, checked
 from kbq.service.backend import Area
 
 # For doors, which list them.
@@ -55,6 +55,8 @@ class Training(Area):
         settings: Pairs | None = None,
         seed: int = 0,
         precision: Precision | None = None,
+        recall: float | None = None,
+        fields: Names | None = None,
         promote: bool = False,
         wait: bool = False,
     ) -> JobDetails:
@@ -62,7 +64,16 @@ class Training(Area):
         check_choices("method", [method], METHODS)
         check_choices("encoder", [encoder] if encoder else [], ENCODERS)
         check_choices("knowledge base", kb or (), SOURCES)
-        chosen = METHODS[method]
+        check_choices("field", fields or (), MODEL_FIELDS)
+        check_recall(recall)
+        chosen, read = (
+            METHODS[method],
+            [one for one in MODEL_FIELDS if one in (fields or DEFAULT_FIELDS)],
+        )
+        if read[0] not in DEFAULT_FIELDS:
+            raise ArgumentError(f"name one of {', '.join(DEFAULT_FIELDS)} too.", "fields")
+        if read[-1] not in DEFAULT_FIELDS and not chosen.uses_credits:
+            raise ArgumentError(f"the method {method} learns from text alone.", "fields")
         if encoder and not chosen.uses_encoder:
             raise ArgumentError(f"The method {method} uses no encoder. Leave out `encoder=`.")
         if kb and not chosen.uses_knowledge:
@@ -80,6 +91,8 @@ class Training(Area):
             settings=asdict(parsed),
             seed=seed,
             precision=precision,
+            recall=recall,
+            fields=read,
             promote=bool(promote),
         )
         return running.submit(self._backend, lambda _: params, wait=wait)

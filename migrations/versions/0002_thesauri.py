@@ -129,6 +129,7 @@ def _name_stages() -> None:
     op.drop_column("jobs", "stage")
     op.alter_column("jobs", "stage_name", new_column_name="stage")
     op.drop_column("job_steps", "stage")  # a step has its stage's name already
+    op.add_column("job_steps", sa.Column("phase", sa.Text()))
 
 
 def _add_users() -> None:

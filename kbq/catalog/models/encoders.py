@@ -3,12 +3,13 @@
 import hashlib
 import heapq
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from kbq.catalog.models.documents import ALTERED, documents_of, with_only
 from kbq.catalog.models.stored import load_encoder
 from kbq.db import blobs, embeddings, papers
 from kbq.db.engine import Database, Tx
@@ -21,6 +22,7 @@ from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
 from kbq.learning.encoders.word2vec import Word2Vec
 from kbq.learning.numeric.arrays import batches
 from kbq.learning.text.documents import Documents
+from kbq.records import DEFAULT_FIELDS
 
 _PRETRAINED_WORDS = 300_000  # such files put the commonest first
 
@@ -46,16 +48,15 @@ def read_pretrained(kind: str, path: Path) -> Encoder:
         return ENCODERS[kind].pretrained(path)
 
 
-def documents_of(batch: Sequence[Paper]) -> Documents:
-    bodies = [f"{p.abstract}\n{p.keywords}" if p.keywords else p.abstract for p in batch]
-    return Documents([paper.title for paper in batch], bodies)
-
-
 def embedded(
-    db: Database, encoder_id: int | None, batch: Sequence[Paper]
+    db: Database,
+    encoder_id: int | None,
+    batch: Sequence[Paper],
+    fields: Collection[str] = DEFAULT_FIELDS,
 ) -> tuple[Documents, Fresh]:
     """The papers with their vectors: stored ones where they are current, else fresh ones."""
-    documents = documents_of(batch)
+    batch = [with_only(fields, paper) for paper in batch]
+    documents = documents_of(batch, fields)
     if encoder_id is None:
         return documents, []
     with db.read() as tx:
@@ -69,7 +70,7 @@ def embedded(
         by_paper.update((paper.id, vector) for paper, vector in fresh)
     joined = b"".join(by_paper[paper.id] for paper in batch)
     documents.vectors = np.frombuffer(joined, VECTOR_TYPE).reshape(len(batch), row.dimensions)
-    return documents, fresh
+    return documents, [made for made in fresh if made[0].content_hash != ALTERED]
 
 
 def sample(tx: Tx, size: int, *conditions: Condition) -> list[int]:

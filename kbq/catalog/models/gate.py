@@ -1,16 +1,17 @@
 """Decides whether a challenger may replace the active model."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from kbq.catalog.models import encoders, scoring
-from kbq.catalog.models.training_data import TrainingData, without_answers
+from kbq.catalog.models.documents import without_answers
+from kbq.catalog.models.training_data import TrainingData
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.db import decisions, models
 from kbq.db.engine import Database
 from kbq.db.models import ModelRow
+from kbq.learning.policy.policies import POLICIES, Policy
 from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained
 from kbq.records import Prediction
 from kbq.results.measures import Comparison
@@ -25,31 +26,38 @@ class Contest:
 
     champion: ModelRow
     scheme: Scheme
-    answers: dict[int, str]  # the primary category, by paper
+    answers: dict[int, list[str]]  # the leading labels, by paper
     champion_said: dict[int, Prediction]
     new: frozenset[int]  # those that were labelled, or corrected by a person, since the champion
+    known: frozenset[str]  # the live categories that the champion has
 
     @classmethod
     def of(cls, db: Database, champion: ModelRow, scheme: Scheme, data: TrainingData) -> "Contest":
         with db.read() as tx:
             held_out, known = models.held_out(tx, champion.id), models.papers_of(tx, champion.id)
             decided = decisions.latest(tx, scheme.id, held_out)
+            categories = frozenset(scheme.heirs_of(models.categories_of(tx, champion.id)))
+        policy = data.task.policy
+
+        def leading(labels: Sequence[str]) -> list[str]:
+            return sorted(scheme.heirs_of(policy.leading(labels)))
+
         # The labels as they were, so that spoilt ones cannot vouch for themselves.
-        answers = {p: heir for p, (was, _) in held_out.items() if (heir := scheme.heir_of(was[0]))}
+        answers = {p: heirs for p, (was, _) in held_out.items() if (heirs := leading(was))}
         said = {paper_id: held_out[paper_id][1] for paper_id in answers}
         rows = [row for row in data.task.labelled.tolist() if data.paper_ids[row] not in known]
         if len(data.task.labelled) >= MIN_TO_HOLD_OUT:
             # Half of the new labels judge. The rest are learnt, so that their effect is judged.
             rows = rows[::2][-MAX_HELD_OUT:]
-        new = {data.paper_ids[row]: data.label_ids(row)[0] for row in rows}
+        new = {data.paper_ids[row]: leading(data.label_ids(row)) for row in rows}
         for batch in encoders.read_in_batches(db, list(new)):
             predicted, _ = scoring.score(db, champion, [without_answers(p, scheme) for p in batch])
             said.update(zip((paper.id for paper in batch), predicted, strict=True))
         for paper_id in decided.keys() & answers.keys():
-            chosen = scheme.heirs_of(decided[paper_id].categories)
-            if chosen and chosen[0] != answers[paper_id]:
-                new[paper_id] = chosen[0]
-        return cls(champion, scheme, answers | new, said, frozenset(new))
+            chosen = leading(scheme.heirs_of(decided[paper_id].categories))
+            if chosen and chosen != answers[paper_id]:
+                new[paper_id] = chosen
+        return cls(champion, scheme, answers | new, said, frozenset(new), categories)
 
     def rows_in(self, data: TrainingData) -> list[int]:
         return [row for row in data.task.labelled.tolist() if data.paper_ids[row] in self.answers]
@@ -65,7 +73,9 @@ class Contest:
         said = {data.paper_ids[row]: one for row, one in trained.held_out.items()}
         learnt = {data.paper_ids[row] for row in self.rows_in(data)}
         for batch in encoders.read_in_batches(db, [p for p in self.answers if p not in learnt]):
-            predicted = trained.tagger.predict(encoders.embedded(db, encoder_id, batch)[0])
+            predicted = trained.tagger.predict(
+                encoders.embedded(db, encoder_id, batch, data.summary.fields)[0]
+            )
             said.update(zip((paper.id for paper in batch), predicted, strict=True))
         verdict = self._verdict(said, margin)
         if verdict.passed and (reason := self._spoilt(data, trained)):
@@ -75,12 +85,15 @@ class Contest:
     def _spoilt(self, data: TrainingData, trained: Trained) -> str | None:
         """The judged fit lacks the held-out papers' labels, but the final one learns them."""
         rows = [row for row in self.rows_in(data) if row in trained.held_out]
-        changed = lost = 0
+        changed, lost = 0, 0.0
         for row in rows:
-            was, now = self.answers[data.paper_ids[row]], data.label_ids(row)[0]
-            if was != now and now in self._known:
-                said = self._first(trained.held_out[row])
-                changed, lost = changed + 1, lost + (said == was) - (said == now)
+            was, now = (
+                self.answers[data.paper_ids[row]],
+                sorted(self._policy.leading(data.label_ids(row))),
+            )
+            if was != now and self.known.issuperset(now):
+                before, after = (self._merit(one, trained.held_out[row]) for one in (was, now))
+                changed, lost = changed + 1, lost + before - after
         if lost <= max(_SPOILT * len(rows), 2 * math.sqrt(changed)):
             return None
         return (
@@ -88,14 +101,13 @@ class Contest:
             "fit their text much worse than the earlier ones"
         )
 
-    @cached_property
-    def _known(self) -> set[str]:
-        """The live categories that the champion has."""
-        return set(self.scheme.heirs_of(self.champion.categories))
+    @property
+    def _policy(self) -> Policy:
+        return POLICIES[self.scheme.tagging]
 
     def _verdict(self, said: Mapping[int, Prediction], margin: float) -> Comparison:
         # An old label cannot tell whether a category that has been added since fits better.
-        added = {category.id for category in self.scheme.live} - self._known
+        added = {category.id for category in self.scheme.live} - self.known
         answered = self.answers.keys() & said.keys()
         old = answered - self.new
         moved = sorted(one for one in old if self._first(said[one]) in added)
@@ -114,23 +126,28 @@ class Contest:
         self, judged: set[int], said: Mapping[int, Prediction], margin: float, noun: str
     ) -> Comparison:
         old, new = (
-            {one for one in judged if self._first(predictions[one]) == self.answers[one]}
+            [self._merit(self.answers[one], predictions[one]) for one in sorted(judged)]
             for predictions in (self.champion_said, said)
         )
+        before, after = sum(old) / len(judged), sum(new) / len(judged)
         # On few papers, chance alone moves the difference by about this standard error.
-        margin = max(margin, math.sqrt(len(old ^ new)) / len(judged))
-        passed = (len(old) - len(new)) / len(judged) <= margin
+        margin = max(margin, math.dist(old, new) / len(judged))
+        passed = (sum(old) - sum(new)) / len(judged) <= margin
         return Comparison(
             champion=self.champion.id,
             papers=len(judged),
-            champion_accuracy=len(old) / len(judged),
-            challenger_accuracy=len(new) / len(judged),
+            measure=self._policy.yardstick,
+            champion_accuracy=before,
+            challenger_accuracy=after,
             margin=margin,
             passed=passed,
-            reason=f"its accuracy is {len(new) / len(judged):.1%} against model "
-            f"{self.champion.id}'s {len(old) / len(judged):.1%} on {len(judged):,} {noun}, "
+            reason=f"its {self._policy.yardstick} is {after:.1%} against model "
+            f"{self.champion.id}'s {before:.1%} on {len(judged):,} {noun}, "
             f"{'not ' * passed}worse by more than the margin of {100 * margin:.1f} points",
         )
+
+    def _merit(self, labels: Sequence[str], prediction: Prediction) -> float:
+        return self._policy.merit(labels, self.scheme.bring_up_to_date(prediction).ranking)
 
     def _first(self, prediction: Prediction) -> str | None:
         return next(

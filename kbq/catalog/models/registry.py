@@ -45,7 +45,7 @@ def show(tx: Tx, model_id: int) -> ModelDetails:
         **vars(_summary(tx, model)),
         scheme_version=model.scheme_version,
         settings=model.settings,
-        categories=model.categories,
+        categories=models.categories_of(tx, model.id),
         bytes=blobs.size(tx, model.blob_id) if model.blob_id else 0,
         comparison=model.comparison,
         previous=model.previous_id,

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from kbq import languages
 from kbq.catalog.models import encoders, registry
+from kbq.catalog.models.documents import document_of
 from kbq.catalog.models.encoders import Fresh
 from kbq.catalog.models.stored import load_encoder, load_tagger
+from kbq.catalog.papers.texts import Text
 from kbq.catalog.schemes.scheme import (
     Scheme,
     scheme_by_id,
@@ -13,12 +16,14 @@ from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import embeddings
 from kbq.db.engine import Database
 from kbq.db.models import ModelRow
-from kbq.db.papers import Paper
+from kbq.db.papers import Paper, by_identities
 from kbq.learning.numeric.arrays import batches
 from kbq.learning.text.documents import Documents
-from kbq.records import Evidence, Prediction, Verdict
+from kbq.records import PLAIN_NAMESPACE, Evidence, Prediction, SimilarPaper, Verdict
 from kbq.results.tags import Suggestions
 from kbq.text import clean
+
+_SIMILAR_PAPERS = 3
 
 
 def score(db: Database, model: ModelRow, papers: Sequence[Paper]) -> tuple[list[Prediction], Fresh]:
@@ -26,7 +31,7 @@ def score(db: Database, model: ModelRow, papers: Sequence[Paper]) -> tuple[list[
     predictions: list[Prediction] = []
     all_fresh: Fresh = []
     for part in batches(len(papers)):
-        documents, fresh = encoders.embedded(db, model.encoder_id, papers[part])
+        documents, fresh = encoders.embedded(db, model.encoder_id, papers[part], model.data.fields)
         predictions += load_tagger(db, model).predict(documents)
         all_fresh += fresh
     return predictions, all_fresh
@@ -36,13 +41,30 @@ def explain(
     db: Database, scheme: Scheme, model: ModelRow, documents: Documents, tags: Sequence[str]
 ) -> list[Evidence]:
     """For each document, what speaks for the tag beside it."""
-    # The model may know a tag by a former id, or not at all.
-    known = {scheme.heir_of(one): one for one in model.categories}
-    known |= {one: one for one in model.categories}
-    rows = [row for row, tag in enumerate(tags) if tag in known]
-    found = load_tagger(db, model).explain(documents.take(rows), [known[tags[r]] for r in rows])
-    by_row = dict(zip(rows, found, strict=True))
-    return [by_row.get(row, Evidence([], [])) for row in range(len(tags))]
+    tagger = load_tagger(db, model)
+    known = {tag: tag for tag in tags if tag in tagger.columns}
+    if set(tags) - {"", *known}:  # the model may know a tag by a former id, or not at all
+        known = {scheme.heir_of(one) or "": one for one in tagger.categories} | known
+    rows = [row for row, tag in enumerate(tags) if tag and tag in known]
+    found = tagger.explain(documents.take(rows), [known[tags[row]] for row in rows])
+    identities = {(PLAIN_NAMESPACE, one.id) for evidence in found for one in evidence.papers}
+    with db.read() as tx:
+        stored = by_identities(tx, identities)
+
+    def titled(row: int, evidence: Evidence) -> Evidence:
+        """Without the paper itself, and those that have gone since."""
+        own = documents.entries[row]
+        similar = [
+            SimilarPaper(paper.external_id, paper.title)
+            for paper in filter(
+                None, (stored.get((PLAIN_NAMESPACE, p.id)) for p in evidence.papers)
+            )
+            if not (paper.title == own.title and own.body.startswith(paper.abstract))
+        ]
+        return evidence._replace(papers=similar[:_SIMILAR_PAPERS])
+
+    by_row = dict(zip(rows, map(titled, rows, found), strict=True))
+    return [by_row.get(row, Evidence([], [], [])) for row in range(len(tags))]
 
 
 def evidence_of(
@@ -61,10 +83,11 @@ def suggest(
         model = registry.choose(tx, scheme_name, model_id)
         judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id), model)
         encoder = embeddings.encoder(tx, model.encoder_id) if model.encoder_id else None
-    documents = Documents([""], [clean(text)])
+    given = Text(languages.detect(text), "", clean(text))
+    documents = Documents([document_of(given)])
     if encoder:
         documents.vectors = load_encoder(db, encoder).encode(documents)
-    verdict = judge.verdict(load_tagger(db, model).predict(documents)[0])
+    verdict = judge.verdict(load_tagger(db, model).predict(documents)[0], paper=given)
     return Suggestions(
         model=model.id,
         categories=verdict.tags,

@@ -2,26 +2,28 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import orjson
 
 from kbq.catalog.knowledge import links
 from kbq.catalog.models import encoders
+from kbq.catalog.models.documents import without_answers
 from kbq.catalog.models.stored import load_encoder
 from kbq.catalog.papers import collections
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.db import embeddings, labels, papers
-from kbq.db.bulk import from_lines, to_lines
 from kbq.db.engine import Database, Tx
-from kbq.db.papers import Condition, Paper
+from kbq.db.papers import Condition
 from kbq.errors import ConflictError
 from kbq.learning.methods.contract import Method
 from kbq.learning.numeric.arrays import batches
+from kbq.learning.policy.policies import POLICIES
+from kbq.learning.progress import Progress
 from kbq.learning.task import Task
-from kbq.learning.text.documents import Documents
+from kbq.learning.text.documents import Document, Documents
 from kbq.records import Link
 from kbq.results.models import TrainingSummary
 
@@ -32,6 +34,7 @@ _ENOUGH_FOR_A_CATEGORY = 50
 
 _MAX_UNLABELLED = 30_000
 _PLENTY_OF_LABELS = 60_000  # unlabelled papers add nothing beyond these
+_MOST_LISTED_WITHOUT_PAPERS = 5000  # categories
 
 
 @dataclass(frozen=True)
@@ -80,11 +83,20 @@ def select(
     content = sorted((key[0], key[3], label_rows[key[0]]) for key in keys if key[0] in label_rows)
     digest = hashlib.sha256(orjson.dumps([scheme.version, encoder_id, content]))
     digest.update(repr(linked).encode())
+    # What `categories set` changes without a new version.
+    headings = [category.id for category in scheme.live if category.grouping]
+    if settings := list(filter(None, (scheme.tagging == "equal", scheme.language, headings))):
+        digest.update(orjson.dumps(settings))
     return Selection(scheme, label_rows, linked, encoder_id, digest.hexdigest())
 
 
 def gather(
-    db: Database, chosen: Selection, method: type[Method], seed: int, check: Callable[[], None]
+    db: Database,
+    chosen: Selection,
+    method: type[Method],
+    seed: int,
+    fields: Sequence[str],
+    progress: Progress,
 ) -> TrainingData:
     scheme, paper_ids = chosen.scheme, list(chosen.labels)
     with db.read() as tx:
@@ -92,53 +104,48 @@ def gather(
         if method.uses_unlabelled and len(paper_ids) < _PLENTY_OF_LABELS:
             sample = encoders.sample(tx, _MAX_UNLABELLED + len(paper_ids))
             paper_ids += [one for one in sample if one not in chosen.labels][:_MAX_UNLABELLED]
-
-    titles, bodies, dates, vectors = list[str](), list[str](), list[str | None](), []
+    entries, ids, dates, vectors = list[Document](), list[str](), list[str | None](), []
     for batch in encoders.read_in_batches(db, paper_ids):
-        check()
+        progress(len(ids) / len(paper_ids))
         batch = [without_answers(p, scheme) if p.id in chosen.labels else p for p in batch]
-        documents, _ = encoders.embedded(db, chosen.encoder_id, batch)
-        titles += documents.titles
-        bodies += documents.bodies
+        documents, _ = encoders.embedded(db, chosen.encoder_id, batch, fields)
+        entries += documents.entries
+        ids += [paper.external_id for paper in batch]
         dates += [paper.date for paper in batch]
         vectors += [] if documents.vectors is None else [documents.vectors]
-
-    column = {scheme.row_of(category.id): place for place, category in enumerate(scheme.live)}
+    places = [place for place, category in enumerate(scheme.live) if not category.grouping]
+    categories = [scheme.live[place] for place in places]
+    column = {scheme.row_of(category.id): place for place, category in enumerate(categories)}
     task = Task(
-        categories=scheme.live,
-        papers=Documents(titles, bodies, np.vstack(vectors) if vectors else None),
+        categories=categories,
+        papers=Documents(entries, np.vstack(vectors) if vectors else None),
         labels=[[column[row] for row in chosen.labels.get(one, ())] for one in paper_ids],
         dates=dates,
         seed=seed,
-        links=chosen.links,
+        links=[chosen.links[place] for place in places],
         encoder=load_encoder(db, encoder) if encoder else None,
-        on_progress=check,
+        policy=POLICIES[scheme.tagging],
+        language=scheme.language,
+        ids=ids,
+        progress=progress,
     )
-    return TrainingData(task, paper_ids, _summary(chosen, dates))
+    return TrainingData(task, paper_ids, replace(_summary(chosen, task), fields=list(fields)))
 
 
-def without_answers(paper: Paper, scheme: Scheme) -> Paper:
-    """A keyword that gave the paper its label would teach nothing but to copy it."""
-    if not paper.keywords:
-        return paper
-    answers = set(filter(scheme.match, from_lines(paper.subjects)))
-    keywords = to_lines(one for one in from_lines(paper.keywords) if one not in answers)
-    return (
-        paper if keywords == paper.keywords else paper._replace(keywords=keywords, content_hash=0)
-    )
-
-
-def _summary(chosen: Selection, dates: list[str | None]) -> TrainingSummary:
-    sizes = Counter(row for rows in chosen.labels.values() for row in rows)
+def _summary(chosen: Selection, task: Task) -> TrainingSummary:
+    sizes, dates = task.members.sum(axis=0).astype(int).tolist(), task.dates
+    listed = len(sizes) <= _MOST_LISTED_WITHOUT_PAPERS
     labelled_dates = list(filter(None, dates[: len(chosen.labels)]))
     return TrainingSummary(
         papers=len(chosen.labels),
         unlabelled_papers=len(dates) - len(chosen.labels),
         oldest=min(labelled_dates, default=None),
         newest=max(labelled_dates, default=None),
-        per_category={c.id: sizes[chosen.scheme.row_of(c.id)] for c in chosen.scheme.live},
+        per_category={c.id: n for c, n in zip(task.categories, sizes, strict=True) if n or listed},
         links=dict(Counter(link.entity.source for some in chosen.links for link in some)),
         fingerprint=chosen.fingerprint,
+        tagging=task.policy.name,
+        languages=task.coverage.languages,
     )
 
 
@@ -147,7 +154,11 @@ def _choose_labelled(
 ) -> dict[int, list[int]]:
     """Labels by paper, in order of the papers' own ids, so that arrival does not count."""
     newest_first = sorted(keys, key=lambda key: (key[2] or "", key[1]), reverse=True)
-    live = {row for row, category in scheme.by_row.items() if not category.retired}
+    live = {
+        row
+        for row, category in scheme.by_row.items()
+        if not (category.retired or category.grouping)
+    }
     chosen: list[tuple[str, int, list[int]]] = []
     taken: Counter[int] = Counter()
     for part in batches(len(newest_first), 20_000):
@@ -157,6 +168,8 @@ def _choose_labelled(
             rows = [row for row in label_rows.get(paper_id, ()) if row in live]
             needed = any(taken[row] < _ENOUGH_FOR_A_CATEGORY for row in rows)
             if rows and (len(chosen) < MAX_LABELLED or needed):
-                chosen.append((external_id, paper_id, rows))
+                chosen.append(
+                    (external_id, paper_id, list(POLICIES[scheme.tagging].in_order(rows)))
+                )
                 taken.update(rows)
     return {paper_id: rows for _, paper_id, rows in sorted(chosen)}

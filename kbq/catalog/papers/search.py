@@ -69,9 +69,9 @@ def show(db: Database, scheme_name: str | None, identifier: str) -> PaperDetails
     shown = replace(shown, ranking=judge.scheme.named(verdict.ranking), reason=verdict.reason)
     if not (judge.model and verdict.ranking):
         return shown
-    from kbq.catalog.models import encoders, scoring
+    from kbq.catalog.models import documents, scoring
 
-    document = encoders.documents_of([paper])
+    document = documents.documents_of([paper], judge.model.data.fields)
     try:
         evidence = scoring.evidence_of(db, judge.scheme, judge.model, document, verdict)
     except KbqError as error:

@@ -22,9 +22,9 @@ def texts_of(paper: Paper) -> list[Text]:
     ]
 
 
-def language_of(paper: Paper) -> str | None:
+def language_of(paper: Paper | Text) -> str | None:
     """Papers that were stored before kbq knew of languages have none in their row."""
-    return paper.language or detected_language(paper)
+    return paper.language or (None if isinstance(paper, Text) else detected_language(paper))
 
 
 def detected_language(paper: Paper) -> str | None:

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 
 from kbq.catalog.models import encoders, registry, scoring
+from kbq.catalog.models.documents import documents_of
 from kbq.catalog.papers import collections
 from kbq.catalog.papers.search import judged, with_status
 from kbq.catalog.review.refs import Ref
@@ -73,8 +74,11 @@ def _waiting(
             rankings = []
             for part in batches(len(candidates)):
                 verdicts = judge.verdicts(tx, papers.by_ids(tx, candidates[part]))
-                rankings += [verdicts.get(one, DELETED).ranking[:2] for one in candidates[part]]
-            chosen += [candidates[at] for at in most_useful_first(rankings, chance.getrandbits(32))]
+                rankings += [verdicts.get(one, DELETED).ranking for one in candidates[part]]
+            chosen += [
+                candidates[at]
+                for at in most_useful_first(rankings, judge.policy, chance.getrandbits(32))
+            ]
     return chosen[:limit]
 
 
@@ -92,7 +96,9 @@ def _rows(
             decided = decisions.latest(tx, judge.scheme.id, verdicts)
         batch = [paper for paper in batch if paper.id in verdicts]
         firsts = ["".join(verdicts[paper.id].tags[:1]) for paper in batch]
-        found = scoring.explain(db, judge.scheme, model, encoders.documents_of(batch), firsts)
+        found = scoring.explain(
+            db, judge.scheme, model, documents_of(batch, model.data.fields), firsts
+        )
         for paper, evidence in zip(batch, found, strict=True):
             last = decided[paper.id].id if paper.id in decided else 0
             ref = Ref.of(paper, model.id, last, audit=audit)
@@ -113,6 +119,8 @@ def _row(judge: Judge, paper: Paper, verdict: Verdict, evidence: Evidence) -> di
         "suggested": "|".join(verdict.tags),
         "names": " | ".join(map(named, verdict.tags)),
         "alternatives": " | ".join(f"{tag}: {named(tag)}" for tag in others[:_ALTERNATIVES]),
-        "evidence": "; ".join(", ".join(part) for part in evidence if part),
+        "evidence": "; ".join(
+            ", ".join(part) for part in (evidence.words, evidence.entities) if part
+        ),
         "why": verdict.reason or "audit",
     }

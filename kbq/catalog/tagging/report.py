@@ -13,7 +13,9 @@ from kbq.db import labels, papers, predictions, tag_states
 from kbq.db.engine import Tx, now
 from kbq.db.models import ModelRow, learnt_from
 from kbq.learning.policy.metrics import Tally, interval
+from kbq.learning.policy.policies import Policy
 from kbq.learning.policy.precision import Curve
+from kbq.learning.policy.promise import HeldOut, blank_target, leading_outcomes
 from kbq.records import Prediction
 from kbq.results.report import (
     CalibrationBin,
@@ -63,11 +65,15 @@ def report(tx: Tx, scheme_name: str | None) -> Report:
             )
             for one in registry.listing(tx, scheme.name)
         ],
-        curve=_curve(eligible, len(held_out)),
-        calibration=_calibration(held_out),
-        confusion=_confusion(held_out, names),
-        per_category=_per_category(held_out, model, names) if model and held_out else [],
-        drift=_drift(tx, judge, model, [one for _, one in held_out], names) if model else None,
+        curve=_curve(judge.policy, eligible, len(held_out)),
+        calibration=_calibration(judge.policy, held_out),
+        confusion=_confusion(judge.policy, held_out, names),
+        per_category=_per_category(judge.policy, held_out, model, names)
+        if model and held_out
+        else [],
+        drift=_drift(tx, judge, model, [one.prediction for one in held_out], names)
+        if model
+        else None,
     )
 
 
@@ -86,22 +92,24 @@ def _workload(tx: Tx, judge: Judge, names: dict[str, str]) -> tuple[dict[str, in
     return {**statuses, "unclassified": papers.total(tx) - statuses.total()}, backlog
 
 
-def _curve(eligible: targets.Judged, held_out: int) -> list[CurvePoint]:
+def _curve(policy: Policy, eligible: Sequence[HeldOut], held_out: int) -> list[CurvePoint]:
+    target = blank_target(policy, 0.5, None, held_out)
+    curve = Curve.of(leading_outcomes(policy, one, target) for one in eligible)
     points = [
         CurvePoint(
-            threshold=float(score), share=int(size) / held_out, precision=float(right / size)
+            threshold=float(score), share=int(size) / held_out, precision=float(right / tags)
         )
-        for score, size, right in zip(*Curve.of(eligible), strict=True)
+        for score, size, tags, right, _ in zip(*curve, strict=True)
         if size >= max(_LEAST_ON_CURVE, held_out / _CURVE_POINTS)
     ]
     return points[:: -max(len(points) // _CURVE_POINTS, 1)][::-1]
 
 
-def _calibration(held_out: targets.Judged) -> list[CalibrationBin]:
+def _calibration(policy: Policy, held_out: Sequence[HeldOut]) -> list[CalibrationBin]:
     bins: dict[int, list[tuple[float, bool]]] = {}
-    for truth, prediction in held_out:
+    for truth, prediction, _ in held_out:
         for first in prediction.ranking[:1]:
-            outcome = (first.score, first.category == truth[0])
+            outcome = (first.score, first.category in policy.leading(truth))
             bins.setdefault(min(int(first.score * 10), 9), []).append(outcome)
     return [
         CalibrationBin(
@@ -114,10 +122,13 @@ def _calibration(held_out: targets.Judged) -> list[CalibrationBin]:
     ]
 
 
-def _confusion(held_out: targets.Judged, names: dict[str, str]) -> ConfusionMatrix:
+def _confusion(
+    policy: Policy, held_out: Sequence[HeldOut], names: dict[str, str]
+) -> ConfusionMatrix:
     """The largest categories, with a last column for every other answer."""
-    sizes = Counter(truth[0] for truth, _ in held_out)
-    pairs = Counter((truth[0], one.ranking[0].category) for truth, one in held_out if one.ranking)
+    single = [(truth, one) for truth, one, _ in held_out if len(policy.leading(truth)) == 1]
+    sizes = Counter(truth[0] for truth, _ in single)
+    pairs = Counter((truth[0], one.ranking[0].category) for truth, one in single if one.ranking)
     shown = [category for category, _ in sizes.most_common(_IN_MATRIX)]
     rows = []
     for category in shown:
@@ -128,10 +139,10 @@ def _confusion(held_out: targets.Judged, names: dict[str, str]) -> ConfusionMatr
 
 
 def _per_category(
-    held_out: targets.Judged, model: ModelRow, names: dict[str, str]
+    policy: Policy, held_out: Sequence[HeldOut], model: ModelRow, names: dict[str, str]
 ) -> list[CategoryQuality]:
-    tally = Tally()
-    for truth, prediction in held_out:
+    tally = Tally(policy)
+    for truth, prediction, _ in held_out:
         tally.add(truth, prediction)
     return [
         CategoryQuality(
@@ -141,7 +152,7 @@ def _per_category(
             held_out_papers=one.papers,
             f1=one.f1,
         )
-        for category, one in tally.report().per_category.items()
+        for category, one in tally.report(model.data.per_category).per_category.items()
         if one.papers
     ]
 

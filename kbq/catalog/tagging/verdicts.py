@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from kbq.catalog.papers.texts import Text, language_of
 from kbq.catalog.schemes.scheme import Scheme
+from kbq.catalog.tagging import broader
 from kbq.db import decisions, models, predictions, schemes
 from kbq.db.decisions import Decision
 from kbq.db.engine import Tx
 from kbq.db.models import ModelRow
 from kbq.db.papers import Paper
+from kbq.learning.policy.policies import POLICIES, PRIMARY, Policy
 from kbq.records import Prediction, Verdict
+from kbq.results.measures import UNKNOWN_LANGUAGE, Target
 
 DELETED = Verdict("abstained", [], [], "the record was deleted at its source")
 
@@ -37,6 +41,13 @@ class Judge:
         taught = set(self.scheme.heirs_of(one for one, papers in sizes.items() if papers))
         return frozenset(c.id for c in self.scheme.live if not self.marks.get(c.id, c.id in taught))
 
+    @property
+    def policy(self) -> Policy:
+        """The model's own, which its scores follow until it is trained again."""
+        return POLICIES[
+            (self.model.data.tagging or PRIMARY.name) if self.model else self.scheme.tagging
+        ]
+
     def verdicts(self, tx: Tx, page: Sequence[Paper]) -> dict[int, Verdict]:
         """By row id. Papers that are neither classified nor decided are left out."""
         predicted = predictions.current(tx, self.model.id, page) if self.model else {}
@@ -44,12 +55,17 @@ class Judge:
         return {
             paper.id: DELETED
             if paper.deleted
-            else self.verdict(predicted.get(paper.id), decided.get(paper.id))
+            else self.verdict(predicted.get(paper.id), decided.get(paper.id), paper)
             for paper in page
             if paper.id in predicted or paper.id in decided or paper.deleted
         }
 
-    def verdict(self, prediction: Prediction | None, decision: Decision | None = None) -> Verdict:
+    def verdict(
+        self,
+        prediction: Prediction | None,
+        decision: Decision | None = None,
+        paper: Paper | Text | None = None,
+    ) -> Verdict:
         prediction = prediction or Prediction([], [])
         current = self.scheme.bring_up_to_date(prediction)
         if decision:
@@ -58,8 +74,37 @@ class Judge:
             return Verdict("review" if reason else "confirmed", tags, current.ranking, reason)
         if prediction.abstention:
             return Verdict("abstained", [], [], prediction.abstention)
-        reason = self.objection(prediction, current) or self._doubt(current)
+        reason, target = self.objection(prediction, current), self.model and self.model.target
+        if target and not reason:
+            language = (
+                language_of(paper) if paper and (target.languages or target.broader) else None
+            )
+            tags = self.sure_tags(current, target, language) or self._broader(
+                current, target, language
+            )
+            if tags:
+                return Verdict("automatic", tags, current.ranking)
+            reason = _doubt(current, target, language)
         return Verdict("review" if reason else "automatic", current.tags, current.ranking, reason)
+
+    def sure_tags(self, current: Prediction, target: Target, language: str | None) -> list[str]:
+        """Those that keep the promise. The other candidates stay suggestions."""
+        if (threshold := target.threshold_for(language)) is None:
+            return []
+        standings = self.policy.standings(current, target)
+        tags = [tag for tag, score in standings.items() if score >= threshold]
+        return tags and tags + self.policy.further(current, target)
+
+    def broader_class(self, current: Prediction, target: Target) -> tuple[str, float] | None:
+        found = broader.proposal(self.scheme, self.policy, current, target.precision)
+        return found if found and self.marks.get(found[0], True) else None
+
+    def _broader(self, current: Prediction, target: Target, language: str | None) -> list[str]:
+        threshold = (target.broader or {}).get(language or UNKNOWN_LANGUAGE)
+        if threshold is None or not self.scheme.broader:
+            return []
+        found = self.broader_class(current, target)
+        return [found[0]] if found and found[1] >= threshold else []
 
     def objection(self, stored: Prediction, current: Prediction) -> str | None:
         """What keeps a prediction from being automatic, whatever its score."""
@@ -76,10 +121,13 @@ class Judge:
                 return f"{tag} {why}"
         return None
 
-    def _doubt(self, prediction: Prediction) -> str | None:
-        if self.model is None or (target := self.model.target) is None:
-            return None
-        if target.threshold is None:
-            return "the model cannot promise the precision target"
-        sure = prediction.ranking[0].score >= target.threshold
-        return None if sure else "the score is below the threshold"
+
+def _doubt(current: Prediction, target: Target, language: str | None) -> str:
+    if target.threshold is None:
+        return "the model cannot promise the precision target"
+    if (threshold := target.threshold_for(language)) is None:
+        where = f"the language {language}" if language else "an unknown language"
+        return f"the model cannot promise the precision target in {where}"
+    if current.ranking[0].score < threshold:
+        return "the score is below the threshold"
+    return "the sure tags are expected to cover too few of its subjects"

@@ -60,6 +60,7 @@ job_steps = Table(
     Column("lease_until", Moment),
     Column("started_at", Moment),
     Column("finished_at", Moment),
+    Column("phase", Text),  # of a long step, in words
     one_of("state", "queued", "running", "done", "failed"),
     Index(None, "job_id", "state"),
     Index(None, "state"),

@@ -1,7 +1,6 @@
 """What an encoder must do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -9,8 +8,8 @@ import numpy as np
 
 from kbq.errors import InputError
 from kbq.learning.numeric.arrays import Floats, unit_rows
+from kbq.learning.progress import Progress
 from kbq.learning.text.documents import Documents
-from kbq.learning.text.words import Words
 from kbq.records import Json
 
 VECTOR_TYPE = np.dtype("<f2")
@@ -21,11 +20,12 @@ class Encoder(ABC):
 
     sample_size: ClassVar[int]  # the most papers that it learns from
     papers_per_step: ClassVar[int]  # a few seconds' work
+    languages: ClassVar[tuple[str, ...]] = ()  # that it maps to one space, if it crosses any
 
     @classmethod
     @abstractmethod
-    def fit(cls, corpus: Sequence[Words], on_progress: Callable[[], None]) -> Self:
-        """The same corpus must give the same encoder. `on_progress` may raise to stop."""
+    def fit(cls, papers: Documents, progress: Progress) -> Self:
+        """The same papers must give the same encoder."""
 
     @classmethod
     def pretrained(cls, path: Path) -> Self:

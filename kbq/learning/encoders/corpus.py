@@ -1,14 +1,22 @@
 """Feeds batches of words to gensim."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from kbq.errors import KbqError
+from kbq.learning.progress import Progress
+from kbq.learning.text.analyser import Analyser
+from kbq.learning.text.documents import Documents
 from kbq.learning.text.words import Words
 from kbq.records import Json
 
 _FULL_CORPUS_TOKENS = 20_000_000
+
+
+def analysed(papers: Documents) -> tuple[Analyser, list[Words]]:
+    analyser = Analyser.of(papers.usual_languages())
+    return analyser, [part.words for part in papers.analysed_by(analyser).in_batches()]
 
 
 def sentences(corpus: Sequence[Words]) -> list[list[str]]:
@@ -30,11 +38,14 @@ def scaled_settings(corpus: Sequence[Words], epochs: int) -> Json:
     }
 
 
-def after_each_epoch(action: Callable[[], None]) -> list[Any]:
+def after_each_epoch(progress: Progress) -> list[Any]:
     from gensim.models.callbacks import CallbackAny2Vec
 
     class Callback(CallbackAny2Vec):  # type: ignore[misc]
-        def on_epoch_end(self, model: object) -> None:
-            action()
+        epochs = 0
+
+        def on_epoch_end(self, model: Any) -> None:
+            self.epochs += 1
+            progress(self.epochs / model.epochs)
 
     return [Callback()]

@@ -1,7 +1,7 @@
 """A pretrained sentence encoder, run by ONNX Runtime. Needs the `neural` extra."""
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,8 +15,8 @@ from kbq.errors import InputError, KbqError
 from kbq.learning.artefacts import stored
 from kbq.learning.encoders.contract import Encoder
 from kbq.learning.numeric.arrays import Floats
+from kbq.learning.progress import Progress
 from kbq.learning.text.documents import Documents
-from kbq.learning.text.words import Words
 from kbq.records import Json
 
 HUB_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -41,7 +41,7 @@ class MiniLm(Encoder):
     papers_per_step = 500
 
     @classmethod
-    def fit(cls, corpus: Sequence[Words], on_progress: Callable[[], None]) -> Self:
+    def fit(cls, papers: Documents, progress: Progress) -> Self:
         download = _neural("huggingface_hub").hf_hub_download
         try:
             network, tokenizer = (download(HUB_MODEL, name) for name in (_NETWORKS[0], _TOKENIZER))
@@ -98,8 +98,8 @@ class MiniLm(Encoder):
         # One at a time: an 8-bit network scales by its whole batch, so a paper's vector would
         # depend on its neighbours. With no padding to compute, it is no slower.
         vectors = np.zeros((len(documents), self.dimensions), np.float32)
-        for row, parts in enumerate(zip(documents.titles, documents.bodies, strict=True)):
-            vectors[row] = self._encode_one(". ".join(filter(None, parts)))
+        for row, entry in enumerate(documents.entries):
+            vectors[row] = self._encode_one(". ".join(filter(None, (entry.title, entry.body))))
         return vectors
 
     def _encode_one(self, text: str) -> Floats:

@@ -1,6 +1,6 @@
 """A text as the TF-IDF weighted mean of its words' vectors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,11 +10,12 @@ import numpy as np
 from kbq.errors import InputError
 from kbq.learning.artefacts import stored
 from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
-from kbq.learning.encoders.corpus import after_each_epoch, scaled_settings, sentences
+from kbq.learning.encoders.corpus import after_each_epoch, analysed, scaled_settings, sentences
 from kbq.learning.numeric.arrays import Floats, unit_rows
+from kbq.learning.progress import Progress
+from kbq.learning.text.analyser import ENGLISH, Analyser
 from kbq.learning.text.documents import Documents
 from kbq.learning.text.features import Features
-from kbq.learning.text.words import Words
 from kbq.records import Json
 from kbq.tokens import content_stems
 
@@ -28,17 +29,19 @@ class Word2Vec(Encoder):
     features: Features
     vectors: Floats  # (stems, dimensions)
     training: Json
+    analyser: Analyser
 
     sample_size = 160_000
     papers_per_step = 4000
 
     @classmethod
-    def fit(cls, corpus: Sequence[Words], on_progress: Callable[[], None]) -> Self:
+    def fit(cls, papers: Documents, progress: Progress) -> Self:
         import gensim.models
 
+        analyser, corpus = analysed(papers)
         settings = _CBOW | scaled_settings(corpus, epochs=4)
         model = gensim.models.Word2Vec(
-            sentences(corpus), callbacks=after_each_epoch(on_progress), **settings
+            sentences(corpus), callbacks=after_each_epoch(progress), **settings
         )
         seen = Features.fit(corpus, pairs=False)
         kept = [number for number, stem in enumerate(seen.stems) if stem in model.wv]
@@ -47,7 +50,7 @@ class Word2Vec(Encoder):
         # What all texts share says nothing about any of them.
         usage = features.transform_all(corpus[:10]).sum(axis=0)
         vectors -= usage @ vectors / usage.sum()
-        return cls(features, vectors.astype(VECTOR_TYPE), settings)
+        return cls(features, vectors.astype(VECTOR_TYPE), settings, analyser)
 
     @classmethod
     def of_words(cls, pretrained: Sequence[tuple[str, bytes]], origin: str) -> Self:
@@ -63,7 +66,7 @@ class Word2Vec(Encoder):
         # By Zipf's law, a word's rank tells how rare it is.
         idf = np.log(np.arange(len(by_stem), dtype=np.float32) + 2)
         features = Features(list(by_stem), np.empty(0, np.int64), idf)
-        return cls(features, vectors.astype(VECTOR_TYPE), {"pretrained": origin})
+        return cls(features, vectors.astype(VECTOR_TYPE), {"pretrained": origin}, ENGLISH)
 
     @property
     def dimensions(self) -> int:
@@ -78,4 +81,5 @@ class Word2Vec(Encoder):
         return np.ascontiguousarray(self.vectors, np.float32)
 
     def _encode(self, documents: Documents) -> Floats:
-        return np.asarray(self.features.transform(documents.words) @ self._wide_vectors)
+        words = documents.analysed_by(self.analyser).words
+        return np.asarray(self.features.transform(words) @ self._wide_vectors)

@@ -2,7 +2,7 @@
 
 from kbq.learning.methods.contract import Method
 from kbq.learning.methods.embedding_lr import EmbeddingLr
-from kbq.learning.methods.hybrid.method import Hybrid
+from kbq.learning.methods.hybrid import Hybrid
 from kbq.learning.methods.kb_rank import KbRank
 from kbq.learning.methods.tfidf_svm import TfidfSvm
 from kbq.learning.methods.vsm import VsmDirect, VsmIntegrated, VsmTraining, VsmWordnet

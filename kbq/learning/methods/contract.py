@@ -3,22 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar
 
-from kbq.learning.numeric.arrays import Floats, Ints
+from kbq.learning.candidates import Candidates
+from kbq.learning.numeric.arrays import Ints
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
 from kbq.records import Evidence
-
-# The score of a category that a method knows nothing about.
-IMPOSSIBLE = -1e4
-
-
-class Scores(NamedTuple):
-    """Two (papers, categories) arrays, higher for likelier. They may be the same array."""
-
-    primary: Floats  # for being the primary category
-    membership: Floats  # for being one of the paper's categories
 
 
 @dataclass(frozen=True)
@@ -27,12 +18,13 @@ class NoSettings:
 
 
 class Method(ABC):
-    """A fitted scorer: a frozen, `@stored` dataclass of arrays and plain values."""
+    """A fitted scorer: a frozen, `@stored` dataclass of all that its scores depend on."""
 
     Settings: ClassVar[type[Any]] = NoSettings  # a frozen dataclass with defaults
     uses_encoder: ClassVar[bool] = False
     uses_knowledge: ClassVar[bool] = False
     uses_unlabelled: ClassVar[bool] = False
+    uses_credits: ClassVar[bool] = False
     needs_sources: ClassVar[tuple[str, ...]] = ()  # in place of all that are loaded
     needs_labels: ClassVar[bool] = True
     # What turns the scores into log-odds when there are too few labels to fit that.
@@ -40,16 +32,16 @@ class Method(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, task: Task, rows: Ints, settings: Any) -> Self:
+    def fit(cls, task: Task, rows: Ints, settings: Any) -> "Method":
         """Learn from the labels of `rows` only, which come oldest first."""
 
     @abstractmethod
-    def score(self, documents: Documents) -> Scores: ...
+    def score(self, documents: Documents) -> Candidates: ...
 
-    def refit(self, task: Task, rows: Ints, settings: Any) -> Self:
+    def refit(self, task: Task, rows: Ints, settings: Any) -> "Method":
         """Like `fit`, on more rows than before. A method may keep what these would not change."""
         return self.fit(task, rows, settings)
 
     def explain(self, documents: Documents, columns: Sequence[int]) -> list[Evidence]:
         """Why each document has the category in its column, where the method can tell."""
-        return [Evidence([], []) for _ in columns]
+        return [Evidence([], [], []) for _ in columns]

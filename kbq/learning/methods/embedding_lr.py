@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.contract import IMPOSSIBLE, Method, Scores
+from kbq.learning.candidates import IMPOSSIBLE, Candidates
+from kbq.learning.methods.contract import Method
 from kbq.learning.numeric.arrays import Floats, Ints
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
@@ -31,11 +32,8 @@ class EmbeddingLr(Method):
     def fit(cls, task: Task, rows: Ints, settings: LogisticSettings) -> Self:
         from sklearn.linear_model import LogisticRegression
 
-        # A category that is never a primary one is learnt from the papers that have it at all.
-        places, categories = task.members[rows].nonzero()
-        primary = task.primary[rows]
-        used = (categories == primary[places]) | ~np.isin(categories, primary)
-        vectors = task.papers.embedded[rows[places[used]]]
+        places, categories = task.examples(rows).nonzero()
+        vectors = task.papers.embedded[rows[places]]
         known = np.unique(categories)
         weights = np.zeros((vectors.shape[1], len(task.categories)), np.float32)
         bias = np.full(len(task.categories), IMPOSSIBLE, np.float32)
@@ -43,12 +41,12 @@ class EmbeddingLr(Method):
         if len(known) > 1:
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 model = LogisticRegression(C=settings.cost, max_iter=200, tol=1e-5)
-                model.fit(vectors, categories[used])
+                model.fit(vectors, categories)
             # For two classes, scikit-learn gives the second one's weights only.
             fitted = known[-len(model.coef_) :]
             weights[:, fitted], bias[fitted] = model.coef_.T, model.intercept_
         return cls(weights, bias)
 
-    def score(self, documents: Documents) -> Scores:
+    def score(self, documents: Documents) -> Candidates:
         logits = documents.embedded @ self.weights + self.bias
-        return Scores(logits, logits - logits.max(axis=1, keepdims=True))
+        return Candidates.of_all(logits, logits - logits.max(axis=1, keepdims=True))

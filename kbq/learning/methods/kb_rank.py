@@ -9,14 +9,16 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
 from kbq.learning.artefacts import stored
+from kbq.learning.candidates import Candidates
 from kbq.learning.encoders.contract import VECTOR_TYPE
-from kbq.learning.methods import profiles
-from kbq.learning.methods.contract import Method, Scores
-from kbq.learning.numeric.arrays import Floats, Ints, Sparse, batches, sigmoid, unit_rows
+from kbq.learning.methods.contract import Method
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, batches, unit_rows
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
+from kbq.learning.text.passages import blend, vector_profiles
 
 _MAX_RANK = 400
 _USUAL_COSINE_WEIGHT = 8.0
@@ -44,13 +46,13 @@ class KbRank(Method):
         from scipy.optimize import minimize
 
         papers = np.hstack([task.papers.embedded[rows], np.ones((len(rows), 1), np.float32)])
-        like = profiles.vector_profiles(task.passages, task.passage_vectors)
+        like = vector_profiles(task.passages, task.passage_vectors)
         like = unit_rows(like - like.mean(axis=0))
         like = np.hstack([like, -like @ papers[:, :-1].mean(axis=0)[:, None]])
         entities = _entity_vectors(task)
         # A category without papers is no wrong answer: nobody could choose it.
         seen = np.flatnonzero(task.members[rows].sum(axis=0))
-        right = _right_pairs(task, rows)[:, seen]
+        right = task.examples(rows)[:, seen]
 
         def unpack(values: Floats) -> tuple[Floats, Floats]:
             mapping = values[2:].reshape(papers.shape[1], -1)
@@ -59,7 +61,7 @@ class KbRank(Method):
             return weights.astype(np.float32), mapping
 
         def loss(values: Floats) -> tuple[float, Floats]:
-            task.on_progress()
+            task.progress()
             weights, mapping = unpack(values)
             total, slope = _pair_loss(papers, weights[:, seen], right)
             total += ((mapping**2).sum() / settings.cost + values[0] ** 2) / 2
@@ -72,17 +74,9 @@ class KbRank(Method):
         weights, _ = unpack(minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x)
         return cls(weights[:-1], weights[-1])
 
-    def score(self, documents: Documents) -> Scores:
+    def score(self, documents: Documents) -> Candidates:
         logits = documents.embedded @ self.weights + self.bias
-        return Scores(logits, logits)
-
-
-def _right_pairs(task: Task, rows: Ints) -> Sparse:
-    """The primary category or, for one that is never primary, every paper that has it."""
-    right = task.members[rows].tocoo()
-    primary = task.primary[rows]
-    right.data *= (right.col == primary[right.row]) | ~np.isin(right.col, primary)
-    return right.tocsr()
+        return Candidates.of_all(logits, logits)
 
 
 def _pair_loss(papers: Floats, weights: Floats, right: Sparse) -> tuple[float, Floats]:
@@ -92,14 +86,14 @@ def _pair_loss(papers: Floats, weights: Floats, right: Sparse) -> tuple[float, F
         logits, truth = papers[part] @ weights, right[part].toarray()
         surprise = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - truth * logits
         total += float(surprise.sum(dtype=np.float64))
-        slope += papers[part].T @ (sigmoid(logits) - truth)
+        slope += papers[part].T @ (expit(logits) - truth)
     return total, slope
 
 
 def _entity_vectors(task: Task) -> Floats:
     """(categories, rank): each source's view of the categories, side by side and compressed."""
     sources = sorted({passage.source for passage in task.passages})
-    views = [profiles.blend(task.passages, one) @ task.passage_vectors for one in sources]
+    views = [blend(task.passages, one) @ task.passage_vectors for one in sources]
     centred = []
     for view in map(unit_rows, [*views, *_pretrained_views(task)]):
         present = view.any(axis=1, keepdims=True)

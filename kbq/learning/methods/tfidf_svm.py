@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.contract import IMPOSSIBLE, Method, Scores
+from kbq.learning.candidates import IMPOSSIBLE, Candidates
+from kbq.learning.methods.contract import Method
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse
 from kbq.learning.numeric.linear import MAX_WEIGHTS, SparseLinear, strongest
 from kbq.learning.task import Task
@@ -38,7 +39,7 @@ class TfidfSvm(Method):
         from sklearn.linear_model import SGDClassifier
 
         matrix, members = task.matrix[rows], task.members[rows].tocsc()
-        count = len(task.categories)
+        count, leading = len(task.categories), task.leading[rows].tocsc()
         weights = [sparse.csr_array((1, matrix.shape[1]), dtype=np.float32)] * count
         bias = np.full(count, IMPOSSIBLE, np.float32)
         svm = SGDClassifier(
@@ -50,12 +51,12 @@ class TfidfSvm(Method):
             random_state=task.seed,
         )
         for category in np.flatnonzero(members.sum(axis=0)):
-            task.on_progress()
+            task.progress()
             inside = members[:, [category]].toarray().ravel() > 0
             if inside.all():
                 bias[category] = 1
                 continue
-            secondary = inside & (task.primary[rows] != category)
+            secondary = inside & (leading[:, [category]].toarray().ravel() == 0)
             with config_context(assume_finite=True):
                 svm.fit(
                     matrix, inside, sample_weight=np.where(secondary, settings.secondary_weight, 1)
@@ -64,13 +65,13 @@ class TfidfSvm(Method):
             bias[category] = svm.intercept_[0]
         return cls(task.features, SparseLinear(sparse.vstack(weights).T.tocsr(), bias))
 
-    def score(self, documents: Documents) -> Scores:
+    def score(self, documents: Documents) -> Candidates:
         margins = self.linear(self.features.transform(documents.words))
-        return Scores(margins, margins)
+        return Candidates.of_all(margins, margins)
 
     def explain(self, documents: Documents, columns: Sequence[int]) -> list[Evidence]:
         def shares(paper: Sparse, column: int) -> Floats:
             return self.linear.shares(paper.indices, paper.data, column)
 
         named = self.features.leading_terms(documents.words, columns, shares)
-        return [Evidence(words, []) for _, words in named]
+        return [Evidence(words, [], []) for _, words in named]

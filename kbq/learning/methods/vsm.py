@@ -15,7 +15,8 @@ import numpy as np
 from scipy import sparse
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.contract import Method, Scores
+from kbq.learning.candidates import Candidates
+from kbq.learning.methods.contract import Method
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_sparse_rows
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
@@ -61,11 +62,11 @@ class _VectorSpace(Method):
     def _count(self) -> TermCounter:
         return TermCounter(self.terms)
 
-    def score(self, documents: Documents) -> Scores:
+    def score(self, documents: Documents) -> Candidates:
         matrix = self._count(documents.words)
         matrix.data *= self.idf[matrix.indices]
         cosines = (unit_sparse_rows(matrix) @ self.categories).toarray()
-        return Scores(cosines, cosines)
+        return Candidates.of_all(cosines, cosines)
 
 
 @stored("vsm-direct")

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import sparse, special
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -59,13 +59,8 @@ def hash_slots(keys: Ints, bits: int) -> Ints:
 
 def softmax(logits: Floats) -> Floats:
     # The floor keeps the shares from being denormal, which slows every product with them.
-    shifted = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -40))
-    shares: Floats = shifted / shifted.sum(axis=1, keepdims=True)
-    return shares
-
-
-def sigmoid(logits: Floats) -> Floats:
-    shares: Floats = 0.5 + 0.5 * np.tanh(0.5 * logits)
+    floored = np.maximum(logits, logits.max(axis=1, keepdims=True) - 40)
+    shares: Floats = special.softmax(floored, axis=1)
     return shares
 
 
@@ -76,9 +71,3 @@ def best_columns(scores: Floats, count: int) -> Ints:
     best = np.sort(np.argpartition(-scores, count, axis=1)[:, :count], axis=1)
     order = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1, kind="stable")
     return np.take_along_axis(best, order, axis=1)
-
-
-def log_softmax(logits: Floats) -> Floats:
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    logs: Floats = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-    return logs

@@ -23,7 +23,6 @@ class Schedule:
     batch: int
     rate: float
     decay: float = 0.0
-    dropout: float = 0.0
 
 
 @stored("network")
@@ -58,9 +57,6 @@ class Network:
                 rows = order[part]
                 flat = inputs[rows].reshape(-1, width).astype(np.float32, copy=False)
                 hidden = network._hidden(flat)
-                if schedule.dropout:
-                    hidden *= chance.random(hidden.shape, np.float32) > schedule.dropout
-                    hidden /= 1 - schedule.dropout
                 outputs = hidden @ network.outer + network.outer_bias
                 shaped = outputs.reshape(len(rows), *inputs.shape[1:-1], -1)
                 errors = gradient(rows, shaped).reshape(outputs.shape) / len(rows)

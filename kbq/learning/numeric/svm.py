@@ -27,7 +27,7 @@ class _Batch(NamedTuple):
 
 
 def fit_svms(
-    matrix: Sparse, rows: Ints, targets: Sparse, seed: int, on_progress: Callable[[], None]
+    matrix: Sparse, rows: Ints, targets: Sparse, seed: int, on_progress: Callable[[float], None]
 ) -> SparseLinear:
     """`targets` is (rows, outputs): the weight of each positive example. The rest are negative."""
     chance = np.random.default_rng(seed)
@@ -60,12 +60,12 @@ def _batch(matrix: Sparse, targets: Sparse) -> _Batch:
 
 
 def _descend(
-    visits: list[_Batch], width: int, block: slice, on_progress: Callable[[], None]
+    visits: list[_Batch], width: int, block: slice, on_progress: Callable[[float], None]
 ) -> Floats:
     weights = np.zeros((width, block.stop - block.start), np.float32)
     effort = np.full(width, _DAMPING, np.float32)
     for step, (terms, matrix, targets) in enumerate(visits):
-        on_progress()
+        on_progress(step / len(visits))
         local, wanted = weights.take(terms, axis=0), targets[:, block].toarray()
         scores = matrix @ local + _RESTING_SCORE
         errors = np.maximum(1 + scores, 0) * (wanted == 0) - np.maximum(1 - scores, 0) * wanted

@@ -1,20 +1,22 @@
 """Turns a method's scores into probabilities, and those into an assigned set."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.contract import IMPOSSIBLE, Scores
-from kbq.learning.numeric.arrays import Bools, Floats, Ints, Sparse, best_columns, sigmoid, softmax
+from kbq.learning.candidates import IMPOSSIBLE, NONE, Candidates, values_at
+from kbq.learning.numeric.arrays import Bools, Floats, Ints, Sparse, best_columns, softmax
 
-RANKING_LENGTH = 10
-_MIN_FURTHER_LABELS = 20
+_LEAST_EXAMPLES = 20  # right and wrong ones, to learn a category's chance of applying
 
 
 @dataclass(frozen=True)
 class Ranked:
-    """(papers, at most ten) arrays, best first."""
+    """(papers, ranks) arrays, best first."""
 
     columns: Ints
     scores: Floats
@@ -22,76 +24,132 @@ class Ranked:
     assigned: Bools
 
 
-@stored("calibration")
 @dataclass(frozen=True)
-class Calibration:
-    """It never changes a ranking's order, so accuracy may be quoted from the papers it saw."""
+class Calibration(ABC):
+    """It has so few values that accuracy may be quoted from the papers that it saw."""
 
     scale: float
-    membership_weights: Floats | None = None
-    # Without evidence on further tags, only a category nearly tied with the first gets one.
-    threshold: float = 0.4
+    membership_weights: Floats | None
+    threshold: float  # the confidence at which a category joins the first in the assigned set
+    length: int  # of a ranking
 
     @classmethod
-    def fit(cls, scores: Scores, primary: Ints, members: Sparse, scale: float) -> "Calibration":
-        from sklearn.linear_model import LogisticRegression
+    @abstractmethod
+    def untried(cls, scale: float) -> Self:
+        """Without evidence on further tags, only a category nearly tied with the first gets one."""
 
-        scale = _fit_scale(scores.primary, primary, scale)
-        if members.nnz == len(primary):
-            return cls(scale, threshold=1.0)  # the library gives each paper one category
-        ranked = cls(scale).rank(scores)
-        truth = members[np.arange(len(primary))[:, None], ranked.columns].toarray() > 0
-        if min(members.nnz - len(primary), truth.sum(), (~truth).sum()) < _MIN_FURTHER_LABELS:
-            return cls(scale)
-        signals = _signals(scores, ranked.columns, ranked.scores)
-        model = LogisticRegression(C=10, max_iter=500)
-        model.fit(signals.reshape(truth.size, -1), truth.ravel())
-        weights = np.append(model.coef_[0], model.intercept_)
-        confidences = cls(scale, weights).rank(scores).confidences
-        return cls(scale, weights, _best_threshold(confidences, truth, members.nnz))
+    @abstractmethod
+    def fitted(self, candidates: Candidates, leading: Sparse, members: Sparse) -> Self: ...
 
-    def rank(self, scores: Scores) -> Ranked:
-        columns = best_columns(scores.primary, RANKING_LENGTH)
-        shares = np.take_along_axis(softmax(self.scale * scores.primary), columns, axis=1)
-        confidences = shares
-        if self.membership_weights is not None:
-            weights, bias = self.membership_weights[:-1], self.membership_weights[-1]
-            confidences = sigmoid(_signals(scores, columns, shares) @ weights + bias)
-            confidences = np.maximum(confidences, shares)
+    @abstractmethod
+    def rank(self, candidates: Candidates) -> Ranked: ...
+
+    def _shortened(self, candidates: Candidates) -> tuple[Candidates, Floats]:
+        """The best ones, and each one's chance of being the one to rank first."""
+        places = best_columns(candidates.primary, self.length)
+        shares = softmax(self.scale * candidates.primary)
+        return candidates.at(places), np.take_along_axis(shares, places, axis=1)
+
+    def _chances(self, signals: Floats, otherwise: Floats) -> Floats:
+        if self.membership_weights is None:
+            return otherwise
+        return np.asarray(
+            expit(signals @ self.membership_weights[:-1] + self.membership_weights[-1])
+        )
+
+    def _assigning(self, columns: Ints, scores: Floats, confidences: Floats) -> Ranked:
         assigned = confidences >= self.threshold
         assigned[:, 0] = True
-        return Ranked(columns, shares, confidences, assigned)
+        return Ranked(columns, scores, confidences, assigned)
+
+    def _with_membership(
+        self, candidates: Candidates, signals: Floats, columns: Ints, members: Sparse
+    ) -> Self:
+        from sklearn.linear_model import LogisticRegression
+
+        real = columns != NONE
+        truth = values_at(members, columns)[real] > 0
+        if min(truth.sum(), (~truth).sum()) < _LEAST_EXAMPLES:
+            return self
+        model = LogisticRegression(C=10, max_iter=500).fit(signals[real], truth)
+        weighted = replace(self, membership_weights=np.append(model.coef_[0], model.intercept_))
+        ranked = weighted.rank(candidates)
+        right = values_at(members, ranked.columns) > 0
+
+        def f1(threshold: float) -> float:
+            assigned = ranked.confidences >= threshold
+            assigned[:, 0] = True
+            return float((assigned & right).sum() / (assigned.sum() + members.nnz))
+
+        return replace(
+            weighted, threshold=max(np.linspace(0.15, 0.6, 19).round(3).tolist(), key=f1)
+        )
 
 
-def _signals(scores: Scores, columns: Ints, shares: Floats) -> Floats:
+@stored("calibration")
+@dataclass(frozen=True)
+class PrimaryCalibration(Calibration):
+    """A score is the chance of being the primary category. It never changes a ranking's order."""
+
+    @classmethod
+    def untried(cls, scale: float) -> Self:
+        return cls(scale, None, 0.4, 10)
+
+    def fitted(self, candidates: Candidates, leading: Sparse, members: Sparse) -> Self:
+        scaled = replace(self, scale=_fit_scale(candidates, leading, self.scale))
+        further = members.nnz - leading.nnz
+        if further < _LEAST_EXAMPLES:  # with none, the library gives each paper one category
+            return scaled if further else replace(scaled, threshold=1.0)
+        best, shares = scaled._shortened(candidates)
+        return scaled._with_membership(candidates, _signals(best, shares), best.columns, members)
+
+    def rank(self, candidates: Candidates) -> Ranked:
+        best, shares = self._shortened(candidates)
+        confidences = np.maximum(self._chances(_signals(best, shares), shares), shares)
+        return self._assigning(best.columns, shares, confidences)
+
+
+@stored("equal-calibration")
+@dataclass(frozen=True)
+class EqualCalibration(Calibration):
+    """A score is the chance that the category applies."""
+
+    @classmethod
+    def untried(cls, scale: float) -> Self:
+        return cls(scale, None, 0.3, 20)
+
+    def fitted(self, candidates: Candidates, leading: Sparse, members: Sparse) -> Self:
+        best, shares = self._shortened(candidates)
+        signals = _signals(best, shares)[..., :-1]
+        return self._with_membership(candidates, signals, best.columns, members)
+
+    def rank(self, candidates: Candidates) -> Ranked:
+        best, shares = self._shortened(candidates)
+        chances = self._chances(_signals(best, shares)[..., :-1], shares)
+        order = best_columns(np.where(best.columns == NONE, -1, chances), self.length)
+        chances = np.take_along_axis(chances, order, axis=1)
+        return self._assigning(best.at(order).columns, chances, chances)
+
+
+def _signals(best: Candidates, shares: Floats) -> Floats:
     """(papers, ranks, signals) on which a category's chance of applying is regressed."""
-    membership = np.clip(np.take_along_axis(scores.membership, columns, axis=1), -20, 20)
-    is_first = np.broadcast_to(np.arange(columns.shape[1]) == 0, columns.shape)
+    is_first = np.broadcast_to(np.arange(shares.shape[1]) == 0, shares.shape)
+    membership = np.clip(best.membership, -20, 20)
     return np.stack([membership, np.log(shares + 1e-6), shares, is_first], axis=2)
 
 
-def _fit_scale(logits: Floats, primary: Ints, default: float) -> float:
+def _fit_scale(candidates: Candidates, leading: Sparse, default: float) -> float:
     """Temperature scaling (Guo et al., 2017) of the first-ranked score, which people act on."""
     from scipy.optimize import minimize_scalar
 
-    usable = logits.max(axis=1) > IMPOSSIBLE / 2
-    logits, right = logits[usable], (logits.argmax(axis=1) == primary)[usable]
+    usable = candidates.primary.max(axis=1) > IMPOSSIBLE / 2
+    right = values_at(leading, candidates.best(1).columns)[usable, 0] > 0
+    logits = candidates.primary[usable].astype(np.float64)
 
     def loss(log_ratio: float) -> float:
-        first = softmax(default * np.exp(log_ratio) * logits.astype(np.float64)).max(axis=1)
+        first = softmax(default * np.exp(log_ratio) * logits).max(axis=1)
         surprise = -np.log(np.where(right, first, 1 - first) + 1e-6).sum()
         # The prior keeps a few papers that all came out right from making every score 1.
         return float(surprise + 2 * log_ratio**2)
 
     return default * float(np.exp(minimize_scalar(loss, bounds=(-4, 4), method="bounded").x))
-
-
-def _best_threshold(confidences: Floats, truth: Bools, labels: int) -> float:
-    """The threshold for further tags with the highest micro-F1."""
-
-    def f1(threshold: float) -> float:
-        assigned = confidences >= threshold
-        assigned[:, 0] = True
-        return float(2 * (assigned & truth).sum() / (assigned.sum() + labels))
-
-    return max(np.linspace(0.25, 0.6, 15).round(3).tolist(), key=f1)  # type: ignore[no-any-return]

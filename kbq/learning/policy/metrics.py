@@ -1,15 +1,27 @@
 """Compares predictions with labels, one paper at a time and in flat memory."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
+from statistics import NormalDist, fmean
 
+from kbq.learning.policy.policies import PRIMARY, Policy
+from kbq.learning.policy.ranking_measures import RankingTally
 from kbq.records import Prediction
-from kbq.results.measures import Accuracy, CategoryMatches, Confusion, Matches, Measures, TagScores
+from kbq.results.measures import (
+    Accuracy,
+    CategoryMatches,
+    Confusion,
+    FrequencyScores,
+    Matches,
+    Measures,
+    TagScores,
+)
 
 _CALIBRATION_BINS = 10
 _CONFUSIONS_SHOWN = 10
+_BANDS = {"unseen": range(1), "rare": range(1, 10), "frequent": range(10, 1 << 62)}  # by papers
 
 
 @dataclass
@@ -45,39 +57,49 @@ class _Counts:
 class Tally:
     """An abstention counts as wrong. Macro averages are over the categories that have labels."""
 
-    def __init__(self) -> None:
+    def __init__(self, policy: Policy = PRIMARY) -> None:
         self.papers = 0
-        self._in_top_three = 0
-        self._primary = _Counts()
+        self._policy = policy
+        self._answered = self._first_right = self._in_top_three = 0
+        self._leading = _Counts()
         self._tags = _Counts()
+        self._ranking = RankingTally()
+        self._ranked = {5: Counter[str](), 20: Counter[str]()}  # the labels that got so far
         self._confusions: Counter[tuple[str, str]] = Counter()
         self._overconfidence = [0.0] * _CALIBRATION_BINS
 
     def add(self, labels: Sequence[str], prediction: Prediction) -> None:
-        best = [suggestion.category for suggestion in prediction.ranking[:3]]
+        ranked = [suggestion.category for suggestion in prediction.ranking]
+        leading = self._policy.leading(labels)
         self.papers += 1
-        self._in_top_three += labels[0] in best
-        self._primary.add(labels[:1], best[:1])
+        self._in_top_three += any(one in leading for one in ranked[:3])
+        self._leading.add(leading, ranked[: len(self._policy.leading(prediction.tags)) or 1])
         self._tags.add(labels, prediction.tags)
-        if best:
-            score, right = prediction.ranking[0].score, best[0] == labels[0]
+        self._ranking.add(labels, ranked)
+        for length, found in self._ranked.items():
+            found.update(one for one in ranked[:length] if one in labels)
+        if ranked:
+            score, right = prediction.ranking[0].score, ranked[0] in leading
+            self._answered += 1
+            self._first_right += right
             place = min(int(score * _CALIBRATION_BINS), _CALIBRATION_BINS - 1)
             self._overconfidence[place] += score - right
-            if not right:
-                self._confusions[labels[0], best[0]] += 1
+            if not right and len(leading) == 1:
+                self._confusions[leading[0], ranked[0]] += 1
 
     def headline(self) -> Accuracy:
-        right = self._primary.right.total()
+        right = self._first_right
         return Accuracy(
             papers=self.papers,
             accuracy=right / self.papers,
             accuracy_interval=interval(right, self.papers),
             top3_accuracy=self._in_top_three / self.papers,
-            macro_f1=self._primary.macro_f1(),
+            macro_f1=self._leading.macro_f1(),
+            ranking=self._ranking.means(),
         )
 
-    def report(self) -> Measures:
-        answered = self._primary.predicted.total()
+    def report(self, training_papers: Mapping[str, int]) -> Measures:
+        answered = self._answered
         confusions = sorted(self._confusions.items(), key=lambda item: (-item[1], item[0]))
         return Measures(
             **vars(self.headline()),
@@ -85,21 +107,42 @@ class Tally:
             calibration_error=_share(sum(map(abs, self._overconfidence)), answered),
             tags=TagScores(micro_f1=self._tags.micro_f1(), macro_f1=self._tags.macro_f1()),
             per_category={
-                one: CategoryMatches(**vars(self._primary.of(one)), tags=self._tags.of(one))
+                one: CategoryMatches(**vars(self._leading.of(one)), tags=self._tags.of(one))
                 for one in sorted(self._tags.labelled | self._tags.predicted)
             },
             confusions=[
                 Confusion(label=label, predicted=predicted, papers=papers)
                 for (label, predicted), papers in confusions[:_CONFUSIONS_SHOWN]
             ],
+            by_frequency=self._by_frequency(training_papers),
         )
 
+    def _by_frequency(self, training_papers: Mapping[str, int]) -> dict[str, FrequencyScores]:
+        def total(counts: Counter[str], band: range) -> int:
+            return sum(n for one, n in counts.items() if training_papers.get(one, 0) in band)
 
-def interval(right: int, papers: int) -> list[float]:
+        return {
+            name: FrequencyScores(
+                labels=labels,
+                precision=_share(total(self._tags.right, band), total(self._tags.predicted, band)),
+                recall=total(self._tags.right, band) / labels,
+                recall_at_5=total(self._ranked[5], band) / labels,
+                recall_at_20=total(self._ranked[20], band) / labels,
+            )
+            for name, band in _BANDS.items()
+            if (labels := total(self._tags.labelled, band))
+        }
+
+
+def interval(right: float, papers: float) -> list[float]:
     """Wilson's 95% interval for a share."""
-    from scipy.stats import binomtest
-
-    return list(map(float, binomtest(right, papers).proportion_ci(method="wilson")))
+    z = NormalDist().inv_cdf(0.975)
+    middle = right + z**2 / 2
+    reach = z * math.sqrt(right * (papers - right) / papers + z**2 / 4)
+    return [
+        max((middle - reach) / (papers + z**2), 0.0),
+        min((middle + reach) / (papers + z**2), 1.0),
+    ]
 
 
 def _share(part: float, whole: float) -> float:

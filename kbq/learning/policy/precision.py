@@ -1,16 +1,22 @@
-"""Chooses the score above which papers are tagged without review."""
+"""Proves a precision on held-out papers, and finds the lowest threshold that keeps it.
 
-from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
+Thresholds are tested from the strictest down, and a failure ends the run, so that trying many does
+not raise the chance of a false promise ("Learn then Test", Angelopoulos et al., 2021). A few runs
+start at different places and share the risk; a run that reaches the next start hands its share on
+(Wiens, 2003).
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from kbq.learning.numeric.arrays import Floats, Ints
-from kbq.records import Prediction
-from kbq.results.measures import Target
 
-CONFIDENCE = 0.95  # that the true precision is no lower than the bound
+RISK = 0.05  # of promising a precision that the tags do not have
+_MOST_RUNS = 4
+
+Outcomes: TypeAlias = Sequence[tuple[float, bool]]  # a paper's tags: the score, and if it is right
 
 
 class Curve(NamedTuple):
@@ -18,57 +24,76 @@ class Curve(NamedTuple):
 
     thresholds: Floats
     papers: Ints
+    tags: Ints
     right: Ints
+    independent: Floats  # how many independent tags would say as much
 
     @classmethod
-    def of(cls, judged: Sequence[tuple[Sequence[str], Prediction]]) -> "Curve":
-        firsts = sorted(
-            (
-                (one.ranking[0].score, one.ranking[0].category == labels[0])
-                for labels, one in judged
-            ),
-            reverse=True,
-        )
-        scores, right = np.array(firsts, float).reshape(-1, 2).T
-        # A threshold cannot part papers that have the same score.
-        ends = np.flatnonzero(np.diff(scores, append=-1))
-        return cls(scores[ends], ends + 1, np.cumsum(right).astype(np.int64)[ends])
+    def of(cls, papers: Iterable[Outcomes]) -> Self:
+        steps = []
+        for outcomes in papers:
+            right = 0
+            for before, (score, hit) in enumerate(sorted(outcomes, reverse=True)):
+                # What the tag adds to the sums over papers of tags², tags·right and right².
+                squares = 2 * before + 1, right + hit * (before + 1), hit * (2 * right + 1)
+                steps.append((score, before == 0, 1, hit, *squares))
+                right += hit
+        table = np.array(sorted(steps, reverse=True), float).reshape(-1, 7)
+        # A threshold cannot part tags that have the same score.
+        ends = np.flatnonzero(np.diff(table[:, 0], append=-1))
+        counts = np.cumsum(table[:, 1:], axis=0)[ends].astype(np.int64).T
+        return cls(table[ends, 0], counts[0], counts[1], counts[2], _independent(*counts[1:]))
+
+    def lower_bounds(self, risk: float) -> Floats:
+        """One-sided, after Clopper and Pearson."""
+        from scipy.special import betaincinv
+
+        right = self.independent * self.right / self.tags
+        bounds = betaincinv(np.maximum(right, 1e-9), self.independent - right + 1, risk)
+        return np.where(self.right > 0, bounds, 0.0)
 
 
-def lower_bound(right: Ints, papers: Ints) -> Floats:
-    """One-sided, after Clopper and Pearson."""
-    from scipy.special import betaincinv
-
-    bound = betaincinv(np.maximum(right, 1), papers - right + 1, 1 - CONFIDENCE)
-    return np.where(right > 0, bound, 0.0)
+class Proof(NamedTuple):
+    place: int | None  # on the curve; None if no threshold keeps the precision
+    bound: float  # the precision that is proven there, or else the best that could be
 
 
-def choose_threshold(
-    eligible: Sequence[tuple[Sequence[str], Prediction]], held_out: int, precision: float
-) -> Target:
-    """`eligible` has the labels and predictions of the held-out papers that may be automatic."""
-    curve = Curve.of(eligible)
-    bounds = lower_bound(curve.right, curve.papers)
-    # Even a flawless run must be this long to prove the precision.
-    needed = int(np.ceil(np.log(1 - CONFIDENCE) / np.log(precision)))
-    target = partial(Target, precision=precision, held_out=held_out, labels_needed=needed)
-    if not (bounds >= precision).any():
-        return target(
-            outcome="too few labels" if len(eligible) < needed else "unreachable",
-            best_lower_bound=float(bounds.max(initial=0)),
-        )
-    at = np.flatnonzero(bounds >= precision)[-1]
-    further = [
-        tag in labels
-        for labels, one in eligible
-        if one.ranking[0].score >= curve.thresholds[at]
-        for tag in one.tags[1:]
-    ]
-    return target(
-        outcome="met",
-        threshold=float(curve.thresholds[at]),
-        automatic_share=int(curve.papers[at]) / held_out,
-        measured_precision=float(curve.right[at] / curve.papers[at]),
-        lower_bound=float(bounds[at]),
-        further_tags_precision=sum(further) / len(further) if further else None,
-    )
+def prove(curve: Curve, precision: float) -> Proof:
+    if not len(curve.papers):
+        return Proof(None, 0.0)
+    # The starts depend on the scores alone, never on which tags are right.
+    papers = int(curve.papers[-1])
+    runs = min(max(papers // labels_needed(precision), 1), _MOST_RUNS)
+    fewest = labels_needed(precision, RISK / runs)
+    last = max(fewest, min(papers, max(papers / 2, 12 * fewest)))
+    sizes = np.geomspace(fewest, last, runs).round()
+    starts = np.minimum(np.searchsorted(curve.papers, sizes), len(curve.papers) - 1).tolist()
+    proof, shares = Proof(None, 0.0), 0
+    for start, end in zip(starts, [*starts[1:], len(curve.papers)], strict=True):
+        shares += 1
+        if start == end:
+            continue
+        bounds = Curve._make(one[start:end] for one in curve).lower_bounds(RISK * shares / runs)
+        passed = int(np.argmin(np.append(bounds >= precision, False)))
+        if passed:
+            proof = Proof(start + passed - 1, float(bounds[passed - 1]))
+        elif proof.place is None:
+            proof = Proof(None, max(proof.bound, float(bounds[0])))
+        shares *= passed == len(bounds)
+    return proof
+
+
+def labels_needed(precision: float, risk: float = RISK) -> int:
+    """Even a flawless run must be this long to prove the precision."""
+    return int(np.ceil(np.log(risk) / np.log(precision)))
+
+
+def _independent(tags: Ints, right: Ints, tags2: Ints, both: Ints, right2: Ints) -> Floats:
+    """A paper's tags tend to be wrong together, so they count for less (Korn and Graubard, 1998).
+
+    Few errors cannot show how much, so two papers whose tags all fail together are assumed.
+    """
+    share, usual = right / tags, tags2 / tags
+    seen = right2 - 2 * share * both + share**2 * tags2 + 2 * usual**2
+    if_independent = tags * share * (1 - share) + 2 * usual
+    return np.asarray(tags / np.maximum(seen / if_independent, 1))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kbq.learning.policy.policies import Policy
 from kbq.records import Suggestion
 
 # Both were chosen on the arxiv-cs training file.
@@ -12,18 +13,21 @@ _JITTER = 0.3  # the most doubtful papers alone are a poor picture of their cate
 _SIZE_POWER = 0.75  # under 1, small categories get more than their share of the turns
 
 
-def most_useful_first(rankings: Sequence[Sequence[Suggestion]], seed: int) -> list[int]:
+def most_useful_first(
+    rankings: Sequence[Sequence[Suggestion]], policy: Policy, seed: int
+) -> list[int]:
     """Doubtful papers first, dealt out so that every category gets its turns."""
     chance = np.random.default_rng(seed)
     by_category: defaultdict[str, list[tuple[float, int]]] = defaultdict(list)
     for place, ranking in enumerate(rankings):
-        margin = ranking[0].score - sum(one.score for one in ranking[1:2]) if ranking else 2
+        certainty = policy.certainty(ranking) if ranking else 2
         by_category[ranking[0].category if ranking else ""].append(
-            (margin + _JITTER * chance.random(), place)
+            (certainty + _JITTER * chance.random(), place)
         )
+    # In a thesaurus most categories have a single turn, and then doubt alone orders them.
     turns = [
-        ((turn + 0.5) / len(some) ** _SIZE_POWER if category else np.inf, place)
+        ((turn + 0.5) / len(some) ** _SIZE_POWER if category else np.inf, key, place)
         for category, some in by_category.items()
-        for turn, (_, place) in enumerate(sorted(some))
+        for turn, (key, place) in enumerate(sorted(some))
     ]
-    return [place for _, place in sorted(turns)]
+    return [place for *_, place in sorted(turns)]

@@ -1,27 +1,51 @@
 """A batch of texts, as encoders and methods take it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
-from kbq.learning.numeric.arrays import Floats
-from kbq.learning.text.words import Words
+import numpy as np
+
+from kbq.learning.numeric.arrays import BATCH, Floats, batches
+from kbq.learning.text.analyser import ENGLISH, Analyser
+from kbq.learning.text.words import Parts, Words
+
+# A language with fewer papers than these is likelier to be a slip of the detector.
+_LEAST_PAPERS, _LEAST_SHARE = 3, 0.002
+
+
+class Document(NamedTuple):
+    title: str
+    body: str
+    language: str | None = None
+    translations: Sequence["Document"] = ()
+    credits: Sequence[str] = ()  # its authors and its source, where the model learns from them
 
 
 @dataclass
 class Documents:
     """The words are found once, and shared by the encoder and the method."""
 
-    titles: Sequence[str]
-    bodies: Sequence[str]
+    entries: Sequence[Document]
     vectors: Floats | None = None  # (texts, dimensions), for methods that use an encoder
+    analyser: Analyser = ENGLISH
+    _analysed: list[Words] = field(default_factory=list)
 
     def __len__(self) -> int:
-        return len(self.titles)
+        return len(self.entries)
+
+    def analysed_by(self, analyser: Analyser) -> "Documents":
+        return replace(self, analyser=analyser)
 
     @cached_property
     def words(self) -> Words:
-        return Words.of(self.titles, self.bodies)
+        for words in self._analysed:
+            if words.analyser == self.analyser:
+                return words
+        self._analysed.append(Words.of(self._parts(), self.analyser))
+        return self._analysed[-1]
 
     @cached_property
     def embedded(self) -> Floats:
@@ -29,9 +53,28 @@ class Documents:
             raise ValueError("this method needs the documents' vectors")
         return self.vectors.astype("float32")
 
-    def take(self, rows: Sequence[int]) -> "Documents":
-        return Documents(
-            [self.titles[row] for row in rows],
-            [self.bodies[row] for row in rows],
-            None if self.vectors is None else self.vectors[list(rows)],
+    def take(self, rows: Iterable[int]) -> "Documents":
+        rows = list(rows)
+        vectors = None if self.vectors is None else self.vectors[rows]
+        return Documents([self.entries[row] for row in rows], vectors, self.analyser)
+
+    def in_batches(self, size: int = BATCH) -> Iterator["Documents"]:
+        return (self.take(range(part.start, part.stop)) for part in batches(len(self), size))
+
+    def usual_languages(self) -> list[str]:
+        """Commonest first."""
+        counts = Counter(
+            one.language for entry in self.entries for one in (entry, *entry.translations)
+        )
+        least = max(_LEAST_PAPERS, _LEAST_SHARE * len(self))
+        ranked = sorted(filter(None, counts), key=lambda language: (-counts[language], language))
+        return [one for one in ranked if counts[one] >= least or one == ranked[0]]
+
+    def _parts(self) -> Parts:
+        versions = [one for entry in self.entries for one in (entry, *entry.translations)]
+        sizes = [1 + len(entry.translations) for entry in self.entries]
+        return Parts(
+            [text for one in versions for text in (one.title, one.body)],
+            [one.language for one in versions],
+            np.repeat(np.arange(len(self), dtype=np.int32), sizes),
         )

@@ -17,7 +17,6 @@ from kbq.learning.numeric.arrays import (
     unit_sparse_rows,
 )
 from kbq.learning.text.words import Words
-from kbq.tokens import stem_words
 
 MAX_STEMS = 200_000
 MAX_PAIRS = 600_000
@@ -35,6 +34,8 @@ class Features:
     stems: list[str]
     pairs: Ints  # two stem numbers in one 64-bit key
     idf: Floats
+    slot_bits: int = _SLOT_BITS
+    title_weight: int = 2
 
     @classmethod
     def fit(cls, corpus: Sequence[Words], *, pairs: bool = True) -> "Features":
@@ -61,18 +62,19 @@ class Features:
 
     @cached_property
     def _pair_table(self) -> Ints:
-        table = np.zeros(1 << _SLOT_BITS, np.int32)
-        table[hash_slots(self.pairs, _SLOT_BITS)] = np.arange(len(self.pairs))
+        table = np.zeros(1 << self.slot_bits, np.int32)
+        table[hash_slots(self.pairs, self.slot_bits)] = np.arange(len(self.pairs))
         return table
 
     def transform(self, words: Words) -> Sparse:
-        """(texts, width) with rows of length one. A title's terms count twice."""
+        """(texts, width) with rows of length one."""
         rows, columns = words.rows, words.look_up(self.numbers)
-        rows_of, columns_of = [rows, rows[words.in_title]], [columns, columns[words.in_title]]
+        again = np.tile(words.in_title, self.title_weight - 1)
+        rows_of, columns_of = [rows, rows[again]], [columns, columns[again]]
         if len(self.pairs):
             pairs = self._pair_columns(_pair_keys(rows, columns))
-            rows_of += [rows, rows[words.in_title]]
-            columns_of += [pairs, pairs[words.in_title]]
+            rows_of += [rows, rows[again]]
+            columns_of += [pairs, pairs[again]]
         matrix = count_matrix(
             np.concatenate(rows_of), np.concatenate(columns_of), (words.size, self.width)
         )
@@ -87,14 +89,14 @@ class Features:
         self, words: Words, outputs: Sequence[int], shares: Callable[[Sparse, int], Floats]
     ) -> Iterator[tuple[Sparse, list[str]]]:
         """Each text's row, and the terms that add most to the output beside it."""
-        matrix, texts = self.transform(words), words.by_text(words.distinct)
-        for row, (text, output) in enumerate(zip(texts, outputs, strict=True)):
-            paper = matrix[[row]]
-            yield paper, self._spelt(paper.indices, shares(paper, output), text)[:_TERMS_NAMED]
+        matrix = self.transform(words)
+        texts = zip(words.by_text(words.stems), words.by_text(words.distinct), outputs, strict=True)
+        for row, (stems, text, output) in enumerate(texts):
+            paper, spelling = matrix[[row]], dict(zip(stems[::-1], text[::-1], strict=True))
+            yield paper, self._spelt(paper.indices, shares(paper, output), spelling)[:_TERMS_NAMED]
 
-    def _spelt(self, columns: Ints, shares: Floats, text: Sequence[str]) -> list[str]:
+    def _spelt(self, columns: Ints, shares: Floats, spelling: dict[str, str]) -> list[str]:
         """The terms with a positive share, largest first, in the text's own spelling."""
-        spelling = dict(zip(stem_words(text[::-1]), text[::-1], strict=True))
         chosen: list[tuple[str, ...]] = []
         for at in np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares > 0), 20)]:
             term = self._term(columns[at])
@@ -110,7 +112,7 @@ class Features:
         return self.stems[first], self.stems[second]
 
     def _pair_columns(self, keys: Ints) -> Ints:
-        candidates = self._pair_table[hash_slots(keys, _SLOT_BITS)]
+        candidates = self._pair_table[hash_slots(keys, self.slot_bits)]
         return np.where(self.pairs[candidates] == keys, candidates + len(self.stems), -1)
 
 

@@ -2,19 +2,24 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
+from kbq.learning.text.documents import Documents
 from kbq.learning.text.features import MAX_STEMS
 from kbq.learning.text.words import Words
 
 NO_WORDS = "the text has no words to go on"
 UNKNOWN_WORDS = "too few of the words are known to the model"
 OTHER_SCRIPT = "the text is in a script that the model has not learnt"
+_NO_WORD_NEEDED = -1.0
+# A text that is said to be in another language may yet read almost like the model's own.
+_ALMOST_USUAL = 0.85
+_WORDS_FOR_A_LANGUAGE = 6  # with fewer, a detector is often wrong
 
 
 @stored("lexicon")
@@ -22,20 +27,37 @@ OTHER_SCRIPT = "the text is in a script that the model has not learnt"
 class Lexicon:
     stems: list[str]
     least_known: float  # the share of a text's words that must be among `stems`
+    least_by_language: dict[str, float]  # in its place, for each language that the model covers
+    least_elsewhere: float | None  # and for the others; None if the model knows of no languages
 
     @classmethod
-    def fit(cls, corpus: Sequence[Words]) -> "Lexicon":
-        counts: Counter[str] = Counter()
-        for words in corpus:
-            uses = np.bincount(words.positions, minlength=len(words.stems))
-            for stem, number in zip(words.stems, uses.tolist(), strict=True):
-                counts[stem] += number
+    def fit(
+        cls,
+        papers: Mapping[str, Sequence[Words]],
+        names: Sequence[Words],
+        named_in: Collection[str],
+        encoded: Collection[str],
+    ) -> "Lexicon":
+        """`papers` are those in the languages that the labels or the `names` cover, by language.
+
+        `encoded` languages are understood by the encoder, whatever their words.
+        """
+        uses = {language: _uses(corpus) for language, corpus in papers.items()}
+        counts = sum(uses.values(), Counter[str]())
         # In a large corpus, a word seen a few times is a typo or a stray foreign abstract.
         floor = 1 if counts.total() < 200_000 else 3 if counts.total() < 5_000_000 else 8
-        stems = [stem for stem, number in counts.most_common(MAX_STEMS) if number >= floor]
-        # Good-Turing: about this share of the words in a new text of the same kind are known.
-        usual = sum(number for number in counts.values() if number > floor) / max(counts.total(), 1)
-        return cls(sorted(stems), usual**2 / 3)
+        stems = {stem for stem, number in counts.most_common(MAX_STEMS) if number >= floor}
+
+        def usual(some: Counter[str]) -> float:
+            # Good-Turing: about this share of the words in a new text of the same kind are known.
+            return sum(n for stem, n in some.items() if counts[stem] > floor) / max(some.total(), 1)
+
+        least = dict.fromkeys(named_in, 0.0)
+        least |= {language: usual(some) ** 2 / 3 for language, some in uses.items()}
+        least |= dict.fromkeys(encoded, _NO_WORD_NEEDED)
+        unsure = _NO_WORD_NEEDED if encoded else usual(counts) ** 2 / 3
+        elsewhere = _ALMOST_USUAL * max(usual(counts), 0.7)
+        return cls(sorted(stems | _uses(names).keys()), unsure, least, elsewhere)
 
     @cached_property
     def _known(self) -> dict[str, int]:
@@ -46,19 +68,50 @@ class Lexicon:
         scripts = Counter(map(_script, self.stems))
         return {script for script, number in scripts.items() if number >= len(self.stems) / 100}
 
-    def abstentions(self, words: Words) -> dict[int, str]:
+    def abstentions(self, documents: Documents) -> dict[int, str]:
         """The rows without evidence, each with the reason."""
+        words = documents.words
         total = np.bincount(words.rows, minlength=words.size)
         known = np.bincount(words.rows[words.look_up(self._known) >= 0], minlength=words.size)
-        lacking = np.flatnonzero((known == 0) | (known < self.least_known * total))
-        return {row: self._reason(words, row) for row in lacking.tolist()}
+        # A paper that comes in several languages is asked only for the one that is best covered.
+        languages = [
+            min((one.language for one in (entry, *entry.translations)), key=self._least)
+            for entry in documents.entries
+        ]
+        unsure = self._least(None)
+        languages = [
+            None if size < _WORDS_FOR_A_LANGUAGE and self._least(one) > unsure else one
+            for one, size in zip(languages, total.tolist(), strict=True)
+        ]
+        versions = [1 + len(entry.translations) for entry in documents.entries]
+        least = np.array(list(map(self._least, languages))) / versions
+        lacking = (total == 0) | ((known == 0) & (least >= 0)) | (known < least * total)
+        return {r: self._reason(words, r, languages[r]) for r in np.flatnonzero(lacking).tolist()}
 
-    def _reason(self, words: Words, row: int) -> str:
+    def _least(self, language: str | None) -> float:
+        if language is None or self.least_elsewhere is None:
+            return self.least_known
+        return self.least_by_language.get(language, self.least_elsewhere)
+
+    def _reason(self, words: Words, row: int, language: str | None) -> str:
         start, end = np.searchsorted(words.rows, [row, row + 1])
         scripts = Counter(_script(words.distinct[place]) for place in words.positions[start:end])
         if not scripts:
             return NO_WORDS
-        return UNKNOWN_WORDS if scripts.most_common(1)[0][0] in self._scripts else OTHER_SCRIPT
+        learnt_script = scripts.most_common(1)[0][0] in self._scripts
+        if self.least_elsewhere is None or language in (None, *self.least_by_language):
+            return UNKNOWN_WORDS if learnt_script else OTHER_SCRIPT
+        script = "" if learnt_script else "a script and "
+        return f"the text is in {script}a language ({language}) that the model has not learnt"
+
+
+def _uses(corpus: Sequence[Words]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for words in corpus:
+        uses = np.bincount(words.positions, minlength=len(words.stems))
+        for stem, number in zip(words.stems, uses.tolist(), strict=True):
+            counts[stem] += number
+    return counts
 
 
 def _script(word: str) -> str:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from kbq.learning.numeric.arrays import Ints, hash_slots
-from kbq.tokens import folded_bytes
 
 _KEY_BYTES = 16
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
@@ -21,8 +20,8 @@ class Split(NamedTuple):
     counts: Ints  # (texts,) of words
 
 
-def split_all(texts: Sequence[str]) -> Split:
-    parts = list(map(folded_bytes, texts))
+def split_all(parts: Sequence[bytes]) -> Split:
+    """`parts` are texts in UTF-8, with nothing but spaces around their words."""
     data = b" ".join([b"", *parts, b" " * _KEY_BYTES])
     in_word = np.frombuffer(data, np.uint8) != ord(" ")
     starts, ends = (np.flatnonzero(in_word[1:] != in_word[:-1]) + 1).reshape(-1, 2).T.copy()

@@ -1,48 +1,87 @@
 """The words of many texts, as arrays."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, compress, repeat
+from itertools import pairwise, repeat
+from typing import NamedTuple
 
 import numpy as np
 
-from kbq.learning.numeric.arrays import Ints
+from kbq.learning.numeric.arrays import Bools, Ints
+from kbq.learning.text.analyser import Analyser
 from kbq.learning.text.word_arrays import split_all
-from kbq.tokens import is_content, stem_words
+
+
+class Parts(NamedTuple):
+    """Titles and bodies by turns. A text has one such pair for each language that it comes in."""
+
+    texts: Sequence[str]
+    languages: Sequence[str | None]  # of each pair
+    rows: Ints  # of each pair, ascending
 
 
 @dataclass(frozen=True)
 class Words:
     """The words of a batch of texts, without stop words and numbers.
 
-    Each distinct word is listed once, so that a vocabulary is asked once per word and batch.
+    Each distinct word is listed once for each language that it is used in, so that a vocabulary
+    is asked once per word and batch.
     """
 
-    distinct: list[str]
+    distinct: list[str]  # language by language
+    borders: Ints  # where each of the analyser's languages starts in `distinct`, and the end
     positions: Ints  # (tokens,) places in `distinct`, in reading order
     rows: Ints  # (tokens,) the text that each token is from
     in_title: Ints  # the tokens that are from a title
     size: int  # texts
+    analyser: Analyser
 
     @classmethod
-    def of(cls, titles: Sequence[str], bodies: Sequence[str]) -> "Words":
-        words, tokens, counts = split_all(list(chain(*zip(titles, bodies, strict=True))))
-        content = np.fromiter(map(is_content, words), np.bool_, len(words))
-        kept = np.flatnonzero(content[tokens])
-        part_of = np.repeat(np.arange(len(counts), dtype=np.int32), counts)[kept]
+    def of(cls, parts: Parts, analyser: Analyser) -> "Words":
+        words, tokens, counts = split_all(list(map(analyser.spaced, parts.texts)))
+        part_of = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        stops = _stops(words, analyser)
+        content = ~(stops | np.fromiter(map(str.isdigit, words), np.bool_, len(words)))
+        if len(stops) > 1:
+            languages = _languages(parts, analyser, stops, tokens, part_of)
+            tokens = tokens + len(words) * languages[part_of]
+        kept = np.flatnonzero(content.ravel()[tokens])
+        tokens, part_of = tokens[kept], part_of[kept]
+        used = np.zeros(content.size, np.bool_)
+        used[tokens] = True
+        places = np.flatnonzero(used)
         return cls(
-            distinct=list(compress(words, content.tolist())),
-            positions=(np.cumsum(content, dtype=np.int32) - 1)[tokens[kept]],
-            rows=part_of >> 1,
+            distinct=list(map(words.__getitem__, (places % max(len(words), 1)).tolist())),
+            borders=np.searchsorted(places, len(words) * np.arange(len(stops) + 1)),
+            positions=(np.cumsum(used, dtype=np.int32) - 1)[tokens],
+            rows=parts.rows[part_of >> 1],
             in_title=np.flatnonzero((part_of & 1) == 0),
-            size=len(titles),
+            size=int(parts.rows[-1]) + 1 if len(parts.rows) else 0,
+            analyser=analyser,
         )
 
     @cached_property
     def stems(self) -> list[str]:
         """The stem of each distinct word."""
-        return stem_words(self.distinct)
+        stems: list[str] = []
+        for language, span in zip(self.analyser.languages, pairwise(self.borders), strict=True):
+            stems += self.analyser.stems(self.distinct[slice(*span)], language)
+        return stems
+
+    def only(self, texts: Bools) -> "Words":
+        """With no words in the other texts."""
+        kept = texts[self.rows]
+        titled = np.zeros(len(kept), np.bool_)
+        titled[self.in_title] = True
+        fewer = replace(
+            self,
+            positions=self.positions[kept],
+            rows=self.rows[kept],
+            in_title=np.flatnonzero(titled[kept]),
+        )
+        vars(fewer)["stems"] = self.stems
+        return fewer
 
     def look_up(self, vocabulary: Mapping[str, int]) -> Ints:
         """Each token's number in a vocabulary of stems, or -1."""
@@ -54,3 +93,27 @@ class Words:
         tokens = np.array(spellings, dtype=object)[self.positions]
         starts = np.searchsorted(self.rows, np.arange(1, self.size))
         return [text.tolist() for text in np.split(tokens, starts)][: self.size]
+
+
+def _stops(words: Sequence[str], analyser: Analyser) -> Bools:
+    """(languages, words)"""
+    stops = np.zeros((len(analyser.languages), len(words)), np.bool_)
+    known = analyser.stop_languages
+    for place in np.flatnonzero(np.fromiter(map(known.__contains__, words), np.bool_)).tolist():
+        stops[known[words[place]], place] = True
+    return stops
+
+
+def _languages(parts: Parts, analyser: Analyser, stops: Bools, tokens: Ints, part_of: Ints) -> Ints:
+    """The place of each part's language.
+
+    A record gives the language of the work, and its abstract may be in another. Stop words tell.
+    """
+    place = {language: number for number, language in enumerate(analyser.languages)}
+    given = np.repeat([place.get(language or "", 0) for language in parts.languages], 2)
+    telling = np.flatnonzero(np.asarray(stops.any(axis=0))[tokens])
+    tokens, part_of = tokens[telling], part_of[telling]
+    votes = np.array([np.bincount(part_of[one[tokens]], minlength=len(given)) for one in stops])
+    columns = np.arange(len(given))
+    votes[given.astype(np.int64), columns] = 2 * votes[given.astype(np.int64), columns] + 2
+    return np.asarray(votes.argmax(axis=0), np.int32)

@@ -5,49 +5,31 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.hybrid.experts import Experts, Opinions
-from kbq.learning.numeric.arrays import Bools, Floats, Ints, best_columns, sigmoid, softmax
+from kbq.learning.candidates import NONE, values_at
+from kbq.learning.numeric.arrays import Floats, Ints, softmax
 from kbq.learning.numeric.network import Network, Schedule
+from kbq.learning.task import Task
 
-SHORTLIST = 10
-_CHOSEN_BY_EXPERTS = 7
-
-
-class Shortlist(NamedTuple):
-    columns: Ints  # (papers, candidates)
-    signals: Floats  # (papers, candidates, signals)
-
-    @classmethod
-    def of(cls, experts: Experts, opinions: Opinions, barred: Bools | None = None) -> Self:
-        """The experts' favourites, then the guide's. `barred` categories come last."""
-        learnt = 3 * (opinions.svm_primary + opinions.svm_member) + opinions.network_primary
-        order = opinions.guide.copy()
-        np.put_along_axis(order, best_columns(learnt, _CHOSEN_BY_EXPERTS), 1, axis=1)
-        if barred is not None:
-            order[:, barred] = -np.inf
-        columns = best_columns(order, SHORTLIST)
-        views = [np.maximum(opinions.guide, -25), *opinions[1:-1], *opinions.cosines]
-        values = np.stack([np.take_along_axis(view, columns, axis=1) for view in views], axis=2)
-        best = values.max(axis=1, keepdims=True)
-        papers = experts.papers
-        facts = [np.log1p(papers), (experts.primary_papers + 1) / (papers + 2), papers == 0]
-        signals = [
-            values,
-            values - best,
-            np.exp(values[..., [0, 3]]),
-            np.stack(facts, axis=1).astype(np.float32)[columns],
-        ]
-        return cls(columns, np.concatenate(signals, axis=2))
+_PAIRS_PER_STEP = 2560
 
 
 class Lesson(NamedTuple):
-    """Shortlists for papers that the experts had not seen, with the right answers."""
+    """Candidates for papers that the experts had not seen, with the right answers."""
 
-    signals: Floats
-    is_primary: Bools
-    applies: Bools
+    signals: Floats  # (papers, candidates, signals)
+    leading: Floats  # a paper's leading labels share one unit
+    applies: Floats
+    real: Floats  # 0 in the places without a candidate
+
+    @classmethod
+    def of(cls, task: Task, rows: Ints, columns: Ints, signals: Floats) -> Self:
+        leading = task.leading[rows]
+        shares = values_at(leading, columns) / np.diff(leading.indptr)[:, None].astype(np.float32)
+        real = (columns != NONE).astype(np.float32)
+        return cls(signals, shares, values_at(task.members[rows], columns), real)
 
 
 @stored("ranker")
@@ -59,21 +41,31 @@ class Ranker:
 
     @classmethod
     def fit(cls, lessons: Sequence[Lesson], seed: int) -> Self:
-        signals, is_primary, applies = (np.concatenate(one) for one in zip(*lessons, strict=True))
-        mean, spread = signals.mean(axis=(0, 1)), signals.std(axis=(0, 1)) + 1e-3
-        spread[-1] = 1  # a flag, which may be rare
+        signals, leading, applies, real = (
+            np.concatenate(one) for one in zip(*lessons, strict=True)
+        )
+        papers, candidates, width = signals.shape
+        sample = signals[:: papers // 2000 + 1].astype(np.float64)
+        mean, spread = sample.mean(axis=(0, 1)), sample.std(axis=(0, 1)) + 1e-3
+        spread[np.isin(sample, (0, 1)).all(axis=(0, 1))] = 1  # flags, which may be rare
+        mean, spread = mean.astype(np.float32), spread.astype(np.float32)
+        signals -= mean
+        signals /= spread
 
         def gradient(rows: Ints, outputs: Floats) -> Floats:
-            answer = is_primary[rows]
-            first = softmax(outputs[..., 0]) * answer.any(axis=1, keepdims=True) - answer
-            return np.stack([first, (sigmoid(outputs[..., 1]) - applies[rows]) / 2], axis=2)
+            answer, present = leading[rows], real[rows]
+            shares = softmax(outputs[..., 0] + 40 * present)
+            first = shares * answer.sum(axis=1, keepdims=True) - answer
+            return np.stack([first, present * (expit(outputs[..., 1]) - applies[rows]) / 2], axis=2)
 
-        steps = int(np.clip(len(signals) // 8, 200, 1500))
-        schedule = Schedule(hidden=32, steps=steps, batch=256, rate=0.01, decay=150 / steps)
-        start = np.array([0.0, -2.0])
-        network = Network.fit((signals - mean) / spread, start, gradient, schedule, seed)
-        return cls(mean, spread, network)
+        batch = _PAIRS_PER_STEP // max(candidates, 10)
+        steps = int(np.clip(papers * 32 // batch, 200, 1500 * max(candidates // 20, 1)))
+        steps = min(steps, max(papers // 3, 200))
+        hidden = 32 if width < 40 else 96
+        schedule = Schedule(hidden=hidden, steps=steps, batch=batch, rate=0.01, decay=150 / steps)
+        start = np.array([0.0, np.log((applies.sum() + 1) / (real.sum() + 1))])
+        return cls(mean, spread, Network.fit(signals, start, gradient, schedule, seed))
 
     def __call__(self, signals: Floats) -> Floats:
-        """(papers, candidates, 2): logits for being primary, and for applying."""
+        """(papers, candidates, 2): logits for being ranked first, and for applying."""
         return self.network((signals - self.mean) / self.spread)

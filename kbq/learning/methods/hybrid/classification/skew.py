@@ -9,15 +9,14 @@ from typing import Self
 import numpy as np
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.hybrid.experts import Experts
-from kbq.learning.methods.hybrid.knowledge import Knowledge
+from kbq.learning.methods.hybrid.classification.experts import Experts
+from kbq.learning.methods.hybrid.classification.knowledge import Knowledge
 from kbq.learning.numeric.arrays import BATCH, Floats, Ints
 from kbq.learning.task import Task
 
 _LEAST_UNLABELLED = 500
 # Kullback-Leibler divergences on arxiv-cs: a random sample stays under the first.
 _FAIR, _SKEWED = 0.3, 1.0
-_RANKER_GIVEN_UP, _GUIDE_WEIGHT, _SHARE_WEIGHT = 0.3, 0.18, 0.6
 
 
 @stored("skew")
@@ -25,13 +24,20 @@ _RANKER_GIVEN_UP, _GUIDE_WEIGHT, _SHARE_WEIGHT = 0.3, 0.18, 0.6
 class Skew:
     strength: float  # from 0 to 1
     log_ratios: Floats  # per category, of its share of the library to its share of the labels
+    guide_weight: float = 0.18
+    share_weight: float = 0.6
+    ranker_given_up: float = 0.3
+
+    @classmethod
+    def none(cls, task: Task) -> Self:
+        return cls(0.0, np.zeros(len(task.categories), np.float32))
 
     @classmethod
     def fit(cls, task: Task, knowledge: Knowledge, experts: Experts) -> Self:
-        rows, seen = np.flatnonzero(task.primary < 0)[:BATCH], experts.papers > 0
+        rows, seen = task.unlabelled[:BATCH], experts.papers > 0
         ratios = np.zeros(len(seen), np.float32)
         if len(rows) < _LEAST_UNLABELLED or not seen.any():
-            return cls(0.0, ratios)
+            return cls.none(task)
         guide = experts(knowledge, task.matrix[rows], task.papers.embedded[rows]).guide
         library = np.bincount(guide.argmax(axis=1), minlength=len(seen))[seen] + 1
         labelled = experts.primary_papers[seen] + 1
@@ -42,8 +48,8 @@ class Skew:
     def corrected(self, logits: Floats, guide: Floats, columns: Ints) -> Floats:
         """`logits` and `columns` are (papers, candidates), and `guide` is (papers, categories)."""
         change = (
-            _GUIDE_WEIGHT * np.take_along_axis(guide, columns, axis=1)
-            + _SHARE_WEIGHT * self.log_ratios[columns]
-            - _RANKER_GIVEN_UP * logits
+            self.guide_weight * np.take_along_axis(guide, columns, axis=1)
+            + self.share_weight * self.log_ratios[columns]
+            - self.ranker_given_up * logits
         )
         return np.asarray(logits + self.strength * change)

@@ -1,16 +1,17 @@
 """How like a paper is to what the scheme and the knowledge bases say of each category."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods import profiles
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_rows
 from kbq.learning.numeric.linear import SparseLinear, strongest_in_rows
 from kbq.learning.task import Task
+from kbq.learning.text.documents import Document, Documents
+from kbq.learning.text.passages import OWN, term_profiles, vector_profiles
 
 _TERMS_PER_CATEGORY = 1500
 _TERMS_PER_ENTITY = 150
@@ -33,20 +34,19 @@ class Knowledge:
     @classmethod
     def fit(cls, task: Task) -> Self:
         passages = task.passages
-        texts = profiles.term_rows(passages, task.features)
-        names = profiles.term_rows([replace(one, text="") for one in passages], task.features)
+        texts = task.features.transform_all(task.passage_words)
+        named = Documents([Document(one.name, "", one.language) for one in passages])
+        names = task.features.transform(named.analysed_by(task.papers.analyser).words)
         views = [
-            profiles.term_profiles(passages, texts),
-            profiles.term_profiles(passages, texts, profiles.OWN),
-            profiles.term_profiles(passages, names),
+            term_profiles(passages, texts),
+            term_profiles(passages, texts, OWN),
+            term_profiles(passages, names),
         ]
         weights = strongest_in_rows(sparse.vstack(views, format="csr"), _TERMS_PER_CATEGORY)
         centre = task.papers.embedded.mean(axis=0)
         known = task.passage_vectors.any(axis=1, keepdims=True)
-        vectors = profiles.vector_profiles(
-            passages, unit_rows(task.passage_vectors - centre) * known
-        )
-        linked = [place for place, one in enumerate(passages) if one.source != profiles.OWN]
+        vectors = vector_profiles(passages, unit_rows(task.passage_vectors - centre) * known)
+        linked = [place for place, one in enumerate(passages) if one.source != OWN]
         return cls(
             SparseLinear(weights.T.tocsr(), np.zeros(weights.shape[0], np.float32)),
             centre,

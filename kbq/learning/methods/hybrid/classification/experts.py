@@ -5,11 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit, log_softmax
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.hybrid.guide import Guide, Inputs
-from kbq.learning.methods.hybrid.knowledge import Knowledge
-from kbq.learning.numeric.arrays import Floats, Ints, Sparse, log_softmax, sigmoid, softmax
+from kbq.learning.methods.hybrid.classification.guide import Guide, Inputs
+from kbq.learning.methods.hybrid.classification.knowledge import Knowledge
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, softmax
 from kbq.learning.numeric.linear import SparseLinear
 from kbq.learning.numeric.network import Network, Schedule
 from kbq.learning.numeric.svm import fit_svms
@@ -19,7 +20,6 @@ _SECONDARY_WEIGHT = 0.2
 _MAX_POOL = 30_000
 _MAX_POOL_CELLS = 8_000_000
 _MAX_CENTROID_PAPERS = 300
-_LOWEST_LOGIT = -12.0
 
 
 class Opinions(NamedTuple):
@@ -43,28 +43,26 @@ class Experts:
     svms: SparseLinear  # for being primary, then, if papers have further labels, for applying
     network: Network
     guide: Guide
+    lowest_logit: float = -12.0
+    lowest_margin: float = -1.3
 
     @classmethod
     def fit(cls, task: Task, knowledge: Knowledge, rows: Ints) -> Self:
-        members = task.members[rows]
-        primary = sparse.csr_array(
-            (np.ones(len(rows), np.float32), task.primary[rows], np.arange(len(rows) + 1)),
-            shape=members.shape,
-        )
+        members, primary = task.members[rows], task.leading[rows]
         papers, primary_papers = (one.sum(axis=0).astype(np.int64) for one in (members, primary))
         seen = np.flatnonzero(papers)
         shares = primary.maximum(_SECONDARY_WEIGHT * members)
-        heads = [shares[:, seen], *[members[:, seen]] * (members.nnz > len(rows))]
+        heads = [shares[:, seen], *[members[:, seen]] * (members.nnz > primary.nnz)]
         targets = sparse.hstack(heads, format="csr")
-        svms = fit_svms(task.matrix, rows, targets, task.seed, task.on_progress)
+        svms = fit_svms(task.matrix, rows, targets, task.seed, task.progress)
         centred = knowledge.centred(task.papers.embedded)
         network = _fit_network(centred[rows], primary[:, seen], members[:, seen], task.seed)
 
         pool = _pool(task, rows)
         matrix = task.matrix[pool]
-        margins = _margins(svms(matrix), papers)[0]
+        margins = _margins(svms(matrix), papers, cls.lowest_margin)[0]
         library = Inputs(matrix, centred[pool], knowledge.cosines(matrix, centred[pool]), margins)
-        typical = _newest_of_each(members)
+        typical = newest_of_each(members)
         guide = Guide.fit(
             task.matrix[rows[typical]], centred[rows[typical]], shares[typical], library
         )
@@ -73,14 +71,18 @@ class Experts:
     def __call__(self, knowledge: Knowledge, matrix: Sparse, vectors: Floats) -> Opinions:
         centred = knowledge.centred(vectors)
         cosines = knowledge.cosines(matrix, centred)
-        svm_primary, svm_member = _margins(self.svms(matrix), self.papers)
+        svm_primary, svm_member = _margins(self.svms(matrix), self.papers, self.lowest_margin)
         primary, member = np.hsplit(self.network(centred * centred.shape[1] ** 0.5), 2)
         return Opinions(
-            log_softmax(self.guide(Inputs(matrix, centred, cosines, svm_primary))),
+            log_softmax(self.guide(Inputs(matrix, centred, cosines, svm_primary)), axis=1),
             svm_primary,
             svm_member,
-            _widened(log_softmax(primary) if primary.size else primary, self.papers, _LOWEST_LOGIT),
-            _widened(member, self.papers, _LOWEST_LOGIT),
+            _widened(
+                log_softmax(primary, axis=1) if primary.size else primary,
+                self.papers,
+                self.lowest_logit,
+            ),
+            _widened(member, self.papers, self.lowest_logit),
             cosines,
         )
 
@@ -92,17 +94,19 @@ def _widened(scores: Floats, papers: Ints, lowest: float) -> Floats:
     return wide
 
 
-def _margins(scores: Floats, papers: Ints) -> tuple[Floats, Floats]:
+def _margins(scores: Floats, papers: Ints, lowest: float) -> tuple[Floats, Floats]:
     seen = np.count_nonzero(papers)
     primary, member = scores[:, :seen], scores[:, scores.shape[1] - seen :]
-    return _widened(primary, papers, -1.3), _widened(member, papers, -1.3)
+    return _widened(primary, papers, lowest), _widened(member, papers, lowest)
 
 
-def _fit_network(centred: Floats, primary: Sparse, members: Sparse, seed: int) -> Network:
+def _fit_network(centred: Floats, leading: Sparse, members: Sparse, seed: int) -> Network:
+    primary = sparse.csr_array(leading / np.maximum(leading.sum(axis=1), 1)[:, None])
+
     def gradient(rows: Ints, outputs: Floats) -> Floats:
         first, applying = np.hsplit(outputs, 2)
         errors = softmax(first) - primary[rows].toarray()
-        return np.hstack([errors, (sigmoid(applying) - members[rows].toarray()) / 2])
+        return np.hstack([errors, (expit(applying) - members[rows].toarray()) / 2])
 
     size = len(centred)
     shares = np.concatenate([primary.sum(axis=0) + 0.1, members.sum(axis=0)]) / (size + 1)
@@ -117,11 +121,11 @@ def _fit_network(centred: Floats, primary: Sparse, members: Sparse, seed: int) -
 def _pool(task: Task, rows: Ints) -> Ints:
     """The papers that the guide sorts: those without labels first, then the newest of `rows`."""
     size = min(_MAX_POOL, _MAX_POOL_CELLS // len(task.categories))
-    unlabelled = np.random.default_rng(task.seed).permutation(np.flatnonzero(task.primary < 0))
+    unlabelled = np.random.default_rng(task.seed).permutation(task.unlabelled)
     return np.concatenate([unlabelled, rows[::-1]])[:size]
 
 
-def _newest_of_each(members: Sparse) -> Ints:
+def newest_of_each(members: Sparse) -> Ints:
     by_category = members.tocsc()
     lists = np.split(by_category.indices, by_category.indptr[1:-1])
     return np.unique(np.concatenate([one[-_MAX_CENTROID_PAPERS:] for one in lists]))

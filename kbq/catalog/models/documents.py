@@ -1,0 +1,74 @@
+"""Papers as the learning code takes them."""
+
+from collections.abc import Collection, Sequence
+
+from kbq.catalog.papers.texts import Text, texts_of
+from kbq.catalog.schemes.scheme import Scheme
+from kbq.db.bulk import from_lines, to_lines
+from kbq.db.papers import Paper
+from kbq.learning.text.documents import Document, Documents
+from kbq.records import DEFAULT_FIELDS
+from kbq.tokens import split_words
+
+ALTERED = 0  # the hash of a paper with some text left out, for which no vector is stored
+_COLUMNS = {"title": ("title",), "abstract": ("abstract", "full_text"), "keywords": ("keywords",)}
+_MOST_AUTHORS = 30
+
+
+def documents_of(batch: Sequence[Paper], fields: Collection[str] = DEFAULT_FIELDS) -> Documents:
+    entries = []
+    for paper in batch:
+        main, *others = texts_of(with_only(fields, paper))
+        translations = [document_of(_text_with_only(fields, one)) for one in others]
+        entries.append(
+            Document(main.title, main.body, main.language, translations, _credits(paper, fields))
+        )
+    return Documents(entries)
+
+
+def document_of(text: Text) -> Document:
+    return Document(text.title, text.body, text.language)
+
+
+def with_only(fields: Collection[str], paper: Paper) -> Paper:
+    unread = [
+        column
+        for name, columns in _COLUMNS.items()
+        if name not in fields
+        for column in columns
+        if getattr(paper, column)
+    ]
+    return paper._replace(content_hash=ALTERED, **dict.fromkeys(unread, "")) if unread else paper  # type: ignore[arg-type]
+
+
+def without_answers(paper: Paper, scheme: Scheme) -> Paper:
+    """A keyword that gave the paper its label would teach nothing but to copy it."""
+    if not paper.keywords:
+        return paper
+    answers = set(filter(scheme.match, from_lines(paper.subjects)))
+    keywords = to_lines(one for one in from_lines(paper.keywords) if one not in answers)
+    return (
+        paper
+        if keywords == paper.keywords
+        else paper._replace(keywords=keywords, content_hash=ALTERED)
+    )
+
+
+def _text_with_only(fields: Collection[str], text: Text) -> Text:
+    return Text(text.language, text.title * ("title" in fields), text.body * ("abstract" in fields))
+
+
+def _credits(paper: Paper, fields: Collection[str]) -> list[str]:
+    authors = from_lines(paper.authors)[:_MOST_AUTHORS] if "authors" in fields else []
+    source = split_words(paper.source) if "source" in fields else []
+    return [
+        *(f"author:{_name_key(one)}" for one in authors),
+        *[f"source:{' '.join(source)}"] * bool(source),
+    ]
+
+
+def _name_key(name: str) -> str:
+    """ "Lovelace, Ada K." is "Ada Lovelace". Initials count only where there is nothing more."""
+    words = split_words(name)
+    whole = [word for word in words if len(word) > 1]
+    return " ".join(sorted(whole if len(whole) > 1 else words))

@@ -1,0 +1,1 @@
+"""The hybrid for a few hundred categories at most, where every expert can score them all."""

@@ -1,0 +1,40 @@
+"""Labelled papers that a model keeps, to name those that a new paper is like."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from kbq.learning.artefacts import stored
+from kbq.learning.numeric.arrays import Ints, Sparse
+from kbq.learning.task import Task
+from kbq.records import SimilarPaper
+
+_NAMED = 4  # the paper itself may be among them
+_LEAST_COSINE = 0.04
+
+
+@stored("precedents")
+@dataclass(frozen=True)
+class Precedents:
+    ids: list[str]
+    terms: Sparse  # (papers, terms)
+    labels: Sparse  # (papers, categories)
+
+    @classmethod
+    def of(cls, task: Task, rows: Ints, terms: Sparse, labels: Sparse) -> Self:
+        return cls([task.ids[row] for row in rows] if task.ids else [], terms, labels)
+
+    @cached_property
+    def _by_category(self) -> Sparse:
+        return self.labels.T.tocsr()
+
+    def like(self, paper: Sparse, category: int) -> list[SimilarPaper]:
+        """The category's papers that are nearest to this one."""
+        rows = self._by_category[[category]].indices
+        if not self.ids or not len(rows):
+            return []
+        cosines = self.terms[rows].multiply(paper).sum(axis=1)
+        best = np.argsort(-cosines, kind="stable")[:_NAMED]
+        return [SimilarPaper(self.ids[rows[at]]) for at in best if cosines[at] >= _LEAST_COSINE]

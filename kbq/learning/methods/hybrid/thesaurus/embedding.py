@@ -1,0 +1,96 @@
+"""Categories and papers that lie near a paper, in a space that is learnt from the labels.
+
+Papers and names share their terms' vectors, so what is learnt about one category carries over
+to those with similar names, and words of two languages meet at the categories that they share.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from kbq.learning.artefacts import stored
+from kbq.learning.methods.hybrid.thesaurus.meanings import places_among
+from kbq.learning.methods.hybrid.thesaurus.neighbours import vote
+from kbq.learning.methods.hybrid.thesaurus.source import Offer, Query, Signals, with_gaps
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_rows, unit_sparse_rows
+from kbq.learning.numeric.joint_embedding import fit_embedding
+from kbq.learning.numeric.sparse_search import pruned
+from kbq.learning.numeric.vector_search import VectorIndex, cosines
+from kbq.learning.task import Task
+
+_MOST_TERMS = 300_000
+_NAME_TERMS = 60
+
+
+@stored("joint-embedding")
+@dataclass(frozen=True)
+class Embedding:
+    terms: Ints  # the vocabulary's, that have a vector
+    table: Floats  # (those, dimensions)
+    names: Sparse  # (categories, those)
+    seen: Ints  # the categories that have papers
+    categories: VectorIndex  # of those
+    prior: Floats  # what the number of its papers adds to a category's cosine
+    papers: VectorIndex
+    labels: Sparse  # of those
+    found: int = 60
+    say: float = 2.0
+    voters: int = 30
+    sharpness: int = 6
+    voters_say: float = 0.7
+
+    @classmethod
+    def fit(cls, task: Task, papers: Sparse, labels: Sparse, described: Sparse) -> Self:
+        seen, names = np.unique(labels.indices), pruned(described, _NAME_TERMS)
+        uses = np.bincount(papers.indices, minlength=papers.shape[1])
+        uses += np.bincount(names[seen].indices, minlength=papers.shape[1])
+        frequent = np.flatnonzero(uses >= (5 if papers.shape[0] > 30_000 else 2))
+        terms = np.sort(frequent[np.argsort(-uses[frequent], kind="stable")[:_MOST_TERMS]])
+        papers, names = (unit_sparse_rows(one[:, terms]) for one in (papers, names))
+        table, categories = fit_embedding(
+            papers, names[seen], labels[:, seen].sorted_indices(), task.seed, task.progress
+        )
+        return cls(
+            terms,
+            table.astype(np.float16),
+            names,
+            seen,
+            VectorIndex.fit(categories, task.seed),
+            (0.02 * np.log1p(np.bincount(labels.indices)[seen])).astype(np.float32),
+            VectorIndex.fit(unit_rows(papers @ table), task.seed),
+            labels,
+        )
+
+    @cached_property
+    def _wide_table(self) -> Floats:
+        return self.table.astype(np.float32)
+
+    @cached_property
+    def _choice(self) -> Sparse:
+        """(a vocabulary's first terms, those with a vector)"""
+        count = len(self.terms)
+        marks = np.ones(count, np.float32), (self.terms, np.arange(count))
+        return sparse.csr_array(marks, shape=(int(self.terms.max(initial=0)) + 1, count))
+
+    def __call__(self, query: Query) -> Offer:
+        terms = query.terms.weighted[:, : self._choice.shape[0]] @ self._choice
+        vectors = unit_rows(terms @ self._wide_table)
+        found, scores = self.categories.search(vectors, self.found)
+        order = np.argsort(-(scores + self.prior[found] * (found >= 0)), axis=1, kind="stable")
+        proposed = np.take_along_axis(np.where(found < 0, -1, self.seen[found]), order, axis=1)
+        near = self.papers.search(vectors, self.voters)
+        voted = vote("embedded", near, self.sharpness, self.labels, self.voters_say)
+
+        def signals(columns: Ints) -> Signals:
+            places = places_among(self.seen, columns)
+            # A category without papers is where its name is.
+            unseen = np.unique(columns[places < 0])
+            named = unit_rows(self.names[unseen] @ self._wide_table)
+            by_name = np.where((places < 0) & (columns >= 0), np.searchsorted(unseen, columns), -1)
+            both = cosines(vectors, self.categories.wide, places) + cosines(vectors, named, by_name)
+            return with_gaps(embedding=both) | voted.signals(columns)
+
+        return Offer([(proposed, self.say), *voted.lists], signals)

@@ -1,0 +1,151 @@
+"""Categories whose own labels, or whose entities' names, stand in the text."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from kbq.learning.artefacts import stored
+from kbq.learning.methods.hybrid.thesaurus.source import Offer, Query, Signals, with_gaps
+from kbq.learning.methods.hybrid.thesaurus.vocabulary import KINDS, PAIR, RUN, STEM, Vocabulary
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_sparse_rows
+from kbq.learning.numeric.sparse_search import Found, best_in_groups, products, pruned, search
+from kbq.learning.task import Task
+from kbq.learning.text.documents import Document, Documents
+from kbq.learning.text.passages import OWN
+
+_QUALIFIER = re.compile(r"(?<=\w.)\s*[(<（][^()<>]*[)>）]$")
+_INDEXED_TERMS = 10  # a name is looked up by its rarest ones
+
+
+def documents_of(task: Task) -> Documents:
+    """A title for each name. What stands in brackets, as in "Kernel (computing)", is its body."""
+    entries = []
+    for passage in task.passages:
+        for name in passage.names:
+            plain = _QUALIFIER.sub("", name)
+            entries.append(Document(plain, name[len(plain) :], passage.language))
+    return Documents(entries, analyser=task.papers.analyser)
+
+
+@stored("names")
+@dataclass(frozen=True)
+class Names:
+    starts: Ints  # of each category's names, and their end
+    shares: list[Sparse]  # (names, terms) for each kind of term, in rows that sum to one
+    qualifiers: Sparse  # likewise, of the stems in brackets
+    rarity: Floats  # of each name's words together
+    standing: Floats  # 1 for a preferred label, and less for the others
+    entities: list[str]  # the entity that gave each name, if any did
+    found: int = 30
+    say: float = 1.0
+
+    @classmethod
+    def fit(cls, task: Task, vocabulary: Vocabulary, title: Sparse, text: Sparse) -> Self:
+        """`title` and `text` are the terms of `documents_of`."""
+        shares = [_shares(title, vocabulary, kind) for kind in KINDS]
+        named = [(one, place) for one in task.passages for place in range(len(one.names))]
+        owners = np.array([one.category for one, _ in named], np.int32)
+        standing = [
+            one.weight * (1 - 0.1 * bool(at) - 0.2 * (one.source != OWN)) for one, at in named
+        ]
+        entities = ["" if one.source == OWN else one.name for one, _ in named]
+        return cls(
+            np.searchsorted(owners, np.arange(len(task.categories) + 1)),
+            shares,
+            _shares(text - title, vocabulary, STEM),
+            np.log1p(title.sign() @ (vocabulary.idf * (vocabulary.kinds == STEM))).astype(
+                np.float32
+            ),
+            np.array(standing, np.float32),
+            entities if any(entities) else [],
+        )
+
+    @cached_property
+    def owners(self) -> Ints:
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
+
+    @cached_property
+    def wordings(self) -> Sparse:
+        """(names, terms): of two names that a text holds whole, the rarer scores higher."""
+        worth = (self.standing * self.rarity**0.5)[:, None]
+        return sparse.csr_array((self.shares[STEM] + 2 * self.shares[RUN]).multiply(worth / 3))
+
+    @cached_property
+    def _index(self) -> Sparse:
+        rarest = pruned(self.wordings, _INDEXED_TERMS)
+        scale = self.wordings.sum(axis=1) / np.maximum(rarest.sum(axis=1), 1e-6)
+        return sparse.csr_array(rarest.multiply(scale[:, None]).T)
+
+    @cached_property
+    def _runs(self) -> Sparse:
+        return unit_sparse_rows(self.shares[RUN].copy())
+
+    def __call__(self, query: Query) -> Offer:
+        text, title = query.terms.text.sign(), query.terms.title.sign()
+        either = text + title / 2
+        found = search(either, self._index, self.found)
+        proposed = np.where(found.items < 0, -1, self.owners[found.items])
+
+        def signals(columns: Ints) -> Signals:
+            names = best_in_groups(either, self.wordings, self.starts, columns).items
+            repeats = query.terms.text.copy()
+            repeats.data = np.log(repeats.data)
+            held = {
+                f"{what} in {where}": products(terms, self.shares[kind], names)
+                for kind, what in ((STEM, "stems"), (PAIR, "pairs"), (RUN, "runs"))
+                for where, terms in (("text", text), ("title", title))
+            }
+            rarity = self.rarity[names] * (names >= 0)
+            single = np.diff(self.shares[PAIR].indptr)[names] == 0
+            whole = {
+                f"whole in {where}": rarity
+                * np.maximum(held[f"stems in {where}"], held[f"runs in {where}"]) ** 4
+                * np.where(single, 1, (1 + held[f"pairs in {where}"]) / 2)
+                for where in ("text", "title")
+            }
+            return (
+                held
+                | with_gaps(**whole, wording=products(query.terms.weighted, self._runs, names))
+                | {
+                    "repeats": products(repeats, self.shares[STEM], names),
+                    "run repeats": products(repeats, self.shares[RUN], names),
+                    "rarity": rarity,
+                    "single word": single.astype(np.float32),
+                    "standing": self.standing[names],
+                    "qualified": (np.diff(self.qualifiers.indptr)[names] > 0).astype(np.float32),
+                    "qualifier in text": products(text, self.qualifiers, names),
+                    "inside another": self._inside(names, whole["whole in text"], rarity),
+                }
+            )
+
+        return Offer([(proposed, self.say)], signals)
+
+    def entities_in(self, text: Sparse, category: int) -> list[str]:
+        """Those of the category that one text, given as its terms, names."""
+        own = np.arange(self.starts[category], self.starts[category + 1] if self.entities else 0)
+        held = products(text.sign(), self.shares[STEM], own[None])[0] > 0.99
+        return list(dict.fromkeys(filter(None, (self.entities[name] for name in own[held]))))
+
+    def _inside(self, names: Ints, whole: Floats, rarity: Floats) -> Floats:
+        """How much of a name the other matched ones hold, as "wind energy" holds "energy"."""
+        matched = whole > 0.7 * rarity
+        marks = Found(np.where(matched, names, -1), np.ones(names.shape, np.float32))
+        runs = marks.as_matrix(len(self.rarity)) @ self._run_marks
+        runs.data = np.minimum(runs.data, 2)
+        return np.asarray(products(runs, self.shares[RUN], names) - matched)
+
+    @cached_property
+    def _run_marks(self) -> Sparse:
+        return self.shares[RUN].sign()
+
+
+def _shares(counts: Sparse, vocabulary: Vocabulary, kind: int) -> Sparse:
+    weights = counts.sign()
+    weights.data *= (vocabulary.idf * (vocabulary.kinds == kind))[weights.indices]
+    weights.eliminate_zeros()
+    weights.data /= np.repeat(weights.sum(axis=1), np.diff(weights.indptr))
+    return weights

@@ -1,0 +1,69 @@
+"""The categories of the labelled papers that a paper is most like."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kbq.learning.artefacts import stored
+from kbq.learning.methods.hybrid.precedents import Precedents
+from kbq.learning.methods.hybrid.thesaurus.source import Offer, Query, Signals, with_gaps
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse
+from kbq.learning.numeric.compiled import Rows, compiled, rows_of
+from kbq.learning.numeric.sparse_search import Found, largest, pruned, search
+
+
+@stored("neighbours")
+@dataclass(frozen=True)
+class Neighbours:
+    precedents: Precedents
+    query_terms: int = 100
+    voters: int = 40
+    sharpness: int = 2
+    say: float = 1.0
+
+    @cached_property
+    def _index(self) -> Sparse:
+        return self.precedents.terms.T.tocsr()
+
+    def __call__(self, query: Query) -> Offer:
+        near = search(pruned(query.terms.weighted, self.query_terms), self._index, self.voters)
+        return vote("neighbours", near, self.sharpness, self.precedents.labels, self.say)
+
+
+def vote(name: str, near: Found, sharpness: int, labels: Sparse, say: float) -> Offer:
+    """`near` are rows of `labels`."""
+    weights = near.scores**sharpness
+    weights /= weights.sum(axis=1, keepdims=True) + 1e-9
+    votes = Found(near.items, weights).as_matrix(labels.shape[0]) @ labels
+    sizes = (weights * np.diff(labels.indptr)[near.items]).sum(axis=1, keepdims=True)
+
+    def signals(columns: Ints) -> Signals:
+        shares, nearest = _tally(rows_of(labels), labels.shape[1], *near, weights, columns)
+        return with_gaps(**{f"{name} votes": np.sqrt(shares), f"{name} nearest": nearest}) | {
+            f"{name} labels": np.log(sizes + 0.1)
+        }
+
+    return Offer([(largest(votes, near.items.shape[1]).items, say)], signals)
+
+
+@compiled
+def _tally(
+    labels: Rows, width: int, voters: Ints, cosines: Floats, weights: Floats, columns: Ints
+) -> Floats:
+    """For each candidate: the votes for it, and the cosine of the nearest voter who has it."""
+    starts, categories, strengths = labels
+    results = np.zeros((2, len(columns), columns.shape[1]), np.float32)
+    votes, nearest = np.zeros(width + 1, np.float32), np.zeros(width + 1, np.float32)
+    for paper in range(len(columns)):
+        real = voters[paper][voters[paper] >= 0]
+        for rank, voter in enumerate(real):
+            for at in range(starts[voter], starts[voter + 1]):
+                votes[categories[at]] += weights[paper, rank] * strengths[at]
+                nearest[categories[at]] = max(nearest[categories[at]], cosines[paper, rank])
+        for place, column in enumerate(columns[paper]):
+            results[0, paper, place], results[1, paper, place] = votes[column], nearest[column]
+        for voter in real:
+            for category in categories[starts[voter] : starts[voter + 1]]:
+                votes[category] = nearest[category] = 0
+    return results

@@ -1,0 +1,74 @@
+"""Categories that go with the leading candidates: in the scheme, or on the labelled papers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from kbq.learning.artefacts import stored
+from kbq.learning.methods.hybrid.thesaurus.source import Offer, Signals
+from kbq.learning.numeric.arrays import Ints, Sparse
+from kbq.learning.numeric.sparse_search import products, pruned, search
+from kbq.records import Category
+
+_COMPANIONS = 40
+
+
+def of_scheme(categories: Sequence[Category]) -> dict[str, Sparse]:
+    """(categories, categories) for each relation. A concept with many gives each less weight."""
+    places = {category.id: place for place, category in enumerate(categories)}
+
+    def marked(relation: str) -> Sparse:
+        pairs = [
+            (place, places[other])
+            for place, category in enumerate(categories)
+            for other in getattr(category, relation)
+            if other in places and other != category.id
+        ]
+        cells = tuple(np.array(pairs, np.int32).reshape(-1, 2).T)
+        return sparse.csr_array((np.ones(len(pairs), np.float32), cells), (len(places),) * 2)
+
+    broader, related = marked("parents"), marked("related")
+    links = {"broader": broader, "narrower": broader.T.tocsr(), "related": related + related.T}
+    for matrix in links.values():
+        sizes = np.diff(matrix.indptr)
+        matrix.data = np.repeat(np.maximum(sizes, 1) ** -0.5, sizes).astype(np.float32)
+    return {name: matrix for name, matrix in links.items() if matrix.nnz}
+
+
+@stored("relations")
+@dataclass(frozen=True)
+class Relations:
+    links: dict[str, Sparse]
+    found: int = 10
+    say: float = 0.3
+
+    @classmethod
+    def fit(cls, of_scheme: dict[str, Sparse], labels: Sparse) -> Self:
+        marks = labels.sign()
+        together = (marks.T @ marks).tocsr()
+        papers = together.diagonal()
+        together -= sparse.diags_array(papers)
+        together.data /= np.repeat(papers + 2, np.diff(together.indptr))
+        return cls(of_scheme | {"companion": pruned(together, _COMPANIONS)})
+
+    @cached_property
+    def _all(self) -> Sparse:
+        return sparse.csr_array(sum(self.links.values()))
+
+    def __call__(self, leaders: Sparse) -> Offer:
+        """`leaders` is (papers, categories), with the weight of each."""
+
+        def signals(columns: Ints) -> Signals:
+            towards = {name: products(leaders, one, columns) for name, one in self.links.items()}
+            back = products(leaders, self._companion_of, columns)
+            return {name: np.sqrt(one) for name, one in (towards | {"companion of": back}).items()}
+
+        return Offer([(search(leaders, self._all, self.found).items, self.say)], signals)
+
+    @cached_property
+    def _companion_of(self) -> Sparse:
+        return self.links["companion"].T.tocsr()

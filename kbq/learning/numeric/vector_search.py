@@ -1,0 +1,98 @@
+"""Finds the vectors nearest to a query, by looking only in the few clusters that are near it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from kbq.learning.artefacts import stored
+from kbq.learning.numeric.arrays import Floats, Ints, batches, unit_rows
+from kbq.learning.numeric.compiled import compiled
+from kbq.learning.numeric.sparse_search import Found, keep
+
+_CLUSTER_SIZE, _MOST_CLUSTERS = 150, 600
+_PROBES = 30
+_ROUNDS, _SAMPLE = 5, 30_000
+
+
+@stored("vector-index")
+@dataclass(frozen=True)
+class VectorIndex:
+    vectors: Floats  # (items, dimensions)
+    centres: Floats  # (clusters, dimensions)
+    clusters: Ints  # of each item
+    probes: int
+
+    @classmethod
+    def fit(cls, vectors: Floats, seed: int) -> Self:
+        """Spherical k-means. A few thousand vectors are simply all looked at."""
+        count = min(len(vectors) // _CLUSTER_SIZE, _MOST_CLUSTERS)
+        centres = np.ones((1, vectors.shape[1]), np.float32)
+        if count > _PROBES:
+            sample = vectors[np.random.default_rng(seed).permutation(len(vectors))[:_SAMPLE]]
+            centres, everyone = sample[:count], np.arange(len(sample))
+            for _ in range(_ROUNDS):
+                marks = np.ones(len(sample), np.float32), (_nearest(sample, centres), everyone)
+                centres = unit_rows(sparse.csr_array(marks, (count, len(sample))) @ sample)
+        return cls(vectors.astype(np.float16), centres, _nearest(vectors, centres), _PROBES)
+
+    @cached_property
+    def wide(self) -> Floats:
+        return self.vectors.astype(np.float32)
+
+    @cached_property
+    def _members(self) -> list[Ints]:
+        return _grouped(self.clusters, len(self.centres))
+
+    def search(self, queries: Floats, count: int) -> Found:
+        """Among those whose product with the query is positive."""
+        found = Found.nothing(len(queries), count)
+        probes = min(self.probes, len(self.centres))
+        near = np.argpartition(-(queries @ self.centres.T), probes - 1, axis=1)[:, :probes]
+        visitors = _grouped(near.ravel(), len(self.centres))
+        for members, places in zip(self._members, visitors, strict=True):
+            if len(places):
+                asking = places // probes
+                _merge(queries[asking] @ self.wide[members].T, asking, members, *found)
+        return found
+
+
+def cosines(queries: Floats, vectors: Floats, chosen: Ints) -> Floats:
+    """Each query times each of the vectors that are chosen for it, with 0 for the vector -1."""
+    return _cosines(np.ascontiguousarray(queries), vectors, np.ascontiguousarray(chosen, np.int32))
+
+
+def _nearest(vectors: Floats, centres: Floats) -> Ints:
+    parts = [(vectors[part] @ centres.T).argmax(axis=1) for part in batches(len(vectors))]
+    return np.concatenate([np.empty(0, np.int32), *parts]).astype(np.int32)
+
+
+def _grouped(groups: Ints, count: int) -> list[Ints]:
+    """The places that have each group."""
+    borders = np.cumsum(np.bincount(groups, minlength=count))[:-1]
+    return np.split(np.argsort(groups, kind="stable"), borders)
+
+
+@compiled
+def _merge(block: Floats, queries: Ints, members: Ints, items: Ints, scores: Floats) -> None:
+    for row, query in enumerate(queries):
+        floor = scores[query, -1]
+        for place in range(len(members)):
+            if block[row, place] > floor:
+                keep(items[query], scores[query], members[place], block[row, place])
+                floor = scores[query, -1]
+
+
+@compiled
+def _cosines(queries: Floats, vectors: Floats, chosen: Ints) -> Floats:
+    results = np.zeros(chosen.shape, np.float32)
+    for query in range(len(chosen)):
+        for place, item in enumerate(chosen[query]):
+            if item >= 0:
+                total = np.float32(0)
+                for axis in range(vectors.shape[1]):
+                    total += queries[query, axis] * vectors[item, axis]
+                results[query, place] = total
+    return results

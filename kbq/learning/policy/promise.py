@@ -1,0 +1,128 @@
+"""Turns a precision that is asked for into the thresholds that keep it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from kbq.learning.policy.policies import Policy
+from kbq.learning.policy.precision import Curve, Outcomes, Proof, labels_needed, prove
+from kbq.records import Prediction
+from kbq.results.measures import UNKNOWN_LANGUAGE, Target
+
+NEVER = 1.01  # a threshold that no score reaches
+_LEAST_TO_CHECK = 10  # automatic tags in a language
+
+
+class HeldOut(NamedTuple):
+    labels: Sequence[str]
+    prediction: Prediction  # from before the paper was learnt from
+    language: str | None
+
+
+def blank_target(policy: Policy, precision: float, recall: float | None, held_out: int) -> Target:
+    return Target(
+        precision=precision,
+        recall=recall,
+        tagging=policy.name,
+        held_out=held_out,
+        labels_needed=labels_needed(precision),
+        outcome="unreachable",
+    )
+
+
+def for_every_tag(policy: Policy, eligible: Sequence[HeldOut], target: Target) -> Target:
+    """`eligible` are the held-out papers that may be automatic."""
+    plain = for_leading_tags(policy, eligible, replace(target, recall=None))
+    automatic = [one for one in eligible if one.prediction.ranking[0].score >= _bar(plain)]
+    further = Curve.of(_further_outcomes(policy, one) for one in automatic)
+    place = prove(further, target.precision).place
+    least = NEVER if place is None else float(further.thresholds[place])
+    target = replace(target, further_threshold=least, unranked=_unranked(eligible))
+    target = for_leading_tags(policy, eligible, target)
+    if target.threshold is None:
+        return target
+    outcomes = [leading_outcomes(policy, one, target) for one in eligible]
+    languages = by_language(eligible, outcomes, target.threshold, target.precision)
+    return _measured(policy, eligible, replace(target, languages=languages))
+
+
+def for_leading_tags(
+    policy: Policy,
+    eligible: Sequence[HeldOut],
+    target: Target,
+    procedure: Callable[[Curve, float], Proof] = prove,
+) -> Target:
+    curve = Curve.of(leading_outcomes(policy, one, target) for one in eligible)
+    place, bound = procedure(curve, target.precision)
+    if place is None:
+        too_few = len(eligible) < target.labels_needed
+        outcome = replace(target, outcome="too few labels") if too_few else target
+        return replace(outcome, best_lower_bound=bound)
+    met = replace(target, outcome="met", threshold=float(curve.thresholds[place]))
+    return _measured(policy, eligible, replace(met, lower_bound=bound))
+
+
+def leading_outcomes(policy: Policy, paper: HeldOut, target: Target) -> Outcomes:
+    right = policy.leading(paper.labels)
+    return [(s, tag in right) for tag, s in policy.standings(paper.prediction, target).items()]
+
+
+def by_language(
+    papers: Sequence[HeldOut], outcomes: Sequence[Outcomes], threshold: float, precision: float
+) -> dict[str, float | None]:
+    """A language that misses the precision must prove it alone, at a higher threshold."""
+    counts = Counter(one.language for one in papers if one.language)
+    usual = min(counts, key=lambda one: (-counts[one], one), default=UNKNOWN_LANGUAGE)
+    groups: dict[str, list[Outcomes]] = {}
+    for paper, some in zip(papers, outcomes, strict=True):
+        groups.setdefault(paper.language or usual, []).append(some)
+    thresholds: dict[str, float | None] = {}
+    for language, group in sorted(groups.items()):
+        hits = [hit for some in group for score, hit in some if score >= threshold]
+        if len(hits) >= _LEAST_TO_CHECK and sum(hits) >= precision * len(hits):
+            thresholds[language] = threshold
+        else:
+            place = prove(curve := Curve.of(group), precision).place
+            own = None if place is None else max(float(curve.thresholds[place]), threshold)
+            thresholds[language] = own
+    return thresholds | {UNKNOWN_LANGUAGE: thresholds[usual]}
+
+
+def _bar(target: Target, language: str | None = None) -> float:
+    threshold = target.threshold_for(language)
+    return NEVER if threshold is None else threshold
+
+
+def _further_outcomes(policy: Policy, paper: HeldOut) -> Outcomes:
+    tags = paper.prediction.tags
+    further = tags[len(policy.leading(tags)) :]
+    ranking = paper.prediction.ranking
+    return [(s.confidence, s.category in paper.labels) for s in ranking if s.category in further]
+
+
+def _unranked(papers: Sequence[HeldOut]) -> float:
+    """See `expected_subjects`."""
+    chances = [one.confidence for paper in papers for one in paper.prediction.ranking]
+    missing = sum(len(paper.labels) for paper in papers) - sum(chances)
+    return max(missing, 0) / (sum(chance * (1 - chance) for chance in chances) + 1)
+
+
+def _measured(policy: Policy, eligible: Sequence[HeldOut], target: Target) -> Target:
+    papers, leading, further, found = 0, list[bool](), list[bool](), 0
+    for paper in eligible:
+        bar, standings = _bar(target, paper.language), policy.standings(paper.prediction, target)
+        if tags := [tag for tag, score in standings.items() if score >= bar]:
+            others = policy.further(paper.prediction, target)
+            papers += 1
+            leading += [tag in policy.leading(paper.labels) for tag in tags]
+            further += [tag in paper.labels for tag in others]
+            found += sum(tag in paper.labels for tag in (*tags, *others))
+    subjects = sum(len(paper.labels) for paper in eligible) * target.held_out / len(eligible)
+    return replace(
+        target,
+        automatic_share=papers / target.held_out,
+        measured_precision=sum(leading) / len(leading) if leading else None,
+        measured_recall=found / subjects,
+        further_tags_precision=sum(further) / len(further) if further else None,
+    )

@@ -1,0 +1,91 @@
+"""How a model turns text into stems, language by language."""
+
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import Stemmer
+
+from kbq.learning.artefacts import stored
+from kbq.tokens import STOP_WORDS, folded_bytes, split_words
+
+_STEMMER_OF = {"nb": "no", "nn": "no"}
+
+
+class _Casing(dict[int, str]):
+    """A `str.translate` table like the one that folds words, except that accents stay."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        folded = folded_bytes(character).decode()
+        accented = unicodedata.category(character)[0] in "LM" and " " not in folded
+        self[code] = unicodedata.normalize("NFKC", character).casefold() if accented else folded
+        return self[code]
+
+
+_CASING = _Casing()
+
+
+@stored("analyser")
+@dataclass(frozen=True)
+class Analyser:
+    """It holds its own word lists, so that a newer list cannot change a stored model's tags."""
+
+    stop_words: dict[str, list[str]]  # by language; the first stands in for all that are not here
+    stemmers: dict[str, str]  # Snowball's, for the languages that have one
+
+    @classmethod
+    def of(cls, languages: Iterable[str], names: Collection[str] = ()) -> "Analyser":
+        """`languages` come commonest first. A word that is one of `names` is no stop word."""
+        stop_words, stemmers = {}, {}
+        for language in dict.fromkeys([*languages, "en"]):
+            stop_words[language] = sorted(
+                STOP_WORDS if language == "en" else _listed(language, names)
+            )
+            try:
+                Stemmer.Stemmer(stemmer := _STEMMER_OF.get(language, language))
+            except KeyError:
+                continue
+            stemmers[language] = stemmer
+        return cls(stop_words, stemmers)
+
+    @cached_property
+    def languages(self) -> list[str]:
+        return list(self.stop_words)
+
+    @cached_property
+    def stop_languages(self) -> dict[str, list[int]]:
+        """For each stop word, the places of the languages in which it is one."""
+        places: dict[str, list[int]] = {}
+        for place, words in enumerate(self.stop_words.values()):
+            for word in words:
+                places.setdefault(word, []).append(place)
+        return places
+
+    def spaced(self, text: str) -> bytes:
+        """The words in UTF-8, with nothing but spaces around them."""
+        # Every stemmer but the English one reads accents, so they go only after it.
+        return folded_bytes(text) if len(self.stop_words) == 1 else folded_bytes(text, _CASING)
+
+    def stems(self, words: Sequence[str], language: str) -> list[str]:
+        # A stemmer is not safe to share between threads, and its cache only slows distinct words.
+        stemmer = self.stemmers.get(language)
+        return unaccented(Stemmer.Stemmer(stemmer, 0).stemWords(words) if stemmer else words)
+
+
+def unaccented(words: Sequence[str]) -> list[str]:
+    return [word if word.isascii() else "".join(split_words(word)) or word for word in words]
+
+
+def _listed(language: str, names: Collection[str]) -> set[str]:
+    from stopwordsiso import stopwords
+
+    # The lists hold some nouns, such as the German for "law" and "time".
+    listed = {
+        word.translate(_CASING).strip() for word in stopwords(_STEMMER_OF.get(language, language))
+    }
+    return {word for word in listed if word not in names and " " not in word}
+
+
+ENGLISH = Analyser.of(["en"])
