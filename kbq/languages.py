@@ -1,6 +1,7 @@
 """Languages, from their names in records or from the text itself. Nothing is downloaded."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any
@@ -13,6 +14,13 @@ _LIKELY, SURE = 0.3, 0.7
 _ALL_KNOWN = 200  # more languages than the detector has
 # Codes for no language, and words for "missing" that happen to be the codes of small languages.
 _NO_LANGUAGE = frozenset(("und", "mul", "zxx", "mis", "unk", "nan", "na", "nil", "not", "n/a"))
+_LATEX_NAMES = {
+    "ngerman": "de",
+    "naustrian": "de",
+    "american": "en",
+    "british": "en",
+    "brazilian": "pt",
+}
 _PREFERRED = {"fil": "tl"}  # it has a two-letter code
 _DETECTOR_LABELS = {"als": "gsw"}  # it follows Wikipedia, where ISO's Tosk Albanian is Alemannic
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{2,8})*\.?")
@@ -24,8 +32,8 @@ def code_of(text: str) -> str | None:
     """The ISO 639-1 code, or 639-3 where there is none, of a code, a locale, a URI or a name."""
     import langcodes
 
-    name = clean(text[:200]).lower()
-    name = name.rpartition("/")[2] if "://" in name else name
+    name = unicodedata.normalize("NFKC", clean(text[:200])).lower()
+    name = name.rpartition("/")[2] if "://" in name else _LATEX_NAMES.get(name, name)
     try:
         if tag := _TAG.fullmatch(name):
             name, language = tag[1], langcodes.Language.get(tag[1])

@@ -14,7 +14,7 @@ from tests.release_interface import commands
 ROOT = Path(__file__).parents[1]
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]+")
 # These still name flags, which the CLI shows as they are.
-EXEMPT = ("kbq/cli/", "kbq/formats/papers/", "kbq/knowledge/", "kbq/text.py")
+EXEMPT = ("kbq/cli/", "kbq/knowledge/")
 
 
 def texts_in(source):

@@ -10,9 +10,6 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
 from kbq.errors import InputError, KbqError
-from kbq.formats.papers import read_papers
-from kbq.formats.papers.layouts import Columns
-from kbq.formats.papers.source import Source
 from kbq.learning import artefacts
 from kbq.learning.numeric.arrays import count_matrix
 from kbq.learning.policy.metrics import Tally
@@ -21,7 +18,7 @@ from kbq.learning.text.features import Features
 from kbq.learning.text.word_arrays import split_all
 from kbq.records import Prediction, Record, Suggestion
 from kbq.settings import Settings, hide_passwords
-from kbq.text import Lines, clean
+from kbq.text import clean
 from kbq.tokens import folded_bytes, split_words
 
 sentences = st.lists(st.sampled_from(["star", "stars", "gene", "the", "court", "Été", "42"])).map(
@@ -30,8 +27,7 @@ sentences = st.lists(st.sampled_from(["star", "stars", "gene", "the", "court", "
 
 
 def read(data, encoding="utf-8"):
-    source = Source(Lines(io.BufferedReader(io.BytesIO(data)), encoding), Columns({}))
-    return list(read_papers(source))
+    return reading.read(data, encoding)
 
 
 @given(st.text(st.characters(exclude_categories=())))

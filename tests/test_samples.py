@@ -3,6 +3,7 @@
 import re
 
 from tests.library import Library
+from tests.reading import read
 
 
 def test_every_export_loads_with_its_counts_and_loads_again_with_nothing_new(data, tmp_path):
@@ -38,3 +39,19 @@ def test_an_arxiv_harvest_is_labelled_by_the_preset(embedded, data):
     job = embedded.ask("ingest", data / "formats/oai-dc/arxiv.xml")
     assert job["matched_labels"] > 100
     assert not [name for name in job["unmatched"] if name.startswith("Computer Science")]
+
+
+def test_real_files_of_further_formats_have_as_many_papers_as_they_have_marks(data):
+    marks = {  # of a record, and of an abstract
+        "medline.txt": (r"(?m)^PMID- ", r"(?m)^AB  - "),
+        "wos-plain.txt": (r"(?m)^PT ", r"(?m)^AB "),
+        "pubmed.xml": ("<PubmedArticle>", "<Abstract>"),
+        "datacite.json": ('"type":"dois"', '"descriptionType":"Abstract"'),
+        "marc-in-json.json": ('"leader"', '"520"'),
+        "lens.csv": (r'(?m)^"\d{3}-\d{3}-', r'(?m)^"\d{3}-\d{3}-.*","[^"]{400,}'),
+    }
+    for name, patterns in marks.items():
+        file = data / "cases/real" / name
+        counts = [len(re.findall(pattern, file.read_text("utf-8"))) for pattern in patterns]
+        papers = read(file.read_bytes())
+        assert [len(papers), sum(bool(one.abstract) for one in papers)] == counts, name

@@ -77,12 +77,12 @@ class Library:
         collection: str | None = None,
         labels: bool = True,
         format: str | None = None,
-        map: Mapping[str, str] | None = None,
+        map: Mapping[str, str | list[str]] | None = None,
         encoding: str | None = None,
         rejects: FilePath | None = None,
         wait: bool = True,
     ) -> Json:
-        """From a file, an OAI-PMH address, or mappings with id, title, abstract and so on.
+        """From a file, a folder, an OAI-PMH address, or mappings with id, title and so on.
 
         With `labels=False`, the categories that the records have are ignored.
         """

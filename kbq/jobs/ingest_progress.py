@@ -89,7 +89,7 @@ def summary(tx: Tx, job_id: int, begun: Begun) -> Ingested:
     ]
     warnings += [
         f'{name}: the column "{column}" was not read. If it holds the {looks_like}, '
-        f"use `map={looks_like}=COLUMN`."
+        f'use `map=` {looks_like}="{column}".'
         for name, layout in layouts.items()
         for column, looks_like in islice(layout.unread.items(), _SHOWN)
     ]

@@ -25,6 +25,7 @@ def read_date(text: str) -> tuple[str | None, str | None]:
     """As much of YYYY-MM-DD as is certain, and a remark if some of the date was lost."""
     if not text:
         return None, None
+    text = text.removesuffix(".0")  # a data frame's column of years, once it has had a gap
     if _SERIAL.fullmatch(text):
         return (_SERIAL_ZERO + timedelta(int(text))).isoformat(), None
     certain = _certain_parts(_YEAR_AND_MONTH.sub(r"\1-\2", text[:100]))

@@ -17,6 +17,7 @@ _PREFIX = re.compile(r"^(?:dc|dcterms|prism)[.:_]")
 _LANGUAGE = re.compile(r"(.+?)[_.@]?[_.@(\[]([^\W\d_]{2,12}(?:[_-][a-z]{2})?)[)\]]?")
 _NOT_A_LANGUAGE = ("id", "no")  # which would be Indonesian and Norwegian
 _LONGEST_NAME = 100
+_LINE_OF_JSON = re.compile(r':\s*[\[{"]')  # which is no header, whatever its key
 
 
 class Meaning(NamedTuple):
@@ -31,7 +32,7 @@ def own_field(name: str) -> str | None:
 
 @lru_cache(maxsize=2000)
 def meanings(name: str) -> tuple[Meaning, ...]:
-    if len(name) > _LONGEST_NAME:
+    if len(name) > _LONGEST_NAME or _LINE_OF_JSON.search(name):
         return ()
     if found := _vocabulary().get(_loose(key_of(name))):
         return found

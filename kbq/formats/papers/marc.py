@@ -108,7 +108,7 @@ def _add_field(values: _Values, field: Any) -> None:
         values[key] += _YEAR.findall(" ".join(parts))
         values["publisher"] += map(_unpunctuated, _parts(field, "b"))
     elif key == "041":  # older records run their codes together
-        values[key] += [part[:3] if part.isalpha() else part for part in parts]
+        values[key] += [part[:3] if part[:6].isalpha() else part for part in parts]
     elif key == "082":  # without the marks that show where a number may be cut short
         values[key] += [re.sub("[/']", "", part) for part in parts]
     elif (key, field.indicator2) != ("856", _RELATED_RESOURCE):

@@ -15,7 +15,7 @@ _LEADER = re.compile(rb"\d{5}.{7}\d{5}.{7}[0-9A-Za-z]{3}\d{9}", re.DOTALL)
 _LEADER_LENGTH = 24
 _BETWEEN_RECORDS = b"\xef\xbb\xbf\r\n \x00\x1a"
 _END = b"\x1d"
-_TEXT_FIELD = re.compile(r"=(\w{3})(?:  ?|$)")
+_TEXT_FIELD = re.compile(r"=(\w{3})(?:\s\s?|$)")
 _MNEMONICS = {"{dollar}": "$", "{bsol}": "\\", "{lcub}": "{", "{rcub}": "}", "{copy}": "©"}
 # MARCMaker writes an accent by its name, before its letter.
 _ACCENTS = {
@@ -47,7 +47,7 @@ def is_binary(lines: Lines) -> bool:
 
 
 def is_text(lines: Lines) -> bool:
-    return bool(re.match(r"=(LDR|00\d) ", lines.head))
+    return bool(re.match(r"=(LDR|00\d)\s", lines.head))
 
 
 def is_element(element: Any) -> bool:

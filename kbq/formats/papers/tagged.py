@@ -13,6 +13,8 @@ from kbq.records import Item, Rejection
 from kbq.text import MAX_RECORD_CHARACTERS, Lines, too_long
 
 _HEAD_LINES = 60
+_LONGEST_TAG = 100
+_AS_TYPED = str.maketrans("\xa0\u2013\u2014", " --")  # before a word processor saw it
 _SPLIT_TITLES = ("ti", "t1")  # some programs repeat the tag on each line of a long title
 
 
@@ -22,12 +24,20 @@ class _Syntax:
     start: str
     end: str = ""
     listed: Collection[str] = ()
-    outside: Collection[str] = ()  # tags of the file, not of a record
+    outside: Collection[str] = ()
     blank_line_ends: bool = False
     cells: bool = False
+    unmistakable: bool = False
 
     def tag_of(self, line: str) -> str | None:
-        return found[1] if (found := self.tag.match(line)) else None
+        return found[1] if (found := self._match(line)) else None
+
+    def value_of(self, line: str) -> str:
+        return line[found.end() :] if (found := self._match(line)) else line
+
+    def _match(self, line: str) -> re.Match[str] | None:
+        start = line[:_LONGEST_TAG]
+        return self.tag.match(start if start.isascii() else start.translate(_AS_TYPED))
 
 
 @dataclass(slots=True)
@@ -47,7 +57,7 @@ def recognises(name: str, lines: Lines) -> bool:
     fields = dialects("tagged")[name].fields
     telling = {*fields["title"], *fields["abstract"], *fields["authors"]} - {key_of(syntax.start)}
     further = (key_of(tag) for line in head if (tag := syntax.tag_of(line)))
-    return not telling.isdisjoint(further) or (tags[0] == syntax.start and not tags[0].isalpha())
+    return not telling.isdisjoint(further) or syntax.unmistakable
 
 
 def read(name: str, source: Source) -> Iterator[Item]:
@@ -61,6 +71,11 @@ def read(name: str, source: Source) -> Iterator[Item]:
         else:
             cause = f'the record does not end with "{syntax.end}"; it may be cut off'
             yield Rejection(fields[0].number, cause, text)
+
+
+@cache
+def _ris_tags() -> set[str]:
+    return {"ty", "er"}.union(*dialects("tagged")["ris"].fields.values())
 
 
 @cache
@@ -110,9 +125,9 @@ def _records(
 
 def _values(fields: Sequence[_Field], syntax: _Syntax) -> dict[str, list[str]]:
     values: dict[str, list[str]] = {}
-    for field in fields:
+    for field in _rejoined(fields) if syntax.start == "TY" else fields:
         first, *rest = field.lines
-        parts = [syntax.tag.sub("", first, 1), *rest]
+        parts = [syntax.value_of(first), *rest]
         if syntax.cells:
             parts = [cell for row in csv.reader([" ".join(parts).strip(" -")]) for cell in row]
         elif field.tag not in syntax.listed:
@@ -121,6 +136,18 @@ def _values(fields: Sequence[_Field], syntax: _Syntax) -> dict[str, list[str]]:
     if syntax.start == "TY":
         _mend_ris(values)
     return values
+
+
+def _rejoined(fields: Sequence[_Field]) -> list[_Field]:
+    """Among RIS tags with two spaces, "UK - and" is a wrapped line of the abstract before it."""
+    joined: list[_Field] = []
+    for field in fields:
+        in_abstract = joined and joined[-1].tag in ("AB", "N2") and joined[-1].lines[0][2:4] == "  "
+        if in_abstract and field.lines[0][2:4] == " -" and key_of(field.tag) not in _ris_tags():
+            joined[-1].lines += field.lines
+        else:
+            joined.append(field)
+    return joined
 
 
 def _mend_ris(values: dict[str, list[str]]) -> None:
