@@ -20,6 +20,7 @@ from kbq.records import Prediction, Record, Suggestion
 from kbq.settings import Settings, hide_passwords
 from kbq.text import clean
 from kbq.tokens import folded_bytes, split_words
+from tests import reading
 
 sentences = st.lists(st.sampled_from(["star", "stars", "gene", "the", "court", "Été", "42"])).map(
     " ".join
