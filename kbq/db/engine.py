@@ -1,10 +1,12 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
@@ -31,6 +33,7 @@ class Database:
             raise KbqError(
                 "KBQ_DATABASE_URL must look like sqlite:///kbq.db or postgresql://user@host/name."
             ) from None
+        self.file = Path(os.path.realpath(parsed.database or "")) if self.is_sqlite else None
 
     def read(self) -> AbstractContextManager[Tx]:
         return self._transaction(writes=False)

@@ -1,15 +1,17 @@
 """What the areas of the service share."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from kbq.db.engine import Database
 from kbq.db.migrate import open_database
 from kbq.jobs.dispatch import Broker
 from kbq.locations import worker_module
+from kbq.service.output_files import Outputs
 from kbq.settings import Settings
 
 
@@ -61,3 +63,7 @@ class Area:
     @property
     def _db(self) -> Database:
         return self._backend.connect()
+
+    def _outputs(self, option: str, inputs: Iterable[Path] = ()) -> Outputs:
+        """The one way to write a file. It spares the database and the `inputs`."""
+        return Outputs(option, inputs, self._db.file, self._backend.listener.warn)

@@ -1,6 +1,7 @@
 """Brings papers in, from files, repositories and mappings."""
 
 import json
+import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +22,7 @@ from kbq.results.jobs import IngestDryRun, JobDetails
 from kbq.service import running
 from kbq.service.arguments import Encoding, Name, checked
 from kbq.service.backend import Area
-from kbq.service.output_files import numbered, writing_to
+from kbq.service.output_files import numbered
 from kbq.text import clean
 
 PAPER_FORMATS = tuple(READERS)
@@ -65,7 +66,7 @@ class Ingest(Area):
         wait: bool = False,
     ) -> JobDetails:
         """`names` are files, folders or OAI-PMH addresses. Saving the `rejects` implies `wait`."""
-        _spare_inputs(names, rejects)
+        self._check_rejects(rejects, names)
         return self._run(
             lambda tx: replace(how, files=[ingest.staged(tx, name, how.format) for name in names]),
             rejects,
@@ -76,7 +77,7 @@ class Ingest(Area):
         self, names: Sequence[str], how: IngestParams, *, rejects: Path | None = None
     ) -> IngestDryRun:
         """What `files` would do. Nothing is stored."""
-        _spare_inputs(names, rejects)
+        self._check_rejects(rejects, names)
         with self._db.write() as tx:
             job_id, begun = ingest.rehearse(tx, names, how)
             summary = ingest_progress.summary(tx, job_id, begun)
@@ -94,6 +95,7 @@ class Ingest(Area):
         wait: bool = False,
     ) -> JobDetails:
         """From mappings with id, title, abstract and so on."""
+        self._check_rejects(rejects, [])
         with tempfile.NamedTemporaryFile("w", encoding="ascii") as spool:
             spool.writelines(json.dumps(dict(paper), default=_plain) + "\n" for paper in papers)
             spool.flush()
@@ -119,22 +121,27 @@ class Ingest(Area):
         headers = {source.name: checkpoint.layout.header for source, checkpoint in begun}
         by_file = groupby(rejects.of_job(tx, job_id, None), lambda one: one.file)
         files = [[headers[name], *(one.text for one in some)] for name, some in by_file]
-        for number, texts in enumerate(files or [[]], 1):
-            file = numbered(path, number)
-            # Without a byte-order mark, Excel takes a table in UTF-8 for a legacy encoding.
-            with writing_to(file, "utf-8-sig" if any(texts[:1]) else "utf-8") as out:
-                out.writelines(f"{text}\n" for text in texts if text)
-            if texts:
-                self._backend.listener.note(f"Saved the rejected records in {file}.")
+        saved = {numbered(path, number): texts for number, texts in enumerate(files or [[]], 1)}
+        with self._outputs("rejects") as outputs:
+            for file, texts in saved.items():
+                # Without a byte-order mark, Excel takes a table in UTF-8 for a legacy encoding.
+                with outputs.text(file, "utf-8-sig" if any(texts[:1]) else "utf-8") as out:
+                    out.writelines(f"{text}\n" for text in texts if text)
+        for file in saved if files else ():
+            self._backend.listener.note(f"Saved the rejected records in {file}.")
+
+    def _check_rejects(self, path: Path | None, names: Sequence[str]) -> None:
+        """Before anything is loaded, so for as many files as there could be."""
+        if path:
+            folders = (found for name in names for found in os.walk(name))
+            inside = (Path(folder, file) for folder, _, files in folders for file in files)
+            outputs = self._outputs("rejects", [*map(Path, names), *inside])
+            for number in range(1, max(len(names), 1) + 1):
+                outputs.check(numbered(path, number))
 
 
 def _columns(given: str | Sequence[str]) -> list[str]:
     return [clean(str(one)) for one in (given if isinstance(given, list | tuple) else [given])]
-
-
-def _spare_inputs(names: Sequence[str], rejects_file: Path | None) -> None:
-    if rejects_file and rejects_file.resolve() in [Path(name).resolve() for name in names]:
-        raise ArgumentError("it would overwrite a file that is read.", "rejects")
 
 
 def _plain(value: Any) -> Any:

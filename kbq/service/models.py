@@ -9,7 +9,7 @@ from kbq.results.report import Report
 from kbq.service import running
 from kbq.service.arguments import Name, Number, Precision, check_recall, checked
 from kbq.service.backend import Area
-from kbq.service.output_files import Output, name_of, writing_to
+from kbq.service.output_files import Output, name_of
 
 
 class Models(Area):
@@ -68,7 +68,7 @@ class Models(Area):
         with self._db.read() as tx:
             facts = report.report(tx, scheme)
         if html:
-            with writing_to(html) as out:
+            with self._outputs("html") as outputs, outputs.text(html) as out:
                 out.write(report_page.render(facts))
             self._backend.listener.note(f"Wrote {name_of(html)}.")
         return facts

@@ -1,13 +1,19 @@
-"""Where data goes: a caller's stream, or a file that is replaced only when whole."""
+"""Where data goes: a caller's stream, or files that are replaced only when all are whole."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, NamedTuple, TypeAlias
+from typing import IO, NamedTuple, Self, TypeAlias
 
-from kbq.errors import naming_errors
+from kbq.errors import ArgumentError, naming_errors
 from kbq.text import storable
+
+_SQLITE_MAGIC = b"SQLite format 3\0"
+_SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 
 
 class Stream(NamedTuple):
@@ -20,34 +26,98 @@ class Stream(NamedTuple):
 Output: TypeAlias = Path | Stream
 
 
-@contextmanager
-def writing_to(output: Output, file_encoding: str = "utf-8") -> Iterator[IO[str]]:
-    encoding = file_encoding if isinstance(output, Path) else "utf-8"
-    with binary_output(output) as stream:
-        text = io.TextIOWrapper(stream, encoding, newline="")
+class Outputs:
+    """All that one request writes. Its files appear together, when `with` ends without an error.
+
+    `option` names the outputs in messages, and `inputs` are the files that the request reads.
+    """
+
+    def __init__(
+        self,
+        option: str,
+        inputs: Iterable[Path],
+        database: Path | None,
+        warn: Callable[[str], None],
+    ) -> None:
+        self._option, self._inputs, self._warn = option, list(inputs), warn
+        self._database = [Path(f"{database}{end}") for end in ("", *_SQLITE_COMPANIONS) if database]
+        self._partials: dict[Path, Path] = {}  # with the output that each is to become
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
-            yield text
+            for partial, output in self._partials.items() if failure is None else ():
+                with naming_errors(name_of(output)):
+                    partial.replace(_real(output))
         finally:
-            text.detach()
+            for partial in self._partials:
+                with suppress(OSError):
+                    partial.unlink()
 
-
-@contextmanager
-def binary_output(output: Output) -> Iterator[IO[bytes]]:
-    with naming_errors(name_of(output)):
-        if isinstance(output, Stream):
-            yield output.file
-        elif output.exists() and not output.is_file():  # a pipe or a device
-            with output.open("wb") as stream:
-                yield stream
+    def check(self, output: Output) -> None:
+        """Writing does this too. Call it first to refuse before any work is done."""
+        if isinstance(output, Path) and "\0" in str(output):
+            raise ArgumentError("a file's name cannot hold a null character.", self._option)
+        place = _place(output)
+        if place in map(_place, self._database):
+            spared = "is part of the library's database"
+        elif place in map(_place, self._inputs):
+            spared = "is a file that is read"
+        elif isinstance(output, Path) and _belongs_to_sqlite(_real(output)):
+            spared = "is part of a database"
         else:
-            target = output.resolve()
-            partial = target.with_name(f".{target.name}.partial")
+            return
+        raise ArgumentError(
+            f"{name_of(output)} {spared}, and kbq will not overwrite it. Name another file.",
+            self._option,
+        )
+
+    @contextmanager
+    def text(self, output: Output, file_encoding: str = "utf-8") -> Iterator[IO[str]]:
+        encoding = file_encoding if isinstance(output, Path) else "utf-8"
+        with self.binary(output) as stream:
+            text = io.TextIOWrapper(stream, encoding, newline="")
             try:
-                with partial.open("wb") as stream:
-                    yield stream
-                partial.replace(target)
+                yield text
             finally:
-                partial.unlink(missing_ok=True)
+                text.detach()
+
+    @contextmanager
+    def binary(self, output: Output) -> Iterator[IO[bytes]]:
+        self.check(output)
+        with naming_errors(name_of(output)):
+            if isinstance(output, Stream):
+                yield output.file
+                output.file.flush()
+            elif output.exists() and not output.is_file():  # a pipe or a device
+                with output.open("wb") as stream:
+                    yield stream
+            else:
+                target = _real(output)
+                partial = target.with_name(f".kbq-{secrets.token_hex(8)}.partial")
+                with partial.open("xb") as stream:
+                    self._partials[partial] = output
+                    if os.path.lexists(target):
+                        self._copy_rights(target, partial)
+                    yield stream
+                    stream.flush()
+                    os.fsync(stream.fileno())
+
+    def _copy_rights(self, old: Path, new: Path) -> None:
+        """While the new file is empty, so that private data is never open to others."""
+        theirs, ours = old.stat(), new.stat()
+        try:
+            if theirs.st_gid != ours.st_gid:
+                os.chown(new, -1, theirs.st_gid)
+            if theirs.st_uid != ours.st_uid:
+                os.chown(new, theirs.st_uid, -1)
+        except OSError:
+            self._warn(f"{name_of(old)} becomes yours: only root could keep its owner and group.")
+        with suppress(OSError):  # some network disks have no modes
+            shutil.copystat(old, new)  # with its access control list
+            os.utime(new)
 
 
 def name_of(output: Output) -> str:
@@ -57,3 +127,32 @@ def name_of(output: Output) -> str:
 def numbered(path: Path, number: int) -> Path:
     """tags.csv, tags-2.csv, tags-3.csv and so on."""
     return path if number == 1 else path.with_stem(f"{path.stem}-{number}")
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` raises no OSError for a loop of links
+
+
+def _place(output: Output) -> object:
+    """The same for every path and link to one file, even before it exists."""
+    try:
+        found = _real(output).stat() if isinstance(output, Path) else os.fstat(output.file.fileno())
+    except OSError:
+        return _real(output) if isinstance(output, Path) else output
+    return found.st_dev, found.st_ino
+
+
+def _belongs_to_sqlite(path: Path) -> bool:
+    """Such as a backup, or another library."""
+    name = str(path)
+    mains = [name, *(name.removesuffix(end) for end in _SQLITE_COMPANIONS if name.endswith(end))]
+    for main in map(Path, mains):
+        with suppress(OSError):
+            # One that is in use is not opened, since closing it would drop this process's locks.
+            if Path(f"{main}-shm").exists():
+                return True
+            if main.is_file():
+                with main.open("rb") as stream:
+                    if stream.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC:
+                        return True
+    return False

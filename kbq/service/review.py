@@ -14,7 +14,7 @@ from kbq.results.review import Decided, SheetExport, SheetImport
 from kbq.service import running
 from kbq.service.arguments import Encoding, Name, Names, Number, checked
 from kbq.service.backend import Area
-from kbq.service.output_files import binary_output, name_of
+from kbq.service.output_files import name_of
 
 SHEET_ROWS = 200
 
@@ -59,13 +59,15 @@ class Reviews(Area):
         """`limit` papers that wait, then `audit` automatic ones: by default a tenth as many."""
         if file.suffix.lower() not in (".csv", ".xlsx"):
             raise ArgumentError("its name must end in .csv or .xlsx.", "file")
+        outputs = self._outputs("file")
+        outputs.check(file)
         self._spare_decisions(file, scheme)
         if wait:
             running.wait_for_workers(self._backend)
         rows = queue.sheet(
             self._db, scheme, collection, limit=limit or None, audit=audit, seed=seed
         )
-        with binary_output(file) as out:
+        with outputs, outputs.binary(file) as out:
             review_sheet.write(rows, out, as_workbook=file.suffix.lower() == ".xlsx")
         audited = sum(row["why"] == "audit" for row in rows)
         return SheetExport(output=name_of(file), papers=len(rows), audit=audited)

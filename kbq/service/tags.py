@@ -15,7 +15,7 @@ from kbq.results.tags import ExportSummary, Suggestions
 from kbq.service import running
 from kbq.service.arguments import Moment, Name, Number, checked
 from kbq.service.backend import Area
-from kbq.service.output_files import Output, Stream, name_of, numbered, writing_to
+from kbq.service.output_files import Output, Outputs, Stream, name_of, numbered
 
 EXPORT_FORMATS = tuple(WRITERS)
 DSPACE_FIELD = dspace_tags.FIELD
@@ -83,16 +83,18 @@ class Tags(Area):
     ) -> ExportSummary:
         """With `wait`, once the workers have finished the jobs that they have now."""
         _check_export(output, format, field, batch_size)
+        outputs = self._outputs("output")
+        outputs.check(output)
         if wait:
             running.wait_for_workers(self._backend)
         writer, counts = WRITERS[format], Counter[str]()
-        with self._db.read() as tx:
+        with outputs, self._db.read() as tx:
             tags = export.prepare(tx, scheme, model, collection, since)
             tagged = _released(tags.tagged, writer, counts)
             if format == "dspace":
-                written = self._write_batches(tagged, output, field, batch_size)
+                written = self._write_batches(tagged, outputs, output, field, batch_size)
             else:
-                with writing_to(output, writer.encoding) as out:
+                with outputs.text(output, writer.encoding) as out:
                     writer.write(tagged, out)
                 written = [output]
         left_out = {
@@ -120,10 +122,10 @@ class Tags(Area):
         )
 
     def _write_batches(
-        self, tagged: Iterator[Tagged], output: Output, field: str, size: int
+        self, tagged: Iterator[Tagged], outputs: Outputs, output: Output, field: str, size: int
     ) -> list[Output]:
         if isinstance(output, Stream):  # it cannot be split
-            with writing_to(output) as out:
+            with outputs.text(output) as out:
                 dspace_tags.write(tagged, out, field)
             return [output]
         files: list[Output] = []
@@ -131,7 +133,7 @@ class Tags(Area):
             if not (batch := list(islice(tagged, size))) and number > 1:
                 break
             files.append(numbered(output, number))
-            with writing_to(files[-1]) as out:
+            with outputs.text(files[-1]) as out:
                 dspace_tags.write(batch, out, field)
         if (stale := numbered(output, len(files) + 1)).exists():
             self._backend.listener.warn(
