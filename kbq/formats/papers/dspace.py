@@ -9,7 +9,7 @@ from kbq.formats.papers.layouts import Layout
 from kbq.formats.papers.paths import key_of
 from kbq.formats.papers.source import Source
 from kbq.formats.tables.rows import Cells
-from kbq.formats.tags.dspace_tags import FIELD, SUBJECT_FIELDS
+from kbq.formats.tags import dspace_tags  # by module, since it imports this package
 from kbq.formats.xml_stream import local_name, text_of
 from kbq.records import AT_FIRST, Json, Record, Rejection
 from kbq.text import clean
@@ -27,7 +27,7 @@ def from_row(layout: Layout, row: Cells) -> Record | Rejection:
         if cells[at] == ["+"]:  # DSpace's mark for an item that it has yet to create
             cells[at] = []
     exists = any(any(cells[at]) for at in ids)
-    origin = {"dspace": kept, AT_FIRST: kept.get(FIELD, "")} if exists else None
+    origin = {"dspace": kept, AT_FIRST: kept.get(dspace_tags.FIELD, "")} if exists else None
     return layout.record(row.line, cells, row.text, origin)
 
 
@@ -73,5 +73,5 @@ def _cells_to_repeat(header: Sequence[str], row: Cells) -> Json:
     return {
         clean(name): cell
         for name, cell in zip(header, row.cells, strict=False)
-        if key_of(name) == "id" or key_of(name).startswith(SUBJECT_FIELDS)
+        if key_of(name) == "id" or key_of(name).startswith(dspace_tags.SUBJECT_FIELDS)
     }
