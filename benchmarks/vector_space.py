@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks import arxiv, harness, reuters
 from benchmarks.harness import percent, print_table
 from kbq.catalog.knowledge import links, loading
-from kbq.catalog.schemes import categories
+from kbq.catalog.schemes import versions
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db.migrate import open_database
 from kbq.learning.methods import METHODS
@@ -37,7 +37,7 @@ def main() -> None:
     options = harness.argument_parser(__doc__).parse_args()
     db = open_database(f"sqlite:///{harness.fresh_folder(options.work / 'vector-space')}/kbq.db")
     with db.write() as tx:
-        categories.load(tx, None, reuters.all_topics(options.data))
+        versions.load(tx, None, reuters.all_topics(options.data))
     loading.load(db, "wordnet", [options.wordnet], everything=False, language="en")
     with db.read() as tx:
         scheme = choose_scheme(tx, None)

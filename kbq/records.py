@@ -149,7 +149,8 @@ BRIDGE = "same:"
 class Entity:
     """Something that a knowledge base describes.
 
-    `name`, `aliases` and `text` are in the language in which it was first loaded.
+    `name` and `text` are in the language in which it was first loaded. `aliases` has its other
+    names in every language that was asked for.
     """
 
     source: str
@@ -164,6 +165,7 @@ class Entity:
     partial: bool = False  # adds to what is known, where a whole record replaces it
     labels: tuple[Label, ...] = ()  # empty where the source names no language: see `all_labels`
     texts: Mapping[str, str] = field(default_factory=dict, hash=False)  # by language, likewise
+    language: str = ""  # of `name` and `text`, where the source says it
 
     def all_labels(self) -> tuple[Label, ...]:
         return _with_plain_names(self.labels, self.name, self.aliases)

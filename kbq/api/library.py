@@ -61,14 +61,54 @@ class Library:
     def close(self) -> None:
         self._service.close()
 
-    def load_categories(self, file: FilePath, *, encoding: str | None = None) -> Json:
-        """Load a version of the scheme from a file or a preset."""
-        categories = self._service.categories
-        return _json(categories.load(Path(file), scheme=self._scheme, encoding=encoding))
+    def load_categories(
+        self,
+        file: FilePath,
+        *,
+        tagging: str | None = None,
+        language: str | None = None,
+        encoding: str | None = None,
+    ) -> Json:
+        """Load a version of the scheme from a file or a preset. Settings stay unless given."""
+        report = self._service.categories.load(
+            Path(file), scheme=self._scheme, tagging=tagging, language=language, encoding=encoding
+        )
+        return _json(report)
 
-    def load_knowledge(self, source: str, path: FilePath, *, all: bool = False) -> Json:
+    def set_scheme(
+        self,
+        *,
+        tagging: str | None = None,
+        language: str | None = None,
+        marc_field: str | None = None,
+        marc_source: str | None = None,
+        broader: bool | None = None,
+    ) -> Json:
+        """Change the settings that are given, and return them all. An empty text unsets one."""
+        settings = self._service.categories.set(
+            scheme=self._scheme,
+            tagging=tagging,
+            language=language,
+            marc_field=marc_field,
+            marc_source=marc_source,
+            broader=broader,
+        )
+        return _json(settings)
+
+    def categories(self, *, search: str | None = None, limit: int | None = None) -> list[Json]:
+        """The live categories, or those with a label or a class number that starts so."""
+        listed = self._service.categories.listing(scheme=self._scheme, search=search, limit=limit)
+        return list(map(_json, listed))
+
+    def set_grouping(self, category: str, grouping: bool | None) -> Json:
+        """A grouping heading is never suggested. None leaves it to the scheme's file."""
+        return _json(self._service.categories.set_grouping(category, grouping, scheme=self._scheme))
+
+    def load_knowledge(
+        self, source: str, path: FilePath, *, all: bool = False, language: str | None = None
+    ) -> Json:
         """Load wikipedia, wordnet, freebase or wikidata, and link the categories."""
-        return _json(self._service.knowledge.load(source, [Path(path)], all=all))
+        return _json(self._service.knowledge.load(source, [Path(path)], all=all, language=language))
 
     def add_papers(
         self,

@@ -109,9 +109,6 @@ limit_option = click.option(
 encoding_option = click.option(
     "--encoding", metavar="NAME", type=_ENCODING, help="Default: by content."
 )
-language_option = click.option(
-    "--language", type=NAME, metavar="CODE", default="en", show_default=True, help="Of the names."
-)
 wait_option = click.option("--wait", is_flag=True, help="With workers, wait for the job to end.")
 no_wait_option = click.option(
     "--no-wait", is_flag=True, help="Do not wait for the jobs that workers have yet to finish."

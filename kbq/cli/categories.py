@@ -1,5 +1,6 @@
 """`kbq categories`."""
 
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -7,19 +8,24 @@ from typing import Any
 import click
 
 from kbq.cli import display
-from kbq.cli.app import (
-    NAME,
-    App,
-    encoding_option,
-    language_option,
-    reports,
-    scheme_option,
-)
+from kbq.cli.app import NAME, NUMBER, App, encoding_option, reports, scheme_option
 from kbq.errors import counted
+from kbq.records import TAGGINGS
 from kbq.results.categories import CategorySummary, SchemeLoad
 
 _CHANGES_SHOWN = 50
+_ROWS_SHOWN = 200
 _MARKS = {"never": False, "allow": True, "default": None}
+_ANSWERS = {"yes": True, "no": False, "default": None}
+
+_tagging_option = click.option(
+    "--tagging",
+    type=click.Choice(TAGGINGS),
+    help="Whether a paper has one primary category, or several equal subjects.",
+)
+_language_option = click.option(
+    "--language", metavar="CODE", help="In which names are shown. Other labels are kept too."
+)
 
 
 @click.group()
@@ -30,26 +36,64 @@ def categories() -> None:
 @categories.command()
 @click.argument("file", metavar="FILE|PRESET", type=click.Path(path_type=Path))
 @click.option("--scheme", type=NAME, help="The scheme to create or to update.")
+@_tagging_option
+@_language_option
 @click.option("--dry-run", is_flag=True, help="Report the changes, but make none.")
+@click.option("--yes", is_flag=True, help="Do not ask before most categories are retired.")
 @encoding_option
-@language_option
 @reports
-def load(app: App, file: Path, **options: Any) -> None:
-    """Load a scheme from a table (id, name, ...), from SKOS, or the preset cs24 or arxiv-cs.
+def load(app: App, file: Path, yes: bool, **options: Any) -> None:
+    """Load a scheme from a table (id, name, ...), SKOS, MARC authority records, MeSH's or DSpace's
+    XML, or the preset cs24 or arxiv-cs.
 
     Loading into an existing scheme makes a new version of it, in which the categories that the
-    file leaves out are retired.
+    file leaves out are retired. Its settings stay unless they are given.
     """
-    app.show(app.service.categories.load(file, **options), _print_changes)
+    asks = not yes and sys.stdin.isatty() and sys.stderr.isatty()
+    report = app.service.categories.load(file, confirm=_confirm if asks else None, **options)
+    app.show(report, _print_changes)
+
+
+@categories.command("set")
+@scheme_option
+@_tagging_option
+@_language_option
+@click.option(
+    "--marc-field", metavar="TAG", help="The MARC field for its tags, such as 650 or 082."
+)
+@click.option("--marc-source", metavar="CODE", help="Its source code in MARC, such as gnd.")
+@click.option(
+    "--broader/--no-broader",
+    default=None,
+    help="Whether a broader class may be given where no narrow one is sure enough.",
+)
+@reports
+def set_settings(app: App, **options: Any) -> None:
+    """Change a scheme's settings, and show them. An empty value, "", unsets one."""
+    app.show(app.service.categories.set(**options), _print_facts)
 
 
 @categories.command("list")
 @scheme_option
 @click.option("--retired", is_flag=True, help="Include retired categories.")
+@click.option("--search", type=NAME, metavar="TEXT", help="The start of a label, word or number.")
+@click.option("--after", type=NAME, metavar="ID", help="The last category of the page before.")
+@click.option(
+    "--limit",
+    type=NUMBER,
+    metavar="N",
+    help=f"0 lists all. Default: {_ROWS_SHOWN}, or all with --json.",
+)
 @reports
-def list_categories(app: App, scheme: str | None, retired: bool) -> None:
+def list_categories(app: App, limit: int | None, **options: Any) -> None:
     """List the categories, with the number of papers labelled as each."""
-    app.show(app.service.categories.listing(scheme=scheme, retired=retired), _print_list)
+    if limit is not None or app.as_json:
+        app.show(app.service.categories.listing(limit=limit, **options), _print_list)
+        return
+    listed = app.service.categories.listing(limit=_ROWS_SHOWN + 1, **options)
+    _print_list(listed[:_ROWS_SHOWN])
+    if len(listed) > _ROWS_SHOWN:
+        display.note(f"These are the first {_ROWS_SHOWN}. Use --search TEXT, or --limit 0 for all.")
 
 
 @categories.command()
@@ -57,8 +101,8 @@ def list_categories(app: App, scheme: str | None, retired: bool) -> None:
 @scheme_option
 @reports
 def show(app: App, name: str, scheme: str | None) -> None:
-    """Show one category, by its id or name."""
-    app.show(app.service.categories.show(name, scheme=scheme), lambda one: display.facts(vars(one)))
+    """Show one category, by its id, name or class number."""
+    app.show(app.service.categories.show(name, scheme=scheme), _print_facts)
 
 
 @categories.command()
@@ -76,6 +120,31 @@ def automatic(app: App, name: str, mark: str, scheme: str | None) -> None:
     app.show(category, lambda _: display.say(f"Papers tagged {category.id} {state}."))
 
 
+@categories.command()
+@click.argument("name", metavar="ID", type=NAME)
+@click.argument("answer", type=click.Choice(_ANSWERS))
+@scheme_option
+@reports
+def grouping(app: App, name: str, answer: str, scheme: str | None) -> None:
+    """Say whether a category is a grouping heading, which is never suggested.
+
+    By default the scheme's file says so.
+    """
+    category = app.service.categories.set_grouping(name, _ANSWERS[answer], scheme=scheme)
+    state = "is a grouping heading, and never" if category.grouping else "may be"
+    app.show(category, lambda _: display.say(f"{category.id} {state} suggested."))
+
+
+def _confirm(warning: str) -> bool:
+    display.warn(warning)
+    return click.confirm("Load it all the same?", err=True)
+
+
+def _print_facts(result: object) -> None:
+    facts = vars(result).items()
+    display.facts({name.replace("_", " "): one for name, one in facts if name != "warnings"})
+
+
 def _print_changes(report: SchemeLoad) -> None:
     changes = report.changes
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(c.change for c in changes).items())
@@ -85,6 +154,9 @@ def _print_changes(report: SchemeLoad) -> None:
         f'Version {report.version} of the scheme "{report.scheme}" {verb} {size}: '
         f"{kinds or 'no change'}."
     )
+    if len(report.languages) > 1:
+        shown = f"Names are shown in {report.language}" if report.language else "See --language"
+        display.say(f"It has labels in {', '.join(report.languages)}. {shown}.")
     if report.version > 1:
         display.table(
             ("change", "id", "name", "replaced by", "papers"),
@@ -98,15 +170,18 @@ def _print_changes(report: SchemeLoad) -> None:
 
 
 def _print_list(listed: list[CategorySummary]) -> None:
+    numbered = any(one.notation for one in listed)
     display.table(
-        ("id", "name", "papers", "as primary"),
+        ("id", *["notation"] * numbered, "name", "papers", "as primary"),
         (
             (
                 one.id,
-                one.name + " (retired)" * one.retired,
+                *[one.notation] * numbered,
+                one.name + " (grouping)" * one.grouping + " (retired)" * one.retired,
                 one.papers,
                 one.primary_papers,
             )
             for one in listed
         ),
+        empty="No category matches.",
     )

@@ -9,7 +9,6 @@ from kbq.cli import display
 from kbq.cli.app import (
     NAME,
     App,
-    language_option,
     reports,
     scheme_option,
 )
@@ -17,6 +16,10 @@ from kbq.errors import counted
 from kbq.records import SOURCES
 from kbq.results.knowledge import KnowledgeLoad, SchemeLinks
 from kbq.service.knowledge import FETCHABLE_SOURCES
+
+_language_option = click.option(
+    "--language", type=NAME, metavar="CODE", help="Of the names. Default: the scheme's, or en."
+)
 
 
 @click.group()
@@ -30,9 +33,11 @@ def kb() -> None:
     "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
 @click.option("--all", "everything", is_flag=True, help="Keep entities that nothing links to, too.")
-@language_option
+@_language_option
 @reports
-def load(app: App, source: str, paths: tuple[Path, ...], everything: bool, language: str) -> None:
+def load(
+    app: App, source: str, paths: tuple[Path, ...], everything: bool, language: str | None
+) -> None:
     """Load entities from dumps, or from a folder of them, and link the categories.
 
     Only the entities that the categories could link to are kept, so load again after a scheme
@@ -53,7 +58,7 @@ def load(app: App, source: str, paths: tuple[Path, ...], everything: bool, langu
 @click.option(
     "--timeout", type=click.FloatRange(0.1, 3600), metavar="SECONDS", default=30, show_default=True
 )
-@language_option
+@_language_option
 @reports
 def fetch(app: App, source: str, **options: Any) -> None:
     """Fetch the categories' entities from Wikipedia (the default) or Wikidata, and link them."""

@@ -29,6 +29,7 @@ def papers() -> None:
 @scheme_option
 @collection_option
 @click.option("--category", type=NAME, metavar="ID", help="Labelled or tagged with it.")
+@click.option("--narrower", is_flag=True, help="Or with a category below that one.")
 @click.option("--status", type=click.Choice(STATUSES), help="Under the active model.")
 @click.option("--search", type=NAME, metavar="TEXT", help="In its id, texts, authors or source.")
 @limit_option

@@ -53,7 +53,7 @@ class Database:
         """A connection whose failures are worded for users."""
         try:
             with self.engine.connect() as connection:
-                yield connection
+                yield connection.execution_options(kbq_database=self)
         except exc.DBAPIError as error:
             if isinstance(error, exc.OperationalError) or error.connection_invalidated:
                 raise self._worded(error) from error
@@ -77,6 +77,12 @@ class Database:
                 f"{problem} Check KBQ_DATABASE_URL, the file and the space on its disk."
             )
         return UnavailableError(f"{problem} Check KBQ_DATABASE_URL and that the server is up.")
+
+
+def another_read(tx: Tx) -> AbstractContextManager[Tx]:
+    """A new transaction on the database of one that has ended, or that another thread has."""
+    db: Database = tx.get_execution_options()["kbq_database"]
+    return db.read()
 
 
 def now(tx: Tx) -> datetime:

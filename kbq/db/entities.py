@@ -1,7 +1,7 @@
 """Knowledge-base entities, their relations, and the keys by which they are found."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import orjson
 from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
@@ -19,13 +19,16 @@ def by_source_ids(tx: Tx, source: str, source_ids: Iterable[str]) -> dict[int, E
     return _fetch(tx, _entity.source == source, among(tx, _entity.source_id, source_ids))
 
 
-def by_keys(tx: Tx, keys: Iterable[str]) -> dict[int, Entity]:
+def by_keys(
+    tx: Tx, keys: Iterable[str], languages: Collection[str], besides: Iterable[int] = ()
+) -> dict[int, Entity]:
     keyed = select(kb_keys.c.entity_id).where(among(tx, kb_keys.c.key, keys))
-    return _fetch(tx, _entity.id.in_(keyed))
+    return _fetch(tx, _entity.id.in_(keyed), ~among(tx, _entity.id, besides), languages=languages)
 
 
-def by_rows(tx: Tx, rows: Iterable[int]) -> dict[int, Entity]:
-    return _fetch(tx, among(tx, _entity.id, rows))
+def by_rows(tx: Tx, rows: Iterable[int], languages: Collection[str] | None) -> dict[int, Entity]:
+    """With their labels in their own language and in these. Wikidata has hundreds."""
+    return _fetch(tx, among(tx, _entity.id, rows), languages=languages)
 
 
 def neighbour_names(tx: Tx, rows: Iterable[int]) -> dict[int, tuple[str, ...]]:
@@ -72,6 +75,10 @@ def remove_nameless(tx: Tx, source: str) -> int:
     return tx.execute(nameless).rowcount
 
 
+def any_stored(tx: Tx) -> bool:
+    return tx.scalar(select(_entity.id).limit(1)) is not None
+
+
 def counts(tx: Tx) -> dict[str, int]:
     query = select(_entity.source, func.count()).group_by(_entity.source).order_by(_entity.source)
     return dict(tx.execute(query).all())
@@ -86,15 +93,16 @@ def origins(tx: Tx, rows: Iterable[int]) -> dict[tuple[str, str], str]:
 
 def _values(entity: Entity, origin: str) -> Json:
     kept = ("source", "name", "aliases", "identifiers", "text", "vector", "revision")
-    languages = {"labels": list(map(tuple, entity.labels)), "texts": dict(entity.texts)}
     return {name: getattr(entity, name) for name in kept} | {
-        "languages": orjson.dumps(languages).decode() if any(languages.values()) else "",
+        "languages": _languages_text(entity),
         "source_id": entity.id,
         "origin": origin,
     }
 
 
-def _fetch(tx: Tx, *conditions: ColumnElement[bool]) -> dict[int, Entity]:
+def _fetch(
+    tx: Tx, *conditions: ColumnElement[bool], languages: Collection[str] | None = None
+) -> dict[int, Entity]:
     rows = tx.execute(select(kb_entities).where(*conditions)).all()
     related = select(kb_relations).where(
         among(tx, kb_relations.c.entity_id, [row.id for row in rows])
@@ -113,14 +121,40 @@ def _fetch(tx: Tx, *conditions: ColumnElement[bool]) -> dict[int, Entity]:
             relations=tuple(sorted(relations[row.id])),
             vector=row.vector,
             revision=row.revision,
-            **_by_language(row.languages),
+            **_by_language(row.languages, row.text, languages),
         )
         for row in rows
     }
 
 
-def _by_language(stored: str) -> Json:
+def _languages_text(entity: Entity) -> str:
+    """Each language's labels are a list that starts with its preferred one, or with nothing."""
+    if not (entity.language or entity.labels or entity.texts):
+        return ""
+    labels: dict[str, list[str]] = {}
+    for text, code, kind in entity.labels:
+        listed = labels.setdefault(code, [""])
+        if kind == "preferred":
+            listed[0] = text
+        else:
+            listed.append(text)
+    texts = {
+        code: text for code, text in entity.texts.items() if code != entity.language or not code
+    }
+    return orjson.dumps({"language": entity.language, "labels": labels, "texts": texts}).decode()
+
+
+def _by_language(stored: str, text: str, wanted: Collection[str] | None) -> Json:
     if not stored:
         return {}
     found = orjson.loads(stored)
-    return {"labels": tuple(map(Label._make, found["labels"])), "texts": found["texts"]}
+    language = found["language"]
+    labels = tuple(
+        Label(label, code, "alternative" if place else "preferred")
+        for code, listed in found["labels"].items()
+        if wanted is None or code in wanted or code in (language, "")
+        for place, label in enumerate(listed)
+        if label
+    )
+    own = {language: text} if language and text else {}
+    return {"language": language, "labels": labels, "texts": own | found["texts"]}

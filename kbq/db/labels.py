@@ -45,8 +45,10 @@ def labelled(scheme_id: int) -> ColumnElement[bool]:
     )
 
 
-def labelled_as(category_id: int) -> ColumnElement[bool]:
-    return exists().where(labels.c.category_id == category_id, labels.c.paper_id == papers.c.id)
+def labelled_as(tx: Tx, category_ids: Iterable[int]) -> ColumnElement[bool]:
+    # The sum has a paper's few labels looked up, and not each of the categories.
+    is_theirs = among(tx, labels.c.category_id + 0, category_ids)
+    return exists().where(labels.c.paper_id == papers.c.id, is_theirs)
 
 
 def count_labelled(tx: Tx, scheme_id: int) -> int:
@@ -55,10 +57,13 @@ def count_labelled(tx: Tx, scheme_id: int) -> int:
     ).one()
 
 
-def counts(tx: Tx, scheme_id: int) -> dict[int, tuple[int, int]]:
+def counts(tx: Tx, scheme_id: int, only: Iterable[int] | None = None) -> dict[int, tuple[int, int]]:
     """For each category that has papers: their number, and how many have it as the primary."""
     query = select(labels.c.category_id, func.count(), func.count().filter(_IS_PRIMARY))
-    query = query.where(labels.c.scheme_id == scheme_id).group_by(labels.c.category_id)
+    wanted = (
+        labels.c.scheme_id == scheme_id if only is None else among(tx, labels.c.category_id, only)
+    )
+    query = query.where(wanted).group_by(labels.c.category_id)
     return {category_id: (total, primary) for category_id, total, primary in tx.execute(query)}
 
 

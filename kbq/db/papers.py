@@ -198,6 +198,10 @@ def subject_pages(tx: Tx) -> Iterator[Sequence[tuple[int, str]]]:
         after = page[-1][0]
 
 
+def languages(tx: Tx) -> list[str]:
+    return list(filter(None, tx.scalars(select(papers.c.language).distinct())))
+
+
 def collection_ids(tx: Tx) -> dict[str, int]:
     return dict(tx.execute(select(collections.c.name, collections.c.id)).all())
 

@@ -69,6 +69,18 @@ def by_keys(tx: Tx, scheme_id: int, keys: Iterable[str]) -> dict[int, Category]:
     return _fetch(tx, _category.scheme_id == scheme_id, among(tx, _category.key, keys))
 
 
+def page(
+    tx: Tx, scheme_id: int, *, after: int, limit: int | None, retired: bool
+) -> dict[int, Category]:
+    conditions = [_category.scheme_id + 0 == scheme_id, _category.id > after]
+    return _fetch(tx, *conditions, *[~_category.retired] * (not retired), limit=limit)
+
+
+def live_keys(tx: Tx, scheme_id: int) -> set[str]:
+    query = select(_category.key).where(_category.scheme_id == scheme_id, ~_category.retired)
+    return set(tx.scalars(query))
+
+
 def irregular_keys(tx: Tx, scheme_id: int) -> frozenset[str]:
     """Of the categories that are or may be retired, grouping or spelled otherwise than once."""
     query = select(_category.key).where(_category.scheme_id == scheme_id, text(f"({IRREGULAR})"))
@@ -137,7 +149,7 @@ def _values(category: Category) -> Json:
 
 
 def _fetch(
-    tx: Tx, *conditions: ColumnElement[bool], as_in_file: bool = False
+    tx: Tx, *conditions: ColumnElement[bool], as_in_file: bool = False, limit: int | None = None
 ) -> dict[int, Category]:
     heading = _category.heading
     query = select(
@@ -147,7 +159,9 @@ def _fetch(
         # As text, since most are empty and need no parsing.
         *(cast(_category[name], Text) for name in ("pins", *_LISTS)),
     )
-    return dict(sorted(map(_numbered, tx.execute(query.where(*conditions)))))
+    return dict(
+        map(_numbered, tx.execute(query.where(*conditions).order_by(_category.id).limit(limit)))
+    )
 
 
 def _numbered(row: Sequence[Any]) -> tuple[int, Category]:

@@ -1,17 +1,18 @@
 """Each paper's tags as last recorded, with when they changed and which were taken back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, exists, func, literal, select, update
+from sqlalchemy import ColumnElement, exists, func, literal, or_, select, update
 
-from kbq.db.bulk import among, insert_rows
+from kbq.db.bulk import among, from_lines, insert_rows
 from kbq.db.engine import Tx, now
 from kbq.db.schema import papers, tag_states
 
 _state = tag_states.c
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_FEW_TAGS = 2  # are sought in the text of each paper's tags
 
 
 class TagState(NamedTuple):
@@ -44,10 +45,20 @@ def store(tx: Tx, states: Sequence[TagState]) -> None:
     insert_rows(tx, tag_states, states, existing="replace")
 
 
-def touch(tx: Tx, scheme_id: int, category_id: str) -> None:
-    """Count the papers that have this tag as changed."""
-    tagged = update(tag_states).where(_state.scheme_id == scheme_id, with_tag(category_id))
+def touch(tx: Tx, scheme_id: int, category_ids: Collection[str]) -> None:
+    """Count the papers that have one of these tags as changed."""
+    has_tag = with_any_tag(tx, scheme_id, category_ids)
+    tagged = update(tag_states).where(_state.scheme_id == scheme_id, has_tag)
     tx.execute(tagged.values(changed_at=to_stamp(now(tx))))
+
+
+def papers_with_any(
+    tx: Tx, scheme_id: int, category_ids: Collection[str]
+) -> Sequence[tuple[int, str]]:
+    """The papers that have one of these tags, each with all its tags."""
+    has_tag = with_any_tag(tx, scheme_id, category_ids)
+    query = select(_state.paper_id, _state.tags).where(_state.scheme_id == scheme_id, has_tag)
+    return tx.execute(query).all()
 
 
 def recorded(scheme_id: int, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -61,8 +72,15 @@ def with_status(status: str) -> ColumnElement[bool]:
     return _state.status == status
 
 
-def with_tag(category_id: str) -> ColumnElement[bool]:
-    return (literal("\n") + _state.tags + "\n").contains(f"\n{category_id}\n", autoescape=True)
+def with_any_tag(tx: Tx, scheme_id: int, category_ids: Collection[str]) -> ColumnElement[bool]:
+    if len(category_ids) <= _FEW_TAGS:
+        lines = literal("\n") + _state.tags + "\n"
+        return or_(*(lines.contains(f"\n{one}\n", autoescape=True) for one in category_ids))
+    wanted = set(category_ids)
+    used = tx.scalars(select(_state.tags).where(_state.scheme_id == scheme_id).distinct())
+    return among(
+        tx, _state.tags, [tags for tags in used if not wanted.isdisjoint(from_lines(tags))]
+    )
 
 
 def changed_since(moment: datetime) -> ColumnElement[bool]:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
+from itertools import islice
 
-from sqlalchemy import case, delete, func, select
+from sqlalchemy import delete, func, select
 
 from kbq.db.bulk import among, insert_rows
 from kbq.db.engine import Tx
@@ -17,7 +18,8 @@ _LONGEST = 120  # characters; whoever asks compares the whole text afterwards
 _ADDRESS_END = re.compile(r"[/#](?=[^/#]*\d)([^/#]{6,100})$")
 _INNER_WORDS = 5
 _SHORTEST_INNER_WORD = 3
-_SCANNED = 5000  # terms of a role that a completion weighs, which bounds its time
+_BATCH = 50_000  # categories
+_SCANNED = 2000  # terms of a role that a completion weighs, which bounds its time
 # Letters whose stroke or ligature Unicode does not take for an accent.
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
@@ -35,6 +37,13 @@ class Role(IntEnum):
     FORMER_NAME = 5
     INNER_WORDS = 6  # a label from one of its later words on, for completion
     PARENT = 7  # the id of a broader category
+
+
+# An id or an address that merely starts so says least.
+_COMPLETED = (
+    *(Role.NAME, Role.NOTATION, Role.SYNONYM, Role.FORMER_NAME),
+    *(Role.INNER_WORDS, Role.ID, Role.URI),
+)
 
 
 def spellings(category: Category) -> Iterator[tuple[Role, str]]:
@@ -74,16 +83,6 @@ def term_of(text: str) -> str:
     return (" ".join(words.split()) or key)[:_LONGEST]
 
 
-def rows_of(scheme_id: int, by_row: Mapping[int, Category]) -> list[tuple[int, str, int, int]]:
-    """In the index's order, in which they are quickest to insert."""
-    rows = {
-        (scheme_id, term, int(role), row)
-        for row, category in by_row.items()
-        for role, term in _terms(category)
-    }
-    return sorted(rows, key=lambda one: one[1])
-
-
 def _terms(category: Category) -> Iterator[tuple[Role, str]]:
     for role, text in spellings(category):
         term = term_of(text)
@@ -98,7 +97,14 @@ def _terms(category: Category) -> Iterator[tuple[Role, str]]:
 
 
 def add(tx: Tx, scheme_id: int, by_row: Mapping[int, Category]) -> None:
-    insert_rows(tx, category_terms, rows_of(scheme_id, by_row))
+    remaining = iter(by_row.items())
+    while batch := list(islice(remaining, _BATCH)):
+        by_role: dict[int, set[tuple[str, int]]] = {role.value: set() for role in Role}
+        for row, category in batch:
+            for role, term in _terms(category):
+                by_role[role].add((term, row))
+        for number, found in by_role.items():  # in the index's order, which is the quickest
+            insert_rows(tx, category_terms, [(scheme_id, number, *one) for one in sorted(found)])
 
 
 def remove(tx: Tx, scheme_id: int, rows: Iterable[int]) -> None:
@@ -117,36 +123,29 @@ def below(tx: Tx, scheme_id: int, parent_ids: Iterable[str]) -> list[int]:
 
 
 def _rows(tx: Tx, scheme_id: int, texts: Iterable[str], roles: Iterable[int]) -> list[int]:
-    query = select(_term.category_id, _term.role).where(
-        _term.scheme_id == scheme_id, among(tx, _term.term, set(map(term_of, texts)))
+    query = select(_term.category_id).where(
+        _term.scheme_id == scheme_id,
+        _term.role.in_(list(map(int, roles))),
+        among(tx, _term.term, set(map(term_of, texts))),
     )
-    wanted = set(roles)
-    return sorted({row for row, role in tx.execute(query) if role in wanted})
+    return sorted(set(tx.scalars(query)))
 
 
 def completions(tx: Tx, scheme_id: int, start: str, limit: int) -> list[int]:
     """The rows of categories with a term that starts so: whole matches, then by role and length."""
-    prefix = term_of(start)
-    is_whole = _term.term == prefix
-    scanned = (
-        select(_term.term, _term.role, _term.category_id, is_whole.label("whole"))
-        .where(_term.scheme_id == scheme_id, _term.term.between(prefix, prefix + "\U0010ffff"))
-        .order_by(_term.term, _term.role)
-        .limit(_SCANNED)
-        .subquery()
-    )
-    hit = scanned.c
-    # An id or an address that merely starts so says little.
-    weak = hit.role.in_([Role.ID, Role.URI]) & ~hit.whole
-    query = (
-        select(hit.category_id)
-        .where(hit.role != Role.PARENT)
-        .order_by(
-            case((weak, 3), (hit.role == Role.INNER_WORDS, 2), (hit.whole, 0), else_=1),
-            hit.role,
-            func.length(hit.term),
-            hit.term,
-            hit.category_id,
+    prefix, hits = term_of(start), []
+    for place, role in enumerate(_COMPLETED):
+        scanned = (
+            select(_term.term, _term.category_id)
+            .where(_term.scheme_id == scheme_id, _term.role == role.value)
+            .where(_term.term >= prefix, _term.term < prefix + "\U0010ffff")
+            .order_by(_term.term)
+            .limit(max(_SCANNED, limit))
+            .subquery()
         )
-    )
-    return list(dict.fromkeys(tx.scalars(query.limit(limit))))
+        shortest = select(scanned).order_by(func.length(scanned.c.term), *scanned.c).limit(limit)
+        hits += [
+            (term != prefix or role == Role.INNER_WORDS, place, row)
+            for term, row in tx.execute(shortest)
+        ]
+    return list(dict.fromkeys(row for *_, row in sorted(hits, key=lambda hit: hit[:2])))[:limit]

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from kbq.errors import InputError
 from kbq.knowledge import files, keys, vectors
+from kbq.knowledge.merging import in_language
 from kbq.knowledge.wanted import Wanted, with_neighbours
+from kbq.languages import code_of
 from kbq.records import BRIDGE, Entity
 from kbq.text import CutOffError, clean
 
@@ -29,7 +31,7 @@ _LITERAL = re.compile(r'"(.*)"(?:@([\w-]+))?')
 def read(path: Path, wanted: Wanted) -> Iterator[Entity]:
     head = files.head_of(path)
     if head.startswith(b"<"):
-        return with_neighbours(lambda: _read_rdf(path, wanted.language), wanted)
+        return with_neighbours(lambda: _read_rdf(path, wanted.language or "en"), wanted)
     if vectors.recognises(head):
         return filter(wanted.entity, _read_vectors(path))
     entities = _read_cross_references(path) if head.startswith(b"{") else _read_table(path)
@@ -91,7 +93,7 @@ def _read_rdf(path: Path, language: str) -> Iterator[Entity]:
     for subject, triples in groupby(_triples(path), lambda triple: triple[0]):
         entity = _topic(_local_id(subject), triples, language)
         if entity.name:
-            yield entity
+            yield in_language(entity, code_of(language) or "")
 
 
 def _triples(path: Path) -> Iterator[list[str]]:

@@ -1,6 +1,7 @@
 """The forms in which names and ids are compared."""
 
 import re
+from functools import lru_cache
 from urllib.parse import unquote
 
 from kbq.records import BRIDGE, MAX_ID_LENGTH, Entity, match_key
@@ -16,6 +17,7 @@ def unqualified(name: str) -> str:
     return _QUALIFIER.sub("", name)
 
 
+@lru_cache(maxsize=1 << 16)
 def name_key(name: str) -> str:
     return " ".join(stem_words(split_words(unqualified(name[:MAX_ID_LENGTH]))))[:MAX_ID_LENGTH]
 
@@ -38,10 +40,28 @@ def own_id_keys(entity: Entity) -> set[str]:
 def bridge_keys(entity: Entity) -> set[str]:
     """The id keys of the same thing elsewhere."""
     return {
-        id_key(predicate.removeprefix(BRIDGE), target)
+        id_key(predicate.removeprefix(BRIDGE).partition("@")[0], target)
         for predicate, target in entity.relations
         if predicate.startswith(BRIDGE)
     }
+
+
+def bridge_to_article(language: str) -> str:
+    """The predicate by which an item names its article in that language's Wikipedia."""
+    return f"{BRIDGE}wikipedia@{language}"
+
+
+def are_false_friends(item: Entity, article: Entity) -> bool:
+    """Whether the item has that title only in another language's Wikipedia, as with "Gift"."""
+    if article.source != "wikipedia" or (BRIDGE + item.source, item.id) in article.relations:
+        return False
+    titles = own_id_keys(article)
+    sites = {how for how, to in item.relations if id_key(article.source, to) in titles}
+    own = {
+        f"{BRIDGE}wikipedia",
+        *map(bridge_to_article, (*article.texts, article.language or "en")),
+    }
+    return item.source == "wikidata" and bool(sites) and sites.isdisjoint(own)
 
 
 def name_keys(entity: Entity) -> set[str]:

@@ -1,10 +1,10 @@
-"""Links categories to entities: by pins, then by names in context, then across bridges."""
+"""Links categories to entities: by pins and ids, then by names in context, then across bridges."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from kbq.knowledge import keys, senses
+from kbq.knowledge import authorities, keys, senses
 from kbq.knowledge.mentions import Mention, mentions_of
 from kbq.records import SOURCES, Category, Entity, Link, match_key
 
@@ -17,6 +17,8 @@ _BRIDGE_HOPS = 2  # Wikipedia reaches Freebase through Wikidata
 def sought_keys(categories: Sequence[Category]) -> set[str]:
     """An entity with none of these keys can be linked only across a bridge."""
     mentioned = {key for some in mentions_of(categories) for one in some for key in one.keys}
+    identities = (one for category in categories for one in authorities.identities(category))
+    mentioned.update(keys.id_key(one.source, one.id) for one in identities)
     return mentioned | {
         key
         for category in categories
@@ -47,6 +49,7 @@ class _Linker:
         for candidate in sorted(candidates, key=_identity):
             for key in keys.all_keys(candidate.entity):
                 self._by_key[key].append(candidate)
+        self._sources = {candidate.entity.source for candidate in candidates}
 
     def choose_all(self) -> list[list[Link]]:
         return [self._choose(place) for place in range(len(self._categories))]
@@ -59,14 +62,21 @@ class _Linker:
             for pin in pins[source]
             for one in self._pinned(place, source, pin)
         ]
-        free = [source for source in SOURCES if source not in pins]
-        found = [
+        identified = [
+            replace(one, score=identity.trust)
+            for identity in authorities.identities(self._categories[place])
+            for one in self._by_key.get(keys.id_key(identity.source, identity.id), ())
+            if one.entity.source == identity.source
+        ]
+        settled = {*pins, *(one.entity.source for one in identified)}
+        free = [source for source in SOURCES if source in self._sources and source not in settled]
+        found = identified + [
             best
             for mention in self._mentions[place]
             for source in free
             if (best := self._best_sense(place, mention, source)) and best.score >= _LEAST_SCORE
         ]
-        for _ in range(_BRIDGE_HOPS):
+        for _ in range(_BRIDGE_HOPS if free else 0):
             bridged = self._across_bridges(_strongest(pinned + found))
             found += [one for one in bridged if one.entity.source in free]
         return _strongest(pinned + found)
@@ -87,7 +97,7 @@ class _Linker:
             replace(one, score=round(trust * self._score(place, one, wording), 3))
             for wording, trust in mention.wordings.items()
             for one in self._by_key.get(keys.name_key(wording), ())
-            if one.entity.source == source
+            if one.entity.source == source and _speaks(one.entity, mention, wording)
         )
         return max(scored, key=lambda one: one.score, default=None)
 
@@ -101,7 +111,22 @@ class _Linker:
         for one in links:
             for key in sorted(keys.own_id_keys(one.entity) | keys.bridge_keys(one.entity)):
                 for twin in self._by_key[key]:
-                    yield replace(twin, score=round(one.score * _BRIDGE_TRUST, 3))
+                    ends = (one.entity, twin.entity)
+                    if not (keys.are_false_friends(*ends) or keys.are_false_friends(*ends[::-1])):
+                        yield replace(twin, score=round(one.score * _BRIDGE_TRUST, 3))
+
+
+def _speaks(entity: Entity, mention: Mention, wording: str) -> bool:
+    """Whether the entity is called so in the mention's language, as far as both are known."""
+    if not mention.language:
+        return True
+    if not entity.language:
+        return not mention.is_translation
+    key = keys.name_key(wording)
+    return any(
+        code in (mention.language, "") and keys.name_key(text) == key
+        for text, code, _ in entity.all_labels()
+    )
 
 
 def _strongest(links: Iterable[Link]) -> list[Link]:

@@ -23,6 +23,8 @@ class Mention:
     """Wordings of one thing, each with how far it can be trusted. It gives one link at most."""
 
     wordings: dict[str, float]
+    language: str = ""  # where the scheme says it
+    is_translation: bool = False  # of the name by which the category is shown
 
     @property
     def keys(self) -> set[str]:
@@ -38,7 +40,19 @@ def mentions_of(categories: Sequence[Category]) -> list[list[Mention]]:
     field_stem = [stem for stem, _ in usage.most_common(1) if stem in generic]
     field = [word for word, _ in spellings.most_common() if content_stems(word) == field_stem][:2]
     names = {keys.name_key(category.name) for category in categories}
-    return [list(_mentions(category, generic, field, names)) for category in categories]
+    return [_in_languages(c, _mentions(c, generic, field, names)) for c in categories]
+
+
+def _in_languages(category: Category, mentions: Iterator[Mention]) -> list[Mention]:
+    if not category.labels:
+        return list(mentions)
+    names = category.names()
+    own = next((code for code in ("", "en", *names) if names.get(code) == category.name), "")
+    return [Mention(one.wordings, own) for one in mentions] + [
+        Mention({name: NAMED}, code, is_translation=True)
+        for code, name in names.items()
+        if code != own
+    ]
 
 
 def split_compound(name: str) -> list[list[str]]:

@@ -1,4 +1,4 @@
-"""Wikidata: the JSON dump and the API. Its items bridge to Wikipedia and Freebase."""
+"""Wikidata: the JSON dump and the API. Its items bridge to Wikipedia, Freebase and thesauri."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from kbq.errors import InputError
-from kbq.knowledge import files
+from kbq.knowledge import authorities, files, keys
 from kbq.knowledge.api import Api, ApiError, chunks
 from kbq.knowledge.wanted import Wanted, with_neighbours
-from kbq.records import BRIDGE, Entity, Json
+from kbq.languages import code_of
+from kbq.records import BRIDGE, Entity, Json, Label, LabelKind
 from kbq.text import clean
 
 SOURCE = "wikidata"
 _IDS_PER_REQUEST = 50
+_STATEMENTS_PER_SEARCH = 15  # a search may have 300 characters
 _SEARCH_RESULTS = 5
 _ITEM_ID = re.compile(r"Q[1-9]\d*")
 _FREEBASE_ID, _INSTANCE_OF = "P646", "P31"
@@ -23,92 +25,163 @@ _TOPICAL = (_INSTANCE_OF, "P279", "P361", "P527", "P1269", "P2578", "P2579", "P2
 # Disambiguation pages, categories, templates and scholarly articles borrow their subjects' names.
 _NOT_TOPICS = frozenset(("Q4167410", "Q4167836", "Q11266439", "Q13442814"))
 _MAX_PER_PROPERTY = 30
+_EVERY_LANGUAGE = "mul"  # holds the label that serves each language without one of its own
+_WHOLE = "info|labels|aliases|descriptions|claims|sitelinks"
 
 
 def read(path: Path, wanted: Wanted) -> Iterator[Entity]:
-    def scan() -> Iterator[Entity]:
+    def scan(*, whole: bool = False) -> Iterator[Entity]:
         for line, value in files.json_objects(path):
             if "id" not in value and "entities" not in value:
                 raise InputError(f"line {line:,}: this is not a Wikidata entity.")
             try:
-                yield from _entities(value.get("entities", {"": value}), wanted.language)
+                for entity, item in _entities(value.get("entities", {"": value}), wanted.languages):
+                    if not whole:
+                        yield entity
+                    elif wanted.entity(entity):
+                        yield _in_all_languages(entity, item)
             except (KeyError, TypeError, AttributeError) as error:
                 raise InputError(f"line {line:,}: the entity is malformed ({error!r}).") from error
 
-    return with_neighbours(scan, wanted)
+    return with_neighbours(scan, wanted, kept=scan(whole=True))
 
 
 def default_url(language: str) -> str:
     return "https://www.wikidata.org/w/api.php"
 
 
-def fetch(api: Api, ids: Sequence[str], names: Sequence[str], language: str) -> Iterator[Entity]:
-    """Items by id or by Wikipedia title, the best search results for names, and neighbours."""
+def fetch(
+    api: Api, ids: Sequence[str], names: Sequence[str], languages: Sequence[str]
+) -> Iterator[Entity]:
+    """Items by id, thesaurus id or Wikipedia title, the best results for names, and neighbours."""
+    statements = {one: claim for one in ids if (claim := authorities.statement(one))}
     item_ids = [one for one in ids if _ITEM_ID.fullmatch(one)]
-    titles = [one for one in ids if one not in item_ids and "|" not in one]
-    for name in names:
-        search = {"search": name, "language": language, "type": "item", "limit": _SEARCH_RESULTS}
-        item_ids += [hit["id"] for hit in api.get(action="wbsearchentities", **search)["search"]]
-    whole = "info|labels|aliases|descriptions|claims|sitelinks"
-    found = [
-        *_get(api, "ids", item_ids, whole, language),
-        *_get(api, "titles", titles, whole, language),
+    titles = [
+        one for one in ids if not (one in statements or "|" in one or _ITEM_ID.fullmatch(one))
     ]
-    yield from found
-    neighbours = {to for entity in found for how, to in entity.relations if how in _TOPICAL}
-    neighbours -= {entity.id for entity in found}
-    for entity in _get(api, "ids", sorted(neighbours), "info|labels|descriptions", language):
+    for batch in chunks(list(statements.values()), _STATEMENTS_PER_SEARCH):
+        search = {"srsearch": f"haswbstatement:{'|'.join(batch)}", "srlimit": 50, "srprop": ""}
+        hits = api.get(action="query", list="search", **search).get("query", {}).get("search", ())
+        item_ids += [hit["title"] for hit in hits]
+    for name in names:
+        search = {"search": name, "language": languages[0], "limit": _SEARCH_RESULTS}
+        reply = api.get(action="wbsearchentities", type="item", **search)
+        item_ids += [hit["id"] for hit in reply["search"]]
+    whole = {"props": _WHOLE, "sitefilter": "|".join(map(_site, languages))}
+    found, neighbours = set[str](), set[str]()
+    for by, values, asked in (
+        ("ids", item_ids, whole),
+        ("titles", titles, whole | {"sites": _site(languages[0])}),
+    ):
+        for entity, item in _get(api, by, values, asked, languages):
+            yield _in_all_languages(entity, item)
+            found.add(entity.id)
+            neighbours.update(to for how, to in entity.relations if how in _TOPICAL)
+    brief = {"props": "info|labels|descriptions", "languages": "|".join(_with_mul(languages))}
+    for entity, _ in _get(api, "ids", sorted(neighbours - found), brief, languages):
         yield replace(entity, relations=(), partial=True)
 
 
-def _get(api: Api, by: str, values: Sequence[str], props: str, language: str) -> Iterator[Entity]:
-    site = _site(language)
-    fixed = {"props": props, "languages": f"{language}|mul", "sitefilter": site}
-    fixed |= {"sites": site} if by == "titles" else {}
+def _get(
+    api: Api, by: str, values: Sequence[str], asked: Json, languages: Sequence[str]
+) -> Iterator[tuple[Entity, Json]]:
     for batch in chunks(list(dict.fromkeys(values)), _IDS_PER_REQUEST):
         try:
-            reply = api.get(action="wbgetentities", **fixed, **{by: "|".join(batch)})
+            reply = api.get(action="wbgetentities", **asked, **{by: "|".join(batch)})
         except ApiError as error:
             if error.code != "no-such-entity":
                 raise
             # One unknown id fails its whole batch.
             for value in batch if len(batch) > 1 else ():
-                yield from _get(api, by, [value], props, language)
+                yield from _get(api, by, [value], asked, languages)
         else:
-            yield from _entities(reply.get("entities", {}), language)
+            yield from _entities(reply.get("entities", {}), languages)
 
 
-def _entities(by_key: Json, language: str) -> Iterator[Entity]:
+def _entities(by_key: Json, languages: Sequence[str]) -> Iterator[tuple[Entity, Json]]:
+    """Each with its item. It is found by its names in these languages."""
     for item in by_key.values():
-        if "missing" in item or not (name := _term(item, "labels", language)):
+        if "missing" in item or _NOT_TOPICS.intersection(_claims(item, _INSTANCE_OF)):
             continue
-        if _NOT_TOPICS.intersection(_claims(item, _INSTANCE_OF)):
+        identifiers = [
+            f"{vocabulary}:{one}"
+            for vocabulary, prop in authorities.PROPERTIES.items()
+            for one in _claims(item, prop)
+        ]
+        labels = _map(item, "labels")
+        # What a thesaurus points at is worth having, in whatever language it is named.
+        usable = (*_with_mul(languages), *(labels if identifiers else ()))
+        if (tag := next((one for one in usable if one in labels), None)) is None:
             continue
-        relations = [(prop, target) for prop in _TOPICAL for target in _claims(item, prop)]
-        relations += [(f"{BRIDGE}freebase", mid) for mid in _claims(item, _FREEBASE_ID)]
-        if sitelink := _map(item, "sitelinks").get(_site(language)):
-            relations.append((f"{BRIDGE}wikipedia", clean(sitelink["title"])))
-        aliases = (one for key in (language, "mul") for one in _map(item, "aliases").get(key, ()))
-        former_id = item.get("redirects", {}).get("from")
-        yield Entity(
+        if former_id := item.get("redirects", {}).get("from"):
+            identifiers.append(former_id)
+        name, tag = clean(labels[tag]["value"]), languages[0] if tag == _EVERY_LANGUAGE else tag
+        tags = dict.fromkeys((tag, *languages))
+        texts = {_code(one): _term(item, "descriptions", one) for one in tags}
+        own = _labels(item, _with_mul(list(tags)))
+        entity = Entity(
             SOURCE,
             item["id"],
             name,
-            aliases=tuple(clean(one["value"]) for one in aliases),
-            text=_term(item, "descriptions", language),
-            identifiers=(former_id,) if former_id else (),
-            relations=tuple(relations),
+            aliases=tuple(one.text for one in own if one.text != name),
+            text=texts[_code(tag)],
+            identifiers=tuple(identifiers),
+            relations=_relations(item, languages),
             revision=str(item.get("lastrevid", "")) or None,
+            language=_code(tag),
+            labels=own,
+            texts={code: text for code, text in texts.items() if text},
         )
+        yield entity, item
+
+
+def _relations(item: Json, languages: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    relations = [(prop, target) for prop in _TOPICAL for target in _claims(item, prop)]
+    relations += [(f"{BRIDGE}freebase", mid) for mid in _claims(item, _FREEBASE_ID)]
+    for language in languages:
+        if sitelink := _map(item, "sitelinks").get(_site(language)):
+            relations.append((keys.bridge_to_article(_code(language)), clean(sitelink["title"])))
+    return tuple(relations)
+
+
+def _in_all_languages(entity: Entity, item: Json) -> Entity:
+    """Papers in any language may come later, and a dump takes hours to read again."""
+    tags = sorted({*_map(item, "labels"), *_map(item, "aliases")}, key=lambda one: (len(one), one))
+    return replace(entity, labels=_labels(item, [one for one in tags if _is_language(one)]))
+
+
+def _labels(item: Json, tags: Sequence[str]) -> tuple[Label, ...]:
+    """Of the names for de and de-ch, the first is the preferred one."""
+    labels, named = [], set()
+    for tag in tags:
+        code = _code(tag)
+        if term := _map(item, "labels").get(tag):
+            kind: LabelKind = "alternative" if code in named else "preferred"
+            labels.append(Label(clean(term["value"]), code, kind))
+            named.add(code)
+        aliases = _map(item, "aliases").get(tag, ())
+        labels += [Label(clean(one["value"]), code, "alternative") for one in aliases]
+    return tuple(labels)
+
+
+def _code(tag: str) -> str:
+    return code_of(tag) or ""
+
+
+def _is_language(tag: str) -> bool:
+    return tag == _EVERY_LANGUAGE or bool(_code(tag))
+
+
+def _with_mul(languages: Sequence[str]) -> tuple[str, ...]:
+    return (*languages[:1], _EVERY_LANGUAGE, *languages[1:])
 
 
 def _map(item: Json, key: str) -> dict[str, Any]:
     return item.get(key) or {}  # an empty one may be written as a list
 
 
-def _term(item: Json, key: str, language: str) -> str:
-    """ "mul" holds the label that serves every language without one of its own."""
-    term = _map(item, key).get(language) or _map(item, key).get("mul")
+def _term(item: Json, key: str, tag: str) -> str:
+    term = _map(item, key).get(tag)
     return clean(term["value"]) if term else ""
 
 
@@ -119,7 +192,7 @@ def _claims(item: Json, prop: str) -> list[str]:
         if claim.get("rank") != "deprecated" and "datavalue" in claim["mainsnak"]
     ]
     return [
-        value if isinstance(value, str) else value.get("id") or f"Q{value['numeric-id']}"
+        clean(value) if isinstance(value, str) else value.get("id") or f"Q{value['numeric-id']}"
         for value in values[:_MAX_PER_PROPERTY]
     ]
 

@@ -1,5 +1,6 @@
 """Wikipedia: pages-articles dumps, JSON Lines of title and text, and the MediaWiki API."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -10,7 +11,9 @@ from lxml import etree
 from kbq.errors import InputError
 from kbq.knowledge import files, wikitext
 from kbq.knowledge.api import Api, chunks
+from kbq.knowledge.merging import in_language
 from kbq.knowledge.wanted import Wanted
+from kbq.languages import code_of
 from kbq.records import BRIDGE, Entity, Json
 from kbq.text import CutOffError, clean
 
@@ -18,6 +21,7 @@ SOURCE = "wikipedia"
 _MAX_SCANS = 3  # one more for each redirect in a chain
 _TITLES_PER_REQUEST = 20
 _SEARCH_RESULTS = 3
+_DUMP_LANGUAGE = re.compile(r'^<(?:\?xml[^>]*>\s*<)?mediawiki\s[^>]*xml:lang="([^"]+)"')
 _ILLEGAL_IN_TITLES = frozenset("#<>[]|{}")
 
 
@@ -29,16 +33,24 @@ class _Page(NamedTuple):
 
 
 def read(path: Path, wanted: Wanted) -> Iterator[Entity]:
-    if files.head_of(path).startswith(b"<"):
-        return _read_dump(path, wanted)
-    return _read_json(path, wanted)
+    head = files.head_of(path)
+    declared = _DUMP_LANGUAGE.search(head.decode(errors="replace"))
+    articles = _read_dump(path, wanted) if head.startswith(b"<") else _read_json(path, wanted)
+    return _in_language(articles, declared[1] if declared else wanted.language)
+
+
+def _in_language(articles: Iterator[Entity], tag: str | None) -> Iterator[Entity]:
+    code = code_of(tag) if tag else None
+    return (in_language(one, code) for one in articles) if code else articles
 
 
 def default_url(language: str) -> str:
     return f"https://{language}.wikipedia.org/w/api.php"
 
 
-def fetch(api: Api, ids: Sequence[str], names: Sequence[str], language: str) -> Iterator[Entity]:
+def fetch(
+    api: Api, ids: Sequence[str], names: Sequence[str], languages: Sequence[str]
+) -> Iterator[Entity]:
     """The articles of these titles, and the best search results for these names."""
     found = (title for name in names for title in _search(api, name))
     titles = [t for t in dict.fromkeys(chain(ids, found)) if _ILLEGAL_IN_TITLES.isdisjoint(t)]
@@ -52,7 +64,8 @@ def fetch(api: Api, ids: Sequence[str], names: Sequence[str], language: str) -> 
             explaintext=1,
             ppprop="disambiguation|wikibase_item",
         )
-        yield from _articles([reply.get("query", {}) for reply in replies])
+        articles = _articles([reply.get("query", {}) for reply in replies])
+        yield from _in_language(articles, languages[0])
 
 
 def _search(api: Api, name: str) -> list[str]:

@@ -9,11 +9,14 @@ from kbq.json_values import optional
 class CategorySummary:
     id: str
     name: str
+    notation: str | None
+    labels: dict[str, str]  # its name in each language
     uri: str | None
     description: str
     synonyms: tuple[str, ...]
     former_names: tuple[str, ...]
     parents: tuple[str, ...]
+    grouping: bool
     retired: bool
     replaced_by: tuple[str, ...]
     papers: int
@@ -24,7 +27,29 @@ class CategorySummary:
 class CategoryDetails(CategorySummary):
     scheme: str
     children: list[str]
+    related: tuple[str, ...]
+    other_labels: dict[str, list[str]]  # alternative and hidden ones, by language
+    exact_matches: tuple[str, ...]
+    close_matches: tuple[str, ...]
     never_automatic: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class CategoryName:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CategoryHit:
+    id: str
+    name: str
+    uri: str | None
+    notation: str | None
+    matched: str  # the label or the number by which it was found
+    broader: list[CategoryName]  # nearest first
+    description: str
+    grouping: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,4 +71,21 @@ class SchemeLoad:
     version: int
     dry_run: bool
     categories: int
+    tagging: str
+    language: str | None
+    languages: list[str]  # of the file's labels, where it names them
     changes: list[CategoryChange]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SchemeSettings:
+    scheme: str
+    version: int
+    categories: int
+    tagging: str
+    language: str | None
+    marc_field: str | None
+    marc_source: str | None
+    broader: bool
+    warnings: list[str]

@@ -24,6 +24,7 @@ class LinkedEntity:
     source: str
     entity: str
     name: str
+    labels: dict[str, str]  # its name in each language
     score: float
     pinned: bool
     summary: str

@@ -1,30 +1,80 @@
 """Subject schemes and their categories."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 
-from kbq.catalog.models import targets
 from kbq.catalog.schemes import categories
-from kbq.formats.schemes import read_scheme
-from kbq.results.categories import CategoryDetails, CategorySummary, SchemeLoad
+from kbq.errors import ArgumentError, ConflictError, check_choices
+from kbq.languages import code_of
+from kbq.records import TAGGINGS
+from kbq.results.categories import (
+    CategoryDetails,
+    CategoryHit,
+    CategorySummary,
+    SchemeLoad,
+    SchemeSettings,
+)
 from kbq.service.arguments import Encoding, Name, Number, checked
 from kbq.service.backend import Area
+from kbq.text import clean
+
+# Class numbers, subjects and local fields. A tag in any other would spoil what a record has there.
+_MARC_FIELD = re.compile(r"0[5-9][0-9]|[69][0-9][0-9]")
+_MARC_SOURCE = re.compile(r"[A-Za-z0-9][A-Za-z0-9/_.-]{0,39}")
+_LONGEST_SEARCH = 200
+_MOST_HITS = 200
 
 
 class Categories(Area):
+    """What changes a scheme is imported when it is used, so that a look-up starts quickly."""
+
     @checked
     def load(
         self,
         file: Path,
         *,
         scheme: Name | None = None,
+        tagging: str | None = None,
+        language: str | None = None,
         dry_run: bool = False,
         encoding: Encoding | None = None,
-        language: Name = "en",
+        confirm: Callable[[str], bool] | None = None,
     ) -> SchemeLoad:
-        """Make a version of the scheme from a file or a preset."""
-        given = read_scheme(file, encoding, language)
+        """Make a version of the scheme from a file or a preset. Settings stay unless given.
+
+        `confirm` is asked, with the warning, before a file that looks like another scheme loads.
+        """
+        from kbq.catalog.schemes import versions
+        from kbq.formats.schemes import read_scheme
+
+        wishes = _wishes(tagging=tagging, language=language)
+        given = read_scheme(file, encoding, language or "en")
+        if confirm and not dry_run:
+            with self._db.read() as tx:
+                doubt = versions.unrelated(tx, scheme, given) if given else None
+            if doubt and not confirm(doubt):
+                raise ConflictError("Nothing was loaded.")
         with self._db.write() as tx:
-            return categories.load(tx, scheme, given, dry_run=dry_run)
+            return versions.load(tx, scheme, given, wishes, dry_run=dry_run)
+
+    @checked
+    def set(
+        self,
+        *,
+        scheme: Name | None = None,
+        tagging: str | None = None,
+        language: str | None = None,
+        marc_field: str | None = None,
+        marc_source: str | None = None,
+        broader: bool | None = None,
+    ) -> SchemeSettings:
+        """Change the settings that are given, and show them all. An empty text unsets one."""
+        from kbq.catalog.schemes import settings
+
+        wishes = _wishes(tagging, language, marc_field, marc_source, broader)
+        with self._db.write() as tx:
+            return settings.set_for(tx, scheme, wishes)
 
     @checked
     def listing(
@@ -32,12 +82,28 @@ class Categories(Area):
         *,
         scheme: Name | None = None,
         retired: bool = False,
+        search: Name | None = None,
         after: Name | None = None,
         limit: Number | None = None,
     ) -> list[CategorySummary]:
         """`after` is the id of the last category of the page before."""
         with self._db.read() as tx:
-            return categories.listing(tx, scheme, retired=retired, after=after, limit=limit or None)
+            return categories.listing(
+                tx, scheme, retired=retired, search=search, after=after, limit=limit or None
+            )
+
+    @checked
+    def search(
+        self, text: str, scheme: Name | None = None, limit: Number = 10
+    ) -> list[CategoryHit]:
+        """The live categories with a label, a word of one, a class number or an id that starts so.
+
+        Best first, in any language, whatever the letter case and the accents.
+        """
+        start = clean(text[:_LONGEST_SEARCH])
+        with self._db.read() as tx:
+            wanted = min(limit or _MOST_HITS, _MOST_HITS)
+            return categories.search(tx, scheme, start, wanted) if start else []
 
     @checked
     def show(self, category: Name, *, scheme: Name | None = None) -> CategoryDetails:
@@ -49,6 +115,45 @@ class Categories(Area):
         self, category: Name, automatic: bool | None, *, scheme: Name | None = None
     ) -> CategoryDetails:
         """None leaves it to whether the active model has had training papers for the category."""
+        from kbq.catalog.models import targets
+
         with self._db.write() as tx:
             targets.mark(tx, scheme, category, automatic)
             return categories.show(tx, scheme, category)
+
+    @checked
+    def set_grouping(
+        self, category: Name, grouping: bool | None, *, scheme: Name | None = None
+    ) -> CategoryDetails:
+        """A grouping heading is never suggested. None leaves it to the scheme's file."""
+        from kbq.catalog.schemes import settings
+
+        with self._db.write() as tx:
+            marked = settings.mark_grouping(tx, scheme, category, grouping)
+            return categories.show(tx, scheme, marked)
+
+
+def _wishes(
+    tagging: str | None = None,
+    language: str | None = None,
+    marc_field: str | None = None,
+    marc_source: str | None = None,
+    broader: bool | None = None,
+) -> dict[str, object]:
+    """The settings that were given, as they are stored."""
+    check_choices("tagging", [] if tagging is None else [tagging], TAGGINGS)
+    if language and not (language := code_of(language)):
+        raise ArgumentError("give an ISO 639 code, such as de or fin.", "language")
+    if marc_field and not _MARC_FIELD.fullmatch(marc_field := str(marc_field)):
+        cause = "give a field for subjects (6XX), class numbers (050 to 099) or local data (9XX)."
+        raise ArgumentError(cause, "marc_field")
+    if marc_source and not _MARC_SOURCE.fullmatch(marc_source):
+        raise ArgumentError("give a source code, such as lcsh, gnd or yso/fin.", "marc_source")
+    given = {
+        "tagging": tagging,
+        "language": language,
+        "marc_field": marc_field,
+        "marc_source": marc_source,
+        "broader": None if broader is None else bool(broader),
+    }
+    return {name: None if one == "" else one for name, one in given.items() if one is not None}

@@ -18,7 +18,7 @@ FETCHABLE_SOURCES = tuple(FETCHABLE)
 class Knowledge(Area):
     @checked
     def load(
-        self, source: str, paths: Sequence[Path], *, all: bool = False, language: Name = "en"
+        self, source: str, paths: Sequence[Path], *, all: bool = False, language: Name | None = None
     ) -> KnowledgeLoad:
         """Unless `all` is set, only the entities that a category could link to are kept."""
         check_choices("knowledge base", [source], SOURCES)
@@ -32,7 +32,7 @@ class Knowledge(Area):
         scheme: Name | None = None,
         url: str | None = None,
         contact: Name | None = None,
-        language: Name = "en",
+        language: Name | None = None,
         timeout: float = 30,
     ) -> KnowledgeLoad:
         check_choices("knowledge base", [source], FETCHABLE)

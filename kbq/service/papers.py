@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kbq.catalog.papers.search import Query, listing, show
-from kbq.errors import check_choices
+from kbq.errors import ArgumentError, check_choices
 from kbq.results.papers import STATUSES, PaperDetails, PaperSummary
 from kbq.service.arguments import Name, Number, checked
 from kbq.service.backend import Area
@@ -17,6 +17,7 @@ class Papers(Area):
         scheme: Name | None = None,
         collection: Name | None = None,
         category: Name | None = None,
+        narrower: bool = False,
         status: str | None = None,
         search: Name | None = None,
         after: Name | None = None,
@@ -24,7 +25,9 @@ class Papers(Area):
     ) -> Iterator[PaperSummary]:
         """Streamed in order of arrival. `after` is the id of the last paper of the page before."""
         check_choices("status", [status] if status else [], STATUSES)
-        query = Query(scheme, collection, category, status, search, after)
+        if narrower and not category:
+            raise ArgumentError("`narrower=` needs `category=`.")
+        query = Query(scheme, collection, category, status, search, after, narrower)
         with self._db.read() as tx:
             yield from listing(tx, query, limit or None)
 

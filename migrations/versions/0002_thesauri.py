@@ -79,8 +79,8 @@ def _index_categories() -> None:
     op.create_table(
         "category_terms",
         sa.Column("scheme_id", sa.Integer(), nullable=False),
-        sa.Column("term", term, nullable=False),
         sa.Column("role", sa.Integer(), nullable=False),
+        sa.Column("term", term, nullable=False),
         sa.Column("category_id", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["scheme_id"],
@@ -89,7 +89,7 @@ def _index_categories() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint(
-            "scheme_id", "term", "role", "category_id", name=op.f("pk_category_terms")
+            "scheme_id", "role", "term", "category_id", name=op.f("pk_category_terms")
         ),
         sqlite_with_rowid=False,
     )

@@ -5,19 +5,20 @@ import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from kbq import knowledge
 from kbq.catalog.knowledge import links
-from kbq.catalog.schemes.scheme import choose_scheme, every_scheme
+from kbq.catalog.schemes.scheme import Scheme, choose_scheme, every_scheme
 from kbq.db import entities
 from kbq.db.engine import Database, Tx, lock_catalog
+from kbq.db.links import count_linked
 from kbq.errors import ConflictError, naming_errors
-from kbq.knowledge import keys, mentions
+from kbq.knowledge import authorities, keys, mentions, merging
 from kbq.knowledge.wanted import Wanted
-from kbq.records import BRIDGE, MAX_ID_LENGTH, Category, Entity
+from kbq.languages import code_of
+from kbq.records import MAX_ID_LENGTH, Category, Entity
 from kbq.results.knowledge import KnowledgeLoad, SchemeCoverage
 from kbq.settings import hide_passwords
 from kbq.text import storable
@@ -25,25 +26,24 @@ from kbq.text import storable
 _BATCH = 2000
 # With no scheme to choose by, files up to this size are kept whole.
 _SMALL_BYTES = 64 << 20
-_MAX_ALIASES = 200
-_MAX_RELATIONS = 300
 
 Found = tuple[str, Iterable[Entity]]  # with their origin
 
 
 def load(
-    db: Database, source: str, paths: Sequence[Path], *, everything: bool, language: str
+    db: Database, source: str, paths: Sequence[Path], *, everything: bool, language: str | None
 ) -> KnowledgeLoad:
     inputs = [one for path in paths for one in _inputs(source, path)]
     with db.read() as tx:
-        categories = [links.with_pins(tx, scheme) for scheme in every_scheme(tx)]
+        schemes = every_scheme(tx)
+        categories = [links.with_pins(tx, scheme) for scheme in schemes]
         sought = frozenset(key for some in categories for key in links.candidates(tx, some)[1])
     if not sought and not everything and sum(path.stat().st_size for path in inputs) > _SMALL_BYTES:
         raise ConflictError(
             "Run `kbq categories load FILE` first, so that only the entities that its categories "
             "could link to are kept. Or keep every entity, with `all=`."
         )
-    wanted = Wanted(sought, everything or not sought, language)
+    wanted = Wanted(sought, everything or not sought, language, _languages(schemes))
 
     def read(path: Path) -> Iterator[Entity]:
         with naming_errors(str(path)):
@@ -59,17 +59,24 @@ def fetch(
     *,
     url: str | None,
     contact: str | None,
-    language: str,
+    language: str | None,
     timeout: float,
 ) -> KnowledgeLoad:
     from kbq.knowledge.api import Api
 
     with db.read() as tx:
-        categories = links.with_pins(tx, choose_scheme(tx, scheme_name))
+        scheme = choose_scheme(tx, scheme_name)
+        categories = links.with_pins(tx, scheme)
+    languages = Wanted(language=language, scheme_languages=_languages([scheme])).languages
+    categories = [category.in_language(code_of(languages[0])) for category in categories]
     module = importlib.import_module(f"kbq.knowledge.{source}")
-    with closing(Api(url or module.default_url(language), contact, timeout)) as api:
-        found = module.fetch(api, *_requests(categories, source), language)
+    with closing(Api(url or module.default_url(languages[0]), contact, timeout)) as api:
+        found = module.fetch(api, *_requests(categories, source), languages)
         return _store(db, source, [(hide_passwords(api.url), found)])
+
+
+def _languages(schemes: Iterable[Scheme]) -> tuple[str, ...]:
+    return tuple(scheme.language for scheme in schemes if scheme.language)
 
 
 def _inputs(source: str, path: Path) -> list[Path]:
@@ -85,12 +92,14 @@ def _requests(categories: Sequence[Category], source: str) -> tuple[list[str], l
     ids, names = list[str](), list[str]()
     for category, its_mentions in zip(categories, mentions.mentions_of(categories), strict=True):
         pins = category.pins.get(source, category.pins.get("wikipedia"))
-        ids += map(keys.plain_id, pins or ())
-        if pins is None:
+        known = [one.id for one in authorities.identities(category) if one.source == source]
+        ids += [*map(keys.plain_id, pins or ()), *known]
+        if pins is None and not known:
             names.append(category.name)
             ids += [
                 spelling
                 for mention in its_mentions
+                if not mention.is_translation
                 for wording, trust in mention.wordings.items()
                 for spelling in (wording[:1].upper() + wording[1:], wording.capitalize())
                 if trust > mentions.DESCRIBED
@@ -124,40 +133,18 @@ def _store_batch(tx: Tx, source: str, origin: str, batch: Sequence[Entity]) -> N
     stored = entities.by_source_ids(tx, source, {entity.id for entity in batch})
     merged = {entity.id: entity for entity in stored.values()}
     for entity in batch:
-        merged[entity.id] = _merged(merged.get(entity.id, Entity(source, entity.id)), entity)
+        merged[entity.id] = merging.merged(merged.get(entity.id, Entity(source, entity.id)), entity)
     latest = {row: merged.pop(old.id) for row, old in stored.items()}
     changed = {row: new for row, new in latest.items() if new != stored[row]}
     entities.store(tx, list(merged.values()), changed, origin, keys.all_keys)
-
-
-def _merged(old: Entity, new: Entity) -> Entity:
-    name = new.name or old.name
-    aliases = dict.fromkeys((old.name, *old.aliases, *new.aliases)).keys() - {name, ""}
-    relations = {*new.relations, *(old.relations if new.partial else ())}
-    # Bridges sort first, so that a hub's many relations cannot crowd them out.
-    kept = sorted(relations, key=lambda one: (not one[0].startswith(BRIDGE), one))
-    return replace(
-        old,
-        name=name,
-        aliases=tuple(sorted(aliases)[:_MAX_ALIASES]),
-        text=new.text or old.text,
-        identifiers=tuple(sorted({*old.identifiers, *new.identifiers})[:_MAX_ALIASES]),
-        relations=tuple(
-            sorted(one for one in kept[:_MAX_RELATIONS] if len(one[0] + one[1]) < MAX_ID_LENGTH)
-        ),
-        vector=new.vector or old.vector,
-        revision=new.revision if new.revision or not new.partial else old.revision,
-    )
 
 
 def _relink(tx: Tx, source: str, before: int, *, any_found: bool) -> KnowledgeLoad:
     coverage = []
     for scheme in every_scheme(tx):
         links.relink(tx, scheme)
-        linked = sum(map(bool, links.stored(tx, scheme, [source])))
-        coverage.append(
-            SchemeCoverage(scheme=scheme.name, categories=len(scheme.live), linked=linked)
-        )
+        linked = count_linked(tx, scheme.id, source)
+        coverage.append(SchemeCoverage(scheme=scheme.name, categories=scheme.size, linked=linked))
     total = entities.counts(tx).get(source, 0)
     nothing = "Found no entity that a category could link to."
     return KnowledgeLoad(

@@ -60,6 +60,8 @@ class Intake:
     def _store(self, tx: Tx, records: Sequence[Record], unit: str, outcome: Outcome) -> None:
         records = other_names.resolved(tx, records)
         files: list[tuple[int, tuple[str, ...]]] = []
+        for scheme in self._schemes if self.with_labels else ():
+            scheme.match_each({subject for record in records for subject in record.subjects})
         register, last_id = Register(tx, records), papers.last_id(tx)
         stored = dict(register.papers)
         first_lines = rejects.lines_seen(tx, self.step_id, stored) if self.unique else {}

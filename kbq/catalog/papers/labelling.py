@@ -11,7 +11,9 @@ from kbq.db.papers import Paper
 
 def label_new(tx: Tx, scheme: Scheme, subjects: Iterable[tuple[int, str]]) -> None:
     """For papers that have no labels, given as row ids with their subjects."""
-    matched = {paper_id: scheme.match_all(from_lines(text)) for paper_id, text in subjects}
+    listed = {paper_id: from_lines(text) for paper_id, text in subjects}
+    scheme.match_each({subject for some in listed.values() for subject in some})
+    matched = {paper_id: scheme.match_all(some) for paper_id, some in listed.items()}
     labels.add(tx, scheme.id, matched)
 
 

@@ -29,6 +29,7 @@ class Query:
     status: str | None = None
     search: str | None = None
     after: str | None = None  # the id of the last paper of the page before
+    narrower: bool = False  # the categories below `category` count too
 
 
 def listing(tx: Tx, query: Query, limit: int | None) -> Iterator[PaperSummary]:
@@ -37,7 +38,7 @@ def listing(tx: Tx, query: Query, limit: int | None) -> Iterator[PaperSummary]:
     if query.search:
         conditions.append(papers.containing(query.search))
     if judge and query.category:
-        conditions.append(_in_category(judge, query.category))
+        conditions.append(_in_category(tx, judge, query.category, narrower=query.narrower))
     if query.status:
         conditions.append(with_status(judge, query.status))
     if query.after:
@@ -109,10 +110,12 @@ def _judge(tx: Tx, scheme_name: str | None, *, needed: bool) -> Judge | None:
     return None
 
 
-def _in_category(judge: Judge, name: str) -> Condition:
-    category = judge.scheme.find(name)
-    tagged = tag_states.recorded(judge.scheme.id, tag_states.with_tag(category.id)) & judged(judge)
-    return labels.labelled_as(judge.scheme.row_of(category.id)) | tagged
+def _in_category(tx: Tx, judge: Judge, name: str, *, narrower: bool) -> Condition:
+    scheme = judge.scheme
+    category = scheme.find(name)
+    some = scheme.with_narrower(category.id) if narrower else {scheme.row_of(category.id): category}
+    has_tag = tag_states.with_any_tag(tx, scheme.id, [one.id for one in some.values()])
+    return labels.labelled_as(tx, some) | (tag_states.recorded(scheme.id, has_tag) & judged(judge))
 
 
 def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> PaperDetails:
@@ -148,6 +151,7 @@ def _described(tx: Tx, page: Sequence[Paper], judge: Judge | None) -> list[Paper
     label_ids: dict[int, list[str]] = {}
     if judge:
         by_paper = labels.of_papers(tx, judge.scheme.id, [paper.id for paper in page])
+        judge.scheme.by_row.fetch_rows(row for rows in by_paper.values() for row in rows)
         label_ids = {p: [judge.scheme.by_row[row].id for row in by_paper[p]] for p in by_paper}
     verdicts = judge.verdicts(tx, page) if judge else {}
     described = []

@@ -1,132 +1,214 @@
-"""A scheme in memory: finds categories by what people call them, and follows replacements."""
+"""A scheme: finds categories by what people call them, and follows replacements and parents."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from kbq.catalog.schemes import matching
+from kbq.catalog.schemes.shelf import Shelf
 from kbq.db import schemes
 from kbq.db.engine import Tx
 from kbq.errors import BadInputError, NotFoundError, closest
 from kbq.records import Category, Prediction, Suggestion, match_key
 from kbq.results.tags import RankedCategory
 
+_MATCHES_KEPT = 200_000
+_LIKE_NAMES = 300  # among which the closest to an unknown name is sought
+_NAMESAKES_SHOWN = 20
+
 
 @dataclass(frozen=True)
 class Scheme:
+    """It fetches the categories that it is asked for. Only `live` reads them all."""
+
     id: int
     name: str
     version: int
-    by_row: dict[int, Category]  # retired ones too
-    tagging: str = "primary"
-    language: str | None = None
-    marc_field: str | None = None
-    marc_source: str | None = None
-    broader: bool = False
+    by_row: Shelf = field(repr=False, compare=False)  # retired ones too
+    tagging: str
+    language: str | None
+    marc_field: str | None
+    marc_source: str | None
+    broader: bool
+    size: int  # of `live`
+    numbering: str | None
 
     @classmethod
     def read(cls, tx: Tx, row: schemes.SchemeRow) -> "Scheme":
-        settings = (row.tagging, row.language, row.marc_field, row.marc_source, row.broader)
-        return cls(row.id, row.name, row.version, schemes.categories_of(tx, row.id), *settings)
+        settings = {name: value for name, value in vars(row).items() if name != "loaded_at"}
+        return cls(by_row=Shelf(tx, row), **settings)
 
-    @cached_property
+    @property
     def live(self) -> list[Category]:
         """In order of id, so that the order of a file's rows does not reach a model."""
-        return sorted((c for c in self.by_row.values() if not c.retired), key=lambda c: c.id)
 
-    @cached_property
-    def rows(self) -> dict[str, int]:
-        """Row ids by the match key of the category's id."""
-        return {match_key(category.id): row for row, category in self.by_row.items()}
+        def in_order() -> list[Category]:
+            every = self.by_row.whole().values()
+            return sorted((one for one in every if not one.retired), key=lambda one: one.id)
+
+        return self.by_row.derived("live", in_order)
 
     def row_of(self, category_id: str) -> int:
-        return self.rows[match_key(category_id)]
+        if (row := self.by_row.row_of(category_id)) is None:
+            raise KeyError(category_id)
+        return row
 
     def category(self, category_id: str) -> Category:
         return self.by_row[self.row_of(category_id)]
 
+    def fetch(self, category_ids: Iterable[str]) -> None:
+        """Read these in one query, before asking for them one by one."""
+        self.by_row.fetch_ids(category_ids)
+
     def ancestors(self, category_id: str) -> list[str]:
         """The ids of its live broader categories, nearest first."""
-        found = [self.category(category_id).id]
-        for one in found:
-            known = [p for p in self.category(one).parents if match_key(p) in self.rows]
-            found += [heir for heir in self.heirs_of(known) if heir not in found]
-        return found[1:]
+        level = [self.category(category_id).id]
+        found = dict.fromkeys(level)
+        while level:
+            parents = [parent for one in level for parent in self.category(one).parents]
+            self.fetch(parents)
+            known = (one for one in parents if self.by_row.row_of(one) is not None)
+            heirs = filter(None, (self.successor(self.category(one)) for one in known))
+            level = [one for one in dict.fromkeys(heir.id for heir in heirs) if one not in found]
+            found |= dict.fromkeys(level)
+        return list(found)[1:]
+
+    def children(self, category_id: str) -> list[str]:
+        return sorted(c.id for c in self.by_row.below([category_id]).values() if not c.retired)
+
+    def with_narrower(self, category_id: str) -> dict[int, Category]:
+        """The category and all that lie below it, by row."""
+        found = level = {self.row_of(category_id): self.category(category_id)}
+        while level:
+            below = self.by_row.below([one.id for one in level.values()])
+            level = {row: one for row, one in below.items() if row not in found}
+            found = found | level
+        return found
 
     def successor(self, category: Category) -> Category | None:
         """The category itself or, if it is retired, the live one that alone replaces it."""
-        for _ in self.by_row:  # bounded, since replacements may form a circle
-            if not category.retired:
-                return category
-            if len(category.replaced_by) != 1:
-                break
-            category = self.category(category.replaced_by[0])
-        return None
+        last = self._last_replacement(category)
+        return None if last.retired else last
 
-    @cached_property
-    def lookup(self) -> dict[str, int]:
-        """The live category's row for each id, URI, name, synonym or former name of exactly one."""
-        kinds: list[dict[str, set[int]]] = [{}, {}, {}, {}, {}]
-        for category in self.by_row.values():
-            if (heir := self.successor(category)) is None:
-                continue
-            single = [(one or "",) for one in (category.id, category.uri, category.name)]
-            spellings = [*single, category.synonyms, category.former_names]
-            for kind, names in zip(kinds, spellings, strict=True):
-                for name in filter(None, names):
-                    kind.setdefault(match_key(name), set()).add(self.row_of(heir.id))
-        meanings = {key: rows for kind in reversed(kinds) for key, rows in kind.items()}
-        return {key: min(rows) for key, rows in meanings.items() if len(rows) == 1}
+    def _last_replacement(self, category: Category) -> Category:
+        """Follows single replacements to their end, or once around a circle."""
+        ends: dict[str, Category] = self.by_row.derived("ends", dict)
+        passed = set[str]()
+        while category.retired and len(category.replaced_by) == 1 and category.id not in passed:
+            if category.id in ends:
+                category = ends[category.id]
+                break
+            passed.add(category.id)
+            category = self.category(category.replaced_by[0])
+        ends.update(dict.fromkeys(passed, category))
+        return category
 
     @cached_property
     def _matched(self) -> dict[str, int | None]:
         return {}
 
     def match(self, subject: str) -> int | None:
-        if subject not in self._matched:
-            if len(self._matched) > 100_000:
-                self._matched.clear()
-            self._matched[subject] = self.lookup.get(match_key(subject))
-        return self._matched[subject]
+        """The row of the live category that a record's subject means."""
+        try:
+            return self._matched[subject]
+        except KeyError:
+            return self.match_each([subject])[subject]
+
+    def match_each(self, subjects: Iterable[str]) -> dict[str, int | None]:
+        """In one query, after which `match` needs none for them."""
+        if len(self._matched) > _MATCHES_KEPT:
+            self._matched.clear()
+        found = {subject: self._matched.get(subject, 0) for subject in subjects}
+        if new := [subject for subject, row in found.items() if row == 0]:
+            matcher = self._matcher(new)
+            found |= {subject: matcher.match(subject) for subject in new}
+            self._matched.update(found)
+        return found
 
     def match_all(self, subjects: Iterable[str]) -> list[int]:
         return list(dict.fromkeys(filter(None, map(self.match, subjects))))
 
+    def _matcher(self, subjects: Sequence[str]) -> matching.Matcher:
+        shelf = self.by_row
+        if shelf.reads_all(subjects):
+            known = shelf.derived("spellings", lambda: matching.spellings_of(shelf.whole()))
+        else:
+            texts = {t for one in subjects for t in matching.texts_to_look_up(one, self.numbering)}
+            known = matching.spellings_of(shelf.called(texts))
+        return matching.Matcher(
+            known, self.numbering, shelf.__getitem__, self._heir_row, self._above
+        )
+
+    def _heir_row(self, row: int) -> int | None:
+        if not (category := self.by_row[row]).retired:
+            return row
+        return self.row_of(heir.id) if (heir := self.successor(category)) else None
+
+    def _above(self, row: int) -> Iterator[Category]:
+        return map(self.category, self.ancestors(self.by_row[row].id))
+
     def find(self, name: str) -> Category:
-        row = self.rows.get(match_key(name)) or self.match(name)
-        if row is not None:
+        """By what a person has typed. Of namesakes in two languages, the shown name wins."""
+        if (row := self.by_row.row_of(name) or self.match(name)) is not None:
             return self.by_row[row]
-        namesakes = [c.id for c in self.live if match_key(c.name) == match_key(name)]
-        if namesakes:
-            raise BadInputError(
-                f'"{name}" names several categories. Use an id: {", ".join(namesakes)}.'
-            )
-        known = [text for category in self.live for text in (category.id, category.name)]
+        key, called = match_key(name), self.by_row.called([name]).values()
+        live = sorted((one for one in called if not one.retired), key=lambda one: one.id)
+        namesakes = [one for one in live if match_key(one.name) == key]
+        if len(namesakes) == 1:
+            return namesakes[0]
+        if namesakes := namesakes or [one for one in live if matching.is_called(one, name)]:
+            ids = ", ".join(one.id for one in namesakes[:_NAMESAKES_SHOWN])
+            raise BadInputError(f'"{name}" names several categories. Use an id: {ids}.')
+        known = [text for one in self._like(name) for text in (one.id, one.name)]
         raise NotFoundError(
             f'Unknown category "{name}".{closest(name, known)} See `kbq categories list`.'
         )
 
+    def _like(self, name: str) -> list[Category]:
+        if self.size <= 10 * _LIKE_NAMES:
+            return self.live
+        starts = (name[: len(name) * share // 4] for share in (3, 2, 1))
+        found = (self.by_row.completions(start, _LIKE_NAMES) for start in starts)
+        return [one for some in found for one in some.values() if not one.retired]
+
     @cached_property
-    def _heirs(self) -> dict[str, str | None]:
-        return {}
+    def _irregular(self) -> frozenset[str]:
+        """The keys of the few categories that must be read to know what became of them."""
+        return self.by_row.derived("irregular", lambda: self.by_row.ask(schemes.irregular_keys))
+
+    @cached_property
+    def _heirs(self) -> dict[str, tuple[str | None, bool]]:
+        return self.by_row.derived("heirs", dict)
+
+    def _heir(self, category_id: str) -> tuple[str | None, bool]:
+        """With whether that may be suggested."""
+        if category_id not in self._heirs:
+            found: tuple[str | None, bool] = category_id, True
+            if match_key(category_id) in self._irregular:
+                heir = self.successor(self.category(category_id))
+                found = (heir.id, not heir.grouping) if heir else (None, False)
+            self._heirs[category_id] = found
+        return self._heirs[category_id]
 
     def heir_of(self, category_id: str) -> str | None:
         """`successor` for the ids that a model carries."""
-        if category_id not in self._heirs:
-            heir = self.successor(self.category(category_id))
-            self._heirs[category_id] = heir.id if heir else None
-        return self._heirs[category_id]
+        return self._heir(category_id)[0] if self._irregular else category_id
 
-    @cached_property
-    def _unchanged(self) -> frozenset[str]:
-        return frozenset(category.id for category in self.live)
+    def heirs_of(self, category_ids: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(self.heir_of, category_ids))))
+
+    def may_suggest(self, category_id: str) -> bool:
+        """Not a grouping heading, nor a category that is retired without a sole heir."""
+        return self._heir(category_id)[1]
 
     def bring_up_to_date(self, prediction: Prediction) -> Prediction:
         """A prediction from any version of the scheme, in this version's terms."""
-        if self._unchanged.issuperset([one.category for one in prediction.ranking]):
+        ids = (one.category for one in prediction.ranking)
+        if not self._irregular or all(self._heir(one) == (one, True) for one in ids):
             return prediction
         merged: dict[str, Suggestion] = {}
         for one in prediction.ranking:
-            if heir := self.heir_of(one.category):
+            if self.may_suggest(one.category) and (heir := self.heir_of(one.category)):
                 before = merged.get(heir, Suggestion(heir, 0, 0))
                 score = min(round(before.score + one.score, 4), 1)
                 merged[heir] = Suggestion(
@@ -138,12 +220,9 @@ class Scheme:
 
     def is_split(self, category_id: str) -> bool:
         """Whether several categories have replaced it, so that a person must choose."""
-        category = self.category(category_id)
-        for _ in self.by_row:
-            if len(category.replaced_by) != 1:
-                break
-            category = self.category(category.replaced_by[0])
-        return len(category.replaced_by) > 1
+        if self.heir_of(category_id):
+            return False
+        return len(self._last_replacement(self.category(category_id)).replaced_by) > 1
 
     def split_among(self, category_ids: Iterable[str]) -> str | None:
         for one in filter(self.is_split, category_ids):
@@ -155,10 +234,8 @@ class Scheme:
         all_gone = bool(decided) and not self.heirs_of(decided)
         return self.split_among(decided) or (f"{decided[0]} was retired" if all_gone else None)
 
-    def heirs_of(self, category_ids: Iterable[str]) -> list[str]:
-        return list(dict.fromkeys(filter(None, map(self.heir_of, category_ids))))
-
-    def named(self, ranking: Iterable[Suggestion]) -> list[RankedCategory]:
+    def named(self, ranking: Sequence[Suggestion]) -> list[RankedCategory]:
+        self.fetch(one.category for one in ranking)
         return [
             RankedCategory(**one._asdict(), name=self.category(one.category).name)
             for one in ranking

@@ -57,10 +57,10 @@ def prepare(
 def _tagged(
     tx: Tx, judge: Judge, model: ModelRow, wanted: Condition, since: datetime | None
 ) -> Iterator[Tagged]:
-    by_id = {category.id: category for category in judge.scheme.by_row.values()}
     start, moment = tag_states.to_stamp(since) if since else 0, now(tx)
     for page in papers.pages(tx, wanted):
         verdicts = judge.verdicts(tx, page)
+        judge.scheme.fetch({tag for verdict in verdicts.values() for tag in verdict.tags})
         states = tag_states.of_papers(
             tx, model.scheme_id, verdicts if model.state == "active" else ()
         )
@@ -71,7 +71,7 @@ def _tagged(
                 id=paper.external_id,
                 title=paper.title,
                 verdict=verdicts[paper.id],
-                categories=[by_id[tag] for tag in verdicts[paper.id].tags],
+                categories=list(map(judge.scheme.category, verdicts[paper.id].tags)),
                 withdrawn=[judge.scheme.category(t) for t, at in taken_back.items() if at >= start],
                 changed_at=tag_states.from_stamp(state.changed_at) if state else moment,
                 model=model.id,

@@ -1,6 +1,6 @@
 """Where a prediction, a threshold, the scheme and a decision become a paper's tags."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +20,24 @@ DELETED = Verdict("abstained", [], [], "the record was deleted at its source")
 
 
 @dataclass(frozen=True)
+class _NeverAutomatic:
+    """Unless it is marked, a category is automatic once the model has had papers for it."""
+
+    scheme: Scheme
+    marks: Mapping[str, bool]
+    sizes: Mapping[str, int]  # training papers, by the model's ids
+
+    def __contains__(self, category_id: object) -> bool:
+        if category_id in self.marks:
+            return not self.marks[str(category_id)]
+        return not self.sizes.get(str(category_id)) and category_id not in self._heirs_of_taught
+
+    @cached_property
+    def _heirs_of_taught(self) -> frozenset[str]:
+        return frozenset(self.scheme.heirs_of(one for one, papers in self.sizes.items() if papers))
+
+
+@dataclass(frozen=True)
 class Judge:
     scheme: Scheme
     model: ModelRow | None
@@ -35,11 +53,9 @@ class Judge:
         )
 
     @cached_property
-    def never_automatic(self) -> frozenset[str]:
-        """Unless it is marked, a category is automatic once the model has had papers for it."""
+    def never_automatic(self) -> Container[str]:
         sizes = self.model.data.per_category if self.model else {}
-        taught = set(self.scheme.heirs_of(one for one, papers in sizes.items() if papers))
-        return frozenset(c.id for c in self.scheme.live if not self.marks.get(c.id, c.id in taught))
+        return _NeverAutomatic(self.scheme, self.marks, sizes)
 
     @property
     def policy(self) -> Policy:
@@ -113,6 +129,8 @@ class Judge:
                 return split
             if self.scheme.heir_of(stored.tags[0]) is None:
                 return f"{stored.tags[0]} was retired"
+            if not self.scheme.may_suggest(stored.tags[0]):
+                return f"{self.scheme.heir_of(stored.tags[0])} is a grouping heading"
             if current.tags[0] != current.ranking[0].category:
                 return "merged categories now outrank its tags"
         for tag in current.tags:

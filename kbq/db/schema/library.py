@@ -75,9 +75,9 @@ category_terms = Table(
     "category_terms",
     metadata,
     part_of("scheme_id", "schemes"),
+    Column("role", Integer, primary_key=True),
     # In byte order, all that starts with a prefix is one range of the index.
     Column("term", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
-    Column("role", Integer, primary_key=True),
     Column("category_id", Integer, primary_key=True),
     sqlite_with_rowid=False,
 )

@@ -1,0 +1,101 @@
+"""Class numbers, in which a longer number lies within the class of a shorter one."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+
+from kbq.records import Category
+
+# How a scheme's numbers nest. These names are stored.
+DEWEY = "dewey"  # digit by digit, but padded with zeros to three: 512.5, 512, 510, 500
+DIGITS = "digits"  # digit by digit, as in UDC, MSC and JEL
+PARTS = "parts"  # at their points only: 1.12 lies within 1, and not within 1.1
+
+_MOST = 0.8
+_LONGEST = 60
+_DEWEY_CLASS = re.compile(r"\d{3}(\.\d+)?")
+# With its segmentation marks, and as repositories write it: ddc:004, "DDC 004 Computing".
+_DEWEY_NUMBER = re.compile(r"(\d{3})(?:[/']?\.([\d/']+))?")
+_DEWEY_MARK = re.compile(r"(?:.*/)?ddc[:/ ]\s*(\S+).*", re.I)
+_CLASS_NUMBER = re.compile(r"[A-Za-z]{0,3}\.?\d\S*")
+# Years, and words such as 3D or 5G.
+_NO_CLASS_NUMBER = re.compile(r"(1[5-9]|20)\d\d(\W\d+)?|\d+-?[A-Za-z]+")
+_WILDCARD = re.compile(r"(?<=\d)-?xx$|(?<=\d[a-z])xx$", re.I)  # MSC's 68-XX and 68Txx
+
+
+def number_of(category: Category) -> str:
+    return category.notation or category.id
+
+
+def numbering_of(categories: Collection[Category]) -> str | None:
+    """None for a scheme whose ids or notations only count its categories."""
+    live = {one.id: one for one in categories if not one.retired}
+    noted = {key: one.notation for key, one in live.items() if one.notation}
+    numbers = noted if 2 * len(noted) > len(live) else {key: key for key in live}
+    if not any(character.isdigit() for one in numbers.values() for character in one):
+        return None
+    pairs = [
+        (numbers[parent], number)
+        for key, number in numbers.items()
+        for parent in live[key].parents[:1]
+        if parent in numbers
+    ]
+    if _mostly([bool(_DEWEY_CLASS.fullmatch(one)) for one in numbers.values()]):
+        nested = [short in _within_dewey(long) for short, long in pairs]
+        if _mostly(nested) if pairs else _are_round_numbers(sorted(numbers.values())):
+            return DEWEY
+    if pairs:
+        cuts = [_cut_between(_WILDCARD.sub("", short), long) for short, long in pairs]
+        if not _mostly([cut is not None for cut in cuts]):
+            return None
+        return DIGITS if DIGITS in cuts else PARTS
+    if numbers is noted and not all(map(str.isdigit, noted.values())):
+        return DIGITS
+    return None
+
+
+def nearest_first(subject: str, numbering: str | None) -> list[str]:
+    """The numbers of the classes in which a subject would lie, if it is a class number."""
+    if numbering is None or len(subject) > _LONGEST:
+        return []
+    if numbering == DEWEY:
+        marked = _DEWEY_MARK.fullmatch(subject)
+        return _within_dewey(marked[1] if marked else subject)
+    if not _CLASS_NUMBER.fullmatch(subject) or _NO_CLASS_NUMBER.fullmatch(subject):
+        return []
+    return list(_shortened(subject, numbering))
+
+
+def _within_dewey(number: str) -> list[str]:
+    if not (found := _DEWEY_NUMBER.fullmatch(number)):
+        return []
+    whole, decimals = found[1], re.sub("[/']", "", found[2] or "")
+    longer = [f"{whole}.{decimals[:end]}" for end in range(len(decimals), 0, -1)]
+    return [*longer, whole, f"{whole[:2]}0", f"{whole[0]}00"]
+
+
+def _shortened(number: str, numbering: str) -> Iterator[str]:
+    for end in range(len(number) - 1, 0, -1):
+        start = number[:end]
+        if start[-1].isalnum() and _cut_between(start, number) in (PARTS, numbering):
+            yield from (start, f"{start}xx", f"{start}-xx")
+
+
+def _cut_between(short: str, long: str) -> str | None:
+    """The least numbering in which the longer number lies within the shorter."""
+    if not (short and long.startswith(short) and long != short):
+        return None
+    around = short[-1] + long[len(short)]
+    return DIGITS if around.isdigit() else None if around.isalpha() else PARTS
+
+
+def _are_round_numbers(numbers: list[str]) -> bool:
+    """Whether three-digit numbers without a hierarchy are Dewey's classes, and no running count."""
+    classes = [int(one[:3]) for one in numbers if _DEWEY_CLASS.fullmatch(one)]
+    round_ones = sum(one.endswith("0") or "." in one for one in numbers)
+    steps = {later - earlier for earlier, later in pairwise(classes)}
+    return 2 * round_ones >= len(numbers) and (len(steps) > 1 or "000" in numbers)
+
+
+def _mostly(answers: list[bool]) -> bool:
+    return bool(answers) and sum(answers) >= _MOST * len(answers)

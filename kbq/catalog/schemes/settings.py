@@ -1,0 +1,84 @@
+"""What an admin decides about a scheme, beside its file."""
+
+from collections.abc import Collection, Mapping
+
+from kbq.catalog.models import targets
+from kbq.catalog.papers import labelling
+from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row
+from kbq.db import schemes, tag_states
+from kbq.db.engine import Tx, lock_catalog
+from kbq.db.schemes import SchemeRow
+from kbq.records import Category
+from kbq.results.categories import SchemeSettings
+
+Shown = tuple[Mapping[int, Category], str | None]  # categories by row, and their language
+
+
+def set_for(tx: Tx, scheme_name: str | None, wishes: Mapping[str, object]) -> SchemeSettings:
+    lock_catalog(tx)
+    return change(tx, choose_scheme_row(tx, scheme_name), wishes)
+
+
+def change(tx: Tx, old: SchemeRow, wishes: Mapping[str, object]) -> SchemeSettings:
+    """It makes no new version: the categories, and the papers' labels, stay as they are."""
+    changed = {name: value for name, value in wishes.items() if getattr(old, name) != value}
+    new = schemes.change(tx, old.id, **changed) if changed else old
+    warning = None
+    if "language" in changed:
+        stored = schemes.categories_of(tx, old.id)
+        touch_renamed(tx, old.id, (stored, old.language), (stored, new.language))
+        warning = lacking(new.language, stored.values())
+    if changed.keys() & {"tagging", "broader"}:
+        targets.refresh(tx, Scheme.read(tx, new))
+    return _described(new, [warning] if warning else [])
+
+
+def _described(row: SchemeRow, warnings: list[str]) -> SchemeSettings:
+    return SchemeSettings(
+        scheme=row.name,
+        version=row.version,
+        categories=row.size,
+        tagging=row.tagging,
+        language=row.language,
+        marc_field=row.marc_field,
+        marc_source=row.marc_source,
+        broader=row.broader,
+        warnings=warnings,
+    )
+
+
+def lacking(language: str | None, categories: Collection[Category]) -> str | None:
+    """A warning, if the file names its languages and this is none of them."""
+    named = {code for one in categories if not one.retired for code in one.names()}
+    if not language or not named or named & {"", language}:
+        return None
+    return (
+        f'No category has a name in "{language}", so names stay in another language. '
+        f"The scheme has: {', '.join(sorted(named))}."
+    )
+
+
+def touch_renamed(tx: Tx, scheme_id: int, before: Shown, after: Shown) -> None:
+    """Catalogues hold a tag's name, so the next export of changes must have its papers."""
+    (old, old_language), (new, new_language) = before, after
+    renamed = [
+        category.id
+        for row, category in old.items()
+        if category.name_in(old_language) != new[row].name_in(new_language)
+    ]
+    if renamed:
+        tag_states.touch(tx, scheme_id, renamed)
+
+
+def mark_grouping(tx: Tx, scheme_name: str | None, name: str, grouping: bool | None) -> str:
+    """A change makes a new version, since models learn from it. Returns the category's id."""
+    lock_catalog(tx)
+    scheme = choose_scheme(tx, scheme_name)
+    category = scheme.find(name)
+    row = scheme.row_of(category.id)
+    schemes.mark_grouping(tx, row, grouping)
+    if schemes.by_rows(tx, scheme.id, [row])[row].grouping != category.grouping:
+        scheme = Scheme.read(tx, schemes.add_version(tx, scheme.name))
+        labelling.relabel_all(tx, scheme)  # a heading gives way to its namesakes
+        targets.refresh(tx, scheme)
+    return category.id

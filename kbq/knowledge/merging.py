@@ -1,0 +1,70 @@
+"""Adds what a source says of an entity to what is stored of it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from kbq.records import BRIDGE, MAX_ID_LENGTH, Entity, Label
+
+_MAX_ALIASES = 200
+_MAX_RELATIONS = 300
+
+
+def in_language(entity: Entity, language: str) -> Entity:
+    """For a source that gives one language at a time."""
+    labels = [Label(entity.name, language, "preferred")] if entity.name else []
+    labels += [Label(alias, language, "alternative") for alias in entity.aliases]
+    texts = {language: entity.text} if entity.text else {}
+    return replace(entity, language=language, labels=tuple(labels), texts=texts)
+
+
+def merged(old: Entity, new: Entity) -> Entity:
+    """The same language replaces the name and the text. Another adds to them."""
+    # An entity of no stated language is most likely English.
+    is_another = bool(old.name) and (old.language or "en") != (new.language or "en")
+    language = old.language if is_another else new.language or old.language
+    if is_another:
+        name = new.names().get(language) if language else None
+        name, text = name or old.name, new.texts.get(language) or old.text
+    else:
+        name, text = new.name or old.name, new.text or old.text
+    # Wikipedia's articles of no stated language keep their text beside the first language's.
+    texts = {**old.texts, **(new.texts or {"": new.text} if is_another else new.texts)}
+    if language and text:
+        texts[language] = text
+    aliases = {old.name, new.name, *old.aliases, *new.aliases} - {name, ""}
+    return replace(
+        old,
+        name=name,
+        aliases=tuple(sorted(aliases)[:_MAX_ALIASES]),
+        text=text,
+        identifiers=tuple(sorted({*old.identifiers, *new.identifiers})[:_MAX_ALIASES]),
+        relations=_relations((*new.relations, *(old.relations * (new.partial or is_another)))),
+        vector=new.vector or old.vector,
+        revision=new.revision if new.revision or not new.partial else old.revision,
+        language=language,
+        labels=_labels(old, new),
+        texts={code: one for code, one in texts.items() if one},
+    )
+
+
+def _relations(every: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    # Bridges sort first, so that a hub's many relations cannot crowd them out.
+    kept = sorted(set(every), key=lambda one: (not one[0].startswith(BRIDGE), one))
+    return tuple(sorted(one for one in kept[:_MAX_RELATIONS] if len("".join(one)) < MAX_ID_LENGTH))
+
+
+def _labels(old: Entity, new: Entity) -> tuple[Label, ...]:
+    """By language, the preferred one first. A name that has been replaced stays an alternative."""
+    names = {
+        one.language: one.text for one in (*old.labels, *new.labels) if one.kind == "preferred"
+    }
+    ordered = sorted(
+        {(code, text != names.get(code), text) for text, code, _ in (*old.labels, *new.labels)}
+    )
+    labels, sizes = [], Counter[str]()
+    for code, is_alternative, text in ordered:
+        sizes[code] += 1
+        if text and sizes[code] <= _MAX_ALIASES:
+            labels.append(Label(text, code, "alternative" if is_alternative else "preferred"))
+    return tuple(labels)
