@@ -1,7 +1,7 @@
 """Streams the records of an XML file. It never reads external entities or the network."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Container, Iterator
 from html.entities import html5
 from typing import IO, Any
 
@@ -48,7 +48,7 @@ def text_of(element: Any) -> str:
     return "".join(element.itertext())
 
 
-def elements(lines: Lines, names: Collection[str]) -> Iterator[Any]:
+def elements(lines: Lines, names: Container[str]) -> Iterator[Any]:
     """The outermost elements of these names. Each is emptied when the next is asked for."""
     from lxml import etree
 
@@ -102,10 +102,13 @@ def _chunks(lines: Lines) -> Iterator[str]:
     """Decoded as any text is, since an editor may save a file against its declaration."""
     text: IO[str] = lines.text
     chunk = _DECLARATION.sub("", text.read(_CHUNK))
+    own = {f"{name};" for name in re.findall(r"<!ENTITY\s+(\w+)", chunk)}
     while chunk:
         if "&" in chunk[-_LONGEST_REFERENCE:]:  # keep a reference in one piece
             chunk += text.readline(_LONGEST_REFERENCE)
-        yield _NAMED.sub(_by_number, _FORBIDDEN.sub("", chunk))
+        yield _NAMED.sub(
+            lambda one: one[0] if one[1] in own else _by_number(one), _FORBIDDEN.sub("", chunk)
+        )
         chunk = text.read(_CHUNK)
 
 

@@ -105,8 +105,6 @@ def _triples(path: Path) -> Iterator[list[str]]:
 
 
 def _topic(mid: str, triples: Iterable[list[str]], language: str) -> Entity:
-    from rdflib.plugins.parsers.ntriples import unquote
-
     texts: dict[str, list[str]] = {"name": [], "alias": [], "text": []}
     relations: list[tuple[str, str]] = []
     bridges: list[tuple[str, str]] = []
@@ -118,7 +116,7 @@ def _topic(mid: str, triples: Iterable[list[str]], language: str) -> Entity:
         elif not (literal := _LITERAL.fullmatch(value)):
             continue
         elif predicate in _TEXTS and literal[2] == language:
-            texts[_TEXTS[predicate]].append(clean(unquote(literal[1])))
+            texts[_TEXTS[predicate]].append(clean(_unescaped(literal[1])))
         elif predicate == "key/en" or (
             predicate == "type.object.key" and value.startswith('"/en/')
         ):
@@ -135,6 +133,11 @@ def _topic(mid: str, triples: Iterable[list[str]], language: str) -> Entity:
         relations=(*relations, *bridges),
         partial=True,
     )
+
+
+def _unescaped(literal: str) -> str:
+    """N-Triples escapes characters as Python does."""
+    return literal.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
 
 
 def _local_id(uri: str) -> str:

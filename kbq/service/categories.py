@@ -49,7 +49,7 @@ class Categories(Area):
         from kbq.formats.schemes import read_scheme
 
         wishes = _wishes(tagging=tagging, language=language)
-        given = read_scheme(file, encoding, language or "en")
+        given = read_scheme(file, encoding, language)
         if confirm and not dry_run:
             with self._db.read() as tx:
                 doubt = versions.unrelated(tx, scheme, given) if given else None

@@ -1,19 +1,17 @@
-"""Annif's corpora of short texts, and its subject files."""
+"""Annif's corpora of short texts."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kbq.errors import InputError
 from kbq.formats.papers.fields import to_record
 from kbq.formats.papers.layouts import Layout
 from kbq.formats.papers.source import Source
 from kbq.formats.tables.rows import Row
-from kbq.records import MAX_ID_LENGTH, Category, Item, Record, Rejection, match_key, stable_id
-from kbq.text import UNREADABLE, Lines, clean, unreadable
+from kbq.records import Item, Record, Rejection, stable_id
+from kbq.text import Lines
 
 _DOCUMENT = re.compile(r"[^\t]*\t\s*(?:(?:<[^<>\s]+>|https?://\S+(?!\S))\s*)+")
-_SUBJECT = re.compile(r"(<[^<>\s]+>|https?://\S+)\t[^\t]+(\t[^\t]*)?")
 _LONGEST_TITLE = 300
 _HEAD_LINES = 30
 
@@ -23,10 +21,6 @@ def is_corpus(lines: Lines) -> bool:
     head = re.split("[\r\n]+", lines.head[:100_000], maxsplit=_HEAD_LINES)[:_HEAD_LINES]
     first = next((line for line in head if not re.fullmatch(r"[^\t]*\t\s*", line)), "")
     return bool(_DOCUMENT.fullmatch(first))
-
-
-def is_subject_file(lines: Lines) -> bool:
-    return bool(_SUBJECT.fullmatch(lines.head.partition("\n")[0].rstrip("\r")))
 
 
 def read_corpus(source: Source) -> Iterator[Item]:
@@ -68,19 +62,3 @@ def _document(item: Record | Rejection, source: Source, *, has_id: bool) -> Reco
 def _uris(cell: str) -> list[str]:
     is_uris = cell.startswith(("<", "http://", "https://"))
     return [uri for one in cell.split() if (uri := one.strip("<>"))] if is_uris else [cell]
-
-
-def read_subjects(lines: Lines) -> list[Category]:
-    """Lines of URI, label and, optionally, notation."""
-    found: dict[str, Category] = {}
-    for line in filter(str.strip, lines):
-        uri, name, *notation = map(clean, f"{line}\t".split("\t"))
-        uri = uri.strip("<>")
-        if UNREADABLE in line:
-            raise InputError(f"line {lines.number:,}: {unreadable(lines)}.")
-        if not uri or "|" in uri or len(uri) > MAX_ID_LENGTH or match_key(uri) in found:
-            raise InputError(f"line {lines.number:,}: the URI is empty, unusable or repeated.")
-        # Annif keeps a deprecated subject as a URI without a label.
-        synonyms = tuple(filter(None, notation))
-        found[match_key(uri)] = Category(uri, name or uri, "", synonyms, retired=not name, uri=uri)
-    return list(found.values())

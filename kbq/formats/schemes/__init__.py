@@ -2,29 +2,60 @@
 
 import io
 from pathlib import Path
+from typing import IO
 
-from kbq.errors import naming_errors
-from kbq.formats.papers import annif
-from kbq.formats.schemes import scheme_table, skos
+from kbq.errors import InputError, naming_errors
+from kbq.formats import xml_stream
+from kbq.formats.schemes import (
+    annif_subjects,
+    dspace_vocabulary,
+    marc_authorities,
+    mesh,
+    rdf,
+    scheme_table,
+    skos,
+)
 from kbq.formats.tables import workbook
 from kbq.locations import PRESETS
 from kbq.records import Category
-from kbq.text import Lines, whole
+from kbq.text import Lines
+
+_BY_XML_ROOT = {"node": dspace_vocabulary.read, "DescriptorRecordSet": mesh.read}
 
 
 def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.csv"))
 
 
-def read_scheme(path: Path, encoding: str | None = None, language: str = "en") -> list[Category]:
-    """From a table, SKOS or Annif's subject file; or the preset that the path names."""
+def read_scheme(
+    path: Path, encoding: str | None = None, variant: str | None = None
+) -> list[Category]:
+    """From a file of any known format, or the preset that the path names.
+
+    `variant` is a language tag, such as pt-BR, whose labels go before that language's others.
+    """
     if not path.is_file() and str(path) in preset_names():
         path = PRESETS / f"{path}.csv"
-    with naming_errors(str(path)):
-        content = path.read_bytes()
-        lines = Lines(io.BufferedReader(io.BytesIO(content)), encoding)
-        if annif.is_subject_file(lines):
-            return annif.read_subjects(lines)
-        if not workbook.recognises(lines) and (syntax := skos.syntax_of(lines.head[:20_000])):
-            return skos.read(whole(io.BufferedReader(io.BytesIO(content))), syntax, language)
+    with naming_errors(str(path)), path.open("rb") as file:
+        stream: IO[bytes] = file if file.seekable() else io.BufferedReader(io.BytesIO(file.read()))
+        return _read(Lines(stream, encoding), variant)
+
+
+def _read(lines: Lines, variant: str | None) -> list[Category]:
+    if workbook.recognises(lines):
         return scheme_table.read(lines)
+    if annif_subjects.recognises(lines):
+        return annif_subjects.read(lines)
+    root = xml_stream.root_of(lines) if xml_stream.is_xml(lines) else None
+    if root in _BY_XML_ROOT:
+        return _BY_XML_ROOT[root](lines)
+    if root != "RDF" and marc_authorities.recognises(lines):
+        return marc_authorities.read(lines)
+    if syntax := rdf.syntax_of(lines):
+        return skos.read(lines, syntax, variant)
+    if root:
+        raise InputError(
+            f"XML that starts with <{root}> is no scheme that kbq knows. It reads SKOS, "
+            "MARC authority records, MeSH descriptors and DSpace's vocabularies."
+        )
+    return scheme_table.read(lines)

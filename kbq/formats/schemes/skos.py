@@ -1,66 +1,79 @@
-"""A scheme in SKOS, as RDF/XML or Turtle."""
+"""A scheme in SKOS or SKOS-XL, or in the RDF of GND, MeSH or the Library of Congress."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 from urllib.parse import unquote
 
 from kbq.errors import InputError
-from kbq.records import MAX_ID_LENGTH, Category, match_key
-from kbq.text import clean
+from kbq.formats.schemes import concepts, rdf, rdf_terms
+from kbq.formats.schemes.rdf_graph import Description, Graph, Text, is_blank
+from kbq.records import MAX_ID_LENGTH, Category, Label, LabelKind, match_key
+from kbq.text import UNREADABLE, Lines, clean, unreadable
 
-# Stands in for the file's place, so that a relative id is the same wherever the file lies.
-_BASE = "file:///scheme"
-_TURTLE = re.compile(r"^\s*(@prefix|@base|prefix\s+\S*:|<[^>\s]+>\s+(<|a\s))", re.I | re.MULTILINE)
-_MATCHES = {"wikidata": "wikidata.org/", "wikipedia": "wikipedia.org/wiki/"}
-
-
-def syntax_of(head: str) -> str | None:
-    """rdflib's name for the syntax, or None if this is no RDF."""
-    if re.match(r"\s*<(\?xml|!|[\w:]+(\s+xmlns|>))", head):
-        return "xml"
-    return "turtle" if _TURTLE.search(head) else None
+_PINS = {"wikidata": "wikidata.org/", "wikipedia": "wikipedia.org/wiki/"}
+_TRUE, _FALSE = ("true", "1"), ("false", "0")
+_PLACING = frozenset(("broader", "in_scheme"))
+_GROUPING = frozenset(("collection", "heading"))
 
 
-def read(content: bytes, syntax: str, language: str) -> list[Category]:
-    from rdflib import RDF, SKOS
-
-    graph = _parse(content, syntax)
-    concepts = sorted(set(graph.subjects(RDF.type, SKOS.Concept)))
-    if not concepts:
-        raise InputError("the file has no skos:Concept.")
-    ids = _short_ids(concepts)
-    return [_category(graph, concept, ids, language) for concept in concepts]
-
-
-def _parse(content: bytes, syntax: str) -> Any:
-    from lxml import etree
-    from rdflib import Graph
-
-    # rdflib logs every address that has a space in it, and real schemes have thousands.
-    logging.getLogger("rdflib").setLevel(logging.ERROR)
-    try:
-        if syntax == "xml":
-            # lxml expands the file's own entities, within limits, and refuses external ones.
-            parser = etree.XMLParser(resolve_entities="internal", no_network=True)
-            content = etree.tostring(etree.fromstring(content, parser))
-        return Graph().parse(
-            data=content.removeprefix(b"\xef\xbb\xbf"), format=syntax, publicID=_BASE
-        )
-    except Exception as error:  # rdflib's parsers have no common class for bad input
-        cause = clean(str(error))[:200]
+def read(lines: Lines, syntax: str, variant: str | None = None) -> list[Category]:
+    """Of two names in one language, that with the tag `variant` (such as pt-BR) is preferred."""
+    graph = Graph(rdf.statements(lines, syntax))
+    declared, others = _concepts(graph)
+    found = sorted(map(rdf_terms.short, graph.roles))
+    if not declared and not others:
         raise InputError(
-            f"not valid {'RDF/XML' if syntax == 'xml' else 'Turtle'}: {cause}."
-        ) from error
+            f"the file has no skos:Concept. Its properties: {', '.join(found[:20]) or 'none'}."
+        )
+    ids = _ids(graph, declared, others)
+    reader = _Reader(graph, ids, (variant or "").lower().replace("_", "-"))
+    categories = [reader.category(node) for node in ids]
+    if not reader.any_named and concepts.is_nameless(categories):
+        raise concepts.nameless_error("properties", found, "Give the concepts a skos:prefLabel")
+    for category in categories:
+        if any(UNREADABLE in one.text for one in category.labels or category.all_labels()):
+            raise InputError(f'in a label of "{category.id}", {unreadable(lines)}.')
+    return categories
 
 
-def _short_ids(concepts: list[Any]) -> dict[Any, str]:
-    """The last part of each URI, or the whole of it where that is not enough."""
-    short = {one: clean(unquote(re.split(r"[#/]", str(one).rstrip("#/"))[-1])) for one in concepts}
-    uses = Counter(map(match_key, short.values()))
-    ids = {one: name if uses[match_key(name)] == 1 else clean(one) for one, name in short.items()}
+def _concepts(graph: Graph) -> tuple[list[str], list[str]]:
+    """Those that are said to be a skos:Concept, and the other concepts and collections."""
+    declared, others, labelled = list[str](), list[str](), list[str]()
+    for node, facts in graph.facts.items():
+        roles, kinds = {role for role, _, _ in facts}, graph.kinds(node)
+        if any(role == "type" and one.endswith("/skos/core#Concept") for role, one, _ in facts):
+            # A blank node without a name only points at a concept elsewhere.
+            if "preferred" in roles or not is_blank(node):
+                declared.append(node)
+        elif is_blank(node) or "scheme" in kinds:
+            continue
+        elif kinds - {"collection"} or (kinds and roles & {"preferred", "title"}):
+            others.append(node)
+        elif "preferred" in roles:
+            # Its class may be defined in another file.
+            (others if roles & _PLACING else labelled).append(node)
+    if not declared and all("collection" in graph.kinds(node) for node in others):
+        others += labelled
+    elif any("gnd#preferredName" in predicate for predicate in graph.roles):
+        others += labelled  # GND has dozens of classes, and many concepts with nothing above them
+    return sorted(declared), sorted(others)
+
+
+def _ids(graph: Graph, declared: list[str], others: list[str]) -> dict[str, str]:
+    """The last part of each URI, or the whole of it where that is not enough.
+
+    A collection does not cost a concept its short id.
+    """
+    ids: dict[str, str] = {}
+    uses: Counter[str] = Counter()
+    for nodes in (declared, others):
+        ends = {node: _end_of(graph, node) for node in nodes}
+        uses.update(map(match_key, ends.values()))
+        ids |= {
+            node: end if uses[match_key(end)] == 1 or is_blank(node) else clean(node)
+            for node, end in ends.items()
+        }
     for identifier, count in Counter(map(match_key, ids.values())).items():
         if count > 1 or not 0 < len(identifier) <= MAX_ID_LENGTH or "|" in identifier:
             raise InputError(
@@ -70,39 +83,68 @@ def _short_ids(concepts: list[Any]) -> dict[Any, str]:
     return ids
 
 
-def _category(graph: Any, concept: Any, ids: dict[Any, str], language: str) -> Category:
-    from rdflib import DCTERMS, OWL, SKOS
+def _end_of(graph: Graph, node: str) -> str:
+    if is_blank(node):
+        about = graph.about(node)
+        return min(about.texts("notation") or about.texts("preferred"), default=("", ""))[0]
+    return clean(unquote(re.split(r"[#/]", node.rstrip("#/"))[-1]))
 
-    def texts(*predicates: Any, anyway: bool = False) -> list[str]:
-        literals = [value for one in predicates for value in sorted(graph.objects(concept, one))]
-        return _in_language(literals, language) or (
-            list(map(clean, literals[:1])) if anyway else []
+
+class _Reader:
+    def __init__(self, graph: Graph, ids: dict[str, str], variant: str) -> None:
+        self._graph, self._ids, self._variant = graph, ids, variant
+        self.any_named = False
+
+    def category(self, node: str) -> Category:
+        about, kinds = self._graph.about(node), self._graph.kinds(node)
+        notation, *more_notations = sorted({text for text, _ in about.texts("notation")}) or [""]
+        labels = self._labels(about) + [Label(one, "", "hidden") for one in more_notations]
+        notes = self._sorted(about.texts("definition")) + self._sorted(about.texts("scope_note"))
+        notes += [note for part in about.parts() for note in self._sorted(part.texts("scope_note"))]
+        exact = tuple(clean(one) for one in about.values("exact") if not is_blank(one))
+        pins = {source: tuple(m for m in exact if part in m) for source, part in _PINS.items()}
+        replaced_by = self._known(about, "replaced_by")
+        return concepts.category_of(
+            self._ids[node],
+            labels,
+            notes,
+            uri=None if node.startswith(("file:", "_:")) or ":" not in node else clean(node),
+            notation=notation or None,
+            parents=self._known(about, "broader") + self._known(about, "member_of"),
+            related=self._known(about, "related"),
+            replaced_by=replaced_by,
+            retired=bool(replaced_by) or "deprecated" in kinds or _is_withdrawn(about),
+            grouping=not _GROUPING.isdisjoint(kinds),
+            exact_matches=exact,
+            close_matches=tuple(clean(one) for one in about.values("close") if not is_blank(one)),
+            pins={source: found for source, found in pins.items() if found},
         )
 
-    def related(outward: Any, inward: Any) -> tuple[str, ...]:
-        others = {*graph.objects(concept, outward), *graph.subjects(inward, concept)}
-        return tuple(sorted(ids[other] for other in others if other in ids))
+    def _labels(self, about: Description) -> list[Label]:
+        names = about.texts("preferred") or about.texts("title") or about.texts("text")
+        self.any_named |= bool(names)
+        terms = [text for part in about.parts() for text in part.texts("text")]
+        by_kind: dict[LabelKind, list[Text]] = {
+            "preferred": names,
+            "alternative": about.texts("alternative") + terms,
+            "hidden": about.texts("hidden"),
+        }
+        return [
+            Label(text, language, kind)
+            for kind, texts in by_kind.items()
+            for text, language in self._sorted(texts)
+        ]
 
-    name, *other_names = texts(SKOS.prefLabel, anyway=True) or [ids[concept]]
-    replaced_by = related(DCTERMS.isReplacedBy, DCTERMS.replaces)
-    deprecated = str(graph.value(concept, OWL.deprecated)).lower() in ("true", "1")
-    matches = sorted(map(clean, graph.objects(concept, SKOS.exactMatch)))
-    pins = {source: tuple(m for m in matches if part in m) for source, part in _MATCHES.items()}
-    return Category(
-        id=ids[concept],
-        name=name,
-        description=" ".join(texts(SKOS.definition, SKOS.scopeNote)),
-        synonyms=tuple(dict.fromkeys([*other_names, *texts(SKOS.altLabel, SKOS.hiddenLabel)])),
-        parents=related(SKOS.broader, SKOS.narrower),
-        replaced_by=replaced_by,
-        retired=deprecated or bool(replaced_by),
-        uri=None if str(concept).startswith("file:") or ":" not in concept else clean(concept),
-        pins={source: found for source, found in pins.items() if found},
+    def _sorted(self, texts: Iterable[Text]) -> list[Text]:
+        """With ISO codes for tags, in an order that the file's does not change."""
+        ordered = sorted((tag != self._variant, tag, text) for text, tag in texts)
+        return [(text, concepts.language_of(tag)) for _, tag, text in ordered]
+
+    def _known(self, about: Description, role: str) -> tuple[str, ...]:
+        return tuple(sorted(self._ids[one] for one in about.values(role) if one in self._ids))
+
+
+def _is_withdrawn(about: Description) -> bool:
+    return any(one.lower() in _TRUE for one in about.values("deprecated")) or any(
+        one.lower() in _FALSE for one in about.values("active")
     )
-
-
-def _in_language(literals: Iterable[Any], language: str) -> list[str]:
-    """Those tagged with the language or one of its regions, then those with no tag."""
-    tagged = [((getattr(one, "language", "-") or "").lower(), clean(one)) for one in literals]
-    wanted = [text for tag, text in tagged if f"{tag}-".startswith(f"{language.lower()}-")]
-    return list(filter(None, wanted + [text for tag, text in tagged if not tag]))

@@ -1,0 +1,181 @@
+"""MARC 21 authority records, in any of its serialisations."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from kbq.errors import InputError
+from kbq.formats.papers import marc_records
+from kbq.formats.schemes import concepts
+from kbq.records import Category, Label, LabelKind, match_key
+from kbq.text import UNREADABLE, Lines, clean
+
+_DELETED = "dsx"  # leader/05
+_REFERENCE_OR_SUBDIVISION, _NODE_LABEL = ("b", "c", "d", "g"), "e"  # 008/09
+_SUBDIVISIONS = "vxyz"
+_NOT_TEXT = "iw0123456789"
+_ENGLISH_THESAURI = ("0", "1", "2", "3", "5")  # the second indicator of a linking entry
+_GND_BROADER = ("obal", "obge", "obin", "obpa")
+_ADDRESS = re.compile(r"(?:\(uri\)\s*)?(https?://\S+)", re.I)
+_LANGUAGE = re.compile(r"(?:L:|[\w-]+/)([a-z]{2,3})")  # GND's $9 L:eng, and $2 yso/swe
+
+Reference = tuple[str, ...]  # to another record: its numbers, then its heading
+
+
+@dataclass(frozen=True)
+class _Authority:
+    category: Category
+    numbers: list[str]  # by which other records cite it
+    references: dict[str, list[Reference]]
+
+
+def recognises(lines: Lines) -> bool:
+    in_xml_or_json = re.search(r'<(\w+:)?(leader>|datafield )|"leader"\s*:', lines.head[:20_000])
+    return marc_records.is_binary(lines) or marc_records.is_text(lines) or bool(in_xml_or_json)
+
+
+def read(lines: Lines) -> list[Category]:
+    unit = "line" if lines.head.startswith(("<", "=")) else "record"
+    distinct, authorities = concepts.Distinct(unit), []
+    for number, record, damage in marc_records.entries(lines):
+        place = f"{unit} {number:,}"
+        if record is None:
+            raise InputError(f"{place}: {damage}.")
+        if record.leader[6] not in "z " or record.get("245"):
+            raise InputError(
+                f"{place}: this is no authority record. Load papers with `kbq ingest`."
+            )
+        if authority := _authority(record, place):
+            distinct.add(number, authority.category)
+            authorities.append(authority)
+    return _linked(list({one.category.id: one for one in authorities}.values()))
+
+
+def _authority(record: Any, place: str) -> _Authority | None:
+    """None for a record that only refers to headings, or subdivides them."""
+    kind = _control(record, "008", raw=True)[9:10]
+    main = next(_fields(record, "1"), None)
+    is_deleted = record.leader[5] in _DELETED
+    if kind in _REFERENCE_OR_SUBDIVISION or (main is not None and main.tag[1] == "8"):
+        return None
+    if not is_deleted and (main is None or not _heading(main)):
+        raise InputError(f"{place}: the record has no heading (1XX).")
+    language = concepts.language_of(next(iter(_values(record, "040", "b")), None))
+    labels = _labels(record, main, language)
+    if any(UNREADABLE in label.text for label in labels):
+        raise InputError(f"{place}: a heading has a character that its encoding does not.")
+    own = [_control(record, "001"), *_values(record, "010", "a"), *_values(record, "035", "a")]
+    numbers = list(filter(None, map(_bare_number, own)))
+    uri = next(_addresses(_values(record, "024", "a0")), None)
+    if not (numbers or uri):
+        raise InputError(f"{place}: the record has no control number (001).")
+    notes = [
+        (" ".join(map(clean, field.get_subfields("i", "a"))), language)
+        for field in record.get_fields("677", "679", "680")
+    ]
+    matches = (one for field in _fields(record, "7") for one in field.get_subfields("0", "1"))
+    category = concepts.category_of(
+        numbers[0] if numbers else uri or "",
+        labels,
+        notes,
+        order=(language, ""),
+        uri=uri,
+        retired=is_deleted,
+        grouping=kind == _NODE_LABEL,
+        close_matches=tuple(dict.fromkeys(_addresses(list(matches)))),
+    )
+    return _Authority(category, [*numbers, *filter(None, [uri])], _references(record))
+
+
+def _labels(record: Any, main: Any, language: str) -> list[Label]:
+    labels = [Label(_heading(main), language, "preferred")] if main is not None else []
+    for field in _fields(record, "4"):
+        is_hidden = field.get("w", "")[3:4] in ("a", "b", "c", "d")  # "reference not displayed"
+        kind: LabelKind = "hidden" if is_hidden else "alternative"
+        labels.append(Label(_heading(field), _language(field) or language, kind))
+    for field in _fields(record, "7"):  # the same heading in another thesaurus or language
+        its_language = _language(field) or ("en" if field.indicator2 in _ENGLISH_THESAURI else "")
+        is_name = its_language not in ("", language) and language
+        labels.append(
+            Label(_heading(field), its_language, "preferred" if is_name else "alternative")
+        )
+    return labels
+
+
+def _references(record: Any) -> dict[str, list[Reference]]:
+    references: dict[str, list[Reference]] = {}
+    for field in _fields(record, "5"):
+        code, relators = field.get("w", "")[:1], field.get_subfields("4")
+        is_broader = code == "g" or any(one in _GND_BROADER for one in relators)
+        role = "parents" if is_broader else "narrower" if code == "h" else "related"
+        cited = map(_bare_number, field.get_subfields("0"))
+        references.setdefault(role, []).append((*cited, _heading(field)))
+    if record.leader[5] in _DELETED:
+        heirs = _values(record, "682", "0") or _values(record, "682", "a")
+        references["replaced_by"] = [(_bare_number(one), one.rstrip(".")) for one in heirs]
+    return references
+
+
+def _linked(authorities: list[_Authority]) -> list[Category]:
+    """References to records that are not in the file are dropped."""
+    live_last = sorted(authorities, key=lambda one: not one.category.retired)
+    known = {match_key(one.category.name): one.category.id for one in live_last}
+    known |= {match_key(n): one.category.id for one in live_last for n in one.numbers}
+
+    def cited(authority: _Authority, role: str) -> tuple[str, ...]:
+        found = (
+            next(filter(None, (known.get(match_key(text)) for text in reference)), "")
+            for reference in authority.references.get(role, ())
+        )
+        return tuple(one for one in dict.fromkeys(found) if one and one != authority.category.id)
+
+    categories = (
+        replace(
+            one.category,
+            parents=cited(one, "parents"),
+            related=cited(one, "related"),
+            replaced_by=cited(one, "replaced_by"),
+        )
+        for one in authorities
+    )
+    below = {one.category.id: cited(one, "narrower") for one in authorities}
+    return concepts.with_narrower(categories, below)
+
+
+def _fields(record: Any, group: str) -> Iterator[Any]:
+    """The headings among the fields 1XX, 4XX, 5XX or 7XX."""
+    return (one for one in record.fields if one.tag[:1] == group and one.tag[1:] < "86")
+
+
+def _heading(field: Any) -> str:
+    text = ""
+    for code, raw in field.subfields:
+        if code not in _NOT_TEXT and (value := clean(raw)):
+            joint = "--" if code in _SUBDIVISIONS else " "
+            value = f"({value})" if code == "g" and value[0] != "(" else value  # GND's qualifier
+            text = f"{text}{joint}{value}" if text else value
+    return text
+
+
+def _language(field: Any) -> str:
+    marks = filter(None, map(_LANGUAGE.fullmatch, field.get_subfields("9", "2")))
+    return next((concepts.language_of(mark[1]) for mark in marks), "")
+
+
+def _control(record: Any, tag: str, *, raw: bool = False) -> str:
+    data = next((field.data or "" for field in record.get_fields(tag)), "")
+    return data if raw else clean(data)
+
+
+def _values(record: Any, tag: str, codes: str) -> list[str]:
+    return [clean(one) for field in record.get_fields(tag) for one in field.get_subfields(*codes)]
+
+
+def _addresses(values: list[str]) -> Iterator[str]:
+    return (found[1] for found in map(_ADDRESS.fullmatch, map(clean, values)) if found)
+
+
+def _bare_number(number: str) -> str:
+    """Without the organisation that gave it, and the spaces that pad an LCCN."""
+    return re.sub(r"^\(.*?\)|\s", "", clean(number))
