@@ -6,6 +6,7 @@ from kbq.settings import use_one_thread
 use_one_thread()
 
 import pytest  # noqa: E402
+import stamina  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 from tests import servers  # noqa: E402
@@ -19,6 +20,12 @@ def need(present, what):
     """Skip where something is missing, except in CI, which installs it."""
     if not present:
         (pytest.fail if os.environ.get("KBQ_TESTS_NEED_SERVICES") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture
+def no_back_off():
+    with stamina.set_testing(True, attempts=100, cap=True):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -88,14 +88,15 @@ class Postgres:
 class Redis:
     """Keeps nothing on disk, so it comes back empty."""
 
-    def __init__(self):
+    def __init__(self, *options):
+        self._options = options
         self.port = free_port()
         self.password = secrets.token_hex(8)
         self.url = f"redis://:{self.password}@127.0.0.1:{self.port}/0"
         self.start()
 
     def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", *self._options]
         self.process = subprocess.Popen(
             ["redis-server", *options, "--requirepass", self.password], stdout=subprocess.DEVNULL
         )
@@ -104,6 +105,12 @@ class Redis:
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+    close = stop
+
+    def keys(self):
+        with redis.Redis.from_url(self.url) as client:
+            return client.keys()
 
     def _answers(self):
         try:
@@ -116,6 +123,7 @@ class Redis:
 @contextmanager
 def web_server(answer):
     """`answer` turns a request's parameters into a body, or into (status, headers, body).
+    With None, the server hangs up.
 
     Yields the address, and the list of requests so far.
     """
@@ -126,6 +134,8 @@ def web_server(answer):
             parameters = dict(parse_qsl(urlsplit(self.path).query, keep_blank_values=True))
             requests.append(parameters | {"agent": self.headers["User-Agent"]})
             reply = answer(parameters)
+            if reply is None:
+                return
             status, headers, body = reply if isinstance(reply, tuple) else (200, {}, reply)
             self.send_response(status)
             for header in headers.items():

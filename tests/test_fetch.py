@@ -7,6 +7,8 @@ from tests.servers import web_server
 
 LAGGED = (200, {"Retry-After": "0"}, {"error": {"code": "maxlag", "info": "Waiting"}})
 
+pytestmark = pytest.mark.usefixtures("no_back_off")
+
 
 def test_wikipedia_is_asked_politely_in_batches_and_to_the_end(embedded):
     embedded.load_scheme("id,name,wikipedia\na,A,Stars\nb,B,Cell\n")
@@ -40,6 +42,19 @@ def test_a_refusal_is_named(embedded, reply, cause):
     embedded.load_scheme()
     with web_server(lambda _: reply) as (url, _):
         assert cause in embedded.error("kb", "fetch", "--url", url)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [{"error": {"code": "cirrussearch-too-busy-error"}}, (500, {}, "Oops"), None, '{"query": {"s'],
+    ids=["busy search", "500", "hang-up", "cut off"],
+)
+def test_a_passing_fault_does_not_end_a_fetch(embedded, fault):
+    embedded.load_scheme("id,name,wikipedia\na,A,Star\n")
+    star = {"query": {"pages": {"1": {"title": "Star", "extract": "A star is a ball of plasma."}}}}
+    replies = [(200, {"Retry-After": "0"}, fault) if isinstance(fault, dict) else fault, star]
+    with web_server(lambda _: replies.pop(0)) as (url, _):
+        assert embedded.ask("kb", "fetch", "--url", url)["entities"] == 1
 
 
 def test_a_silent_server_is_given_up(embedded):

@@ -13,8 +13,6 @@ from tests.release_interface import commands
 
 ROOT = Path(__file__).parents[1]
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]+")
-# These still name flags, which the CLI shows as they are.
-EXEMPT = ("kbq/cli/", "kbq/knowledge/")
 
 
 def texts_in(source):
@@ -48,7 +46,7 @@ def texts():
 def test_no_message_below_the_cli_names_a_flag(texts):
     (sample,) = texts_in('m = f"Use --model, or run `kbq embed --encoder {kind} --refit`."')
     assert flags_in(sample) == ["--model"]
-    assert [one for one in texts if flags_in(one[1]) and not one[0].startswith(EXEMPT)] == []
+    assert [one for one in texts if flags_in(one[1]) and not one[0].startswith("kbq/cli/")] == []
 
 
 def test_every_option_that_a_message_names_exists(texts):

@@ -60,10 +60,10 @@ def rehearse(tx: Tx, names: Sequence[str], params: IngestParams) -> tuple[int, B
             if file.url:
                 for batch in islice(_harvest(file.url, params, None, checkpoint, lambda: None), 1):
                     _store(tx, intake, batch, file, checkpoint)
-                continue
-            with documents.opened(Path(name), params.format) as stream:
-                for batch in _read(stream, params, checkpoint):
-                    _store(tx, intake, batch, file, checkpoint)
+            else:
+                with documents.opened(Path(name), params.format) as stream:
+                    for batch in _read(stream, params, checkpoint):
+                        _store(tx, intake, batch, file, checkpoint)
             _check_usable(tx, job.id, file, checkpoint)
     return job.id, begun
 
@@ -122,9 +122,8 @@ def _load(
         with context.writing() as tx:
             _store(tx, intake, batch, file, checkpoint)
             context.checkpoint(tx, to_json(checkpoint), stream.consumed)
-    if not file.url:
-        with context.db.read() as tx:
-            _check_usable(tx, context.job.id, file, checkpoint)
+    with context.db.read() as tx:
+        _check_usable(tx, context.job.id, file, checkpoint)
 
 
 def _intake(job: Job, step_id: int, file: PaperSource) -> Intake:
@@ -203,9 +202,11 @@ def _store(
 
 
 def _check_usable(tx: Tx, job_id: int, file: PaperSource, checkpoint: Checkpoint) -> None:
-    if not checkpoint.totals.items:
+    totals = checkpoint.totals
+    if not totals.items and not file.url:  # a repository may have nothing new
         raise InputError("the file has no records.")
-    if checkpoint.totals.items == checkpoint.totals.rejected:
+    # Nor do a repository's notices of deletion show that its records can be read.
+    if totals.rejected and totals.rejected == (totals.read if file.url else totals.items):
         (first,) = rejects.of_job(tx, job_id, 1, file.name)
         place = f"{checkpoint.layout.unit.capitalize()} {first.line:,}"
         raise InputError(f"no record is usable. {place}: {first.cause}.")

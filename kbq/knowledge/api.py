@@ -8,9 +8,18 @@ import orjson
 
 from kbq.errors import KbqError
 from kbq.records import Json
-from kbq.web import Client, Reply
+from kbq.web import Client, PassingError, Reply
 
-_BUSY_ERRORS = ("maxlag", "ratelimited")
+# How their codes start. They come with the status 200.
+_PASSING_ERRORS = (
+    "maxlag",
+    "ratelimited",
+    "readonly",
+    "cirrussearch-too-busy-error",
+    "cirrussearch-backend-error",
+    "internal_api_error_",
+)
+_PAUSE_SECONDS = 5  # what MediaWiki's maxlag manual asks for
 
 
 class ApiError(KbqError):
@@ -21,9 +30,7 @@ class ApiError(KbqError):
 
 class Api(Client):
     def get(self, **parameters: Any) -> Json:
-        reply = self._parsed(
-            self.ask(parameters | {"format": "json", "maxlag": 5}, self._is_lagged)
-        )
+        reply = self.ask(parameters | {"format": "json", "maxlag": 5}, self._parsed)
         if "error" in reply:
             raise ApiError(self.url, reply["error"])
         return reply
@@ -37,22 +44,22 @@ class Api(Client):
                 return
             position = reply["continue"]
 
-    def _is_lagged(self, reply: Reply) -> bool:
-        """Lag is reported with the status 200."""
-        return self._parsed(reply).get("error", {}).get("code") in _BUSY_ERRORS
-
     def _parsed(self, reply: Reply) -> Json:
         if reply.status == httpx.codes.FORBIDDEN:
-            raise KbqError(f"{self.url} refused access. Say who you are with --contact.")
+            raise KbqError(f"{self.url} refused access. Say who you are with `contact=`.")
         try:
             value = orjson.loads(reply.content) if reply.status == httpx.codes.OK else None
         except ValueError:
+            if reply.content.startswith(b"{"):
+                raise PassingError("sent a reply that is cut off") from None
             value = None
         if not isinstance(value, dict) or not isinstance(value.get("error", {}), dict):
             raise KbqError(
                 f"{self.url} did not answer as a MediaWiki API does (status {reply.status}). "
-                "--url usually ends in /w/api.php."
+                "`url=` usually ends in /w/api.php."
             )
+        if (code := str(value.get("error", {}).get("code"))).startswith(_PASSING_ERRORS):
+            raise PassingError(f"is busy ({code})", _PAUSE_SECONDS)
         return value
 
 

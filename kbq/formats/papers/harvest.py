@@ -3,20 +3,25 @@
 import io
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from datetime import date, timedelta
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from kbq.errors import InputError
+from kbq.errors import InputError, KbqError, UnavailableError
 from kbq.formats.papers import oai
 from kbq.formats.papers.layouts import Columns
 from kbq.formats.papers.source import Source
 from kbq.records import Item
 from kbq.text import Lines
-from kbq.web import Client
+from kbq.web import Client, PassingError, Reply
 
 _TIMEOUT_SECONDS = 180  # a large repository takes minutes over a page
 _ARXIV_PAUSE_SECONDS = 3  # as its terms of use ask
+# DSpace shows an item only after its next indexing, under the date on which it was changed.
+_OVERLAP = timedelta(days=7)
+_RESTARTS = 3
 
 
 class Page(NamedTuple):
@@ -32,23 +37,33 @@ def pages(
     parts = urlsplit(url)
     first = {"metadataPrefix": "oai_dc", **dict(parse_qsl(parts.query)), "verb": "ListRecords"}
     if since and "until" not in first:
-        first["from"] = since
+        with suppress(ValueError, OverflowError):  # the repository's clock gave no real day
+            earlier = date.fromisoformat(since) - _OVERLAP
+            first["from"] = max(earlier.isoformat(), first.get("from", ""))
     address = parts._replace(query="", fragment="").geturl()
     with closing(Client(address, None, _TIMEOUT_SECONDS, on_pause)) as client:
-        may_restart, last = True, Page([], "", "")
+        restarts, seen = 0, set[int]()
         while True:
             # A resumption token excludes every other argument.
             arguments = {"verb": "ListRecords", "resumptionToken": token} if token else first
             try:
-                page = _page(client, arguments, columns)
+                page = client.ask(arguments, partial(_page, columns, bool(token or restarts)))
             except oai.ProtocolError as error:
-                if error.code != "badResumptionToken" or not may_restart:
+                if error.code != "badResumptionToken" or not token:
                     raise
-                token, may_restart = "", False  # it has expired; loading again does no harm
+                if restarts == _RESTARTS:
+                    raise InputError(
+                        "the repository keeps forgetting its place in the list "
+                        "(badResumptionToken). Harvest it in parts, with set, from or until."
+                    ) from error
+                # It has expired. Loading the first pages again does no harm.
+                token, restarts, seen = "", restarts + 1, set()
                 continue
-            if page.token and page[:2] == last[:2]:
+            except UnavailableError as error:  # a job would take it for the database, and repeat
+                raise KbqError(f"{error} `kbq jobs retry` goes on from this page.") from error
+            if (content := hash((page.token, *(item.text for item in page.items)))) in seen:
                 raise InputError("the repository keeps sending the same page.")
-            last = page
+            seen.add(content)
             yield page
             if not (token := page.token):
                 return
@@ -56,13 +71,20 @@ def pages(
                 time.sleep(_ARXIV_PAUSE_SECONDS)
 
 
-def _page(client: Client, arguments: dict[str, str], columns: Columns) -> Page:
-    answer, reply = client.ask(arguments), oai.Reply()
-    lines = Lines(io.BufferedReader(io.BytesIO(answer.content)), "utf-8")  # as the protocol says
-    items = list(oai.read(Source(lines, columns), reply)) if oai.recognises(lines) else []
-    if not reply.is_oai:
-        raise InputError(
-            f"this is no OAI-PMH repository (status {answer.status}). Give its base address; "
-            "to load a file, download it first."
-        )
-    return Page(items, reply.token, reply.date)
+def _page(columns: Columns, is_repository: bool, answer: Reply) -> Page:
+    reply = oai.Reply()
+    try:
+        lines = Lines(io.BufferedReader(io.BytesIO(answer.content)), "utf-8")  # by the protocol
+        items = list(oai.read(Source(lines, columns), reply)) if oai.recognises(lines) else []
+    except InputError as error:
+        if isinstance(error, oai.ProtocolError) or not (reply.is_oai or is_repository):
+            raise
+        raise PassingError(f"sent a damaged page ({str(error).rstrip('.')})") from error
+    if reply.is_oai:
+        return Page(items, reply.token, reply.date)
+    if is_repository:  # such as a notice of maintenance
+        raise PassingError(f"sent something else than the next page (status {answer.status})")
+    raise InputError(
+        f"this is no OAI-PMH repository (status {answer.status}). Give its base address; "
+        "to load a file, download it first."
+    )
