@@ -30,7 +30,8 @@ def status(app: App, check: bool, max_model_age: float | None, max_backlog: int 
     state = app.service.operations.check(max_model_age=max_model_age, max_backlog=max_backlog)
     app.show(state, _print_check)
     if state.problems:
-        raise KbqError(" ".join(state.problems))
+        way_out = ["`kbq jobs retry ID` goes on with a job, and `kbq jobs cancel ID` gives it up."]
+        raise KbqError(" ".join(state.problems + way_out * bool(state.failed_jobs)))
 
 
 def _print_check(state: Status) -> None:

@@ -102,6 +102,13 @@ def last_lease(tx: Tx, job_id: int) -> datetime | None:
     return moment
 
 
+def expect_claims(tx: Tx, job_id: int) -> None:
+    """A sign of life from a job whose steps nobody has had the time to claim."""
+    first = select(func.min(_step.id)).where(_step.job_id == job_id, _step.state == State.QUEUED)
+    waiting = update(job_steps).where(_step.id == first.scalar_subquery())
+    tx.execute(waiting.values(lease_until=now(tx)))
+
+
 def reopen(tx: Tx, job_id: int) -> None:
     """Queue every step that is not done. Checkpoints stay."""
     left = update(job_steps).where(_step.job_id == job_id, _step.state != State.DONE)

@@ -23,7 +23,6 @@ from kbq.results.jobs import (
     TrainedModel,
 )
 
-_ABANDONED = "The command that ran this job was stopped."
 _RESULTS: dict[str, type[JobResult]] = {
     "ingest": Ingested,
     "embed": Embedded,
@@ -66,7 +65,7 @@ def brief(tx: Tx, job: Job) -> JobSummary:
         job=job.id,
         kind=job.kind,
         state=state,
-        error=job.error if state == job.state else _ABANDONED,
+        error=job.error if state == job.state else ledger.ABANDONED,
         created_at=job.created_at,
         started_at=job.started_at,
         finished_at=job.finished_at,

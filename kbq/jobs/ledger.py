@@ -18,6 +18,7 @@ MAX_LOSSES = 3
 _PREPARED = "prepared"  # a job's stage until its first one is planned
 # Covers the moments between an embedded command's steps, when it holds no lease.
 _GRACE = timedelta(seconds=10)
+ABANDONED = "The command that ran this job was stopped."
 
 
 class AlreadyRunningError(ConflictError):
@@ -84,9 +85,12 @@ def give_back(tx: Tx, step: Step, cause: str) -> None:
 
 
 def cancel(tx: Tx, job_id: int) -> None:
+    """Cancelling a failed job gives it up, so that monitors stop reporting it."""
     job = get(tx, job_id, lock=True)
-    if not job.unfinished and job.state != State.CANCELLED:
+    if job.state == State.DONE:
         raise ConflictError(f"Job {job_id} has already ended ({job.state}).")
+    if job.state == State.FAILED:
+        jobs.change(tx, job_id, state=State.CANCELLED)
     jobs.end(tx, job_id, State.CANCELLED)
 
 
@@ -104,6 +108,7 @@ def retry(tx: Tx, job_id: int, *, embedded: bool) -> Job:
     job = jobs.change(tx, job_id, state=State.QUEUED, embedded=embedded, **fresh)
     if not waiting_for(tx, job):
         carry_on(tx, job)
+    steps.expect_claims(tx, job_id)
     return get(tx, job_id)
 
 
@@ -116,11 +121,20 @@ def state_of(tx: Tx, job: Job) -> str:
     return job.state
 
 
+def goes_on(tx: Tx, job: Job) -> bool:
+    """For whoever acts on the answer. A job taken for dead is ended, in case it is only slow."""
+    if job.unfinished and state_of(tx, job) == State.FAILED:
+        error = f"{ABANDONED} Or it was silent for so long that other work took its place."
+        jobs.end(tx, job.id, State.FAILED, error=error)
+        return False
+    return job.unfinished
+
+
 def _refuse_second_retrain(tx: Tx, scheme: str, own_id: int | None) -> None:
     jobs.lock_submissions(tx)
     for job in (*jobs.unfinished(tx, embedded=True), *jobs.unfinished(tx, embedded=False)):
         rival = _retrained_scheme(job) == scheme and job.id != own_id
-        if rival and state_of(tx, job) != State.FAILED:
+        if rival and goes_on(tx, job):
             raise AlreadyRunningError(job.id, scheme)
 
 
@@ -139,6 +153,7 @@ def _advance(tx: Tx, job: Job) -> None:
     for stage in ahead:
         if work := stage.plan(tx, job):
             steps.add(tx, job.id, stage.name, stage.queue, work)
+            steps.expect_claims(tx, job.id)
             jobs.change(tx, job.id, stage=stage.name)
             return
     jobs.end(tx, job.id, State.DONE, result=to_json(kind.summarise(tx, job)))

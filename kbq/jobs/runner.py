@@ -80,6 +80,8 @@ def _compute_and_commit(context: Context) -> None:
     step = context.step
     commit = kind_of(context.job.kind).stage(step.name).run(context)
     with context.writing() as tx:
+        if not steps.still_wanted(tx, step, embedded=context.job.embedded):
+            raise Stopped  # what it worked on may have been deleted since
         result = commit(tx)
         done = {"result": result, "done": step.total, "finished_at": now(tx)}
         steps.change_own(tx, step, state=State.DONE, **done)

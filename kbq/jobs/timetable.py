@@ -16,7 +16,7 @@ from kbq.errors import BadInputError, KbqError, NotFoundError, closest
 from kbq.jobs import ledger
 from kbq.jobs.parameters import ClassifyParams, IngestParams, RetrainParams
 from kbq.json_values import from_json, to_json
-from kbq.results.jobs import UNFINISHED, ScheduleRemoval, ScheduleSummary, State
+from kbq.results.jobs import ScheduleRemoval, ScheduleSummary, State
 from kbq.settings import hide_passwords
 
 Scheduled: TypeAlias = RetrainParams | ClassifyParams | IngestParams
@@ -84,7 +84,8 @@ def fire_due(db: Database, *, embedded: bool) -> Iterator[int]:
         with db.write() as tx:
             following = next_run(schedule.cron, schedule.time_zone, now(tx))
             fires = schedules.advance(tx, schedule, following)
-            if not fires or _last_state(tx, schedule) in UNFINISHED:
+            last = schedule.last_job_id
+            if not fires or (last and ledger.goes_on(tx, ledger.get(tx, last))):
                 continue
             job_id = _submit(tx, schedule, embedded=embedded)
             schedules.record_job(tx, schedule.id, job_id)

@@ -1,6 +1,20 @@
 """The state of the library and of its jobs, at a glance."""
 
-from kbq.db import embeddings, entities, jobs, labels, models, papers, predictions, schemes, workers
+import os
+from typing import NamedTuple
+
+from kbq.db import (
+    embeddings,
+    entities,
+    jobs,
+    labels,
+    models,
+    papers,
+    predictions,
+    schemes,
+    steps,
+    workers,
+)
 from kbq.db.engine import Tx, now
 from kbq.errors import KbqError
 from kbq.jobs import describing, timetable
@@ -11,6 +25,20 @@ from kbq.results.jobs import UNFINISHED, JobSummary, State
 from kbq.results.status import EncoderStatus, SchemeStatus, Status
 
 _RECENT_JOBS = 200
+
+
+class _Task(NamedTuple):
+    kind: str
+    source: str  # a file or an address
+    scheme: str = ""  # empty if none was named
+    collection: str | None = None
+
+    def covers(self, other: "_Task") -> bool:
+        return (
+            self[:2] == other[:2]
+            and other.scheme in ("", self.scheme)
+            and self.collection in (None, other.collection)
+        )
 
 
 def status_of(tx: Tx, database: str, broker: str | None) -> Status:
@@ -29,7 +57,7 @@ def status_of(tx: Tx, database: str, broker: str | None) -> Status:
         entities=entities.counts(tx),
         workers=workers.alive(tx),
         unfinished_jobs=[job for _, job in recent if job.state in UNFINISHED],
-        failed_jobs=_unmended_failures(recent),
+        failed_jobs=_unmended_failures(tx, recent),
         overdue_schedules=[one for one in timetable.listing(tx) if one.overdue],
     )
 
@@ -73,14 +101,23 @@ def _scheme(tx: Tx, row: schemes.SchemeRow, total: int) -> SchemeStatus:
     )
 
 
-def _unmended_failures(newest_first: list[tuple[Json, JobSummary]]) -> list[JobSummary]:
-    """A failure counts until a later job of its kind, scheme and addresses is done."""
-    mended, failures = set(), []
+def _unmended_failures(tx: Tx, newest_first: list[tuple[Json, JobSummary]]) -> list[JobSummary]:
+    """A failure counts until later jobs have done all that it left undone."""
+    done, failures = list[_Task](), []
     for params, job in newest_first:
-        task = (job.kind, *(file["url"] for file in params.get("files", ()) if "url" in file))
-        scheme = match_key(params.get("scheme") or "")
         if job.state == State.DONE:
-            mended |= {(task, scheme), (task, "")}
-        elif job.state == State.FAILED and (task, scheme) not in mended:
-            failures.append(job)
+            done += _tasks(job.kind, params)
+        elif job.state == State.FAILED:
+            # An ingest has a step for each file, in order.
+            read = len(steps.of_job(tx, job.job, State.DONE)) if job.kind == "ingest" else 0
+            left = _tasks(job.kind, params)[read:]
+            if not all(any(later.covers(task) for later in done) for task in left):
+                failures.append(job)
     return failures
+
+
+def _tasks(kind: str, params: Json) -> list[_Task]:
+    if kind == "ingest":
+        return [_Task(kind, os.path.normpath(file["name"])) for file in params["files"]]
+    collection = params.get("collection") if kind == "classify" else None
+    return [_Task(kind, "", match_key(params.get("scheme") or ""), collection)]
