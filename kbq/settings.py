@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from kbq.errors import KbqError
 
 _PASSWORDS = re.compile(r"(://[^:/@\s]*:)\S*(?=@)|(password=)[^&\s]*", re.IGNORECASE)
+_TOKENS = re.compile(r"kbq_[0-9a-f]{40,}")
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -40,7 +41,8 @@ class Settings:
 
 
 def hide_passwords(text: str) -> str:
-    return _PASSWORDS.sub(r"\1\2***", text)
+    """And users' tokens."""
+    return _TOKENS.sub("kbq_***", _PASSWORDS.sub(r"\1\2***", text))
 
 
 def use_one_thread() -> None:

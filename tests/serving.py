@@ -6,8 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 import httpx
 
 from kbq.http.options import Options
-from kbq.http.server import Server
-from kbq.service import Service
+from kbq.http.server import Server, service_for
 from kbq.settings import Settings
 from tests.servers import eventually
 
@@ -38,8 +37,7 @@ class Site:
 @contextmanager
 def serving(library, **options):
     """In a thread of this process. `options` are those of `kbq.http.options.Options`."""
-    environment = dict(library.environment)
-    with closing(Service(Settings.from_environment(environment))) as service:
+    with closing(service_for(Settings.from_environment(library.environment))) as service:
         server = Server(service, Options(port=0, **options))
         thread = threading.Thread(target=server.run, args=[[server.socket]], daemon=True)
         thread.start()

@@ -215,10 +215,27 @@ class Library:
         models, scheme = self._service.models, self._scheme
         return _json(models.evaluate(scheme=scheme, collection=collection, model=model, wait=True))
 
-    def suggest(self, text: str, *, model: int | None = None, explain: bool = False) -> Json:
-        """Rank the categories for a text. Nothing is stored."""
-        tags = self._service.tags
-        return _json(tags.suggest(text, scheme=self._scheme, model=model, explain=explain))
+    def suggest(
+        self,
+        text: str,
+        *,
+        model: int | None = None,
+        limit: int | None = None,
+        threshold: float = 0,
+        language: str | None = None,
+        explain: bool = False,
+    ) -> Json:
+        """Rank the categories for a text, with their names in `language`. Nothing is stored."""
+        found = self._service.tags.suggest(
+            text,
+            scheme=self._scheme,
+            model=model,
+            limit=limit,
+            threshold=threshold,
+            language=language,
+            explain=explain,
+        )
+        return _json(found)
 
     def predictions(
         self, *, collection: str | None = None, model: int | None = None

@@ -24,11 +24,21 @@ _COMMANDS = (
     "suggest 'An index that speeds up queries on large tables'",
     "status",
 )
+_BEFORE_SERVING = (
+    "ingest incoming.csv --collection incoming",
+    "models precision 0.9",
+    "classify --collection incoming",
+    "users add demo --role admin",
+)
 
 
 @click.command()
-def demo() -> None:
+@click.option("--serve", is_flag=True, help="Then serve the example, with papers to review.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="For --serve.")
+def demo(serve: bool, port: int | None) -> None:
     """Run the whole pipeline on a small example, offline and in a scratch database."""
+    if port is not None and not serve:
+        raise click.UsageError("--port needs --serve.")
     click.echo(
         "The example's papers and labels are model-written, and few. They show the commands;\n"
         "their accuracy says nothing about real papers."
@@ -36,10 +46,17 @@ def demo() -> None:
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch), _without_settings():
         for path in EXAMPLE.iterdir():
             shutil.copyfile(path, path.name)
-        for command in _COMMANDS:
-            click.secho(f"\n$ kbq {command}", bold=True)
-            cli.main(shlex.split(command), prog_name="kbq", standalone_mode=False)
+        for command in _COMMANDS + (_BEFORE_SERVING if serve else ()):
+            _run(command)
+        if serve:
+            click.echo("\nOpen the address below, and sign in with the token above. Ctrl-C stops.")
+            _run("serve" if port is None else f"serve --port {port}")
     click.echo("\nThe scratch database is gone. Start yours with `kbq categories load FILE`.")
+
+
+def _run(command: str) -> None:
+    click.secho(f"\n$ kbq {command}", bold=True)
+    cli.main(shlex.split(command), prog_name="kbq", standalone_mode=False)
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """A ranking of categories, for people."""
 
+from collections.abc import Sequence
+
 from kbq.cli import display
 from kbq.cli.display import Percent
 from kbq.records import Evidence
 from kbq.results.tags import RankedCategory
 
-_SHOWN = 5
+SHOWN = 5
 
 
 def _in_words(evidence: Evidence) -> str:
@@ -15,7 +17,10 @@ def _in_words(evidence: Evidence) -> str:
 
 
 def print_ranking(
-    ranking: list[RankedCategory], tags: list[str], evidence: dict[str, Evidence]
+    ranking: Sequence[RankedCategory],
+    tags: list[str],
+    evidence: dict[str, Evidence],
+    shown: int | None = SHOWN,
 ) -> None:
     # Where subjects are equal, or each paper has but one, the two chances are the same.
     chances = 1 + any(one.score != one.confidence for one in ranking)
@@ -29,7 +34,7 @@ def print_ranking(
                 one.category in tags or None,
             )
             for place, one in enumerate(ranking)
-            if place < _SHOWN or one.category in tags
+            if shown is None or place < shown or one.category in tags
         ),
     )
     reasons = {category: _in_words(found) for category, found in evidence.items()}

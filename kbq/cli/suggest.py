@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from kbq.cli import display
-from kbq.cli.app import App, model_option, reports, scheme_option
-from kbq.cli.rankings import print_ranking
+from kbq.cli.app import NAME, NUMBER, App, model_option, reports, scheme_option
+from kbq.cli.rankings import SHOWN, print_ranking
 from kbq.results.tags import Suggestions
 
 
@@ -14,16 +14,24 @@ from kbq.results.tags import Suggestions
 @click.argument("text")
 @scheme_option
 @model_option
+@click.option("--limit", type=NUMBER, metavar="N", help="At most so many. 0 lists all.")
+@click.option("--threshold", type=float, metavar="T", default=0.0, help="The least score, 0 to 1.")
+@click.option("--language", type=NAME, metavar="L", help="Of the names. Default: the scheme's.")
 @click.option("--explain", is_flag=True, help="Name the words and entities behind each tag.")
 @reports
 def suggest(app: App, text: str, **options: Any) -> None:
     """Suggest categories for TEXT, or for standard input if TEXT is -. Nothing is stored."""
     if text == "-":
         text = click.open_file("-", errors="replace").read()
-    app.show(app.service.tags.suggest(text, **options), _print_suggestion)
+    shown = SHOWN if options["limit"] is None and not options["threshold"] else None
+    app.show(app.service.tags.suggest(text, **options), lambda found: _print(found, shown))
 
 
-def _print_suggestion(suggestion: Suggestions) -> None:
-    if suggestion.reason:
-        display.say(f"No suggestion: {suggestion.reason}.")
-    print_ranking(suggestion.ranking, suggestion.categories, suggestion.evidence or {})
+def _print(found: Suggestions, shown: int | None) -> None:
+    if not found.ranking:
+        abstained = found.status == "abstained"
+        display.say(f"No suggestion: {found.reason if abstained else 'none reaches --threshold'}.")
+        return
+    print_ranking(found.ranking, found.categories, found.evidence or {}, shown)
+    if found.reason:
+        display.say(f"A person should check these: {found.reason}.")

@@ -68,6 +68,13 @@ def active(tx: Tx, scheme_id: int) -> ModelRow | None:
     return next(iter(_fetch(tx, models.c.scheme_id == scheme_id, models.c.state == "active")), None)
 
 
+def stamp_of_active(tx: Tx, scheme_id: int) -> tuple[object, ...]:
+    """All that can change in the active model's row, which is far quicker to read."""
+    query = select(models.c.id, models.c.target, models.c.promoted_at)
+    found = query.where(models.c.scheme_id == scheme_id, models.c.state == "active")
+    return tuple(tx.execute(found).first() or ())
+
+
 def all_models(tx: Tx) -> list[ModelRow]:
     return _fetch(tx)
 

@@ -1,12 +1,13 @@
 """Who is asking, and what they may do. A route takes a `Reader`, a `Reviewer` or an `Admin`."""
 
+import hashlib
 import math
 import threading
 import time
 from collections.abc import Callable
 from typing import Annotated
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
@@ -23,10 +24,15 @@ Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
 class FailedSignIns:
-    """The times of each address's latest wrong tokens."""
+    """The times of each address's latest wrong tokens.
+
+    A token that has worked from an address goes on working, so that one wrongly set up client
+    does not shut out all who share its address.
+    """
 
     def __init__(self) -> None:
         self._times: TTLCache[str, list[float]] = TTLCache(10_000, SIGN_IN_WINDOW_SECONDS)
+        self._proven: LRUCache[tuple[str, bytes], bool] = LRUCache(10_000)
         self._lock = threading.Lock()
 
     def add(self, address: str) -> None:
@@ -34,12 +40,21 @@ class FailedSignIns:
             times = [*self._times.get(address, []), time.monotonic()]
             self._times[address] = times[-MAX_FAILED_SIGN_INS:]
 
-    def seconds_to_wait(self, address: str) -> int:
+    def prove(self, address: str, token: str) -> None:
         with self._lock:
-            times = self._times.get(address, [])
+            self._proven[address, _digest(token)] = True
+
+    def seconds_to_wait(self, address: str, token: str) -> int:
+        with self._lock:
+            is_proven = (address, _digest(token)) in self._proven
+            times = [] if is_proven else self._times.get(address, [])
         if len(times) < MAX_FAILED_SIGN_INS:
             return 0
         return max(0, math.ceil(times[0] + SIGN_IN_WINDOW_SECONDS - time.monotonic()))
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.encode(errors="replace")).digest()
 
 
 def service_of(request: Request) -> Service:
@@ -107,10 +122,11 @@ def sign_out(request: Request, response: Response) -> None:
 def _owner_of(request: Request, token: str) -> User:
     failures: FailedSignIns = request.app.state.failed_sign_ins
     address = request.client.host if request.client else ""
-    if seconds := failures.seconds_to_wait(address):
+    if seconds := failures.seconds_to_wait(address, token):
         detail = f"Too many wrong tokens came from this address. Try again in {seconds} seconds."
         raise HTTPException(429, detail, {"Retry-After": str(seconds)})
     if user := service_of(request).users.with_token(token):
+        failures.prove(address, token)
         return user
     failures.add(address)
     raise HTTPException(401, "That token is not known. An admin can give you one.", _CHALLENGE)

@@ -10,7 +10,8 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from kbq.errors import BadInputError, ConflictError, KbqError, NotFoundError, UnavailableError
-from kbq.http.logs import hide_secrets, log
+from kbq.http.logs import log
+from kbq.settings import hide_passwords
 
 MEDIA_TYPE = "application/problem+json"
 _FOR_PROGRAMS = ("v1", "api", "health", "metrics", "openapi.json")
@@ -36,11 +37,14 @@ def install(app: FastAPI, error_page: ErrorPage) -> None:
 
 def answer(request: Request, error: Exception) -> Response:
     status, detail, headers = _describe(error)
+    door = request.scope["path"].strip("/").partition("/")[0]
+    if door == "api" and isinstance(error, BadInputError):
+        status = 409  # there, 400 is for what does not fit the OpenAPI description
     # A detail may quote the request, which can hold half of a surrogate pair.
-    detail = hide_secrets(detail)[:_DETAIL_CHARACTERS].encode(errors="replace").decode()
+    detail = hide_passwords(detail)[:_DETAIL_CHARACTERS].encode(errors="replace").decode()
     problem = Problem(status, HTTPStatus(status).phrase, detail)
     response: Response
-    if request.scope["path"].strip("/").partition("/")[0] in _FOR_PROGRAMS:
+    if door in _FOR_PROGRAMS:
         body = {"type": "about:blank", **asdict(problem)}
         response = JSONResponse(body, status, media_type=MEDIA_TYPE)
     else:

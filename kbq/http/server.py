@@ -1,5 +1,6 @@
 """Listens, and serves until stopped."""
 
+import signal
 import socket
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -16,6 +17,8 @@ from kbq.service.backend import Listener
 from kbq.settings import Settings
 
 _GRACE_SECONDS = 10
+# Longer than clients and proxies keep a connection, or one could close under their next request.
+_KEEP_ALIVE_SECONDS = 75
 
 
 class Server(uvicorn.Server):
@@ -33,22 +36,28 @@ class Server(uvicorn.Server):
             access_log=False,
             proxy_headers=False,  # the guard reads them
             server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         super().__init__(config)
 
 
+def service_for(settings: Settings) -> Service:
+    return Service(settings, Listener(note=log.info, warn=log.warning), in_background=True)
+
+
 def run(settings: Settings, options: Options, on_ready: Callable[[str], None]) -> None:
     """Until SIGTERM or Ctrl-C."""
-    with closing(Service(settings, Listener(note=log.info, warn=log.warning))) as service:
+    with closing(service_for(settings)) as service, suppress(KeyboardInterrupt):
         service.connect()
         server = Server(service, options)
         worker_module("logs").log_to_stderr()
         if not service.users.listing():
             log.warning("There are no users yet. Add one with `kbq users add NAME --role admin`.")
+        # Uvicorn raises the signal again once it has stopped, which would skip the cleaning up.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         on_ready(server.url)
-        with suppress(KeyboardInterrupt):
-            server.run([server.socket])
+        server.run([server.socket])
 
 
 def _listen(options: Options) -> socket.socket:

@@ -30,7 +30,7 @@ def run_job(db: Database, settings: Settings, job_id: int) -> None:
             if processes > 1:
                 _run_side_by_side(db, settings, job_id, waiting, processes)
             elif waiting:
-                run_step(db, waiting[0], _name(), settings.lease_seconds, embedded=True)
+                run_step(db, waiting[0], own_name(), settings.lease_seconds, embedded=True)
             else:
                 time.sleep(0.2)  # another command has taken the job over
     except KeyboardInterrupt:
@@ -52,7 +52,7 @@ def _waiting_steps(db: Database, job_id: int) -> list[int] | None:
 def _run_side_by_side(
     db: Database, settings: Settings, job_id: int, step_ids: list[int], processes: int
 ) -> None:
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _set_up_child)
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), set_up_child)
     try:
         list(pool.map(partial(_run_in_child, settings), step_ids))
     except BrokenProcessPool:
@@ -66,7 +66,7 @@ def _end(db: Database, job_id: int, state: State, error: str | None = None) -> N
         jobs.end(tx, job_id, state, error=error)
 
 
-def _set_up_child() -> None:
+def set_up_child() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command decides what Ctrl-C means
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
@@ -79,11 +79,11 @@ def _exit_with_parent() -> None:
 
 def _run_in_child(settings: Settings, step_id: int) -> None:
     db = _child_database(settings.database_url)
-    run_step(db, step_id, _name(), settings.lease_seconds, embedded=True)
+    run_step(db, step_id, own_name(), settings.lease_seconds, embedded=True)
 
 
 _child_database = cache(Database)
 
 
-def _name() -> str:
+def own_name() -> str:
     return f"{os.getpid()}@{socket.gethostname()}"

@@ -1,6 +1,7 @@
 """Schemes and their categories."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from kbq.json_values import optional
 
@@ -76,6 +77,18 @@ class SchemeLoad:
     languages: list[str]  # of the file's labels, where it names them
     changes: list[CategoryChange]
     warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SchemeOverview:
+    scheme: str
+    categories: int
+    tagging: str
+    language: str  # of the names shown
+    languages: list[str]  # in which it has names
+    model: int | None  # the active one
+    method: str | None
+    trained_at: datetime | None
 
 
 @dataclass(frozen=True, kw_only=True)

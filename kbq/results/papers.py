@@ -36,6 +36,12 @@ class PastDecision:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LoggedDecision(PastDecision):
+    decision: int
+    paper: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class PaperDetails(PaperSummary):
     keywords: list[str]
     subjects: list[str]

@@ -15,10 +15,16 @@ class RankedCategory:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SuggestedCategory(RankedCategory):
+    uri: str | None
+    notation: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Suggestions:
     model: int
     categories: list[str]
-    ranking: list[RankedCategory]
+    ranking: list[SuggestedCategory]
     status: str
     reason: str | None
     evidence: dict[str, Evidence] | None = optional()

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from kbq.service.papers import Papers
     from kbq.service.review import Reviews
     from kbq.service.schedules import Schedules
+    from kbq.service.suggestions import Suggesting
     from kbq.service.tags import Tags
     from kbq.service.training import Training
     from kbq.service.users import Users
@@ -27,8 +28,11 @@ if TYPE_CHECKING:
 class Service:
     """An area is imported when it is first used, since most of them bring NumPy."""
 
-    def __init__(self, settings: Settings, listener: Listener | None = None) -> None:
-        self._backend = Backend(settings, listener or Listener())
+    def __init__(
+        self, settings: Settings, listener: Listener | None = None, *, in_background: bool = False
+    ) -> None:
+        """`in_background` keeps jobs out of the caller's thread even where there is no broker."""
+        self._backend = Backend(settings, listener or Listener(), in_background=in_background)
 
     def connect(self) -> None:
         """Fail now, and not at the first request, if the database cannot be used."""
@@ -78,6 +82,12 @@ class Service:
         from kbq.service.tags import Tags
 
         return Tags(self._backend)
+
+    @property
+    def suggestions(self) -> "Suggesting":
+        from kbq.service.suggestions import Suggesting
+
+        return Suggesting(self._backend)
 
     @property
     def review(self) -> "Reviews":

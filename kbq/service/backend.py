@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kbq.db.engine import Database
 from kbq.db.migrate import open_database
@@ -13,6 +14,10 @@ from kbq.jobs.dispatch import Broker
 from kbq.locations import worker_module
 from kbq.service.output_files import Outputs
 from kbq.settings import Settings
+
+if TYPE_CHECKING:
+    from kbq.catalog.models.suggesting import Judges
+    from kbq.jobs.own_worker import OwnWorker
 
 
 def _ignore(_: object) -> None:
@@ -32,11 +37,18 @@ class Listener:
 
 
 class Backend:
-    def __init__(self, settings: Settings, listener: Listener) -> None:
+    def __init__(
+        self, settings: Settings, listener: Listener, *, in_background: bool = False
+    ) -> None:
         self.settings = settings
         self.listener = listener
         self._db: Database | None = None
         self._connecting = threading.Lock()
+        self.own_worker: OwnWorker | None = None
+        if in_background and settings.broker_url is None:
+            from kbq.jobs import own_worker
+
+            self.own_worker = own_worker.OwnWorker(settings)
 
     def connect(self) -> Database:
         with self._connecting:
@@ -44,8 +56,22 @@ class Backend:
             return self._db
 
     def close(self) -> None:
+        if self.own_worker:
+            self.own_worker.close()
         if self._db:
             self._db.close()
+
+    def without_workers(self) -> "Backend":
+        """The same library, for a job that must be done before the answer is given."""
+        backend = Backend(replace(self.settings, broker_url=None), self.listener)
+        backend._db = self.connect()
+        return backend
+
+    @cached_property
+    def judges(self) -> "Judges":
+        from kbq.catalog.models.suggesting import Judges
+
+        return Judges()
 
     @cached_property
     def broker(self) -> Broker | None:

@@ -1,6 +1,6 @@
 """Follows, cancels and retries jobs."""
 
-from kbq.db import rejects
+from kbq.db import jobs, rejects
 from kbq.errors import check_choices
 from kbq.jobs import describing, ledger
 from kbq.results.jobs import JobDetails, JobSummary, RejectedRecord, StageProgress, State
@@ -46,6 +46,14 @@ class Jobs(Area):
         return running.launch(
             self._backend, lambda tx, embedded: ledger.retry(tx, job, embedded=embedded), wait=wait
         )
+
+    def attend(self) -> None:
+        """Where this service stands in for the workers, take up the jobs that were left waiting."""
+        if own_worker := self._backend.own_worker:
+            with self._db.read() as tx:
+                waiting = jobs.unfinished(tx, embedded=False)
+            if waiting:
+                own_worker.wake()
 
     @checked
     def rejects(self, job: Number) -> list[RejectedRecord]:

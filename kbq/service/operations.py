@@ -21,6 +21,11 @@ WORKER_QUEUES = tuple(QUEUES)
 
 
 class Operations(Area):
+    def ping(self) -> None:
+        """Raises unless the database answers."""
+        with self._db.read() as tx:
+            workers.alive(tx)
+
     def status(self) -> Status:
         broker = self._backend.settings.broker_url
         with self._db.read() as tx:

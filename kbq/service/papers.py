@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from kbq.catalog.papers.search import Query, listing, show
+from kbq.catalog.schemes.scheme import choose_scheme_row
+from kbq.db import decision_log
 from kbq.errors import ArgumentError, check_choices
-from kbq.results.papers import STATUSES, PaperDetails, PaperSummary
+from kbq.results.papers import STATUSES, LoggedDecision, PaperDetails, PaperSummary
 from kbq.service.arguments import Name, Number, checked
 from kbq.service.backend import Area
 
@@ -35,3 +37,16 @@ class Papers(Area):
     def show(self, paper: Name, *, scheme: Name | None = None) -> PaperDetails:
         """By its id or DOI, with its tags, their evidence and who decided them."""
         return show(self._db, scheme, paper)
+
+    @checked
+    def decisions(
+        self,
+        *,
+        scheme: Name | None = None,
+        after: Number | None = None,
+        limit: Number | None = None,
+    ) -> list[LoggedDecision]:
+        """Oldest first. `after` is the number of the last decision of the page before."""
+        with self._db.read() as tx:
+            scheme_id = choose_scheme_row(tx, scheme).id
+            return decision_log.after(tx, scheme_id, after or 0, limit or None)

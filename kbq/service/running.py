@@ -30,12 +30,12 @@ def submit(backend: Backend, params: Callable[[Tx], Params], *, wait: bool) -> J
 
 def launch(backend: Backend, record: Callable[[Tx, bool], Job], *, wait: bool) -> JobDetails:
     """`record` writes the job, told whether it is embedded. A job that fails is returned too."""
-    db, broker = backend.connect(), backend.broker
+    db, broker = backend.connect(), backend.broker or backend.own_worker
     if broker:
         broker.length(DEFAULT_QUEUE)  # if it is down, record nothing
     with db.write() as tx:
         job = record(tx, broker is None)
-        unattended = broker and job.unfinished and not workers.alive(tx)
+        unattended = backend.broker and job.unfinished and not workers.alive(tx)
     try:
         start(backend, job.id)
     except UnavailableError:
@@ -50,8 +50,8 @@ def launch(backend: Backend, record: Callable[[Tx, bool], Job], *, wait: bool) -
 
 def start(backend: Backend, job_id: int) -> None:
     """Publish a recorded job or, without a broker, run it to its end."""
-    if backend.broker:
-        dispatch.dispatch(backend.connect(), backend.broker)
+    if broker := backend.broker or backend.own_worker:
+        dispatch.dispatch(backend.connect(), broker)
         return
     # On one thread, so that every door makes the same model.
     with backend.listener.following(job_id), threadpool_limits(1):

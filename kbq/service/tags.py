@@ -43,12 +43,24 @@ class Tags(Area):
         *,
         scheme: Name | None = None,
         model: Number | None = None,
+        limit: Number | None = None,
+        threshold: float = 0,
+        language: Name | None = None,
         explain: bool = False,
     ) -> Suggestions:
-        """Nothing is stored."""
-        from kbq.catalog.models import scoring  # an export does without NumPy
+        """Nothing is stored. `language` is that of the names shown."""
+        from kbq.service.suggestions import Suggesting  # an export does without NumPy
 
-        return scoring.suggest(self._db, scheme, model, text, explained=explain)
+        [found] = Suggesting(self._backend).for_papers(
+            [{"abstract": text}],
+            scheme=scheme,
+            model=model,
+            limit=limit,
+            threshold=threshold,
+            language=language,
+            explain=explain,
+        )
+        return found
 
     @checked
     def stream(

@@ -1,27 +1,19 @@
-"""Applies a stored model to papers and to free text."""
+"""Applies a stored model to papers, and explains its tags."""
 
 from collections.abc import Sequence
 
-from kbq import languages
-from kbq.catalog.models import encoders, registry
-from kbq.catalog.models.documents import document_of
+from kbq.catalog.models import encoders
 from kbq.catalog.models.encoders import Fresh
-from kbq.catalog.models.stored import load_encoder, load_tagger
-from kbq.catalog.papers.texts import Text
+from kbq.catalog.models.stored import load_tagger
 from kbq.catalog.schemes.scheme import (
     Scheme,
-    scheme_by_id,
 )
-from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import embeddings
 from kbq.db.engine import Database
 from kbq.db.models import ModelRow
 from kbq.db.papers import Paper, by_identities
 from kbq.learning.numeric.arrays import batches
 from kbq.learning.text.documents import Documents
 from kbq.records import PLAIN_NAMESPACE, Evidence, Prediction, SimilarPaper, Verdict
-from kbq.results.tags import Suggestions
-from kbq.text import clean
 
 _SIMILAR_PAPERS = 3
 
@@ -74,25 +66,3 @@ def evidence_of(
     tags = list(dict.fromkeys([*verdict.tags, *(one.category for one in verdict.ranking[:3])]))
     found = explain(db, scheme, model, document.take([0] * len(tags)), tags)
     return dict(zip(tags, found, strict=True))
-
-
-def suggest(
-    db: Database, scheme_name: str | None, model_id: int | None, text: str, *, explained: bool
-) -> Suggestions:
-    with db.read() as tx:
-        model = registry.choose(tx, scheme_name, model_id)
-        judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id), model)
-        encoder = embeddings.encoder(tx, model.encoder_id) if model.encoder_id else None
-    given = Text(languages.detect(text), "", clean(text))
-    documents = Documents([document_of(given)])
-    if encoder:
-        documents.vectors = load_encoder(db, encoder).encode(documents)
-    verdict = judge.verdict(load_tagger(db, model).predict(documents)[0], paper=given)
-    return Suggestions(
-        model=model.id,
-        categories=verdict.tags,
-        ranking=judge.scheme.named(verdict.ranking),
-        status=verdict.status,
-        reason=verdict.reason,
-        evidence=evidence_of(db, judge.scheme, model, documents, verdict) if explained else None,
-    )

@@ -1,6 +1,8 @@
 """Loads models and encoders from the database, and keeps the last few in memory."""
 
-from functools import lru_cache
+import threading
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Any
 
 from kbq.catalog.models import registry
@@ -12,6 +14,22 @@ from kbq.errors import KbqError
 from kbq.learning import artefacts
 from kbq.learning.encoders.contract import Encoder
 from kbq.learning.tagger import Tagger
+
+_SPARE = 4  # room for two models and their encoders, besides those that a server keeps warm
+
+
+@dataclass
+class _Slot:
+    """Threads that want the same model wait for one of them to load it."""
+
+    content: Any = None
+    is_warm: bool = False
+    loading: threading.Lock = field(default_factory=threading.Lock)
+
+
+# By database and blob id, which is never used twice. The last one used comes last.
+_slots: dict[tuple[object, int], _Slot] = {}
+_arranging = threading.Lock()
 
 
 def load_tagger(db: Database, model: ModelRow) -> Tagger:
@@ -26,10 +44,32 @@ def load_encoder(db: Database, row: EncoderRow) -> Encoder:
     return encoder
 
 
-# Room for two models and their encoders. Blob ids are never used twice.
-@lru_cache(maxsize=4)
+def is_loaded(db: Database, model: ModelRow) -> bool:
+    slot = _slots.get((db.engine, registry.blob_of(model)))
+    return bool(slot and slot.content is not None)
+
+
+def keep_only(db: Database, blob_ids: Collection[int]) -> None:
+    """Hold these once they are loaded, however many, and let go of those that were held before."""
+    wanted = {(db.engine, blob_id) for blob_id in blob_ids}
+    with _arranging:
+        for key in [key for key, slot in _slots.items() if slot.is_warm and key[0] is db.engine]:
+            if key not in wanted:
+                del _slots[key]
+        for key in wanted:
+            _slots.setdefault(key, _Slot()).is_warm = True
+
+
 def _load(db: Database, blob_id: int, name: str, remedy: str) -> Any:
-    try:
-        return artefacts.unpack(blobs.read_checked(db, blob_id))
-    except blobs.DamagedBlobError as error:
-        raise KbqError(f"{name} is damaged: {error}. {remedy}") from error
+    key = db.engine, blob_id
+    with _arranging:
+        slot = _slots[key] = _slots.pop(key, _Slot())
+        for unused in [other for other, one in _slots.items() if not one.is_warm][:-_SPARE]:
+            del _slots[unused]
+    with slot.loading:
+        if slot.content is None:
+            try:
+                slot.content = artefacts.unpack(blobs.read_checked(db, blob_id))
+            except blobs.DamagedBlobError as error:
+                raise KbqError(f"{name} is damaged: {error}. {remedy}") from error
+        return slot.content

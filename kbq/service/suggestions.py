@@ -1,0 +1,121 @@
+"""What a cataloguing client asks: suggestions from warm models, and to learn from its choices."""
+
+from collections.abc import Mapping, Sequence
+
+from kbq.catalog.models import registry, stored, suggesting
+from kbq.catalog.schemes.names import languages_of
+from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
+from kbq.catalog.tagging.verdicts import Judge
+from kbq.db import embeddings, schemes
+from kbq.errors import ArgumentError, KbqError, counted
+from kbq.records import stable_id
+from kbq.results.categories import SchemeOverview
+from kbq.results.tags import Suggestions
+from kbq.service.arguments import Name, Number, checked
+from kbq.service.backend import Area
+from kbq.service.ingest import Ingest, reading
+from kbq.text import clean
+
+LEARNED = "learned"  # the collection
+
+
+class Suggesting(Area):
+    @checked
+    def for_papers(
+        self,
+        papers: Sequence[Mapping[str, str]],
+        *,
+        scheme: Name | None = None,
+        model: Number | None = None,
+        limit: Number | None = None,
+        threshold: float = 0,
+        language: Name | None = None,
+        explain: bool = False,
+    ) -> list[Suggestions]:
+        """Scored together, and not stored. `language` is that of the names shown.
+
+        A paper has any of title, abstract, keywords, authors, source and language, as in a table.
+        """
+        if not 0 <= threshold <= 1:
+            raise ArgumentError("give a fraction from 0 to 1, such as 0.2.", "threshold")
+        with self._db.read() as tx:
+            judge, chosen = self._backend.judges.choose(tx, scheme, model)
+        return suggesting.suggest(
+            self._db,
+            judge,
+            chosen,
+            papers,
+            limit=limit or None,
+            threshold=threshold,
+            language=language,
+            explained=explain,
+        )
+
+    @checked
+    def schemes(self, scheme: Name | None = None) -> list[SchemeOverview]:
+        """All of them, or the one that is named."""
+        with self._db.read() as tx:
+            rows = [choose_scheme_row(tx, scheme)] if scheme else schemes.all_schemes(tx)
+            return [_overview(self._backend.judges.of(tx, row)) for row in rows]
+
+    @checked
+    def learn(
+        self, labelled: Sequence[tuple[Mapping[str, str], Sequence[str]]], *, scheme: Name
+    ) -> None:
+        """Store papers with their subjects at once. The same text again gets the new subjects."""
+        with self._db.read() as tx:
+            name = choose_scheme(tx, scheme).name
+        papers = {}
+        for paper, subjects in labelled:
+            title, abstract = (clean(paper.get(field, "")) for field in ("title", "abstract"))
+            if subjects and (title or abstract):
+                # By scheme, so that what one is taught does not replace another's subjects.
+                paper_id = stable_id(f"{name}\n{title}", abstract)
+                papers[paper_id] = {**paper, "id": paper_id, "categories": list(subjects)}
+        warn = self._backend.listener.warn
+        if len(papers) < len(labelled):
+            left = counted(len(labelled) - len(papers), "paper")
+            warn(f"Passed over {left} with no text or no subjects, or sent twice.")
+        if papers:
+            ingest = Ingest(self._backend.without_workers())
+            job = ingest.records(papers.values(), reading(collection=LEARNED))
+            if job.error:
+                raise KbqError(f"Job {job.job} failed. {job.error}")
+            for warning in job.warnings:
+                warn(warning)
+
+    def keep_warm(self) -> None:
+        """Hold the active models in memory, and let former ones go. Cheap while nothing changes."""
+        with self._db.read() as tx:
+            judges = [self._backend.judges.of(tx, row) for row in schemes.all_schemes(tx)]
+            active = [(judge, judge.model) for judge in judges if judge.model]
+            encoders = [embeddings.encoder(tx, m.encoder_id) for _, m in active if m.encoder_id]
+        taggers = [registry.blob_of(model) for _, model in active]
+        stored.keep_only(self._db, [*taggers, *(row.blob_id for row in encoders)])
+        failures = []
+        for judge, model in active:
+            languages_of(judge.scheme)  # which also reads its categories
+            try:
+                if not stored.is_loaded(self._db, model):
+                    # A first suggestion builds what the later ones share.
+                    names = ". ".join(one.name for one in judge.scheme.live[:10])
+                    suggesting.suggest(self._db, judge, model, [{"abstract": names}])
+            except KbqError as error:  # one damaged model must not leave the others cold
+                failures.append(error)
+        if failures:
+            raise failures[0]
+
+
+def _overview(judge: Judge) -> SchemeOverview:
+    scheme, model = judge.scheme, judge.model
+    known = languages_of(scheme)
+    return SchemeOverview(
+        scheme=scheme.name,
+        categories=scheme.size,
+        tagging=scheme.tagging,
+        language=known[0],
+        languages=sorted(known),
+        model=model.id if model else None,
+        method=model.method if model else None,
+        trained_at=model.created_at if model else None,
+    )
