@@ -31,6 +31,9 @@ class Settings:
             _check_url("KBQ_DATABASE_URL", database, ("postgresql", "postgres"))
         if broker:
             _check_url("KBQ_BROKER_URL", broker, ("redis", "rediss"))
+            parts = urlsplit(broker)
+            if "+" not in parts.scheme and not re.fullmatch("/?[0-9]*", parts.path):
+                raise KbqError("KBQ_BROKER_URL must end in a database's number, such as /0.")
         return cls(
             database,
             broker,

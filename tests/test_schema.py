@@ -31,7 +31,7 @@ def constraints_of(url):
 
 
 def test_migrations_produce_the_declared_schema(library, request):
-    library.run("status")
+    library.run("db", "upgrade")
     url = library.environment["KBQ_DATABASE_URL"]
     db = Database(url)
     with db.read() as tx:
@@ -59,7 +59,7 @@ def test_a_server_database_asks_for_an_upgrade(tmp_path, postgres):
 
 @pytest.mark.parametrize("command", [["status"], ["db", "upgrade"]])
 def test_a_database_newer_than_the_program_is_refused(library, command):
-    library.run("status")
+    library.run("db", "upgrade")
     library.sql("UPDATE alembic_version SET version_num = '9999'")
     assert "newer than this program" in library.error(*command)
 

@@ -1,5 +1,8 @@
 """The Celery app's settings, shared by commands that publish and by workers."""
 
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
 from celery import Celery
 
 from kbq.jobs.contract import DEFAULT_QUEUE
@@ -8,8 +11,33 @@ from kbq.settings import Settings
 RUN_STEP = "kbq.run_step"
 
 
+class _App(Celery):  # type: ignore[misc]
+    """Celery would let another program's CELERY_BROKER_URL outrank kbq's own setting."""
+
+    own_url = ""
+
+    def connection_for_read(self, url: str | None = None, **options: Any) -> Any:
+        return super().connection_for_read(self.own_url, **options)
+
+    def connection_for_write(self, url: str | None = None, **options: Any) -> Any:
+        return super().connection_for_write(self.own_url, **options)
+
+
+def _verifying(url: str) -> str:
+    """Kombu checks no certificate unless the URL says so."""
+    parts = urlsplit(url)
+    given = parse_qs(parts.query)
+    if parts.scheme != "rediss" or "ssl_cert_reqs" in given:
+        return url
+    name = [] if "ssl_check_hostname" in given else ["ssl_check_hostname=true"]
+    query = "&".join(filter(None, [parts.query, "ssl_cert_reqs=required", *name]))
+    return parts._replace(query=query).geturl()
+
+
 def create_app(settings: Settings, *, publishing: bool = False) -> Celery:
-    app = Celery("kbq", broker=settings.broker_url, set_as_current=not publishing)
+    url = _verifying(settings.broker_url or "")
+    app = _App("kbq", broker=url, backend="disabled", set_as_current=not publishing)
+    app.own_url = url
     app.conf.update(
         accept_content=["json"],
         task_serializer="json",

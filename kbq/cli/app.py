@@ -9,7 +9,7 @@ import orjson
 
 from kbq.cli import display
 from kbq.cli.progress import progress_bars
-from kbq.errors import ArgumentError
+from kbq.errors import ArgumentError, ConflictError, NotFoundError
 from kbq.json_values import to_json
 from kbq.service import Service, arguments
 from kbq.service.backend import Listener
@@ -50,12 +50,29 @@ def reports(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
     @wraps(command)
     def with_app(*, as_json: bool, **options: Any) -> None:
+        app = App(as_json=as_json)
         try:
-            command(App(as_json=as_json), **options)
+            command(app, **options)
         except ArgumentError as error:
             raise _usage_error(error) from error
+        except (NotFoundError, ConflictError) as error:
+            if advice := _how_to_start(app.service):
+                raise type(error)(f"{error} {advice}") from error
+            raise
+        if advice := _how_to_start(app.service):
+            display.warn(advice)
 
     return with_app
+
+
+def _how_to_start(service: Service) -> str | None:
+    service.close()  # which removes a new file in which nothing was stored
+    if file := service.missing_file():
+        return (
+            f"There is no library at {file}. Start one with `kbq categories load FILE`, "
+            "or point KBQ_DATABASE_URL to yours."
+        )
+    return None
 
 
 def _usage_error(error: ArgumentError) -> click.UsageError:

@@ -100,7 +100,7 @@ def _print(headings: Sequence[str], rows: Sequence[Sequence[object]], *, with_he
     for row in rows:
         grid.add_row(*(Text(cell(value)) for value in row))
     # In a pipe, a row stays on one line.
-    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
+    console = Console(width=None if sys.stdout and sys.stdout.isatty() else _UNLIMITED_WIDTH)
     with console.capture() as captured:
         console.print(grid)
     click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))

@@ -51,6 +51,8 @@ def export(app: App, output: Path | None, no_wait: bool, **options: Any) -> None
     """
     if app.as_json and output is None:
         raise click.UsageError("--json prints a summary, so the tags need --output FILE.")
+    if output is None and sys.stdout is None:
+        raise click.UsageError("Standard output is closed, so the tags need --output FILE.")
     target = output or Stream("standard output", sys.stdout.buffer)
     app.show(app.service.tags.export(target, wait=not no_wait, **options), _print_summary)
 

@@ -1,6 +1,9 @@
 """The `kbq` command. A subcommand's module is imported only when it is run."""
 
 import importlib
+import os
+import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -84,4 +87,30 @@ def cli() -> None:
 
 def main() -> None:
     use_one_thread()
-    cli(prog_name="kbq")
+    sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
+    try:
+        cli(prog_name="kbq")
+    except OSError as error:
+        sys.exit(f"Error: {_worded(error)}")
+    finally:
+        _drop_unwritable_output()
+
+
+def _worded(error: OSError) -> str:
+    from kbq.cli.display import printable
+
+    if error.filename:
+        return printable(f"{error.filename}: {error.strerror}.")
+    return printable(
+        f"{error.strerror or error}. Check where standard output goes, and the space there and in "
+        "the temporary folder (TMPDIR)."
+    )
+
+
+def _drop_unwritable_output() -> None:
+    """Otherwise Python tries again as it exits, and adds a complaint of its own."""
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

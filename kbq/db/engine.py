@@ -2,12 +2,15 @@
 
 import os
 import sqlite3
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from copy import copy
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 
@@ -17,14 +20,30 @@ from kbq.settings import hide_passwords
 Tx: TypeAlias = Connection
 
 _CONNECT_SECONDS = 3
-_SQLITE_BUSY_SECONDS = 600
+_PATIENCE_SECONDS = 600  # for SQLite's lock
+_BUSY_SECONDS = 0.25  # of which SQLite itself waits so long at a time, deaf to Ctrl-C
+_SILENT_SECONDS = 2
+_WAITING = "Waiting for another command or job that is writing to the library. Ctrl-C stops this."
 _CATALOG_LOCK = 0x6B6271
+_SEQUELS = "kbq.sequels"
+
+USE_UTF8 = "Make a database with `createdb -E UTF8 -T template0`"
+# PostgreSQL's refusals that waiting will not mend, by SQLSTATE.
+_WAYS_OUT = {
+    "42501": "Connect as the database's owner, or grant this role the right.",
+    "25006": "This connection may only read. Use the primary server, and a role that may write.",
+    "3F000": "Grant this role the use of the schema public, or mend its search_path.",
+    "22P05": f"{USE_UTF8}, and restore a backup into it.",
+}
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, note: Callable[[str], None] = lambda _: None) -> None:
+        """`note` is told when a lock is long in coming."""
         self.url = url
         self.shown_url = hide_passwords(url)
+        self._note = note
+        self._snapshot: Tx | None = None
         try:
             parsed = make_url(url)
             self.is_sqlite = parsed.get_backend_name() == "sqlite"
@@ -33,13 +52,33 @@ class Database:
             raise KbqError(
                 "KBQ_DATABASE_URL must look like sqlite:///kbq.db or postgresql://user@host/name."
             ) from None
-        self.file = Path(os.path.realpath(parsed.database or "")) if self.is_sqlite else None
+        self.engine.update_execution_options(on_wait=partial(note, _WAITING))
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", self._set_up)
+        is_path = self.is_sqlite and "uri" not in parsed.query
+        self.file = Path(os.path.realpath(parsed.database or "")) if is_path else None
+
+    def __eq__(self, other: object) -> bool:
+        """A snapshot finds in caches what its database has put there."""
+        return isinstance(other, Database) and other.engine is self.engine
+
+    def __hash__(self) -> int:
+        return hash(self.engine)
 
     def read(self) -> AbstractContextManager[Tx]:
-        return self._transaction(writes=False)
+        """It sees the database as it was when it began."""
+        return nullcontext(self._snapshot) if self._snapshot else self._transaction(None)
 
-    def write(self) -> AbstractContextManager[Tx]:
-        return self._transaction(writes=True)
+    def write(self, patience: float = _PATIENCE_SECONDS) -> AbstractContextManager[Tx]:
+        return self._transaction(patience)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Self]:
+        """This database, for one thread, with all of its `read`s in one transaction."""
+        with self.read() as tx:
+            frozen = copy(self)
+            frozen._snapshot = tx
+            yield frozen
 
     def close(self) -> None:
         self.engine.dispose()
@@ -55,34 +94,86 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection.execution_options(kbq_database=self)
         except exc.DBAPIError as error:
-            if isinstance(error, exc.OperationalError) or error.connection_invalidated:
-                raise self._worded(error) from error
-            if type(error) is exc.DatabaseError:  # SQLite: not a database, or a damaged one
-                raise self._worded(error) from error
+            if worded := self._worded(error):
+                raise worded from error
             raise
 
-    @contextmanager
-    def _transaction(self, *, writes: bool) -> Iterator[Tx]:
-        with self.connect() as connection, connection.begin():
-            if self.is_sqlite:
-                # A deferred transaction that turns into a writer fails instead of waiting.
-                connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
-            yield connection
+    def begin_sqlite(self, connection: Connection, patience: float = _PATIENCE_SECONDS) -> None:
+        """A deferred transaction that turned into a writer would fail instead of waiting."""
+        self._when_free(partial(connection.exec_driver_sql, "BEGIN IMMEDIATE"), patience)
 
-    def _worded(self, error: exc.DBAPIError) -> KbqError:
+    @contextmanager
+    def _transaction(self, patience: float | None) -> Iterator[Tx]:
+        """A reader waits for no writer, and so has no `patience`."""
+        with self.connect() as connection:
+            if patience is None and not self.is_sqlite:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            sequels = connection.info[_SEQUELS] = set[Callable[[Tx], None]]()
+            with connection.begin():
+                if self.is_sqlite and patience is None:
+                    connection.exec_driver_sql("BEGIN")
+                    self._when_free(lambda: connection.exec_driver_sql("PRAGMA user_version").all())
+                elif self.is_sqlite and patience is not None:
+                    self.begin_sqlite(connection, patience)
+                yield connection
+        for sequel in list(sequels):
+            with suppress(KbqError), self.write(patience=0) as tx:
+                sequel(tx)
+
+    def _set_up(self, connection: sqlite3.Connection, _: Any) -> None:
+        self._when_free(partial(set_up_sqlite, connection))
+
+    def _when_free(self, act: Callable[[], object], patience: float = _PATIENCE_SECONDS) -> None:
+        started = time.monotonic()
+        # Other threads keep leases, and mostly wait for their own process.
+        may_tell = threading.current_thread() is threading.main_thread()
+        while True:
+            try:
+                act()
+            except (sqlite3.OperationalError, exc.OperationalError) as error:
+                cause = getattr(error, "orig", error)
+                if getattr(cause, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
+                    raise
+            else:
+                return
+            waited = time.monotonic() - started
+            if waited > patience:
+                raise KbqError(
+                    f"The database {self.shown_url} is locked by another program. "
+                    "Let it finish, or stop it, and try again."
+                )
+            if may_tell and waited > _SILENT_SECONDS:
+                may_tell = False
+                self._note(_WAITING)
+            time.sleep(0.01)  # SQLite refuses at once where two open a new file together
+
+    def _worded(self, error: exc.DBAPIError) -> KbqError | None:
+        """None for a fault of kbq's own."""
         cause = hide_passwords(str(error.orig)).partition("\n")[0].rstrip(".")
         problem = f"Cannot use the database {self.shown_url}: {cause}."
+        # The bare class is SQLite's for a file that is no database, or a damaged one.
+        is_down = isinstance(error, exc.OperationalError) or type(error) is exc.DatabaseError
         if self.is_sqlite:
-            return KbqError(
-                f"{problem} Check KBQ_DATABASE_URL, the file and the space on its disk."
-            )
-        return UnavailableError(f"{problem} Check KBQ_DATABASE_URL and that the server is up.")
+            advice = "Check KBQ_DATABASE_URL, the file and the space on its disk."
+            return KbqError(f"{problem} {advice}") if is_down else None
+        if way_out := _WAYS_OUT.get(getattr(error.orig, "sqlstate", "")):
+            return KbqError(f"{problem} {way_out}")
+        if is_down or error.connection_invalidated:
+            return UnavailableError(f"{problem} Check KBQ_DATABASE_URL and that the server is up.")
+        if error.statement is None:  # it never connected
+            return KbqError(f"{problem} Check the options in KBQ_DATABASE_URL.")
+        return None
 
 
 def another_read(tx: Tx) -> AbstractContextManager[Tx]:
     """A new transaction on the database of one that has ended, or that another thread has."""
     db: Database = tx.get_execution_options()["kbq_database"]
     return db.read()
+
+
+def after_commit(tx: Tx, sequel: Callable[[Tx], None]) -> None:
+    """Run this once in a transaction of its own, unless the database is busy or away by then."""
+    tx.info.get(_SEQUELS, set()).add(sequel)
 
 
 def now(tx: Tx) -> datetime:
@@ -100,7 +191,12 @@ def lock_catalog(tx: Tx, *, shared: bool = False) -> None:
     """
     if tx.dialect.name == "postgresql":  # SQLite has one writer anyway
         lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
-        tx.execute(select(lock(_CATALOG_LOCK)))
+        notice = threading.Timer(_SILENT_SECONDS, tx.get_execution_options()["on_wait"])
+        notice.start()
+        try:
+            tx.execute(select(lock(_CATALOG_LOCK)))
+        finally:
+            notice.cancel()
 
 
 def limit_idling(tx: Tx, seconds: float) -> None:
@@ -129,34 +225,19 @@ def _sqlite_engine(url: URL) -> Engine:
         raise KbqError("KBQ_DATABASE_URL must name a file: jobs open more than one connection.")
     if sqlite3.sqlite_version_info < (3, 35):  # for RETURNING
         raise KbqError(f"kbq needs SQLite 3.35 or later. This Python has {sqlite3.sqlite_version}.")
-    engine = create_engine(
-        url,
+    return create_engine(
+        url.set(drivername="sqlite"),
         hide_parameters=True,
-        connect_args={"timeout": _SQLITE_BUSY_SECONDS, "isolation_level": None},
+        connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
     )
-    event.listen(engine, "connect", _set_up_sqlite)
-    return engine
 
 
-def _set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+def set_up_sqlite(connection: sqlite3.Connection) -> None:
     # Vectors and abstracts waste less of a large page. This only takes effect in a new file.
     connection.execute("PRAGMA page_size = 16384")
-    _switch_to_wal(connection)
+    connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = NORMAL")
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA cache_size = -65536")
     # SQLite's own `lower` knows only ASCII.
     connection.create_function("lower", 1, str.lower, deterministic=True)
-
-
-def _switch_to_wal(connection: sqlite3.Connection) -> None:
-    # When two commands open a new file at once, SQLite refuses one without its busy timeout.
-    for attempts_left in reversed(range(100)):
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempts_left:
-                raise
-            time.sleep(0.05)
-        else:
-            return

@@ -2,14 +2,19 @@
 
 from sqlalchemy import inspect, text
 
-from kbq.db.engine import Database, Tx, lock_catalog
+from kbq.db.engine import USE_UTF8, Database, Tx, lock_catalog
 from kbq.errors import ConflictError
 from kbq.locations import MIGRATIONS
 
+_WHOLE_ENCODINGS = ("UTF8", "SQL_ASCII")  # the second stores any bytes
+
 
 def open_database(url: str) -> Database:
-    """Connect to a database whose schema is current. A new SQLite file sets itself up."""
-    db = Database(url)
+    return make_ready(Database(url))
+
+
+def make_ready(db: Database) -> Database:
+    """Refuse a database whose schema is not current. A new SQLite file sets itself up."""
     with db.read() as tx:
         revision = _stored_revision(db, tx)
     if revision is None and db.is_sqlite:
@@ -18,6 +23,12 @@ def open_database(url: str) -> Database:
         state = "has no kbq tables yet" if revision is None else "is from an older kbq"
         raise ConflictError(f"The database {db.shown_url} {state}. Run `kbq db upgrade`.")
     return db
+
+
+def encoding_fault(db: Database, tx: Tx) -> str | None:
+    if db.is_sqlite or (encoding := tx.scalar(text("SHOW server_encoding"))) in _WHOLE_ENCODINGS:
+        return None
+    return f"The database {db.shown_url} is in {encoding}, which lacks most letters. {USE_UTF8}"
 
 
 def revisions() -> list[str]:
@@ -36,9 +47,12 @@ def upgrade(db: Database) -> tuple[str | None, str]:
         if db.is_sqlite:
             # Altering a table means copying and dropping it, which would cascade to its children.
             connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            db.begin_sqlite(connection)
         lock_catalog(connection)
         before = _stored_revision(db, connection)
+        # One that holds a library already must stay usable.
+        if before is None and (fault := encoding_fault(db, connection)):
+            raise ConflictError(f"{fault}.")
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
         connection.commit()

@@ -4,6 +4,7 @@ Its methods take typed arguments, own their transactions, answer with `kbq.resul
 kinds of error in `kbq.errors`. They print nothing, and one `Service` may serve many threads.
 """
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kbq.service.backend import Backend, Listener
@@ -35,8 +36,15 @@ class Service:
         self._backend = Backend(settings, listener or Listener(), in_background=in_background)
 
     def connect(self) -> None:
-        """Fail now, and not at the first request, if the database cannot be used."""
-        self._backend.connect()
+        """Fail now, and not at the first request, if the database cannot be used.
+
+        A SQLite file is made if there is none. Otherwise that waits until something is stored.
+        """
+        self._backend.start()
+
+    def missing_file(self) -> Path | None:
+        """Where the requests so far have looked for a library, if they found and left none."""
+        return self._backend.missing_file()
 
     def close(self) -> None:
         self._backend.close()

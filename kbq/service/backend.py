@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kbq.db.engine import Database
-from kbq.db.migrate import open_database
+from kbq.db.first_use import UnstartedDatabase, open_library
 from kbq.jobs.dispatch import Broker
 from kbq.locations import worker_module
 from kbq.service.output_files import Outputs
@@ -52,8 +52,17 @@ class Backend:
 
     def connect(self) -> Database:
         with self._connecting:
-            self._db = self._db or open_database(self.settings.database_url)
+            self._db = self._db or open_library(self.settings.database_url, self.listener.note)
             return self._db
+
+    def start(self) -> None:
+        if isinstance(db := self.connect(), UnstartedDatabase):
+            db.start()
+
+    def missing_file(self) -> Path | None:
+        is_new = isinstance(self._db, UnstartedDatabase)
+        file = self._db.file if self._db and is_new else None
+        return file if file and not file.exists() else None
 
     def close(self) -> None:
         if self.own_worker:

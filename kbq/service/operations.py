@@ -44,8 +44,13 @@ class Operations(Area):
             return pruning.prune(tx)
 
     def upgrade_database(self) -> Upgrade:
-        with closing(Database(self._backend.settings.database_url)) as db:
+        with closing(
+            Database(self._backend.settings.database_url, self._backend.listener.note)
+        ) as db:
             before, revision = migrate.upgrade(db)
+            with db.read() as tx:
+                if fault := migrate.encoding_fault(db, tx):
+                    self._backend.listener.warn(f"{fault}, and restore a backup into it.")
         return Upgrade(before=before, revision=revision)
 
     def run_worker(self, queues: Sequence[str] = QUEUES, concurrency: int | None = None) -> int:
