@@ -245,6 +245,9 @@ class Verdict(NamedTuple):
     reason: str | None = None  # why it is not automatic
 
 
+UNCLASSIFIED = Verdict("unclassified", [], [])
+
+
 @dataclass(frozen=True, slots=True)
 class Tagged:
     """A paper's tags, as they are exported."""

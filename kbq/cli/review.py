@@ -19,7 +19,7 @@ from kbq.cli.app import (
 )
 from kbq.cli.outcomes import audit_result
 from kbq.errors import counted
-from kbq.results.review import SheetExport, SheetImport
+from kbq.results.review import Released, SheetExport, SheetImport, Undone
 from kbq.service.review import SHEET_ROWS
 
 _file_argument = click.argument("file", type=click.Path(path_type=Path))
@@ -27,13 +27,20 @@ _file_argument = click.argument("file", type=click.Path(path_type=Path))
 
 @click.group()
 def review() -> None:
-    """Send papers to cataloguers in a spreadsheet, and take it back."""
+    """Send papers to cataloguers in a spreadsheet, take it back, and undo decisions."""
 
 
 @review.command("export")
 @_file_argument
 @scheme_option
 @collection_option
+@click.option(
+    "--for",
+    "reviewer",
+    type=NAME,
+    metavar="REVIEWER",
+    help="Keep these papers out of others' sheets and pages for two weeks.",
+)
 @click.option(
     "--limit", type=NUMBER, metavar="N", default=SHEET_ROWS, show_default=True, help="0 takes all."
 )
@@ -50,6 +57,7 @@ def export_sheet(app: App, file: Path, no_wait: bool, **options: Any) -> None:
     """Write the papers that wait for review to FILE (.csv or .xlsx), the most useful first.
 
     Under "decision", a cataloguer types ok, none, or the right categories with | between them.
+    #1|#3 accepts those suggestions, and ok|-#2 all but the second.
     """
     app.show(app.service.review.export_sheet(file, wait=not no_wait, **options), _print_written)
 
@@ -72,11 +80,43 @@ def import_sheet(app: App, file: Path, **options: Any) -> None:
     app.show(result, _print_recorded)
 
 
+@review.command()
+@click.argument("paper", type=NAME)
+@scheme_option
+@click.option("--reviewer", type=NAME, help="Who undoes it. Default: your login name.")
+@reports
+def undo(app: App, paper: str, **options: Any) -> None:
+    """Take back the last decision on PAPER. `kbq papers show` still tells of it."""
+    app.show(app.service.review.undo(paper, **options), _print_undone)
+
+
+@review.command()
+@click.argument("reviewer", type=NAME)
+@reports
+def release(app: App, reviewer: str) -> None:
+    """Let others have the undecided papers of the sheets that were made for REVIEWER."""
+    app.show(app.service.review.release(reviewer), _print_released)
+
+
+def _print_undone(result: Undone) -> None:
+    tags = f", with {'|'.join(result.categories)}" if result.categories else ""
+    display.say(
+        f"Undid {result.decided_by}'s decision on {result.paper} "
+        f"({'|'.join(result.undone) or 'none'}). Its status is now {result.status}{tags}."
+    )
+
+
+def _print_released(result: Released) -> None:
+    display.say(f"Released {counted(result.papers, 'paper')} from {result.reviewer}'s sheets.")
+
+
 def _print_written(summary: SheetExport) -> None:
     display.say(
         f"Wrote {counted(summary.papers, 'paper')} to {summary.output}, "
         f'{summary.audit:,} of them as an audit. Under "decision", type ok, none or categories.'
     )
+    if summary.until and summary.papers:
+        display.say(f"They are kept for {summary.reviewer} until {summary.until:%Y-%m-%d}.")
 
 
 def _print_recorded(result: SheetImport) -> None:

@@ -1,4 +1,4 @@
-"""What people decided. Rows are only ever added, and a paper's last one counts."""
+"""What people decided. Rows are only ever added: a paper's last decision not undone counts."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -11,6 +11,14 @@ from kbq.db.engine import Tx, now
 from kbq.db.schema import decisions, papers
 from kbq.records import Json
 
+# A conflict is a decision that was refused, since someone had decided otherwise.
+DECISION, UNDO, CONFLICT = "decision", "undo", "conflict"
+
+_undos = decisions.alias("undos")
+_IN_FORCE = (decisions.c.kind == DECISION) & ~exists().where(
+    _undos.c.paper_id == decisions.c.paper_id, _undos.c.undoes == decisions.c.id
+)
+
 
 class Decision(NamedTuple):
     id: int
@@ -22,6 +30,8 @@ class Decision(NamedTuple):
     audit: bool
     decided_by: str
     decided_at: datetime
+    kind: str = DECISION
+    undoes: int | None = None
 
 
 def add(tx: Tx, scheme_id: int, made: Sequence[Json]) -> None:
@@ -29,17 +39,48 @@ def add(tx: Tx, scheme_id: int, made: Sequence[Json]) -> None:
         tx.execute(insert(decisions).values(scheme_id=scheme_id, decided_at=now(tx)), list(made))
 
 
+def story(tx: Tx, scheme_id: int, paper_id: int) -> list[Decision]:
+    """The paper's rows of every kind, oldest first."""
+    return _fetch(tx, scheme_id, decisions.c.paper_id == paper_id)
+
+
 def history(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) -> list[Decision]:
-    """Oldest first."""
-    query = select(decisions).where(decisions.c.scheme_id == scheme_id).order_by(decisions.c.id)
-    if paper_ids is not None:
-        query = query.where(among(tx, decisions.c.paper_id, paper_ids))
-    return list(map(Decision._make, tx.execute(query)))
+    """The decisions that were not undone, oldest first."""
+    some = [] if paper_ids is None else [among(tx, decisions.c.paper_id, paper_ids)]
+    return _fetch(tx, scheme_id, _IN_FORCE, *some)
 
 
 def latest(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) -> dict[int, Decision]:
     return {one.paper_id: one for one in history(tx, scheme_id, paper_ids)}
 
 
+def last_rows(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, int]:
+    """By paper, the id of its last row of any kind."""
+    rows = _fetch(tx, scheme_id, among(tx, decisions.c.paper_id, paper_ids))
+    return {one.paper_id: one.id for one in rows}
+
+
+def last_by(tx: Tx, scheme_id: int, reviewer: str) -> Decision | None:
+    theirs = select(decisions).where(
+        decisions.c.scheme_id == scheme_id, decisions.c.decided_by == reviewer, _IN_FORCE
+    )
+    row = tx.execute(theirs.order_by(decisions.c.id.desc()).limit(1)).first()
+    return Decision._make(row) if row else None
+
+
+def standing(rows: Sequence[Decision]) -> Decision | None:
+    """The decision that counts after these rows of a paper's story."""
+    undone = {one.undoes for one in rows}
+    in_force = [one for one in rows if one.kind == DECISION and one.id not in undone]
+    return in_force[-1] if in_force else None
+
+
 def decided(scheme_id: int) -> ColumnElement[bool]:
-    return exists().where(decisions.c.scheme_id == scheme_id, decisions.c.paper_id == papers.c.id)
+    return exists().where(
+        decisions.c.scheme_id == scheme_id, decisions.c.paper_id == papers.c.id, _IN_FORCE
+    )
+
+
+def _fetch(tx: Tx, scheme_id: int, *conditions: ColumnElement[bool]) -> list[Decision]:
+    query = select(decisions).where(decisions.c.scheme_id == scheme_id, *conditions)
+    return list(map(Decision._make, tx.execute(query.order_by(decisions.c.id))))

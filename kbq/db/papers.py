@@ -168,6 +168,14 @@ def spans(tx: Tx, size: int, *conditions: ColumnElement[bool]) -> list[Span]:
     ]
 
 
+def ids(tx: Tx, *conditions: ColumnElement[bool]) -> list[int]:
+    return list(tx.scalars(select(papers.c.id).where(*conditions).order_by(papers.c.id)))
+
+
+def with_ids(tx: Tx, row_ids: Iterable[int]) -> ColumnElement[bool]:
+    return among(tx, papers.c.id, row_ids)
+
+
 def in_span(span: Span) -> ColumnElement[bool]:
     return papers.c.id.between(span.first, span.last)
 

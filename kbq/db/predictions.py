@@ -54,6 +54,17 @@ def current(tx: Tx, model_id: int, wanted: Sequence[Paper]) -> dict[int, Predict
     }
 
 
+def of_papers(tx: Tx, model_id: int, paper_ids: Iterable[int]) -> dict[int, Prediction]:
+    """Stale ones too, which spares reading the papers."""
+    query = select(predictions.c.paper_id, predictions.c.ranking, predictions.c.tags).where(
+        predictions.c.model_id == model_id, among(tx, predictions.c.paper_id, paper_ids)
+    )
+    return {
+        paper_id: Prediction(ranking_from(ranking), from_lines(tags))
+        for paper_id, ranking, tags in tx.execute(query)
+    }
+
+
 def scored(model_id: int) -> ColumnElement[bool]:
     """Papers with a current prediction."""
     return exists().where(

@@ -1,6 +1,10 @@
 """Review sheets and decisions."""
 
 from dataclasses import dataclass
+from datetime import datetime
+
+from kbq.records import Evidence
+from kbq.results.papers import PaperDetails
 
 PROBLEMS_AS_WARNINGS = 20
 
@@ -17,6 +21,8 @@ class SheetExport:
     output: str
     papers: int
     audit: int  # how many of them are automatic ones, drawn at random
+    reviewer: str | None = None  # who has them to themselves
+    until: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,3 +51,64 @@ class Decided:
     paper: str
     categories: list[str]
     recorded: bool  # False if the same decision stood already
+
+
+@dataclass(frozen=True, kw_only=True)
+class Undone:
+    paper: str
+    undone: list[str]  # the categories of the decision
+    decided_by: str
+    status: str  # the paper's now
+    categories: list[str]  # its tags now
+
+
+@dataclass(frozen=True, kw_only=True)
+class Released:
+    reviewer: str
+    papers: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    id: str
+    name: str
+    notation: str | None
+    description: str
+    broader: list[str]  # names, nearest first
+    score: float | None = None
+    evidence: Evidence | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LentPaper:
+    paper: PaperDetails
+    ref: str  # for `decide`
+    audit: bool
+    until: datetime
+    accepted: list[str]  # the candidates to start from
+    candidates: list[Candidate]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LastDecision:
+    decision: int
+    paper: str
+    title: str
+    names: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    scheme: str
+    tagging: str
+    language: str | None  # of the categories' names
+    model: int | None
+    lent: LentPaper | None
+    waiting: int  # further papers that are in line
+    last: LastDecision | None  # the reviewer's own
+    # Why there is no paper, and what else there is to do.
+    skipped: int = 0
+    with_others: int = 0
+    can_audit: bool = False
+    unclassified: bool = False

@@ -2,15 +2,18 @@
 
 import getpass
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from kbq.catalog.papers import search
-from kbq.catalog.review import queue, sheet_import
-from kbq.catalog.review.deciding import reviewing
+from kbq.catalog.review import lending, sheet_export, sheet_import, turns
+from kbq.catalog.review.deciding import DisagreementError, Review, reviewing
 from kbq.catalog.review.refs import Ref
+from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
 from kbq.errors import ArgumentError, BadInputError, ConflictError, KbqError, counted, naming_errors
 from kbq.formats.tags import review_sheet
-from kbq.results.review import Decided, SheetExport, SheetImport
+from kbq.records import UNCLASSIFIED
+from kbq.results.review import Candidate, Decided, Released, SheetExport, SheetImport, Turn, Undone
 from kbq.service import running
 from kbq.service.arguments import Encoding, Name, Names, Number, checked
 from kbq.service.backend import Area
@@ -20,6 +23,43 @@ SHEET_ROWS = 200
 
 
 class Reviews(Area):
+    @checked
+    def turn(
+        self,
+        reviewer: Name,
+        *,
+        scheme: Name | None = None,
+        collection: Name | None = None,
+        paper: Name | None = None,
+        audit: bool = False,
+        skipped: bool = False,
+    ) -> Turn:
+        """Lend the reviewer the next paper, or `paper`. Asking again gives the same one.
+
+        `audit` asks for an automatic paper, and `skipped` for one that they have skipped.
+        """
+        return turns.turn(
+            self._db, scheme, collection, reviewer, identifier=paper, audit=audit, skipped=skipped
+        )
+
+    @checked
+    def candidates(self, tags: Names, *, scheme: Name | None = None) -> list[Candidate]:
+        with self._db.read() as tx:
+            chosen = choose_scheme(tx, scheme)
+            return [turns.candidate(chosen, chosen.find(tag).id) for tag in tags]
+
+    @checked
+    def skip(self, paper: Name, reviewer: Name, *, scheme: Name | None = None) -> None:
+        with self._db.write() as tx:
+            lending.skip(tx, choose_scheme_row(tx, scheme).id, search.find(tx, paper), reviewer)
+
+    @checked
+    def release(self, reviewer: Name, *, sheets: bool = True) -> Released:
+        """Let others have the papers of the reviewer's sheets, or else of their pages."""
+        with self._db.write() as tx:
+            papers = lending.take_back(tx, reviewer, on_sheet=sheets)
+            return Released(reviewer=reviewer, papers=papers)
+
     @checked
     def decide(
         self,
@@ -31,9 +71,9 @@ class Reviews(Area):
         ref: str | None = None,
         overrule: bool = False,
     ) -> Decided:
-        """`tags` are ids or names, the primary first. An empty list says that none applies.
+        """`tags` are ids or names, any primary first. An empty list says that none applies.
 
-        `ref` is the cell of that name in a sheet's row. With it, a paper that was edited or decided
+        `ref` is from a sheet's row or from `turn`. With it, a paper that was edited or decided
         since is a conflict. Without it, any earlier, different decision is.
         """
         with self._db.write() as tx, reviewing(tx, scheme) as review:
@@ -42,7 +82,39 @@ class Reviews(Area):
                 raise BadInputError(f'"{ref}" is not a ref of the paper "{paper}".')
             ids = [review.judge.scheme.find(tag).id for tag in tags]
             by = reviewer or _login()
-            return review.decide(found, ids, reviewer=by, overrule=overrule, ref=seen)
+            try:
+                return review.decide(found, ids, reviewer=by, overrule=overrule, ref=seen)
+            except DisagreementError as error:
+                refusal = error
+        raise refusal
+
+    @checked
+    def undo(
+        self,
+        paper: Name,
+        *,
+        scheme: Name | None = None,
+        reviewer: Name | None = None,
+        decision: Number | None = None,
+        keep: bool = False,
+    ) -> Undone:
+        """Take back the decision that stands, and keep it in the paper's story.
+
+        With `decision`, only if it has that number. With `keep`, the paper is lent to the reviewer.
+        """
+        with self._db.write() as tx, reviewing(tx, scheme) as review:
+            found, by = search.find(tx, paper), reviewer or _login()
+            undone = review.undo(found, by, decision)
+            term = lending.PAGE_TERM if keep else timedelta()
+            lending.lend(tx, undone.scheme_id, found.id, by, audit=undone.audit, term=term)
+            verdict = review.judge.verdicts(tx, [found]).get(found.id, UNCLASSIFIED)
+            return Undone(
+                paper=found.external_id,
+                undone=undone.categories,
+                decided_by=undone.decided_by,
+                status=verdict.status,
+                categories=verdict.tags,
+            )
 
     @checked
     def export_sheet(
@@ -51,12 +123,16 @@ class Reviews(Area):
         *,
         scheme: Name | None = None,
         collection: Name | None = None,
+        reviewer: Name | None = None,
         limit: Number | None = SHEET_ROWS,
         audit: Number | None = None,
         seed: Number | None = None,
         wait: bool = False,
     ) -> SheetExport:
-        """`limit` papers that wait, then `audit` automatic ones: by default a tenth as many."""
+        """`limit` papers that wait, then `audit` automatic ones: by default a tenth as many.
+
+        Papers that someone else has are left out. With `reviewer`, these are lent to them.
+        """
         if file.suffix.lower() not in (".csv", ".xlsx"):
             raise ArgumentError("its name must end in .csv or .xlsx.", "file")
         outputs = self._outputs("file")
@@ -64,13 +140,24 @@ class Reviews(Area):
         self._spare_decisions(file, scheme)
         if wait:
             running.wait_for_workers(self._backend)
-        rows = queue.sheet(
-            self._db, scheme, collection, limit=limit or None, audit=audit, seed=seed
+        sheet = sheet_export.sheet(
+            self._db,
+            scheme,
+            collection,
+            reviewer=reviewer,
+            limit=limit or None,
+            audit=audit,
+            seed=seed,
         )
-        with outputs, outputs.binary(file) as out:
+        with sheet as rows, outputs, outputs.binary(file) as out:
             review_sheet.write(rows, out, as_workbook=file.suffix.lower() == ".xlsx")
-        audited = sum(row["why"] == "audit" for row in rows)
-        return SheetExport(output=name_of(file), papers=len(rows), audit=audited)
+        return SheetExport(
+            output=name_of(file),
+            papers=len(rows),
+            audit=sum(row["why"] == "audit" for row in rows),
+            reviewer=reviewer,
+            until=datetime.now(UTC) + lending.SHEET_TERM if reviewer else None,
+        )
 
     @checked
     def import_sheet(
@@ -85,8 +172,7 @@ class Reviews(Area):
         """`reviewer` is for the rows that name none. Importing a sheet again changes nothing."""
         with naming_errors(str(file)):
             rows = list(review_sheet.read(file, encoding))
-        with self._db.write() as tx:
-            return sheet_import.record(tx, scheme, rows, reviewer or _login(), overrule=overrule)
+        return sheet_import.record(self._db, scheme, rows, reviewer or _login(), overrule=overrule)
 
     def _spare_decisions(self, file: Path, scheme: str | None) -> None:
         """Typing export for import must not cost a cataloguer's work."""
@@ -94,10 +180,9 @@ class Reviews(Area):
         with suppress(KbqError, OSError):  # no sheet, so no decisions
             rows = list(review_sheet.read(file, None)) if file.is_file() else []
         if rows:
-            with self._db.write() as tx:
-                trial = sheet_import.record(tx, scheme, rows, "", overrule=False)
-                tx.rollback()
-            if pending := trial.recorded + trial.invalid:
+            with self._db.read() as tx:
+                pending = sheet_import.unrecorded(Review.of(tx, scheme), rows)
+            if pending:
                 raise ConflictError(
                     f"{file} has {counted(pending, 'decision')} that kbq has not recorded. "
                     f"Run `kbq review import {file}`, or write to another file."

@@ -26,6 +26,7 @@ def upgrade() -> None:
     _extend_schemes()
     _index_categories()
     _add_users()
+    _extend_reviewing()
     op.add_column("kb_entities", _text("languages", default=""))
 
 
@@ -130,6 +131,29 @@ def _name_stages() -> None:
     op.alter_column("jobs", "stage_name", new_column_name="stage")
     op.drop_column("job_steps", "stage")  # a step has its stage's name already
     op.add_column("job_steps", sa.Column("phase", sa.Text()))
+
+
+def _extend_reviewing() -> None:
+    op.add_column("decisions", _text("kind", default="decision"))
+    op.add_column("decisions", sa.Column("undoes", sa.Integer()))
+    op.create_index(op.f("ix_decisions_decided_by_id"), "decisions", ["decided_by", "id"])
+    op.create_table(
+        "leases",
+        sa.Column("scheme_id", sa.Integer(), nullable=False),
+        sa.Column("paper_id", sa.Integer(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("on_sheet", sa.Boolean(), nullable=False),
+        sa.Column("audit", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("skipped_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["scheme_id"], ["schemes.id"], name=op.f("fk_leases_scheme_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["paper_id"], ["papers.id"], name=op.f("fk_leases_paper_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("scheme_id", "paper_id", name=op.f("pk_leases")),
+    )
 
 
 def _add_users() -> None:

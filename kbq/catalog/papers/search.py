@@ -15,10 +15,8 @@ from kbq.db.engine import Database, Tx
 from kbq.db.papers import Condition, Paper, Span
 from kbq.db.schemes import all_schemes
 from kbq.errors import KbqError, NotFoundError
-from kbq.records import PLAIN_NAMESPACE, Verdict, doi_in
+from kbq.records import PLAIN_NAMESPACE, UNCLASSIFIED, doi_in
 from kbq.results.papers import PaperDetails, PaperSummary, PastDecision
-
-_UNCLASSIFIED = Verdict("unclassified", [], [])
 
 
 @dataclass(frozen=True)
@@ -48,26 +46,13 @@ def listing(tx: Tx, query: Query, limit: int | None) -> Iterator[PaperSummary]:
 
 
 def show(db: Database, scheme_name: str | None, identifier: str) -> PaperDetails:
-    """A paper with the whole story of its tags."""
+    """A paper with the whole story of its tags, and their evidence."""
     with db.read() as tx:
         paper, judge = find(tx, identifier), _judge(tx, scheme_name, needed=False)
-        shown = PaperDetails(
-            **vars(_described(tx, [paper], judge)[0]),
-            keywords=from_lines(paper.keywords),
-            subjects=from_lines(paper.subjects),
-            versions=papers.versions_of(paper),
-            full_text=paper.full_text,
-            doi=papers.origin_of(paper).get("doi"),
-            deleted=paper.deleted,
-            collections=papers.collections_of(tx, paper.id),
-            added_by_job=paper.added_by,
-            revised_by_job=paper.revised_by,
-        )
+        shown = details(tx, judge, paper)
         if judge is None:
             return shown
-        verdict = judge.verdicts(tx, [paper]).get(paper.id, _UNCLASSIFIED)
-        shown = _with_history(tx, judge, paper, shown)
-    shown = replace(shown, ranking=judge.scheme.named(verdict.ranking), reason=verdict.reason)
+        verdict = judge.verdicts(tx, [paper]).get(paper.id, UNCLASSIFIED)
     if not (judge.model and verdict.ranking):
         return shown
     from kbq.catalog.models import documents, scoring
@@ -78,6 +63,26 @@ def show(db: Database, scheme_name: str | None, identifier: str) -> PaperDetails
     except KbqError as error:
         return replace(shown, warnings=[str(error)])
     return replace(shown, evidence=evidence)
+
+
+def details(tx: Tx, judge: Judge | None, paper: Paper) -> PaperDetails:
+    shown = PaperDetails(
+        **vars(_described(tx, [paper], judge)[0]),
+        keywords=from_lines(paper.keywords),
+        subjects=from_lines(paper.subjects),
+        versions=papers.versions_of(paper),
+        full_text=paper.full_text,
+        doi=papers.origin_of(paper).get("doi"),
+        deleted=paper.deleted,
+        collections=papers.collections_of(tx, paper.id),
+        added_by_job=paper.added_by,
+        revised_by_job=paper.revised_by,
+    )
+    if judge is None:
+        return shown
+    verdict = judge.verdicts(tx, [paper]).get(paper.id, UNCLASSIFIED)
+    shown = _with_history(tx, judge, paper, shown)
+    return replace(shown, ranking=judge.scheme.named(verdict.ranking), reason=verdict.reason)
 
 
 def find(tx: Tx, identifier: str) -> Paper:
@@ -156,7 +161,7 @@ def _described(tx: Tx, page: Sequence[Paper], judge: Judge | None) -> list[Paper
     verdicts = judge.verdicts(tx, page) if judge else {}
     described = []
     for paper in page:
-        verdict = verdicts.get(paper.id, _UNCLASSIFIED)
+        verdict = verdicts.get(paper.id, UNCLASSIFIED)
         described.append(
             PaperSummary(
                 id=paper.external_id,

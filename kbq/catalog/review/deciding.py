@@ -9,10 +9,13 @@ from kbq.catalog.review.refs import Ref, digests
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import decisions, models, predictions
+from kbq.db import decisions, leases, models, predictions
+from kbq.db.decisions import CONFLICT, DECISION, UNDO, Decision
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.papers import Paper
 from kbq.errors import BadInputError, ConflictError
+from kbq.learning.policy.policies import POLICIES
+from kbq.records import UNCLASSIFIED
 from kbq.results.review import Decided
 
 
@@ -20,13 +23,22 @@ class StaleError(ConflictError):
     """The paper or the scheme has changed since the reviewer saw it."""
 
 
+class DisagreementError(ConflictError):
+    """Someone has decided otherwise. Commit all the same, so that the paper's story tells it."""
+
+
 @dataclass
 class Review:
-    """The decisions of one transaction. `reviewing` makes one."""
+    """The decisions of one transaction. `reviewing` makes one that may write."""
 
     tx: Tx
     judge: Judge
-    decided: dict[int, Paper] = field(default_factory=dict)
+    changed: dict[int, Paper] = field(default_factory=dict)
+    _judges: dict[int, Judge | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, tx: Tx, scheme_name: str | None) -> "Review":
+        return cls(tx, Judge.of(tx, choose_scheme(tx, scheme_name)))
 
     def decide(
         self,
@@ -38,68 +50,137 @@ class Review:
         ref: Ref | None = None,
         suggested: Sequence[str] | None = None,
     ) -> Decided:
-        """`tags` are category ids, the primary first, and may be none.
+        """`tags` are category ids, any primary first, and may be none.
 
         `ref` tells what the reviewer saw. An earlier decision stands unless they saw it, a change
         of the scheme has reopened it, or `overrule` is set.
         """
-        scheme = self.judge.scheme
-        for tag in tags:
-            if scheme.heir_of(tag) is None:
-                raise StaleError(f"{tag} has been retired or split. Name another category.")
-        chosen = scheme.heirs_of(tags)
-        last = decisions.latest(self.tx, scheme.id, [paper.id]).get(paper.id)
-        is_open = last is None or bool(scheme.reopens(last.categories))
-        if last and scheme.heirs_of(last.categories) == chosen and not is_open:
-            return Decided(paper=paper.external_id, categories=chosen, recorded=False)
-        if paper.deleted or (ref and ref.text != digests(paper)[1]):
-            raise StaleError(
-                f"{paper.external_id} has changed since the sheet was made. Review it again."
-            )
-        if last and not (overrule or (ref.decision_id == last.id if ref else is_open)):
-            raise ConflictError(
-                f"conflict on {paper.external_id}: {last.decided_by} has decided "
-                f"{'|'.join(last.categories) or 'none'}. That stands, unless you use `overrule=`."
-            )
-        model = models.get(self.tx, ref.model_id) if ref else self.judge.model
+        chosen, judge = self._in_order(tags), self._judge_at(ref)
         shown = self.suggested_for(paper, ref) if suggested is None else suggested
-        decision = {
+        row = {
             "paper_id": paper.id,
             "categories": chosen,
-            "suggested": scheme.heirs_of(shown),
-            "model_id": model and model.id,
+            "suggested": self.judge.scheme.heirs_of(shown),
+            "model_id": judge.model.id if judge and judge.model else None,
             "audit": bool(ref and ref.audit),
             "decided_by": reviewer,
         }
-        decisions.add(self.tx, scheme.id, [decision])
-        self.decided[paper.id] = paper
-        return Decided(paper=paper.external_id, categories=chosen, recorded=True)
+        try:
+            is_new = self.check(paper, tags, ref, overrule=overrule)
+        except DisagreementError:
+            told = ((one.kind, one.decided_by, one.categories) for one in self._story(paper))
+            if not {CONFLICT, DECISION}.intersection(
+                kind for kind, by, categories in told if (by, categories) == (reviewer, chosen)
+            ):
+                decisions.add(self.tx, self.judge.scheme.id, [row | {"kind": CONFLICT}])
+            raise
+        if is_new:
+            decisions.add(self.tx, self.judge.scheme.id, [row])
+            leases.remove(self.tx, self.judge.scheme.id, [paper.id])
+            self.changed[paper.id] = paper
+        return Decided(paper=paper.external_id, categories=chosen, recorded=is_new)
+
+    def check(self, paper: Paper, tags: Sequence[str], ref: Ref | None, *, overrule: bool) -> bool:
+        """Whether the decision would change anything. Raises what stands in its way."""
+        scheme, story = self.judge.scheme, self._story(paper)
+        for tag in tags:
+            if scheme.heir_of(tag) is None:
+                raise StaleError(f"{tag} has been retired or split. Name another category.")
+        chosen, last = self._in_order(tags), decisions.standing(story)
+        is_open = last is None or bool(scheme.reopens(last.categories))
+        if last and self._in_order(last.categories) == chosen and not is_open:
+            return False
+        if paper.deleted or (ref and ref.text != digests(paper)[1]):
+            raise StaleError(
+                f"{paper.external_id} has changed since it was given out. Review it again."
+            )
+        if overrule:
+            return True
+        # Or importing a sheet again would bring back what someone has undone.
+        for undo in (one for one in story if one.kind == UNDO):
+            if ref and undo.id > ref.decision_id and self._in_order(undo.categories) == chosen:
+                raise ConflictError(
+                    f"conflict on {paper.external_id}: {undo.decided_by} has undone this "
+                    "decision. That stands, unless you use `overrule=`."
+                )
+        if last and not (last.id <= ref.decision_id if ref else is_open):
+            raise DisagreementError(
+                f"conflict on {paper.external_id}: {last.decided_by} has decided "
+                f"{'|'.join(last.categories) or 'none'}. That stands, unless you use `overrule=`."
+            )
+        return True
+
+    def undo(self, paper: Paper, reviewer: str, decision_id: int | None) -> Decision:
+        """Takes back the decision that stands, and returns it. The one before it stands again."""
+        last = decisions.standing(self._story(paper))
+        if last is None:
+            raise ConflictError(f"{paper.external_id} has no decision to undo.")
+        if decision_id not in (None, last.id):
+            raise ConflictError(
+                f"Nothing was undone: by now, another decision on {paper.external_id} stands, "
+                f"by {last.decided_by}."
+            )
+        row = {
+            "paper_id": paper.id,
+            "categories": last.categories,
+            "suggested": [],
+            "audit": False,
+            "decided_by": reviewer,
+            "kind": UNDO,
+            "undoes": last.id,
+        }
+        decisions.add(self.tx, self.judge.scheme.id, [row])
+        self.changed[paper.id] = paper
+        return last
 
     def is_about(self, ref: Ref, paper: Paper) -> bool:
         """False for a ref of another paper or library. One of another scheme is refused."""
         if (ref.paper_id, ref.identity) != (paper.id, digests(paper)[0]):
             return False
-        model = models.get(self.tx, ref.model_id)
-        if model and model.scheme_id != self.judge.scheme.id:
+        judge = self._judge_at(ref)
+        if judge and judge.model and judge.model.scheme_id != self.judge.scheme.id:
             raise BadInputError("the row is from a sheet of another scheme. Check `scheme=`.")
         return True
 
     def suggested_for(self, paper: Paper, ref: Ref | None) -> list[str]:
         """What was suggested when the ref was made. Without one, by the active model."""
-        for decision in decisions.history(self.tx, self.judge.scheme.id, [paper.id]):
-            if ref and decision.id == ref.decision_id:
-                return self.judge.scheme.heirs_of(decision.categories)
-        model_id = ref.model_id if ref else self.judge.model.id if self.judge.model else 0
-        stored = predictions.current(self.tx, model_id, [paper]).get(paper.id)
-        return stored.tags if stored else []
+        scheme, judge = self.judge.scheme, self._judge_at(ref)
+        if ref and ref.decision_id:
+            seen = [one for one in self._story(paper) if one.id <= ref.decision_id]
+            if decision := decisions.standing(seen):
+                return scheme.heirs_of(decision.categories)
+        if not (judge and judge.model):
+            return []
+        stored = predictions.current(self.tx, judge.model.id, [paper]).get(paper.id)
+        if stored and not all(map(scheme.heir_of, stored.tags)):
+            return stored.tags  # so that accepting them is refused, and not taken in part
+        return judge.verdict(stored, None, paper).tags if stored else []
+
+    def _story(self, paper: Paper) -> list[Decision]:
+        return decisions.story(self.tx, self.judge.scheme.id, paper.id)
+
+    def _in_order(self, tags: Sequence[str]) -> list[str]:
+        scheme = self.judge.scheme
+        return list(POLICIES[scheme.tagging].in_order(scheme.heirs_of(tags)))
+
+    def _judge_at(self, ref: Ref | None) -> Judge | None:
+        """With the model that the reviewer saw."""
+        if ref is None or (self.judge.model and self.judge.model.id == ref.model_id):
+            return self.judge
+        if ref.model_id not in self._judges:
+            model = models.get(self.tx, ref.model_id)
+            judge = Judge.of(self.tx, self.judge.scheme, model) if model else None
+            self._judges[ref.model_id] = judge
+        return self._judges[ref.model_id]
 
 
 @contextmanager
 def reviewing(tx: Tx, scheme_name: str | None) -> Iterator[Review]:
-    """At the end, the labels and tags of all decided papers follow in one go."""
+    """At the end, the labels and tags of all the papers concerned follow in one go."""
     lock_catalog(tx)
-    review = Review(tx, Judge.of(tx, choose_scheme(tx, scheme_name)))
+    review = Review.of(tx, scheme_name)
     yield review
-    scheme, decided = review.judge.scheme, list(review.decided.values())
-    labelling.relabel(tx, scheme, decided)
-    tag_history.record_changes(tx, scheme.id, review.judge.verdicts(tx, decided))
+    scheme, changed = review.judge.scheme, list(review.changed.values())
+    labelling.relabel(tx, scheme, changed)
+    verdicts = dict.fromkeys(review.changed, UNCLASSIFIED) | review.judge.verdicts(tx, changed)
+    tag_history.record_changes(tx, scheme.id, verdicts)

@@ -1,4 +1,4 @@
-"""The `ref` cell of a review sheet, which says what the row looked like when it was written.
+"""Says what a paper was like when a reviewer got it: a sheet's `ref` cell, or a page's field.
 
 Spreadsheets turn ids such as 0704.0010 into numbers, and leave this one alone.
 """
@@ -17,7 +17,7 @@ class Ref(NamedTuple):
     identity: str  # tells another library's sheet
     text: str  # tells a paper that was edited since
     model_id: int
-    decision_id: int  # the paper's last one then, or 0
+    decision_id: int  # of the last row of the paper's story then, or 0
     audit: bool
 
     @classmethod

@@ -2,136 +2,166 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
 from kbq.catalog.papers import search
 from kbq.catalog.review.audits import audit_of
 from kbq.catalog.review.deciding import Review, StaleError, reviewing
+from kbq.catalog.review.decision_cell import Offer, parts
 from kbq.catalog.review.refs import Ref
+from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db import papers
-from kbq.db.engine import Tx
+from kbq.db.engine import Database
 from kbq.db.papers import Paper
-from kbq.errors import BadInputError, ConflictError, KbqError
+from kbq.errors import BadInputError, ConflictError, KbqError, NotFoundError
 from kbq.formats.tables.rows import Row
+from kbq.formats.tags.review_sheet import readings
 from kbq.records import Rejection
 from kbq.results.review import PROBLEMS_AS_WARNINGS, RowProblem, SheetImport
 
+_ROWS_PER_LOCK = 100
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?|\d+[-/.]\w{1,3}([-/.]\d+)?", re.IGNORECASE)
-_SCORE = re.compile(r" \(\d+%\)$")
-_PROBLEMS: dict[type[KbqError], str] = {StaleError: "stale", ConflictError: "conflicts"}
+_PROBLEMS = {
+    StaleError: "stale",
+    ConflictError: "conflicts",
+    BadInputError: "invalid",
+    NotFoundError: "invalid",
+}
+_Value = TypeVar("_Value")
+
+
+class _Answer(NamedTuple):
+    line: int
+    paper: Paper
+    ref: Ref | None
+    suggested: list[str]
+    chosen: list[str]
+    reviewer: str
+
+
+@dataclass
+class _Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    problems: list[RowProblem] = field(default_factory=list)
+
+    @contextmanager
+    def row(self, line: int) -> Iterator[None]:
+        try:
+            yield
+        except tuple(_PROBLEMS) as error:
+            kind = next(name for one, name in _PROBLEMS.items() if isinstance(error, one))
+            self.counts[kind] += 1
+            self.problems.append(RowProblem(line=line, kind=kind, cause=str(error)))
 
 
 def record(
-    tx: Tx,
+    db: Database,
     scheme_name: str | None,
-    rows: Iterable[Row | Rejection],
+    rows: Sequence[Row | Rejection],
     reviewer: str,
     *,
     overrule: bool,
 ) -> SheetImport:
-    counts: Counter[str] = Counter()
-    problems = []
-    with reviewing(tx, scheme_name) as review:
-        sheet = _Sheet(review, reviewer, overrule)
-        for row in rows:
-            try:
-                if isinstance(row, Rejection):
-                    raise BadInputError(f"{row.cause}.")
-                counts[sheet.take(row)] += 1
-            except KbqError as error:
-                kind = _PROBLEMS.get(type(error), "invalid")
-                counts[kind] += 1
-                problems.append(RowProblem(line=row.line, kind=kind, cause=str(error)))
+    """A few rows at a time, read before the write lock is taken, so that others get their turn."""
+    tally = _Tally()
+    for start in range(0, len(rows), _ROWS_PER_LOCK):
+        with db.read() as tx:
+            some = rows[start : start + _ROWS_PER_LOCK]
+            answers = _answers(Review.of(tx, scheme_name), some, tally)
+        if not answers:
+            continue
+        with db.write() as tx, reviewing(tx, scheme_name) as review:
+            present = papers.by_ids(tx, [one.paper.id for one in answers])
+            for one, paper in zip(answers, present, strict=True):
+                with tally.row(one.line):
+                    decided = review.decide(
+                        paper,
+                        one.chosen,
+                        reviewer=one.reviewer or reviewer,
+                        overrule=overrule,
+                        ref=one.ref,
+                        suggested=one.suggested,
+                    )
+                    tally.counts["recorded" if decided.recorded else "unchanged"] += 1
+    with db.read() as tx:
+        audit = audit_of(tx, choose_scheme(tx, scheme_name))
+    problems = sorted(tally.problems, key=lambda one: one.line)
     return SheetImport(
-        rows=counts.total(),
-        **counts,
+        rows=tally.counts.total(),
+        **tally.counts,
         problems=problems,
-        audit=audit_of(tx, review.judge.scheme),
+        audit=audit,
         warnings=[f"Line {one.line:,}: {one.cause}" for one in problems[:PROBLEMS_AS_WARNINGS]],
     )
 
 
-@dataclass(frozen=True)
-class _Sheet:
-    """Makes decisions of cells as people type them and spreadsheets change them."""
+def unrecorded(review: Review, rows: Sequence[Row | Rejection]) -> int:
+    """How many rows an import would record, now or once they are mended."""
+    tally = _Tally()
+    for one in _answers(review, rows, tally):
+        with tally.row(one.line):
+            tally.counts["new"] += review.check(one.paper, one.chosen, one.ref, overrule=False)
+    return tally.counts["new"] + tally.counts["invalid"]
 
-    review: Review
-    reviewer: str
-    overrule: bool
 
-    def take(self, row: Row) -> str:
-        cells = {name: str(value) for name, value in row.values.items()}
-        if not cells.get("decision"):
-            return "undecided"
-        paper, ref = self._paper(cells)
-        suggested = self._suggested(cells, paper, ref)
-        decided = self.review.decide(
-            paper,
-            self._chosen(cells["decision"], suggested),
-            reviewer=cells.get("reviewer") or self.reviewer,
-            overrule=self.overrule,
-            ref=ref,
-            suggested=suggested,
+def _answers(review: Review, rows: Sequence[Row | Rejection], tally: _Tally) -> list[_Answer]:
+    answers = []
+    for row in rows:
+        with tally.row(row.line):
+            if isinstance(row, Rejection):
+                raise BadInputError(f"{row.cause}.")
+            if row.values.get("decision"):
+                answers.append(_answer(review, row))
+            else:
+                tally.counts["undecided"] += 1
+    return answers
+
+
+def _answer(review: Review, row: Row) -> _Answer:
+    """Makes sense of cells as people type them and spreadsheets change them."""
+    cells = {name: str(value) for name, value in row.values.items()}
+    paper, ref = _paper(review, cells)
+    suggested = _suggested(review, cells.get("suggested"), paper, ref)
+    shown = " | ".join(filter(None, map(cells.get, ("names", "alternatives"))))
+    chosen = _either_reading(Offer(review.judge.scheme, suggested, shown).chosen, cells["decision"])
+    return _Answer(row.line, paper, ref, suggested, chosen, readings(cells.get("reviewer", ""))[0])
+
+
+def _paper(review: Review, cells: dict[str, str]) -> tuple[Paper, Ref | None]:
+    ref, written = Ref.parse(cells.get("ref", "")), cells.get("id", "")
+    for paper in papers.fetch(review.tx, papers.with_ids(review.tx, [ref.paper_id])) if ref else ():
+        fits = any(
+            one in ("", paper.external_id) or _could_be_mangled(paper.external_id, one)
+            for one in readings(written)
         )
-        return "recorded" if decided.recorded else "unchanged"
-
-    def _paper(self, cells: dict[str, str]) -> tuple[Paper, Ref | None]:
-        ref, written = Ref.parse(cells.get("ref", "")), cells.get("id", "")
-        if ref and 0 < ref.paper_id <= papers.last_id(self.review.tx):
-            (paper,) = papers.by_ids(self.review.tx, [ref.paper_id])
-            fits = written in ("", paper.external_id) or _could_be_mangled(
-                paper.external_id, written
-            )
-            if fits and self.review.is_about(ref, paper):
-                return paper, ref
-        return search.find(self.review.tx, written), None
-
-    def _suggested(self, cells: dict[str, str], paper: Paper, ref: Ref | None) -> list[str]:
-        """What the reviewer saw, whatever the active model says by now."""
-        cell, scheme = cells.get("suggested"), self.review.judge.scheme
-        if cell is None or (ref and _NUMBER.fullmatch(cell)):  # a spreadsheet may have changed it
-            written = self.review.suggested_for(paper, ref)
-            edited = cell and scheme.match(cell) and not any(_same_number(cell, t) for t in written)
-            if written and not edited:
-                return written
-        return [scheme.find(name).id for name in _parts(cell or "")]
-
-    def _chosen(self, decision: str, suggested: list[str]) -> list[str]:
-        if decision.casefold() == "none":
-            return []
-        chosen: list[str] = []
-        for name in self._names(decision):
-            if name.casefold() == "ok" and not suggested:
-                raise BadInputError(
-                    '"ok" accepts a suggestion, and this row has none. Name a category.'
-                )
-            chosen += suggested if name.casefold() == "ok" else [self._id_of(name)]
-        if not chosen:
-            raise BadInputError(f'"{decision}" is no decision. Type ok, none or categories.')
-        return chosen
-
-    def _id_of(self, name: str) -> str:
-        """It may be copied from the sheet, as in "cs.DB: Databases (31%)"."""
-        scheme, plain = self.review.judge.scheme, _SCORE.sub("", name)
-        spellings = (name, plain, plain.partition(": ")[0])
-        try:
-            return scheme.find(next(filter(scheme.match, spellings), name)).id
-        except KbqError as error:
-            raise BadInputError(f"{error} Or type ok or none.") from error
-
-    def _names(self, decision: str) -> list[str]:
-        """People also put commas and semicolons between categories, and names contain both."""
-        names: list[str] = []
-        for name in _parts(decision):
-            pieces = [piece.strip() for piece in re.split("[,;]", name) if piece.strip()]
-            known = self.review.judge.scheme.match
-            names += pieces if not known(name) and all(map(known, pieces)) else [name]
-        return names
+        if ref and fits and review.is_about(ref, paper):
+            return paper, ref
+    return _either_reading(lambda one: search.find(review.tx, one), written), None
 
 
-def _parts(cell: str) -> list[str]:
-    return [part.strip() for part in cell.split("|") if part.strip()]
+def _suggested(review: Review, cell: str | None, paper: Paper, ref: Ref | None) -> list[str]:
+    """What the reviewer saw, whatever the active model says by now."""
+    scheme = review.judge.scheme
+    if cell is None or (ref and _NUMBER.fullmatch(cell)):  # a spreadsheet may have changed it
+        written = review.suggested_for(paper, ref)
+        edited = cell and scheme.match(cell) and not any(_same_number(cell, t) for t in written)
+        if written and not edited:
+            return written
+    return _either_reading(lambda text: [scheme.find(one).id for one in parts(text)], cell or "")
+
+
+def _either_reading(understand: Callable[[str], _Value], cell: str) -> _Value:
+    likeliest, *others = readings(cell)
+    try:
+        return understand(likeliest)
+    except KbqError:
+        for other in others:
+            with suppress(KbqError):
+                return understand(other)
+        raise
 
 
 def _could_be_mangled(identifier: str, written: str) -> bool:

@@ -152,9 +152,24 @@ decisions = Table(
     required("audit", Boolean),  # of a random sample of automatic papers
     required("decided_by", Text),
     required("decided_at", Moment),
+    Column("kind", Text, nullable=False, server_default="decision"),  # or undo, or conflict
+    Column("undoes", Integer),  # the id of the decision that an undo takes back
     Index(None, "paper_id", "scheme_id"),
+    Index(None, "decided_by", "id"),
 )
 
+# Who has a paper to review.
+leases = Table(
+    "leases",
+    metadata,
+    part_of("scheme_id", "schemes"),
+    part_of("paper_id", "papers"),
+    required("holder", Text),
+    required("on_sheet", Boolean),  # or else on a page
+    required("audit", Boolean),
+    required("expires_at", Moment),
+    required("skipped_by", Text),  # a name a line
+)
 
 # Each paper's tags as last settled, so that changes can be exported after predictions are pruned.
 tag_states = Table(

@@ -27,11 +27,15 @@ COLUMNS = {
     "reviewer": 12,
     "ref": 14,
 }
-_HOW_TO_DECIDE = "Type ok, none, or the right categories (ids or names) with | between them."
+_HOW_TO_DECIDE = (
+    "Type ok, none, or the right categories (ids, names, or numbers such as #1) with | between "
+    "them. ok|-#2 accepts all but the second."
+)
+_LONGEST_CELL = 30_000  # spreadsheets cut or break a cell at 32,767
 
 
 def write(rows: Iterable[Mapping[str, str]], out: IO[bytes], *, as_workbook: bool) -> None:
-    cells = ([row.get(name, "") for name in COLUMNS] for row in rows)
+    cells = ([_as_cell(row.get(name, "")) for name in COLUMNS] for row in rows)
     if as_workbook:
         workbook.write(out, COLUMNS, cells, "Review", {"decision": _HOW_TO_DECIDE})
         return
@@ -50,11 +54,20 @@ def read(path: Path, encoding: str | None) -> Iterator[Row | Rejection]:
             raise InputError("no column is named id. Correct the header row.")
         for row in table.named(field_of):
             if isinstance(row, Row):
-                row.values.update({name: _as_typed(str(cell)) for name, cell in row.values.items()})
+                row.values.update({name: clean(str(cell)) for name, cell in row.values.items()})
             yield row
 
 
-def _as_typed(cell: str) -> str:
-    """Without the apostrophe that kept it from being a formula."""
-    text = clean(cell)
-    return text[1:] if text[1:] and not_a_formula(text[1:]) == text else text
+def readings(cell: str) -> list[str]:
+    """The likeliest first: an apostrophe may guard against a formula, or belong to the text."""
+    return [cell[1:], cell] if _looks_guarded(cell) else [cell]
+
+
+def _as_cell(text: str) -> str:
+    text = text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+    return f"'{text}" if _looks_guarded(text) else text
+
+
+def _looks_guarded(text: str) -> bool:
+    bare = text.lstrip("'")
+    return bare != text and not_a_formula(bare) != bare
