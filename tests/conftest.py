@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 from kbq.settings import use_one_thread
@@ -48,6 +49,22 @@ def redis():
 def embedded(tmp_path):
     with Library(tmp_path, f"sqlite:///{tmp_path}/kbq.db") as library:
         yield library
+
+
+@pytest.fixture(scope="session")
+def _with_a_backlog(tmp_path_factory):
+    from tests.test_review import prepared
+
+    folder = tmp_path_factory.mktemp("backlog")
+    prepared(Library(folder, f"sqlite:///{folder}/kbq.db"))
+    return folder
+
+
+@pytest.fixture
+def ready(_with_a_backlog, embedded):
+    """A copy of one trained library that has papers to review."""
+    shutil.copytree(_with_a_backlog, embedded.folder, dirs_exist_ok=True)
+    return embedded
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -274,15 +274,20 @@ class Library:
         file: FilePath,
         *,
         collection: str | None = None,
+        reviewer: str | None = None,
         limit: int | None = SHEET_ROWS,
         audit: int | None = None,
         seed: int | None = None,
     ) -> Json:
-        """Write the papers that wait for review to a .csv or .xlsx file, the most useful first."""
+        """Write the papers that wait for review to a .csv or .xlsx file, the most useful first.
+
+        With `reviewer`, they stay out of others' sheets and pages for two weeks.
+        """
         written = self._service.review.export_sheet(
             Path(file),
             scheme=self._scheme,
             collection=collection,
+            reviewer=reviewer,
             limit=limit,
             audit=audit,
             seed=seed,
@@ -312,11 +317,23 @@ class Library:
         reviewer: str | None = None,
         overrule: bool = False,
     ) -> Json:
-        """Confirm a paper's categories, the primary first. An empty list says that none applies."""
+        """Confirm a paper's categories, any primary first. An empty list says that none applies."""
         decided = self._service.review.decide(
             paper, tags, scheme=self._scheme, reviewer=reviewer, overrule=overrule
         )
         return _json(decided)
+
+    def undo(self, paper: str, *, reviewer: str | None = None) -> Json:
+        """Take back the last decision on a paper. Its story still tells of it."""
+        return _json(self._service.review.undo(paper, scheme=self._scheme, reviewer=reviewer))
+
+    def release(self, reviewer: str) -> Json:
+        """Let others have the undecided papers of the sheets that were made for a reviewer."""
+        return _json(self._service.review.release(reviewer))
+
+    def paper(self, paper: str) -> Json:
+        """By its id or DOI, with its tags, their evidence and the story of their decisions."""
+        return _json(self._service.papers.show(paper, scheme=self._scheme))
 
 
 def _json(result: object) -> Json:

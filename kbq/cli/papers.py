@@ -19,6 +19,8 @@ from kbq.cli.rankings import print_ranking
 from kbq.json_values import to_json
 from kbq.results.papers import STATUSES, PaperDetails, PaperSummary
 
+_NOTES = {"undo": "undid this", "conflict": "conflict: not applied"}
+
 
 @click.group()
 def papers() -> None:
@@ -97,17 +99,18 @@ def _print_paper(paper: PaperDetails) -> None:
     if paper.ranking:
         display.say()
         print_ranking(paper.ranking, paper.tags, paper.evidence)
-    if paper.decisions:
+    if paper.story:
         display.say()
         display.table(
-            ("decided at", "by", "decision", "suggested"),
+            ("decided at", "by", "decision", "suggested", "note"),
             (
                 (
                     one.decided_at,
                     one.decided_by,
                     one.categories or "none",
                     one.suggested,
+                    "undone later" if one.undone else _NOTES.get(one.kind, ""),
                 )
-                for one in paper.decisions
+                for one in paper.story
             ),
         )

@@ -15,9 +15,10 @@ from kbq.records import Json
 DECISION, UNDO, CONFLICT = "decision", "undo", "conflict"
 
 _undos = decisions.alias("undos")
-_IN_FORCE = (decisions.c.kind == DECISION) & ~exists().where(
+UNDONE = exists().where(
     _undos.c.paper_id == decisions.c.paper_id, _undos.c.undoes == decisions.c.id
 )
+_IN_FORCE = (decisions.c.kind == DECISION) & ~UNDONE
 
 
 class Decision(NamedTuple):

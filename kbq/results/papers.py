@@ -27,6 +27,9 @@ class PaperSummary:
 
 @dataclass(frozen=True, kw_only=True)
 class PastDecision:
+    decision: int
+    kind: str  # decision; undo, of these categories; or conflict, for one that was refused
+    undone: bool
     categories: list[str]
     suggested: list[str]
     model: int | None
@@ -37,7 +40,6 @@ class PastDecision:
 
 @dataclass(frozen=True, kw_only=True)
 class LoggedDecision(PastDecision):
-    decision: int
     paper: str
 
 
@@ -58,7 +60,8 @@ class PaperDetails(PaperSummary):
     changed_at: datetime | None = None
     reason: str | None = None
     ranking: list[RankedCategory] = field(default_factory=list)
-    decisions: list[PastDecision] = field(default_factory=list)
+    decisions: list[PastDecision] = field(default_factory=list)  # the last one stands
+    story: list[PastDecision] = field(default_factory=list)  # with undoings and conflicts
     evidence: dict[str, Evidence] = field(default_factory=dict)
     withdrawn: dict[str, datetime] = field(default_factory=dict)
     warnings: list[str] | None = optional()

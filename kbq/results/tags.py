@@ -32,7 +32,7 @@ class Suggestions:
 
 @dataclass(frozen=True, kw_only=True)
 class ExportSummary:
-    model: int
+    model: int | None
     papers: int
     with_withdrawals: int
     unclassified: int

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kbq.catalog.papers.search import Query, listing, show
 from kbq.catalog.schemes.scheme import choose_scheme_row
-from kbq.db import decision_log
+from kbq.db import decision_log, papers
 from kbq.errors import ArgumentError, check_choices
 from kbq.results.papers import STATUSES, LoggedDecision, PaperDetails, PaperSummary
 from kbq.service.arguments import Name, Number, checked
@@ -37,6 +37,10 @@ class Papers(Area):
     def show(self, paper: Name, *, scheme: Name | None = None) -> PaperDetails:
         """By its id or DOI, with its tags, their evidence and who decided them."""
         return show(self._db, scheme, paper)
+
+    def collection_names(self) -> list[str]:
+        with self._db.read() as tx:
+            return sorted(papers.collection_ids(tx))
 
     @checked
     def decisions(

@@ -124,8 +124,13 @@ def _in_category(tx: Tx, judge: Judge, name: str, *, narrower: bool) -> Conditio
 
 
 def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> PaperDetails:
-    decided = [
+    rows = decisions.story(tx, judge.scheme.id, paper.id)
+    undone = {one.undoes for one in rows}
+    story = [
         PastDecision(
+            decision=one.id,
+            kind=one.kind,
+            undone=one.id in undone,
             categories=one.categories,
             suggested=one.suggested,
             model=one.model_id,
@@ -133,7 +138,7 @@ def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> Pa
             decided_by=one.decided_by,
             decided_at=one.decided_at,
         )
-        for one in decisions.history(tx, judge.scheme.id, [paper.id])
+        for one in rows
     ]
     if (model := judge.model) and predictions.current(tx, model.id, [paper]):
         shown = replace(
@@ -149,7 +154,8 @@ def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> Pa
             changed_at=tag_states.from_stamp(state.changed_at),
             withdrawn={tag: tag_states.from_stamp(when) for tag, when in taken_back},
         )
-    return replace(shown, decisions=decided)
+    in_force = [one for one in story if one.kind == decisions.DECISION and not one.undone]
+    return replace(shown, decisions=in_force, story=story)
 
 
 def _described(tx: Tx, page: Sequence[Paper], judge: Judge | None) -> list[PaperSummary]:

@@ -7,21 +7,20 @@ from datetime import datetime
 from kbq.catalog.models import registry
 from kbq.catalog.papers import collections
 from kbq.catalog.papers.search import judged
-from kbq.catalog.schemes.scheme import scheme_by_id
+from kbq.catalog.schemes.scheme import choose_scheme, scheme_by_id
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import papers, tag_states
 from kbq.db.bulk import from_lines
 from kbq.db.engine import Tx, now
-from kbq.db.models import ModelRow
 from kbq.db.papers import Condition
 from kbq.errors import BadInputError, ConflictError
-from kbq.records import Tagged
+from kbq.records import UNCLASSIFIED, Tagged
 
 
 @dataclass(frozen=True)
 class Export:
-    model: int
+    model: int | None
     unclassified: int
     tagged: Iterator[Tagged]
 
@@ -34,36 +33,52 @@ def prepare(
     since: datetime | None = None,
 ) -> Export:
     """Fails here, before the caller has overwritten any file."""
-    model = registry.choose(tx, scheme_name, model_id)
-    judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id), model)
-    members = collections.require_papers(tx, collection)
-    wanted = members & judged(judge)
+    judge, members = _judge(tx, scheme_name, model_id), collections.require_papers(tx, collection)
+    model, scheme_id = judge.model, judge.scheme.id
+    # An undo can leave a paper with no verdict, and with tags to take back.
+    undone = tag_states.recorded(scheme_id, tag_states.with_status(UNCLASSIFIED.status))
+    wanted = members & (judged(judge) | undone if _is_live(judge) else judged(judge))
     if not papers.any_match(tx, wanted):
+        chosen = model or registry.choose(tx, scheme_name, None)  # which says to train one
         raise ConflictError(
-            f"Model {model.id} has classified no paper in {collections.phrase(collection)}. "
+            f"Model {chosen.id} has classified no paper in {collections.phrase(collection)}. "
             "Run `kbq classify`."
         )
-    unclassified = papers.count(tx, members, ~judged(judge))
-    if since and model.state != "active":
+    unclassified = papers.count(tx, members, ~wanted)
+    if since and not _is_live(judge):
         raise BadInputError(
             "Changes are recorded for the active model. Leave out `model=` or `since=`."
         )
     if since:
-        changed = tag_states.recorded(model.scheme_id, tag_states.changed_since(since))
+        changed = tag_states.recorded(scheme_id, tag_states.changed_since(since))
         wanted = changed & (wanted | collections.deleted_from(tx, collection))
-    return Export(model.id, unclassified, _tagged(tx, judge, model, wanted, since))
+    return Export(model.id if model else None, unclassified, _tagged(tx, judge, wanted, since))
 
 
-def _tagged(
-    tx: Tx, judge: Judge, model: ModelRow, wanted: Condition, since: datetime | None
-) -> Iterator[Tagged]:
+def _judge(tx: Tx, scheme_name: str | None, model_id: int | None) -> Judge:
+    """People may have decided before there is a model."""
+    if model_id is None:
+        return Judge.of(tx, choose_scheme(tx, scheme_name))
+    model = registry.choose(tx, scheme_name, model_id)
+    return Judge.of(tx, scheme_by_id(tx, model.scheme_id), model)
+
+
+def _is_live(judge: Judge) -> bool:
+    """Whether its verdicts are those whose changes are recorded."""
+    return judge.model is None or judge.model.state == "active"
+
+
+def _tagged(tx: Tx, judge: Judge, wanted: Condition, since: datetime | None) -> Iterator[Tagged]:
     start, moment = tag_states.to_stamp(since) if since else 0, now(tx)
     for page in papers.pages(tx, wanted):
         verdicts = judge.verdicts(tx, page)
         judge.scheme.fetch({tag for verdict in verdicts.values() for tag in verdict.tags})
         states = tag_states.of_papers(
-            tx, model.scheme_id, verdicts if model.state == "active" else ()
+            tx, judge.scheme.id, [paper.id for paper in page] if _is_live(judge) else ()
         )
+        for paper_id, recorded in states.items():
+            if recorded.status == UNCLASSIFIED.status:
+                verdicts.setdefault(paper_id, UNCLASSIFIED)
         for paper in (paper for paper in page if paper.id in verdicts):
             state = states.get(paper.id)
             taken_back = tag_history.withdrawals(state) if state else {}
@@ -74,7 +89,7 @@ def _tagged(
                 categories=list(map(judge.scheme.category, verdicts[paper.id].tags)),
                 withdrawn=[judge.scheme.category(t) for t, at in taken_back.items() if at >= start],
                 changed_at=tag_states.from_stamp(state.changed_at) if state else moment,
-                model=model.id,
+                model=judge.model.id if judge.model else None,
                 subjects=from_lines(paper.subjects) + from_lines(paper.keywords),
                 origin=papers.origin_of(paper),
             )

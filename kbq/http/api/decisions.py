@@ -15,7 +15,8 @@ router = APIRouter(prefix="/api/decisions", tags=["Decisions"])
 class Decision(Strict):
     paper: Name
     categories: list[Name] = Field(
-        max_length=200, description="Ids or names, the primary first. None of them may apply."
+        max_length=200,
+        description="Ids or names, any primary first. An empty list says that none applies.",
     )
     scheme: Name | None = None
     overrule: bool = Field(False, description="Replace an earlier, different decision.")
@@ -25,7 +26,10 @@ class Decision(Strict):
 def list_decisions(
     service: Kbq, scheme: Name | None = None, after: Number | None = None, limit: PageSize = PAGE
 ) -> Response:
-    """Oldest first. A paper's last one counts."""
+    """Oldest first. A paper's last one of the `kind` decision that is not `undone` counts.
+
+    An undo names the categories that it takes back. A conflict was refused, and changed nothing.
+    """
     found = service.papers.decisions(scheme=scheme, after=after, limit=limit + 1)
     return page(found, limit, lambda one: one.decision)
 
