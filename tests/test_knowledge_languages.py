@@ -67,6 +67,23 @@ def test_a_thesaurus_gains_names_by_its_ids_in_wikidata(library):
     assert link["labels"]["sw"] == "jiolojia"
 
 
+def test_names_that_were_gained_let_a_model_tag_another_language(embedded):
+    embedded.load_scheme(THESAURI, "--language", "de", "--tagging", "equal")
+    load_items(embedded)
+    topics = {"cooking": "l", "poison": "w", "neoplasm": "m"}
+    embedded.ingest(
+        [
+            {"id": f"{word}{n}", "title": f"A study of {word}, part {n}", "language": "en"}
+            for word in topics
+            for n in range(10)
+        ]
+    )
+    embedded.run("train")
+    embedded.run("classify")
+    tags = embedded.export()
+    assert {word: tags[f"{word}0"]["ranking"][0]["category"] for word in topics} == topics
+
+
 def test_the_api_is_asked_for_the_items_that_have_those_ids(embedded):
     def wikidata(asked):
         if asked["action"] == "wbgetentities":

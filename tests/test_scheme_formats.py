@@ -8,7 +8,7 @@ import pymarc
 import pytest
 
 from kbq.errors import KbqError
-from kbq.formats.schemes import read_scheme
+from kbq.formats.schemes import packed, rdf_graph, read_scheme
 from kbq.records import Label
 from tests.servers import web_server
 
@@ -68,6 +68,13 @@ def test_each_syntax_gives_the_same_scheme(read, syntax):
     assert read(as_rdf(syntax)) == expected
     assert read(gzip.compress(as_rdf(syntax))) == expected
     assert read(as_rdf(syntax).decode().encode("utf-16")) == expected
+
+
+def test_a_file_that_is_read_in_pieces_gives_the_same_scheme(read, monkeypatch):
+    whole = read(PREFIXES + TURTLE)
+    monkeypatch.setattr(rdf_graph, "SUBJECTS_AT_ONCE", 1)
+    monkeypatch.setattr(packed, "BATCH", 1)
+    assert read(PREFIXES + TURTLE) == whole
 
 
 def test_the_order_of_statements_changes_nothing(read):
@@ -235,6 +242,12 @@ AUTHORITIES = [
     authority("sh 4", ("150", "aSeas"), ("682", "iReplaced by", "aOceans"), status="x"),
     authority("sh 5", ("180", "xHistory"), kind="d"),
 ]
+
+
+def test_a_dspace_label_that_ends_in_its_id_is_known_without_it(read):
+    nodes = '<isComposedBy><node id="7" label="Optics: 7"/></isComposedBy>'
+    optics = read(f'<node id="all" label="All">{nodes}</node>')["7"]
+    assert (optics.name, optics.synonyms) == ("Optics: 7", ("Optics",))
 
 
 def test_marc_authorities_give_headings_references_and_notes(read):

@@ -124,13 +124,6 @@ def test_another_scheme_over_the_first_is_asked_about_on_a_terminal(
     assert (done.returncode, names(embedded)[0]) == (status, first)
 
 
-def test_another_scheme_over_the_first_is_warned_of_in_a_script(embedded):
-    embedded.load_scheme()
-    (warning,) = embedded.load_scheme("id,name\noak,Oak\n")["warnings"]
-    assert "none of the 3 categories" in warning
-    assert "--scheme NAME" in warning
-
-
 def test_python_has_the_settings_too(tmp_path):
     (tmp_path / "scheme.csv").write_text(BILINGUAL)
     with kbq.Library(tmp_path / "kbq.db") as library:

@@ -1,5 +1,6 @@
 import pytest
 
+from kbq.catalog.schemes import versions
 from tests import corpus
 
 
@@ -9,7 +10,8 @@ def test_loading_the_same_scheme_again_makes_no_version(library):
     assert (again["version"], again["changes"]) == (1, [])
 
 
-def test_a_new_version_reports_its_changes_and_a_dry_run_makes_none(library):
+def test_a_new_version_reports_its_changes_and_a_dry_run_makes_none(library, monkeypatch):
+    monkeypatch.setattr(versions, "CATEGORIES_AT_ONCE", 2)
     library.fill()
     table = "id,name,replaced_by\nastro,Space,\nbio,Biology,life\nlife,Life,\n"
     report = library.load_scheme(table, "--dry-run")
@@ -60,9 +62,25 @@ def test_a_name_that_two_categories_share_labels_neither(embedded):
         ("id,name\na,One\n,Two\n", "line 3: the id is empty"),
         ("id,name,replaced_by\na,One,lwa\nlaw,Law,\n", "Closest: law"),
         ("id,name\n", "no categories"),
+        ("id,name,retired\nlaw,Law,yes\n", "only retired ones"),
     ],
 )
 def test_a_faulty_scheme_changes_nothing(embedded, table, cause):
     embedded.load_scheme(corpus.SCHEME)
     assert cause in embedded.error("categories", "load", embedded.write("new.csv", table))
     assert len(embedded.ask("categories", "list")) == 3
+
+
+def test_an_unrelated_scheme_is_warned_of_before_it_retires_the_first(embedded):
+    embedded.load_scheme()
+    done = embedded.run("categories", "load", embedded.write("trees.csv", "id,name\noak,Oak\n"))
+    assert "none of the 3 categories" in done.stderr
+    assert "--scheme NAME" in done.stderr
+    embedded.load_scheme()
+    assert len(embedded.ask("categories", "list")) == 3
+
+
+def test_replacements_that_lead_in_a_circle_are_warned_of(embedded):
+    table = "id,name,replaced_by\nlaw,Law,\na,A,b\nb,B,a\nself,Self,self\nc,C,a\n"
+    done = embedded.run("categories", "load", embedded.write("circle.csv", table))
+    assert "2 circles" in done.stderr

@@ -65,6 +65,8 @@ def test_subjects_match_any_label_uri_or_path(library, padding):
 
 
 DEWEY = "id,name,parent\n000,A,\n004,B,000\n300,C,\n330,D,300\n500,E,\n510,F,500\n"
+SECTIONS = "key,title\n" + "".join(f"{n:03},Section {n}\n" for n in range(1000))
+WEBDEWEY = "id,name,parent\n51,Division,\n" + "".join(f"51{n},S{n},51\n" for n in range(8))
 
 
 @pytest.mark.parametrize(
@@ -73,6 +75,8 @@ DEWEY = "id,name,parent\n000,A,\n004,B,000\n300,C,\n330,D,300\n500,E,\n510,F,500
         (DEWEY, {"004.6/5": "004", "330.1": "330", "512.5": "510", "ddc:020": "000", "620": ""}),
         (DEWEY, {"3301": "", "33": "", "300 years": ""}),
         ("id,name\n004,A\n330,B\n530,C\n", {"530.12": "530", "531": "530"}),
+        (SECTIONS, {"004.6/5": "004", "530.12": "530", "ddc:025": "025"}),
+        (WEBDEWEY, {"512.5": "512", "ddc:519.2": "51", "620": ""}),
         ("id,name\n100,A\n101,B\n102,C\n", {"100.5": "", "103": "", "1001": ""}),
         ("id,name\n100,A\n200,B\n300,C\n", {"100.5": "", "120": ""}),
         ("id,name,parent\n1,A,\n2,B,1\n3,C,1\n12,D,1\n", {"13": "", "2.5": ""}),

@@ -18,7 +18,6 @@ from kbq.records import Category, Json, Label, match_key
 _category = categories.c
 _LISTS = ("synonyms", "parents", "replaced_by", "former_names")
 _DETAILS = ("labels", "descriptions", "related", "exact_matches", "close_matches")
-_BATCH = 10_000
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,9 @@ def change(tx: Tx, scheme_id: int, **values: object) -> SchemeRow:
     return SchemeRow(**tx.execute(changed.returning(*schemes.c)).one()._asdict())
 
 
-def categories_of(tx: Tx, scheme_id: int, *, as_in_file: bool = False) -> dict[int, Category]:
+def categories_of(tx: Tx, scheme_id: int) -> dict[int, Category]:
     """Every category that the scheme ever had, by row id."""
-    return _fetch(tx, _category.scheme_id == scheme_id, as_in_file=as_in_file)
+    return _fetch(tx, _category.scheme_id == scheme_id)
 
 
 def by_rows(tx: Tx, scheme_id: int, rows: Iterable[int]) -> dict[int, Category]:
@@ -65,8 +64,11 @@ def by_rows(tx: Tx, scheme_id: int, rows: Iterable[int]) -> dict[int, Category]:
     return _fetch(tx, _category.scheme_id + 0 == scheme_id, among(tx, _category.id, rows))
 
 
-def by_keys(tx: Tx, scheme_id: int, keys: Iterable[str]) -> dict[int, Category]:
-    return _fetch(tx, _category.scheme_id == scheme_id, among(tx, _category.key, keys))
+def by_keys(
+    tx: Tx, scheme_id: int, keys: Iterable[str], *, as_in_file: bool = False
+) -> dict[int, Category]:
+    wanted = among(tx, _category.key, keys)
+    return _fetch(tx, _category.scheme_id == scheme_id, wanted, as_in_file=as_in_file)
 
 
 def page(
@@ -76,9 +78,9 @@ def page(
     return _fetch(tx, *conditions, *[~_category.retired] * (not retired), limit=limit)
 
 
-def live_keys(tx: Tx, scheme_id: int) -> set[str]:
-    query = select(_category.key).where(_category.scheme_id == scheme_id, ~_category.retired)
-    return set(tx.scalars(query))
+def keys(tx: Tx, scheme_id: int, *, retired: bool) -> set[str]:
+    query = select(_category.key).where(_category.scheme_id == scheme_id)
+    return set(tx.scalars(query if retired else query.where(~_category.retired)))
 
 
 def irregular_keys(tx: Tx, scheme_id: int) -> frozenset[str]:
@@ -94,7 +96,7 @@ def count_live(tx: Tx, scheme_id: int) -> int:
 def store(
     tx: Tx, scheme_id: int, added: Sequence[Category], changed: Mapping[int, Category]
 ) -> None:
-    """Keeps the scheme's index and size in step."""
+    """One batch. Keeps the scheme's index in step, but not its size."""
     if changed:
         respelled = _category.respelled | (_category.external_id != bindparam("spelling"))
         tx.execute(
@@ -103,16 +105,13 @@ def store(
         )
         terms.remove(tx, scheme_id, changed)
     last = tx.scalar(select(func.max(_category.id))) or 0
-    for start in range(0, len(added), _BATCH):
-        batch = added[start : start + _BATCH]
-        tx.execute(insert(categories), [{"scheme_id": scheme_id, **_values(c)} for c in batch])
+    if added:
+        tx.execute(insert(categories), [{"scheme_id": scheme_id, **_values(c)} for c in added])
     new = select(_category.external_id, _category.id).where(
-        _category.id > last, _category.scheme_id == scheme_id
+        _category.id > last, _category.scheme_id + 0 == scheme_id
     )
     rows = dict(tx.execute(new).all())
     terms.add(tx, scheme_id, {**changed, **{rows[one.id]: one for one in added}})
-    live = select(func.count()).where(_category.scheme_id == scheme_id, ~_category.retired)
-    change(tx, scheme_id, size=tx.scalar(live))
 
 
 def marks(tx: Tx, scheme_id: int) -> dict[str, bool]:

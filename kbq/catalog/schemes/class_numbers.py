@@ -1,8 +1,9 @@
 """Class numbers, in which a longer number lies within the class of a shorter one."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
+from typing import TypeAlias
 
 from kbq.records import Category
 
@@ -11,8 +12,11 @@ DEWEY = "dewey"  # digit by digit, but padded with zeros to three: 512.5, 512, 5
 DIGITS = "digits"  # digit by digit, as in UDC, MSC and JEL
 PARTS = "parts"  # at their points only: 1.12 lies within 1, and not within 1.1
 
+Place: TypeAlias = tuple[str | None, str | None]  # a category's notation, and its first parent
+
 _MOST = 0.8
 _LONGEST = 60
+_MAIN_CLASSES = frozenset(f"{digit}00" for digit in range(10))
 _DEWEY_CLASS = re.compile(r"\d{3}(\.\d+)?")
 # With its segmentation marks, and as repositories write it: ddc:004, "DDC 004 Computing".
 _DEWEY_NUMBER = re.compile(r"(\d{3})(?:[/']?\.([\d/']+))?")
@@ -27,18 +31,24 @@ def number_of(category: Category) -> str:
     return category.notation or category.id
 
 
-def numbering_of(categories: Collection[Category]) -> str | None:
-    """None for a scheme whose ids or notations only count its categories."""
-    live = {one.id: one for one in categories if not one.retired}
-    noted = {key: one.notation for key, one in live.items() if one.notation}
+def place_of(category: Category) -> Place:
+    return category.notation, next(iter(category.parents), None)
+
+
+def numbering_of(categories: Iterable[Category]) -> str | None:
+    return numbering_among({one.id: place_of(one) for one in categories if not one.retired})
+
+
+def numbering_among(live: Mapping[str, Place]) -> str | None:
+    """By id. None for a scheme whose ids or notations only count its categories."""
+    noted = {key: notation for key, (notation, _) in live.items() if notation}
     numbers = noted if 2 * len(noted) > len(live) else {key: key for key in live}
     if not any(character.isdigit() for one in numbers.values() for character in one):
         return None
     pairs = [
         (numbers[parent], number)
         for key, number in numbers.items()
-        for parent in live[key].parents[:1]
-        if parent in numbers
+        if (parent := live[key][1]) and parent in numbers
     ]
     if _mostly([bool(_DEWEY_CLASS.fullmatch(one)) for one in numbers.values()]):
         nested = [short in _within_dewey(long) for short, long in pairs]
@@ -71,7 +81,8 @@ def _within_dewey(number: str) -> list[str]:
         return []
     whole, decimals = found[1], re.sub("[/']", "", found[2] or "")
     longer = [f"{whole}.{decimals[:end]}" for end in range(len(decimals), 0, -1)]
-    return [*longer, whole, f"{whole[:2]}0", f"{whole[0]}00"]
+    # WebDewey writes the division 510 as 51, and the main class 500 as 5.
+    return [*longer, whole, whole[:2], f"{whole[:2]}0", whole[0], f"{whole[0]}00"]
 
 
 def _shortened(number: str, numbering: str) -> Iterator[str]:
@@ -92,6 +103,8 @@ def _cut_between(short: str, long: str) -> str | None:
 def _are_round_numbers(numbers: list[str]) -> bool:
     """Whether three-digit numbers without a hierarchy are Dewey's classes, and no running count."""
     classes = [int(one[:3]) for one in numbers if _DEWEY_CLASS.fullmatch(one)]
+    if _MAIN_CLASSES.issubset(numbers):  # as in the summary of a thousand sections
+        return True
     round_ones = sum(one.endswith("0") or "." in one for one in numbers)
     steps = {later - earlier for earlier, later in pairwise(classes)}
     return 2 * round_ones >= len(numbers) and (len(steps) > 1 or "000" in numbers)

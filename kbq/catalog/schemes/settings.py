@@ -2,16 +2,12 @@
 
 from collections.abc import Collection, Mapping
 
-from kbq.catalog.models import targets
 from kbq.catalog.papers import labelling
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row
 from kbq.db import schemes, tag_states
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.schemes import SchemeRow
-from kbq.records import Category
 from kbq.results.categories import SchemeSettings
-
-Shown = tuple[Mapping[int, Category], str | None]  # categories by row, and their language
 
 
 def set_for(tx: Tx, scheme_name: str | None, wishes: Mapping[str, object]) -> SchemeSettings:
@@ -25,11 +21,12 @@ def change(tx: Tx, old: SchemeRow, wishes: Mapping[str, object]) -> SchemeSettin
     new = schemes.change(tx, old.id, **changed) if changed else old
     warning = None
     if "language" in changed:
-        stored = schemes.categories_of(tx, old.id)
-        touch_renamed(tx, old.id, (stored, old.language), (stored, new.language))
-        warning = lacking(new.language, stored.values())
+        stored = schemes.categories_of(tx, old.id).values()
+        renamed = [c.id for c in stored if c.name_in(old.language) != c.name_in(new.language)]
+        touch_renamed(tx, old.id, renamed)
+        warning = lacking(new.language, {n for c in stored if not c.retired for n in c.names()})
     if changed.keys() & {"tagging", "broader"}:
-        targets.refresh(tx, Scheme.read(tx, new))
+        refresh_tags(tx, Scheme.read(tx, new))
     return _described(new, [warning] if warning else [])
 
 
@@ -47,9 +44,8 @@ def _described(row: SchemeRow, warnings: list[str]) -> SchemeSettings:
     )
 
 
-def lacking(language: str | None, categories: Collection[Category]) -> str | None:
-    """A warning, if the file names its languages and this is none of them."""
-    named = {code for one in categories if not one.retired for code in one.names()}
+def lacking(language: str | None, named: set[str]) -> str | None:
+    """A warning, if the names state their languages and this is none of them."""
     if not language or not named or named & {"", language}:
         return None
     return (
@@ -58,16 +54,16 @@ def lacking(language: str | None, categories: Collection[Category]) -> str | Non
     )
 
 
-def touch_renamed(tx: Tx, scheme_id: int, before: Shown, after: Shown) -> None:
+def touch_renamed(tx: Tx, scheme_id: int, renamed: Collection[str]) -> None:
     """Catalogues hold a tag's name, so the next export of changes must have its papers."""
-    (old, old_language), (new, new_language) = before, after
-    renamed = [
-        category.id
-        for row, category in old.items()
-        if category.name_in(old_language) != new[row].name_in(new_language)
-    ]
     if renamed:
         tag_states.touch(tx, scheme_id, renamed)
+
+
+def refresh_tags(tx: Tx, scheme: Scheme) -> None:
+    from kbq.catalog.models import targets  # it brings SciPy, which a first load does not need
+
+    targets.refresh(tx, scheme)
 
 
 def mark_grouping(tx: Tx, scheme_name: str | None, name: str, grouping: bool | None) -> str:
@@ -80,5 +76,5 @@ def mark_grouping(tx: Tx, scheme_name: str | None, name: str, grouping: bool | N
     if schemes.by_rows(tx, scheme.id, [row])[row].grouping != category.grouping:
         scheme = Scheme.read(tx, schemes.add_version(tx, scheme.name))
         labelling.relabel_all(tx, scheme)  # a heading gives way to its namesakes
-        targets.refresh(tx, scheme)
+        refresh_tags(tx, scheme)
     return category.id

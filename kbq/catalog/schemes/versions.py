@@ -1,16 +1,14 @@
 """Loads a version of a scheme, and reports what that changes."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from kbq.catalog.knowledge import links
-from kbq.catalog.models import targets
 from kbq.catalog.papers import labelling
 from kbq.catalog.schemes import class_numbers, settings
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme_row
-from kbq.db import labels, schemes, tag_states, terms
+from kbq.db import entities, labels, schemes, tag_states, terms
 from kbq.db.bulk import from_lines
 from kbq.db.engine import Tx, lock_catalog, now
 from kbq.db.schemes import SchemeRow
@@ -19,6 +17,7 @@ from kbq.records import Category, match_key
 from kbq.results.categories import CategoryChange, SchemeLoad
 
 FIRST_SCHEME = "default"
+CATEGORIES_AT_ONCE = 10_000
 
 _LEAST_KEPT = 0.2  # of a scheme's categories, for a file to pass as its next version
 _PAPERS_AT_ONCE = 20_000
@@ -27,65 +26,152 @@ _PAPERS_AT_ONCE = 20_000
 def load(
     tx: Tx,
     name: str | None,
-    given: Sequence[Category],
+    given: Iterable[Category],
     wishes: Mapping[str, object] | None = None,
     *,
     dry_run: bool = False,
 ) -> SchemeLoad:
     """Make `given` the scheme's live categories. Settings that are not in `wishes` stay."""
-    if all(category.retired for category in given):
-        raise BadInputError("The file has no categories, or only retired ones.")
     lock_catalog(tx)
-    before = _present_version(tx, name)
-    after = replace(before, **wishes or {})  # type: ignore[arg-type]
-    old = schemes.categories_of(tx, before.id, as_in_file=True)
-    unseen = {match_key(category.id): category for category in given}
-    kept = {row: _next_version(c, unseen.pop(match_key(c.id), None)) for row, c in old.items()}
-    changed = {row: category for row, category in kept.items() if category != old[row]}
-    added, numbering = list(unseen.values()), class_numbers.numbering_of(given)
-    is_new = bool(changed or added or numbering != before.numbering)
+    before, wishes = _present_version(tx, name), wishes or {}
+    after = replace(before, **wishes)  # type: ignore[arg-type]
+    outline, difference, row = _Outline(), _Difference(before.language, after.language), None
+    for batch, old in _beside_stored(tx, before, given):
+        outline.add(batch)
+        added, changed = difference.add(batch, old)
+        if (added or changed) and not dry_run:
+            row = row or schemes.add_version(tx, before.name)
+            schemes.store(tx, row.id, added, changed)
+    if not outline.places:
+        raise BadInputError("The file has no categories, or only retired ones.")
+    numbering = class_numbers.numbering_among(outline.places)
+    is_new = difference.matches_otherwise or bool(difference.changed)
+    is_new = is_new or numbering != before.numbering
     warnings = (
-        unrelated(tx, name, given),
-        _circle(given),
-        settings.lacking(after.language, given) if "language" in (wishes or {}) else None,
+        _unrelated(before, difference.shared),
+        _circle(outline.heirs),
+        settings.lacking(after.language, outline.named_in) if "language" in wishes else None,
     )
     report = SchemeLoad(
         scheme=before.name,
         version=before.version + is_new,
         dry_run=dry_run,
-        categories=sum(not category.retired for category in given),
+        categories=len(outline.places),
         tagging=after.tagging,
         language=after.language,
-        languages=sorted({one.language for c in given for one in c.labels} - {""}),
-        changes=_changes(tx, after, old, changed, added),
+        languages=sorted(outline.languages - {""}),
+        changes=difference.added + _with_papers(tx, before.id, difference.changed),
         warnings=list(filter(None, warnings)),
     )
-    if dry_run:
-        return report
-    if not is_new:
-        settings.change(tx, before, wishes or {})
-        return report
-    row = schemes.add_version(tx, before.name)
-    schemes.store(tx, row.id, added, changed)
-    new = Scheme.read(tx, schemes.change(tx, row.id, numbering=numbering, **wishes or {}))
-    if added or numbering != before.numbering or _match_otherwise(old, changed):
-        labelling.relabel_all(tx, new)
-    settings.touch_renamed(tx, row.id, (old, before.language), (kept, after.language))
-    links.relink(tx, new)
-    targets.refresh(tx, new)
+    if is_new and not dry_run:
+        row = row or schemes.add_version(tx, before.name)
+        row = schemes.change(tx, row.id, numbering=numbering, size=report.categories, **wishes)
+        _follow(tx, Scheme.read(tx, row), before, difference)
+    elif not dry_run:
+        settings.change(tx, before, wishes)
     return report
 
 
-def unrelated(tx: Tx, name: str | None, given: Sequence[Category]) -> str | None:
+def _beside_stored(
+    tx: Tx, scheme: SchemeRow, given: Iterable[Category]
+) -> Iterator[tuple[Sequence[Category], dict[int, Category]]]:
+    """Batches of the file, each with what is stored of it. Then what the file leaves out."""
+    unseen, remaining = schemes.keys(tx, scheme.id, retired=True), iter(given)
+    while batch := list(islice(remaining, CATEGORIES_AT_ONCE)):
+        known = unseen and unseen.intersection(match_key(one.id) for one in batch)
+        unseen -= known
+        yield batch, schemes.by_keys(tx, scheme.id, known, as_in_file=True) if known else {}
+    left_out = iter(unseen)
+    while keys := list(islice(left_out, CATEGORIES_AT_ONCE)):
+        yield (), schemes.by_keys(tx, scheme.id, keys, as_in_file=True)
+
+
+@dataclass
+class _Outline:
+    """What has to be known of the whole file, which is never in memory at once."""
+
+    places: dict[str, class_numbers.Place] = field(default_factory=dict)  # of the live ones
+    heirs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    languages: set[str] = field(default_factory=set)
+    named_in: set[str] = field(default_factory=set)
+
+    def add(self, batch: Sequence[Category]) -> None:
+        live = [one for one in batch if not one.retired]
+        self.places |= {one.id: class_numbers.place_of(one) for one in live}
+        self.heirs |= {one.id: one.replaced_by for one in batch if one.replaced_by}
+        self.languages |= {label.language for one in batch for label in one.labels}
+        self.named_in |= {code for one in live for code in (one.names() if one.labels else [""])}
+
+
+@dataclass
+class _Difference:
+    old_language: str | None
+    language: str | None
+    added: list[CategoryChange] = field(default_factory=list)
+    changed: dict[int, tuple[str, CategoryChange]] = field(default_factory=dict)  # with its old id
+    renamed: list[str] = field(default_factory=list)  # as shown, so also by a change of language
+    shared: int = 0  # live categories that the file has too
+    matches_otherwise: bool = False  # a record's subjects could now mean other categories
+
+    def add(
+        self, batch: Sequence[Category], stored: Mapping[int, Category]
+    ) -> tuple[list[Category], dict[int, Category]]:
+        """The categories to add, and those to store anew, by row."""
+        unseen, changed = {match_key(one.id): one for one in batch}, {}
+        for row, old in stored.items():
+            given = unseen.pop(match_key(old.id), None)
+            new = _next_version(old, given)
+            self.shared += bool(given) and not old.retired
+            if old.name_in(self.old_language) != new.name_in(self.language):
+                self.renamed.append(old.id)
+            if new != old:
+                changed[row], self.changed[row] = new, (old.id, self._change(old, new))
+                self.matches_otherwise = self.matches_otherwise or _decisive(old) != _decisive(new)
+        self.matches_otherwise |= bool(unseen)
+        self.added += [
+            CategoryChange(change="added", id=one.id, name=one.name_in(self.language))
+            for one in unseen.values()
+            if not one.retired
+        ]
+        return list(unseen.values()), changed
+
+    def _change(self, old: Category, new: Category) -> CategoryChange:
+        former_name, name = old.name_in(self.language), new.name_in(self.language)
+        return CategoryChange(
+            change=_kind(old, new) or ("edited" if former_name == name else "renamed"),
+            id=new.id,
+            name=name,
+            former_name=former_name,
+            replaced_by=new.replaced_by,
+        )
+
+
+def _follow(tx: Tx, new: Scheme, before: SchemeRow, difference: _Difference) -> None:
+    """Bring labels, links and tags in line with the new version."""
+    if difference.matches_otherwise or new.numbering != before.numbering:
+        labelling.relabel_all(tx, new)
+    settings.touch_renamed(tx, new.id, difference.renamed)
+    if entities.any_stored(tx):
+        from kbq.catalog.knowledge import links  # the linker takes long to import
+
+        links.relink(tx, new)
+    if before.version:
+        settings.refresh_tags(tx, new)
+
+
+def unrelated(tx: Tx, name: str | None, given: Iterable[Category]) -> str | None:
     """A warning, if the file looks like another scheme and not like this one's next version."""
     present = _present_version(tx, name)
-    live = schemes.live_keys(tx, present.id)
-    shared = len(live.intersection(match_key(category.id) for category in given))
-    if shared >= _LEAST_KEPT * len(live):
+    live = schemes.keys(tx, present.id, retired=False)
+    return _unrelated(present, sum(match_key(one.id) in live for one in given) if live else 0)
+
+
+def _unrelated(present: SchemeRow, shared: int) -> str | None:
+    if shared >= _LEAST_KEPT * present.size:
         return None
     return (
         f"The file has {f'only {shared:,}' if shared else 'none'} of the "
-        f'{counted(len(live), "category", "categories")} of the scheme "{present.name}", so '
+        f'{counted(present.size, "category", "categories")} of the scheme "{present.name}", so '
         "loading it retires the rest. If it is another scheme, give it a name of its own with "
         "`scheme=NAME`. Loading the earlier file again restores them."
     )
@@ -109,17 +195,12 @@ def _next_version(old: Category, given: Category | None) -> Category:
     return replace(given, former_names=tuple(name for name in names if name not in present))
 
 
-def _match_otherwise(old: Mapping[int, Category], changed: Mapping[int, Category]) -> bool:
-    """Whether a record's subjects could now mean other categories."""
-
-    def decisive(one: Category) -> object:
-        return set(terms.spellings(one)), one.retired, one.replaced_by, one.parents, one.grouping
-
-    return any(decisive(old[row]) != decisive(new) for row, new in changed.items())
+def _decisive(one: Category) -> object:
+    return set(terms.spellings(one)), one.retired, one.replaced_by, one.parents, one.grouping
 
 
-def _circle(given: Sequence[Category]) -> str | None:
-    heirs = {one.id: one.replaced_by[0] for one in given if len(one.replaced_by) == 1}
+def _circle(replacements: Mapping[str, Sequence[str]]) -> str | None:
+    heirs = {key: some[0] for key, some in replacements.items() if len(some) == 1}
     circles = []
     while heirs:
         start, following = heirs.popitem()
@@ -138,37 +219,23 @@ def _circle(given: Sequence[Category]) -> str | None:
     )
 
 
-def _changes(
-    tx: Tx,
-    scheme: SchemeRow,
-    old: Mapping[int, Category],
-    changed: Mapping[int, Category],
-    added: Sequence[Category],
+def _with_papers(
+    tx: Tx, scheme_id: int, changed: Mapping[int, tuple[str, CategoryChange]]
 ) -> list[CategoryChange]:
-    changes = [
-        CategoryChange(change="added", id=one.id, name=one.name_in(scheme.language))
-        for one in added
-        if not one.retired
-    ]
     if not changed:
-        return changes
-    labelled = labels.counts(tx, scheme.id)
-    tagged, both = _tagged(tx, scheme.id, {old[row].id: row for row in changed})
-    for row, new in changed.items():
-        former_name, name = (one.name_in(scheme.language) for one in (old[row], new))
-        with_label = labelled.get(row, (0, 0))[0]
-        change = CategoryChange(
-            change=_kind(old[row], new) or ("edited" if former_name == name else "renamed"),
-            id=new.id,
-            name=name,
-            former_name=former_name,
-            replaced_by=new.replaced_by,
-            papers=with_label + tagged[row] - both[row],
-            labelled=with_label,
+        return []
+    counts = labels.counts(tx, scheme_id)
+    tagged, both = _tagged(tx, scheme_id, {old_id: row for row, (old_id, _) in changed.items()})
+    return [
+        replace(
+            changed[row][1],
+            papers=labelled + tagged[row] - both[row],
+            labelled=labelled,
             tagged=tagged[row],
         )
-        changes.append(change)
-    return changes
+        for row in sorted(changed)
+        for labelled, _ in [counts.get(row, (0, 0))]
+    ]
 
 
 def _kind(old: Category, new: Category) -> str | None:

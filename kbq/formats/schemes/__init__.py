@@ -1,6 +1,7 @@
 """Files to categories."""
 
 import io
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
@@ -29,8 +30,8 @@ def preset_names() -> list[str]:
 
 def read_scheme(
     path: Path, encoding: str | None = None, variant: str | None = None
-) -> list[Category]:
-    """From a file of any known format, or the preset that the path names.
+) -> Iterable[Category]:
+    """From a file of any known format, or the preset that the path names. It can be read again.
 
     `variant` is a language tag, such as pt-BR, whose labels go before that language's others.
     """
@@ -41,7 +42,7 @@ def read_scheme(
         return _read(Lines(stream, encoding), variant)
 
 
-def _read(lines: Lines, variant: str | None) -> list[Category]:
+def _read(lines: Lines, variant: str | None) -> Iterable[Category]:
     if workbook.recognises(lines):
         return scheme_table.read(lines)
     if annif_subjects.recognises(lines):

@@ -68,11 +68,6 @@ def check_id(identifier: str, place: str) -> None:
         raise InputError(f'{place}: an id has no "|" and at most {MAX_ID_LENGTH} characters.')
 
 
-def is_nameless(categories: Iterable[Category]) -> bool:
-    live = [category for category in categories if not category.retired]
-    return bool(live) and all(one.name == one.id for one in live)
-
-
 def nameless_error(kind: str, found: Iterable[str], advice: str) -> InputError:
     names = [name[:80] for name in dict.fromkeys(found) if name]
     shown = ", ".join(names[:_FOUND_SHOWN]) + ", ..." * (len(names) > _FOUND_SHOWN)

@@ -32,10 +32,13 @@ def _below(
         # DSpace stores the path and needs no id, so that may be missing or repeated.
         if not identifier or uses[match_key(identifier)] > 1:
             identifier = re.sub(r"\|", "/", "::".join((*path, name)))
+        # The Norwegian Science Index ends each label with its id: "Physics: 430".
+        caption = name.removesuffix(f": {identifier}")
         category = Category(
             identifier,
             name or identifier,
             clean(" ".join(map(xml_stream.text_of, node.iterchildren("{*}hasNote")))),
+            synonyms=(caption,) if caption != name else (),
             parents=(parent_id,) if parent_id else (),
             grouping=node.get("selectable", "").lower() == "false",
         )

@@ -2,61 +2,69 @@
 
 import html
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from kbq.formats.schemes import rdf_terms
+from kbq.formats.schemes.rdf_store import Fact, FactStore
 from kbq.text import clean
 
 if TYPE_CHECKING:
     from pyoxigraph import Quad
 
 Text = tuple[str, str]  # with its language tag, which may be empty
-Fact = tuple[str, str, str | None]  # a role, a value and its tag; None for a resource
 
 _BLANK = "_:"
 # Each is kept from its other end, and under that end's name for it.
 _INVERSES = {"narrower": "broader", "replaces": "replaced_by", "member": "member_of"}
 _MARKUP = ("#XMLLiteral", "#HTML")
+SUBJECTS_AT_ONCE = 5000
 
 
 class Graph:
-    def __init__(self, statements: Iterable["Quad"]) -> None:
+    def __init__(self, statements: Iterable["Quad"], store: FactStore) -> None:
         from pyoxigraph import BlankNode, Literal, NamedNode
 
-        self.facts: defaultdict[str, list[Fact]] = defaultdict(list)
+        self._store = store
         self.roles: dict[str, str | None] = {}  # of every property in the file
         self._kinds: dict[str, set[str]] = {}
-        prefixes = {NamedNode: "", BlankNode: _BLANK}
+        prefixes: dict[type, str] = {NamedNode: "", BlankNode: _BLANK}
+        facts: defaultdict[str, list[Fact]] = defaultdict(list)
         for quad in statements:
             if (predicate := quad.predicate.value) not in self.roles:
                 self.roles[predicate] = rdf_terms.role_of(predicate)
             if (role := self.roles[predicate]) is None:
                 continue
             node, target = quad.subject, quad.object
-            if not isinstance(node, NamedNode | BlankNode):
+            if not isinstance(node, (NamedNode, BlankNode)):
                 continue
-            subject = sys.intern(prefixes[type(node)] + node.value)
+            subject = prefixes[type(node)] + node.value
             if isinstance(target, Literal):
-                text, tag = target.value, sys.intern(target.language or "")
+                text, tag = target.value, target.language or ""
                 if not tag and target.datatype.value.endswith(_MARKUP):
                     text = html.unescape(re.sub(r"<[^<>]*>", "", text))
-                self.facts[subject].append((role, clean(text), tag))
-            elif isinstance(target, NamedNode | BlankNode):
-                other = sys.intern(prefixes[type(target)] + target.value)
+                facts[subject].append((role, clean(text), tag))
+            elif isinstance(target, (NamedNode, BlankNode)):
+                other = prefixes[type(target)] + target.value
                 if role in _INVERSES:
                     subject, role, other = other, _INVERSES[role], subject
-                self.facts[subject].append((role, other, None))
+                facts[subject].append((role, other, None))
+            if len(facts) >= SUBJECTS_AT_ONCE:
+                store.add(facts)
+                facts.clear()
+        store.add(facts)
 
     def about(self, node: str) -> "Description":
-        return Description(self, self.facts.get(node, ()))
+        return Description(self, self._store.of(node))
 
-    def kinds(self, node: str) -> set[str]:
+    def resources(self) -> Iterator[tuple[str, "Description"]]:
+        """In order of their addresses."""
+        return ((node, Description(self, facts)) for node, facts in self._store)
+
+    def kinds(self, about: "Description") -> set[str]:
         """What `rdf_terms` calls its classes, and their superclasses."""
-        facts = self.facts.get(node, ())
-        return {kind for role, one, _ in facts if role == "type" for kind in self._of_class(one)}
+        return {kind for one, _ in about.by_role.get("type", ()) for kind in self._of_class(one)}
 
     def _of_class(self, rdf_class: str) -> set[str]:
         if rdf_class not in self._kinds:

@@ -11,7 +11,7 @@ from kbq.records import SOURCES
 # The headers of each field, without their spaces and punctuation. An earlier one wins.
 _HEADERS = {
     "id": "id identifier conceptid categoryid subjectid termid descriptorid descriptorui",
-    "code": "code",
+    "code": "code key",
     "uri": "uri iri concepturi url",
     "notation": "notation classnumber classificationnumber classcode classmark number "
     "ddc dewey udc lcc",

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
 from urllib.parse import unquote
 
 from kbq.errors import InputError
 from kbq.formats.schemes import concepts, rdf, rdf_terms
+from kbq.formats.schemes.packed import Packed
 from kbq.formats.schemes.rdf_graph import Description, Graph, Text, is_blank
+from kbq.formats.schemes.rdf_store import scratch_store
 from kbq.records import MAX_ID_LENGTH, Category, Label, LabelKind, match_key
 from kbq.text import UNREADABLE, Lines, clean, unreadable
 
@@ -17,32 +19,35 @@ _PLACING = frozenset(("broader", "in_scheme"))
 _GROUPING = frozenset(("collection", "heading"))
 
 
-def read(lines: Lines, syntax: str, variant: str | None = None) -> list[Category]:
+def read(lines: Lines, syntax: str, variant: str | None = None) -> Packed:
     """Of two names in one language, that with the tag `variant` (such as pt-BR) is preferred."""
-    graph = Graph(rdf.statements(lines, syntax))
-    declared, others = _concepts(graph)
+    with scratch_store() as store:
+        graph = Graph(rdf.statements(lines, syntax), store)
+        return Packed(_categories(graph, lines, (variant or "").lower().replace("_", "-")))
+
+
+def _categories(graph: Graph, lines: Lines, variant: str) -> Iterator[Category]:
     found = sorted(map(rdf_terms.short, graph.roles))
-    if not declared and not others:
+    if not (ids := _ids(graph, *_concepts(graph))):
         raise InputError(
             f"the file has no skos:Concept. Its properties: {', '.join(found[:20]) or 'none'}."
         )
-    ids = _ids(graph, declared, others)
-    reader = _Reader(graph, ids, (variant or "").lower().replace("_", "-"))
-    categories = [reader.category(node) for node in ids]
-    if not reader.any_named and concepts.is_nameless(categories):
-        raise concepts.nameless_error("properties", found, "Give the concepts a skos:prefLabel")
-    for category in categories:
+    reader, any_live = _Reader(graph, ids, variant), False
+    for category in map(reader.category, ids):
         if any(UNREADABLE in one.text for one in category.labels or category.all_labels()):
             raise InputError(f'in a label of "{category.id}", {unreadable(lines)}.')
-    return categories
+        any_live |= not category.retired
+        yield category
+    if any_live and not reader.any_named:
+        raise concepts.nameless_error("properties", found, "Give the concepts a skos:prefLabel")
 
 
 def _concepts(graph: Graph) -> tuple[list[str], list[str]]:
     """Those that are said to be a skos:Concept, and the other concepts and collections."""
     declared, others, labelled = list[str](), list[str](), list[str]()
-    for node, facts in graph.facts.items():
-        roles, kinds = {role for role, _, _ in facts}, graph.kinds(node)
-        if any(role == "type" and one.endswith("/skos/core#Concept") for role, one, _ in facts):
+    for node, about in graph.resources():
+        roles, kinds = about.by_role.keys(), graph.kinds(about)
+        if any(one.endswith("/skos/core#Concept") for one in about.values("type")):
             # A blank node without a name only points at a concept elsewhere.
             if "preferred" in roles or not is_blank(node):
                 declared.append(node)
@@ -53,11 +58,11 @@ def _concepts(graph: Graph) -> tuple[list[str], list[str]]:
         elif "preferred" in roles:
             # Its class may be defined in another file.
             (others if roles & _PLACING else labelled).append(node)
-    if not declared and all("collection" in graph.kinds(node) for node in others):
+    if not declared and all("collection" in graph.kinds(graph.about(node)) for node in others):
         others += labelled
     elif any("gnd#preferredName" in predicate for predicate in graph.roles):
         others += labelled  # GND has dozens of classes, and many concepts with nothing above them
-    return sorted(declared), sorted(others)
+    return declared, sorted(others)
 
 
 def _ids(graph: Graph, declared: list[str], others: list[str]) -> dict[str, str]:
@@ -96,13 +101,13 @@ class _Reader:
         self.any_named = False
 
     def category(self, node: str) -> Category:
-        about, kinds = self._graph.about(node), self._graph.kinds(node)
+        about = self._graph.about(node)
+        kinds = self._graph.kinds(about)
         notation, *more_notations = sorted({text for text, _ in about.texts("notation")}) or [""]
         labels = self._labels(about) + [Label(one, "", "hidden") for one in more_notations]
         notes = self._sorted(about.texts("definition")) + self._sorted(about.texts("scope_note"))
         notes += [note for part in about.parts() for note in self._sorted(part.texts("scope_note"))]
         exact = tuple(clean(one) for one in about.values("exact") if not is_blank(one))
-        pins = {source: tuple(m for m in exact if part in m) for source, part in _PINS.items()}
         replaced_by = self._known(about, "replaced_by")
         return concepts.category_of(
             self._ids[node],
@@ -117,7 +122,7 @@ class _Reader:
             grouping=not _GROUPING.isdisjoint(kinds),
             exact_matches=exact,
             close_matches=tuple(clean(one) for one in about.values("close") if not is_blank(one)),
-            pins={source: found for source, found in pins.items() if found},
+            pins=_pins(exact) if exact else {},
         )
 
     def _labels(self, about: Description) -> list[Label]:
@@ -135,13 +140,21 @@ class _Reader:
             for text, language in self._sorted(texts)
         ]
 
-    def _sorted(self, texts: Iterable[Text]) -> list[Text]:
+    def _sorted(self, texts: list[Text]) -> list[Text]:
         """With ISO codes for tags, in an order that the file's does not change."""
-        ordered = sorted((tag != self._variant, tag, text) for text, tag in texts)
+        if not texts:
+            return []
+        ordered = sorted([(tag != self._variant, tag, text) for text, tag in texts])
         return [(text, concepts.language_of(tag)) for _, tag, text in ordered]
 
     def _known(self, about: Description, role: str) -> tuple[str, ...]:
-        return tuple(sorted(self._ids[one] for one in about.values(role) if one in self._ids))
+        nodes = about.values(role)
+        return tuple(sorted(filter(None, map(self._ids.get, nodes)))) if nodes else ()
+
+
+def _pins(matches: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    pins = {source: tuple(one for one in matches if part in one) for source, part in _PINS.items()}
+    return {source: found for source, found in pins.items() if found}
 
 
 def _is_withdrawn(about: Description) -> bool:
