@@ -84,3 +84,15 @@ def test_replacements_that_lead_in_a_circle_are_warned_of(embedded):
     table = "id,name,replaced_by\nlaw,Law,\na,A,b\nb,B,a\nself,Self,self\nc,C,a\n"
     done = embedded.run("categories", "load", embedded.write("circle.csv", table))
     assert "2 circles" in done.stderr
+
+
+def test_a_mistyped_parent_is_warned_of(embedded):
+    assert embedded.load_scheme("id,name,parent\na,A,group\nb,B,group\n")["warnings"] == []
+    (warning,) = embedded.load_scheme("id,name,parent\na,A,\nb,B,a\nc,C,a.\n")["warnings"]
+    assert '1 parent that it does not have: "a."' in warning
+
+
+def test_the_order_of_columns_makes_no_version(embedded):
+    embedded.load_scheme("id,name_de,name_en,hidden,synonyms\na,Recht,Law,Lwa,Justice\n")
+    again = embedded.load_scheme("synonyms,hidden,name_en,name_de,id\nJustice,Lwa,Law,Recht,a\n")
+    assert (again["version"], again["changes"]) == (1, [])

@@ -1,5 +1,6 @@
 """The `kbq` command. A subcommand's module is imported only when it is run."""
 
+import gc
 import importlib
 import os
 import sys
@@ -87,6 +88,8 @@ def cli() -> None:
 
 def main() -> None:
     use_one_thread()
+    # Imports and loads make many objects that last. Python would search them for cycles too often.
+    gc.set_threshold(50_000)
     sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
     try:
         cli(prog_name="kbq")

@@ -51,6 +51,7 @@ def load(
         _unrelated(before, difference.shared),
         _circle(outline.heirs),
         settings.lacking(after.language, outline.named_in) if "language" in wishes else None,
+        _stray_parents(outline),
     )
     report = SchemeLoad(
         scheme=before.name,
@@ -92,6 +93,8 @@ class _Outline:
 
     places: dict[str, class_numbers.Place] = field(default_factory=dict)  # of the live ones
     heirs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    parents: set[str] = field(default_factory=set)
+    retired: set[str] = field(default_factory=set)
     languages: set[str] = field(default_factory=set)
     named_in: set[str] = field(default_factory=set)
 
@@ -99,6 +102,8 @@ class _Outline:
         live = [one for one in batch if not one.retired]
         self.places |= {one.id: class_numbers.place_of(one) for one in live}
         self.heirs |= {one.id: one.replaced_by for one in batch if one.replaced_by}
+        self.parents |= {parent for one in live for parent in one.parents}
+        self.retired |= {one.id for one in batch if one.retired}
         self.languages |= {label.language for one in batch for label in one.labels}
         self.named_in |= {code for one in live for code in (one.names() if one.labels else [""])}
 
@@ -217,6 +222,15 @@ def _circle(replacements: Mapping[str, Sequence[str]]) -> str | None:
         f"Replacements lead in {counted(len(circles), 'circle')} ({shown}). Those categories are "
         "retired with nothing in their place. Correct their replaced_by, and load the file again."
     )
+
+
+def _stray_parents(outline: _Outline) -> str | None:
+    """Where no parent is in the file, the column only names the categories' groups."""
+    stray = sorted(outline.parents - outline.places.keys() - outline.retired)
+    if len(stray) in (0, len(outline.parents)):
+        return None
+    shown = ", ".join(f'"{one[:80]}"' for one in stray[:5]) + ", ..." * (len(stray) > 5)
+    return f"The file names {counted(len(stray), 'parent')} that it does not have: {shown}."
 
 
 def _with_papers(

@@ -12,6 +12,7 @@ from kbq.records import MAX_ID_LENGTH, Category, Label, match_key
 Note = tuple[str, str]  # a text and its language
 
 _FOUND_SHOWN = 20
+_RANKS = {"preferred": 0, "alternative": 1, "hidden": 2}
 
 
 @lru_cache(maxsize=2000)
@@ -53,7 +54,7 @@ def _distinct(labels: Iterable[Label]) -> tuple[tuple[Label, ...], dict[str, str
     """Each text once in a language, and only the first preferred label of a language as such."""
     names: dict[str, str] = {}
     kept: dict[tuple[str, str], Label] = {}
-    for label in sorted(labels, key=lambda one: one.kind != "preferred"):
+    for label in sorted(labels, key=lambda one: (_RANKS[one.kind], one.language)):
         text, language, kind = label
         if text and (text, language) not in kept:
             is_second = kind == "preferred" and names.setdefault(language, text) != text
