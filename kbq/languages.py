@@ -47,6 +47,13 @@ def code_of(text: str) -> str | None:
     return _PREFERRED.get(code, code)
 
 
+def name_of(code: str) -> str:
+    """In English."""
+    import langcodes
+
+    return langcodes.Language.get(code).display_name() if langcodes.tag_is_valid(code) else code
+
+
 def detect(text: str, least_score: float = _LIKELY) -> str | None:
     """The language that a text starts in, or None where it is too short or too mixed to tell."""
     return next((code for code, score in _ranked(text, 1) if score >= least_score), None)

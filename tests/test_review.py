@@ -176,7 +176,7 @@ def test_the_report_is_one_page_on_which_names_stay_text(embedded):
     assert (facts["drift"]["papers"], facts["curve"][-1]["share"]) == (42, 1)
     page = (embedded.folder / "report.html").read_text()
     assert "&lt;script&gt;alert(1)" in page
-    assert page.count("<svg") == 5
+    assert "Precision against the automatic share" in page
     assert not [one for one in ("<script", "src=", "href=", "url(") if one in page]
     assert "At 95% precision" in embedded.run("report").stdout
 

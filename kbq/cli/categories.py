@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,10 @@ import click
 
 from kbq.cli import display
 from kbq.cli.app import NAME, NUMBER, App, encoding_option, reports, scheme_option
+from kbq.cli.names import Names
 from kbq.errors import counted
 from kbq.records import TAGGINGS
-from kbq.results.categories import CategorySummary, SchemeLoad
+from kbq.results.categories import CategoryDetails, CategorySummary, SchemeLoad
 
 _CHANGES_SHOWN = 50
 _ROWS_SHOWN = 200
@@ -51,7 +53,7 @@ def load(app: App, file: Path, yes: bool, **options: Any) -> None:
     """
     asks = not yes and sys.stdin.isatty() and sys.stderr.isatty()
     report = app.service.categories.load(file, confirm=_confirm if asks else None, **options)
-    app.show(report, _print_changes)
+    app.show(report, partial(_print_changes, app))
 
 
 @categories.command("set")
@@ -102,7 +104,7 @@ def list_categories(app: App, limit: int | None, **options: Any) -> None:
 @reports
 def show(app: App, name: str, scheme: str | None) -> None:
     """Show one category, by its id, name or class number."""
-    app.show(app.service.categories.show(name, scheme=scheme), _print_facts)
+    app.show(app.service.categories.show(name, scheme=scheme), partial(_print_category, app))
 
 
 @categories.command()
@@ -140,12 +142,19 @@ def _confirm(warning: str) -> bool:
     return click.confirm("Load it all the same?", err=True)
 
 
-def _print_facts(result: object) -> None:
-    facts = vars(result).items()
+def _print_category(app: App, category: CategoryDetails) -> None:
+    keys = ("parents", "children", "related", "replaced_by")
+    others = {key: getattr(category, key) for key in keys}
+    names = Names(app, category.scheme, *others.values())
+    _print_facts(category, **{key: names.listed(ids) for key, ids in others.items()})
+
+
+def _print_facts(result: object, **instead: str) -> None:
+    facts = (vars(result) | instead).items()
     display.facts({name.replace("_", " "): one for name, one in facts if name != "warnings"})
 
 
-def _print_changes(report: SchemeLoad) -> None:
+def _print_changes(app: App, report: SchemeLoad) -> None:
     changes = report.changes
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(c.change for c in changes).items())
     verb = "would have" if report.dry_run else "has"
@@ -158,10 +167,13 @@ def _print_changes(report: SchemeLoad) -> None:
         shown = f"Names are shown in {report.language}" if report.language else "See --language"
         display.say(f"It has labels in {', '.join(report.languages)}. {shown}.")
     if report.version > 1:
+        heirs = (one.replaced_by or () for one in changes[:_CHANGES_SHOWN])
+        # After a dry run, only the changes have the names of new categories.
+        names = Names(app, report.scheme, *heirs, known={one.id: one.name for one in changes})
         display.table(
             ("change", "id", "name", "replaced by", "papers"),
             (
-                (one.change, one.id, one.name, one.replaced_by, one.papers)
+                (one.change, one.id, one.name, names.listed(one.replaced_by or ()), one.papers)
                 for one in changes[:_CHANGES_SHOWN]
             ),
         )

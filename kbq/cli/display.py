@@ -53,6 +53,10 @@ def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def some_of(first: Sequence[str], total: int) -> str:
+    return ", ".join(first) + f" and {total - len(first):,} more" * (total > len(first))
+
+
 def cell(value: object) -> str:
     match value:
         case None:

@@ -1,11 +1,11 @@
 """`kbq evaluate`."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator
+from typing import Any
 
 import click
 
-from kbq.cli import display
+from kbq.cli import display, measures
 from kbq.cli.app import (
     App,
     collection_option,
@@ -15,15 +15,10 @@ from kbq.cli.app import (
     scheme_option,
 )
 from kbq.cli.display import Percent
-from kbq.results.measures import AutomaticTags, Evaluation
+from kbq.cli.measures import Table, percents
+from kbq.results.measures import Evaluation
 
-_Table: TypeAlias = tuple[Sequence[str], Sequence[Sequence[object]]]
 _MOST_SHOWN, _LARGEST_SHOWN = 150, 20
-_BANDS = {
-    "unseen": "without training papers",
-    "rare": "rare (1 to 9 papers)",
-    "frequent": "frequent",
-}
 
 
 @click.command()
@@ -37,21 +32,8 @@ def evaluate(app: App, no_wait: bool, **options: Any) -> None:
     app.show(app.service.models.evaluate(wait=not no_wait, **options), _print_report)
 
 
-def _automatic(automatic: AutomaticTags) -> str:
-    first, further = automatic.precision, automatic.further_tags_precision
-    if first is None:
-        return "none"
-    return (
-        f"{automatic.share:.1%} of the papers, at {first:.1%} precision"
-        + ("" if further is None else f" (further tags: {further:.1%})")
-        + f", finding {automatic.recall:.1%} of all subjects"
-        + f"; {automatic.broader:,} with a broader class" * bool(automatic.broader)
-    )
-
-
 def _print_report(report: Evaluation) -> None:
-    (low, high), tags, ranking = report.accuracy_interval, report.tags, report.ranking
-    accuracy = f"{report.accuracy:.1%} (95% interval {low:.1%} to {high:.1%})"
+    accuracy, tags = measures.with_interval(report.accuracy, report.accuracy_interval), report.tags
     headline: dict[str, object] = {"first tag right": accuracy}
     if report.tagging == "primary":
         headline = {
@@ -65,57 +47,17 @@ def _print_report(report: Evaluation) -> None:
             "papers": report.papers,
             "abstained": report.abstained or None,
             **headline,
-            "ranking": ranking
-            and f"nDCG@5 {ranking.ndcg_at_5:.1%}, nDCG@10 {ranking.ndcg_at_10:.1%}, "
-            f"F1@5 {ranking.f1_at_5:.1%}, recall@20 {ranking.recall_at_20:.1%}",
+            **measures.ranking_facts(report.ranking),
+            **measures.automatic_facts(report.automatic, report.tagging),
             "all tags": f"micro-F1 {tags.micro_f1:.1%}, macro-F1 {tags.macro_f1:.1%}",
-            "automatic": _automatic(report.automatic),
-            "calibration error": f"{report.calibration_error:.3f}",
+            "calibration error": f"{report.calibration_error:.3f}, the usual gap between a score "
+            "and how often it is right",
         }
     )
-    for headings, rows in (*_breakdowns(report), *_by_category(report)):
-        if rows:
-            display.say()
-            display.table(headings, rows)
+    measures.print_tables(*measures.breakdowns(report), *_by_category(report))
 
 
-def _breakdowns(report: Evaluation) -> Iterator[_Table]:
-    if len(report.by_language) > 1:
-        yield (
-            ("language", "papers", "first tag among labels", "nDCG@5", "automatic", "precision"),
-            [
-                (
-                    language,
-                    one.papers,
-                    *_percents(
-                        one.precision_at_1,
-                        one.ndcg_at_5,
-                        one.automatic.share,
-                        one.automatic.precision,
-                    ),
-                )
-                for language, one in report.by_language.items()
-            ],
-        )
-    if len(report.by_frequency) > 1:
-        yield (
-            ("categories", "labels", "precision", "recall", "recall@5", "recall@20"),
-            [
-                (
-                    _BANDS[band],
-                    one.labels,
-                    *_percents(one.precision, one.recall, one.recall_at_5, one.recall_at_20),
-                )
-                for band, one in report.by_frequency.items()
-            ],
-        )
-    yield (
-        ("level", "papers", "accuracy"),
-        [(str(one.level), one.papers, Percent(one.accuracy)) for one in report.by_level],
-    )
-
-
-def _by_category(report: Evaluation) -> Iterator[_Table]:
+def _by_category(report: Evaluation) -> Iterator[Table]:
     shown = [item for item in report.per_category.items() if item[1].papers or item[1].predicted]
     heading = "primary category" if report.tagging == "primary" else "category"
     if len(shown) > _MOST_SHOWN:
@@ -128,7 +70,7 @@ def _by_category(report: Evaluation) -> Iterator[_Table]:
                 category,
                 report.names[category],
                 one.papers,
-                *_percents(one.precision, one.recall, one.f1),
+                *percents(one.precision, one.recall, one.f1),
             )
             for category, one in shown
         ],
@@ -144,9 +86,6 @@ def _by_category(report: Evaluation) -> Iterator[_Table]:
                 one.papers,
             )
             for one in report.confusions
+            if report.tagging == "primary"  # among equal subjects, few papers have just one
         ],
     )
-
-
-def _percents(*shares: float | None) -> list[Percent | None]:
-    return [None if share is None else Percent(share) for share in shares]

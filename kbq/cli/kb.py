@@ -1,5 +1,6 @@
 """`kbq kb`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,13 @@ from kbq.cli.app import (
     reports,
     scheme_option,
 )
+from kbq.cli.names import Names
 from kbq.errors import counted
 from kbq.records import SOURCES
 from kbq.results.knowledge import KnowledgeLoad, SchemeLinks
 from kbq.service.knowledge import FETCHABLE_SOURCES
+
+_UNLINKED_SHOWN = 40
 
 _language_option = click.option(
     "--language", type=NAME, metavar="CODE", help="Of the names. Default: the scheme's, or en."
@@ -72,7 +76,7 @@ def fetch(app: App, source: str, **options: Any) -> None:
 @reports
 def link(app: App, scheme: str | None) -> None:
     """Link the categories to the stored entities again. Pins stay."""
-    app.show(app.service.knowledge.link(scheme=scheme), _print_coverage)
+    app.show(app.service.knowledge.link(scheme=scheme), partial(_print_coverage, app))
 
 
 @kb.command()
@@ -96,7 +100,7 @@ def pin(
     if bool(names) + to_nothing + clear != 1:
         raise click.UsageError("Give either entities, or --none, or --clear.")
     result = app.service.knowledge.pin(category, source, None if clear else names, scheme=scheme)
-    app.show(result, _print_links)
+    app.show(result, partial(_print_links, app))
 
 
 @kb.command()
@@ -105,7 +109,7 @@ def pin(
 @reports
 def show(app: App, category: str | None, scheme: str | None) -> None:
     """Show each link with its score, and the categories that have none."""
-    app.show(app.service.knowledge.show(category, scheme=scheme), _print_links)
+    app.show(app.service.knowledge.show(category, scheme=scheme), partial(_print_links, app))
 
 
 def _print_loaded(result: KnowledgeLoad) -> None:
@@ -118,12 +122,13 @@ def _print_loaded(result: KnowledgeLoad) -> None:
         )
 
 
-def _print_links(result: SchemeLinks) -> None:
+def _print_links(app: App, result: SchemeLinks) -> None:
     display.table(
-        ("category", "source", "entity", "score", "about"),
+        ("category", "name", "source", "entity", "score", "about"),
         (
             (
                 category.id,
+                category.name,
                 one.source,
                 one.entity if one.name in (one.entity, "") else f"{one.entity} ({one.name})",
                 "pinned" if one.pinned else f"{one.score:.2f}",
@@ -133,12 +138,14 @@ def _print_links(result: SchemeLinks) -> None:
             for one in category.links
         ),
     )
-    _print_coverage(result)
+    _print_coverage(app, result)
 
 
-def _print_coverage(result: SchemeLinks) -> None:
+def _print_coverage(app: App, result: SchemeLinks) -> None:
     if not result.sources:
         display.say("No knowledge base is loaded. Run `kbq kb fetch` or `kbq kb load`.")
         return
     linked = {source: one.categories for source, one in result.sources.items()}
-    display.facts({"categories linked": linked, "unlinked": result.unlinked or "none"})
+    names = Names(app, result.scheme, result.unlinked[:_UNLINKED_SHOWN])
+    unlinked = names.listed(result.unlinked, _UNLINKED_SHOWN)
+    display.facts({"categories linked": linked, "unlinked": unlinked or "none"})

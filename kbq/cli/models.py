@@ -4,35 +4,41 @@ from typing import Any
 
 import click
 
-from kbq.cli import display
+from kbq.cli import display, measures
 from kbq.cli.app import (
     NAME,
     NUMBER,
     PRECISION,
     App,
+    collection_option,
     model_option,
+    no_wait_option,
     recall_option,
     reports,
     scheme_option,
 )
 from kbq.cli.display import Percent
-from kbq.cli.outcomes import held_out_accuracy, promise
+from kbq.cli.names import Names
+from kbq.cli.outcomes import promise
 from kbq.errors import counted
+from kbq.results.measures import ModelComparison, Quality
 from kbq.results.models import ModelDetails, ModelSummary, Promotion
 
 _model_argument = click.argument("model_id", metavar="ID", type=NUMBER)
+_LISTED = 8
+_GAIN = ("against", "same papers", "gain in points (95% interval)")
 
 
 @click.group()
 def models() -> None:
-    """Look up, promote and roll back models."""
+    """Look up, compare, promote and roll back models."""
 
 
 @models.command("list")
 @click.option("--scheme", type=NAME, help="Default: all schemes.")
 @reports
 def list_models(app: App, scheme: str | None) -> None:
-    """List the models, with their accuracy on held-out papers."""
+    """List the models, each against the one that was active, on the same papers."""
     app.show(app.service.models.listing(scheme=scheme), _print_list)
 
 
@@ -41,7 +47,19 @@ def list_models(app: App, scheme: str | None) -> None:
 @reports
 def show(app: App, model_id: int) -> None:
     """Show a model's data, settings and accuracy."""
-    app.show(app.service.models.show(model_id), _print_model)
+    app.show(app.service.models.show(model_id), lambda model: _print_model(app, model))
+
+
+@models.command()
+@click.argument("first", metavar="ID", type=NUMBER)
+@click.argument("second", metavar="ID", type=NUMBER)
+@collection_option
+@no_wait_option
+@reports
+def compare(app: App, first: int, second: int, collection: str | None, no_wait: bool) -> None:
+    """Compare two models on the labelled papers that neither learnt from."""
+    compared = app.service.models.compare(first, second, collection=collection, wait=not no_wait)
+    app.show(compared, _print_comparison)
 
 
 @models.command()
@@ -81,7 +99,7 @@ def _print_active(model: Promotion) -> None:
 
 def _print_list(listed: list[ModelSummary]) -> None:
     display.table(
-        ("model", "scheme", "state", "method", "encoder", "papers", "accuracy", "trained"),
+        ("model", "scheme", "state", "method", "encoder", "papers", "trained", *_GAIN),
         (
             (
                 str(one.model),
@@ -90,19 +108,61 @@ def _print_list(listed: list[ModelSummary]) -> None:
                 one.method,
                 one.encoder,
                 one.data.papers,
-                Percent(one.validation.accuracy) if one.validation else None,
                 one.created_at,
+                one.gain and str(one.gain.against),
+                one.gain and one.gain.papers,
+                one.gain and f"{one.gain.measure} {measures.points(one.gain)}",
             )
             for one in listed
         ),
         empty="There are no models yet. Run `kbq train`.",
     )
+    # Each model has its own held-out papers, so a column of these figures would mislead.
+    for one in (one for one in listed if one.state == "active"):
+        display.say()
+        display.say(f"Model {one.model}'s accuracy: {measures.held_out_accuracy(one.validation)}.")
 
 
-def _print_model(model: ModelDetails) -> None:
+def _print_comparison(compared: ModelComparison) -> None:
+    (first, second), better = compared.models, compared.better
+    verdict = f"Model {better} is better" if better else "Neither model is clearly better"
+    display.say(
+        f"{verdict} on the {counted(compared.papers, 'paper')} that neither learnt from. "
+        f"From model {first} to model {second}, {compared.measure} changes by "
+        f"{measures.points(compared)} points, with the 95% interval in brackets."
+    )
+    names, figures = (f"model {first}", f"model {second}"), list(map(_figures, compared.quality))
+    languages = measures.named(compared.by_language) if len(compared.by_language) > 1 else []
+    measures.print_tables(
+        (("", *names), [(k, *measures.percents(*(one[k] for one in figures))) for k in figures[0]]),
+        (
+            (f"{compared.measure} in", "papers", *names, "change"),
+            [
+                (name, one.papers, *measures.percents(*one.scores), measures.points(one))
+                for name, one in languages
+            ],
+        ),
+    )
+
+
+def _figures(quality: Quality) -> dict[str, float | None]:
+    ranking, automatic = quality.ranking, quality.automatic
+    return {
+        "first tag right (accuracy)": quality.accuracy,
+        "ranking (nDCG@5)": ranking.ndcg_at_5 if ranking else None,
+        "subjects found (recall@20)": ranking.recall_at_20 if ranking else None,
+        "automatic papers": automatic.share,
+        "their precision": automatic.precision,
+        "their recall": automatic.recall,
+    }
+
+
+def _print_model(app: App, model: ModelDetails) -> None:
     data, validation = model.data, model.validation
-    comparison = model.comparison
-    untrained = [category for category, papers in data.per_category.items() if not papers]
+    comparison, quality = model.comparison, model.quality
+    untrained = [category for category in model.categories if not data.per_category.get(category)]
+    names = Names(app, model.scheme, untrained[:_LISTED])
+    primary = validation if validation and validation.tagging == "primary" else None
     display.facts(
         {
             "model": f"{model.model} ({model.state})",
@@ -112,16 +172,21 @@ def _print_model(model: ModelDetails) -> None:
             "encoder": model.encoder and f"{model.encoder}, version {model.encoder_version}",
             "seed": str(model.seed),
             "collection": data.collection,
+            "fields": data.fields,
+            "languages": display.some_of(data.languages[:_LISTED], len(data.languages)),
             "labelled papers": data.papers,
             "unlabelled papers": data.unlabelled_papers or None,
             "linked entities": data.links,
             "dates": data.oldest and f"{data.oldest} to {data.newest}",
             "categories": len(model.categories),
-            "without papers": display.shorten(display.cell(untrained), 300),
-            "accuracy": held_out_accuracy(model.validation),
-            "top-3 accuracy": validation and Percent(validation.top3_accuracy),
-            "macro-F1": validation and Percent(validation.macro_f1),
+            "without papers": names.listed(untrained, _LISTED),
+            "accuracy": measures.held_out_accuracy(validation),
+            "top-3 accuracy": primary and Percent(primary.top3_accuracy),
+            "macro-F1": primary and Percent(primary.macro_f1),
+            **measures.ranking_facts((quality or validation).ranking if validation else None),
             "precision target": promise(model.target),
+            **(measures.automatic_facts(quality.automatic, quality.tagging) if quality else {}),
+            "gain": model.gain and measures.gain_in_words(model.gain),
             "verdict": comparison
             and f"{'passed' if comparison.passed else 'refused'}: {comparison.reason}",
             "replaced": model.previous and f"model {model.previous}",
@@ -130,3 +195,4 @@ def _print_model(model: ModelDetails) -> None:
             "promoted": model.promoted_at,
         }
     )
+    measures.print_tables(*measures.breakdowns(quality) if quality else ())

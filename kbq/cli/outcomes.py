@@ -1,6 +1,6 @@
 """A job's result in a sentence or two, and the exit status that goes with it."""
 
-from kbq.cli import display
+from kbq.cli import display, measures
 from kbq.cli.app import App
 from kbq.errors import KbqError, counted
 from kbq.results.jobs import (
@@ -15,8 +15,7 @@ from kbq.results.jobs import (
     State,
     TrainedModel,
 )
-from kbq.results.measures import Target, Validation
-from kbq.results.review import Audit
+from kbq.results.measures import Target
 
 
 def show_job(app: App, job: JobDetails) -> None:
@@ -47,34 +46,11 @@ def print_result(result: JobResult) -> None:
         case Embedded():
             display.say(_embed(result))
         case TrainedModel():
-            display.say(_train(result))
+            _print_trained(result)
         case Classified():
             display.say(_classify(result))
         case Retrained():
             display.say(_retrain(result))
-
-
-def held_out_accuracy(validation: Validation | None) -> str:
-    if validation is None:
-        return "unknown (too few labels to measure it)"
-    low, high = validation.accuracy_interval
-    if validation.ranking and validation.tagging == "equal":
-        return (
-            f"first tag right for {validation.accuracy:.1%} "
-            f"(95% interval {low:.1%} to {high:.1%}), "
-            f"nDCG@5 {validation.ranking.ndcg_at_5:.1%}, on "
-            f"{counted(validation.papers, 'held-out paper')} ({validation.held_out})"
-        )
-    return (
-        f"{validation.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}) on "
-        f"{counted(validation.papers, 'held-out paper')} ({validation.held_out})"
-    )
-
-
-def audit_result(audit: Audit) -> str:
-    low, high = audit.interval
-    papers = counted(audit.papers, "paper")
-    return f"{audit.precision:.1%} (95% interval {low:.1%} to {high:.1%}) on {papers}"
 
 
 def promise(target: Target | None) -> str:
@@ -107,12 +83,21 @@ def _embed(done: Embedded) -> str:
     return f"Embedded {counted(done.embedded, 'paper')} with {encoder}."
 
 
-def _train(done: TrainedModel) -> str:
+def _print_trained(done: TrainedModel) -> None:
     state = "It is active." if done.active else f"To use it: kbq models promote {done.model}"
-    return (
-        f"Trained model {done.model} ({done.method}) on {counted(done.papers, 'labelled paper')}. "
-        f"Accuracy: {held_out_accuracy(done.validation)}. {state} {promise(done.target)}"
-    ).strip()
+    papers, validation = counted(done.papers, "labelled paper"), done.validation
+    display.say(f"Trained model {done.model} ({done.method}) on {papers}. {state}")
+    quality = done.quality
+    display.facts(
+        {
+            "accuracy": measures.held_out_accuracy(validation),
+            "gain": validation and validation.gain and measures.gain_in_words(validation.gain),
+            **(measures.ranking_facts(quality.ranking) if quality else {}),
+            "precision target": promise(done.target),
+            **(measures.automatic_facts(quality.automatic, quality.tagging) if quality else {}),
+        }
+    )
+    measures.print_tables(*measures.breakdowns(quality) if quality else ())
 
 
 def _retrain(done: Retrained) -> str:

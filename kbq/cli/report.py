@@ -4,11 +4,14 @@ from pathlib import Path
 
 import click
 
-from kbq.cli import display
+from kbq.cli import display, measures
 from kbq.cli.app import App, reports, scheme_option
-from kbq.cli.outcomes import audit_result, held_out_accuracy, promise
+from kbq.cli.display import Percent
+from kbq.cli.outcomes import promise
 from kbq.errors import counted
 from kbq.results.report import Drift, Report
+
+_SHOWN = 5  # categories in a table
 
 
 @click.command()
@@ -18,29 +21,47 @@ from kbq.results.report import Drift, Report
 )
 @reports
 def report(app: App, scheme: str | None, html: Path | None) -> None:
-    """Report on quality, on the review backlog and on drift."""
+    """Say what is automatic and how right, what waits, and what to do next."""
     app.show(app.service.models.report(scheme=scheme, html=html), _print_report)
 
 
 def _print_report(facts: Report) -> None:
+    display.facts({one.topic: one.text for one in facts.findings})
+    display.say()
+    display.say("What to do next:" if facts.next_steps else "Nothing needs doing.")
+    for number, step in enumerate(facts.next_steps, 1):
+        display.say(f"{number}. {step.text}")
+        display.say(f"   {step.command}")
+    display.say()
     model, drift = facts.model, facts.drift
     size = counted(facts.categories, "category", "categories")
     display.facts(
         {
             "scheme": f"{facts.scheme}, version {facts.scheme_version}, {size}",
             "papers": f"{facts.papers:,}, of which {facts.labelled:,} have labels",
-            **facts.statuses,
+            "by status": [f"{n:,} {status}" for status, n in facts.statuses.items() if n],
             "model": f"{model.model} ({model.method})" if model else "none yet",
-            "accuracy": model and held_out_accuracy(model.validation),
+            "accuracy": model and measures.held_out_accuracy(model.validation),
+            "gain": model and model.gain and measures.gain_in_words(model.gain),
             "precision target": model and (promise(model.target) or "none"),
-            "audited precision": facts.audit and audit_result(facts.audit),
+            "audited precision": facts.audit and measures.audit_result(facts.audit),
             "drift": drift and _drift(drift),
         }
     )
-    if facts.backlog:
-        display.say()
-        rows = ((one.name, one.papers) for one in facts.backlog)
-        display.table(("waiting for review", "papers"), rows)
+    measures.print_tables(
+        *(measures.breakdowns(facts.quality) if facts.quality else ()),
+        (
+            ("waiting, by suggestion", "name", "papers"),
+            [(one.category, one.name, one.papers) for one in facts.backlog[:_SHOWN]],
+        ),
+        (
+            ("weakest categories", "name", "held-out papers", "F1"),
+            [
+                (w.category, w.name, w.held_out_papers, Percent(w.f1))
+                for w in facts.weakest[:_SHOWN]
+            ],
+        ),
+    )
 
 
 def _drift(drift: Drift) -> str:

@@ -17,7 +17,7 @@ from kbq.cli.app import (
     reports,
     scheme_option,
 )
-from kbq.cli.outcomes import audit_result
+from kbq.cli.measures import audit_result
 from kbq.errors import counted
 from kbq.results.review import Released, SheetExport, SheetImport, Undone
 from kbq.service.review import SHEET_ROWS

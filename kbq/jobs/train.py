@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from kbq.catalog.models import promotion, registry, targets, training_data
+from kbq.catalog.models import comparing, promotion, quality, registry, targets, training_data
 from kbq.catalog.models.training_data import Selection, TrainingData
 from kbq.catalog.papers import collections
 from kbq.catalog.schemes.scheme import choose_scheme, scheme_by_id
@@ -35,7 +35,7 @@ from kbq.learning.progress import Progress
 from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained, train
 from kbq.records import SOURCES, Json
 from kbq.results.jobs import TrainedModel
-from kbq.results.measures import Validation
+from kbq.results.measures import Gain, Validation
 
 _NEEDS_NO_TARGET = 0.9  # an accuracy
 _READING, _LEARNING = 0.04, 0.93  # shares of the time
@@ -102,7 +102,7 @@ def fit(context: Context, data: TrainingData, contest: Collection[int] = ()) -> 
 
 
 def storing(
-    job: Job, chosen: Selection, data: TrainingData, trained: Trained
+    job: Job, chosen: Selection, data: TrainingData, trained: Trained, gain: Gain | None = None
 ) -> Callable[[Tx], int]:
     """What stores the model as a candidate, and returns its id."""
     artefact, tally = artefacts.pack(trained.tagger), Tally(data.task.policy)
@@ -117,7 +117,10 @@ def storing(
     recipe, validation = recipe_of(job), None
     if held_out and trained.validation:
         validation = Validation(
-            held_out=trained.validation, tagging=data.task.policy.name, **vars(tally.headline())
+            held_out=trained.validation,
+            tagging=data.task.policy.name,
+            gain=gain,
+            **vars(tally.headline()),
         )
 
     unordered = data.task.policy is PRIMARY and looks_unordered([one[1:] for one in held_out])
@@ -162,7 +165,9 @@ def _train(context: Context) -> Commit:
     with context.db.read() as tx:
         chosen = select(tx, context, collections.members(tx, params.collection))
     data = gather(context, chosen)
-    store = storing(context.job, chosen, data, fit(context, data))
+    trained = fit(context, data)
+    gain = comparing.gain_over_active(context.db, chosen.scheme, data, trained)
+    store = storing(context.job, chosen, data, trained, gain)
 
     def commit(tx: Tx) -> Json:
         model_id = store(tx)
@@ -198,6 +203,7 @@ def described(tx: Tx, model_id: int) -> TrainedModel:
         papers=model.data.papers,
         validation=model.validation,
         target=model.target,
+        quality=quality.on_held_out_papers(tx, model),
         warnings=warnings if model.data.papers else [unlabelled],
     )
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from kbq.json_values import inlined, optional
 from kbq.records import Json
-from kbq.results.measures import Target, Validation
+from kbq.results.measures import Quality, Target, Validation
 from kbq.results.models import Pruned
 
 
@@ -77,6 +77,7 @@ class TrainedModel:
     papers: int
     validation: Validation | None
     target: Target | None
+    quality: Quality | None = optional()  # on its held-out papers
     warnings: list[str]
 
 
@@ -104,6 +105,7 @@ class Retrained:
     papers: int | None = optional()
     validation: Validation | None = optional(alongside="model")
     target: Target | None = optional(alongside="model")
+    quality: Quality | None = optional()
     warnings: list[str] | None = optional()
 
 

@@ -6,6 +6,12 @@ from typing import Literal
 from kbq.json_values import optional
 
 UNKNOWN_LANGUAGE = "und"
+# The keys of `by_frequency`, in words.
+FREQUENCIES = {
+    "frequent": "frequent (10 or more)",
+    "rare": "rare (1 to 9)",
+    "unseen": "new (none)",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +39,32 @@ class Accuracy:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Difference:
+    """Two models on the same papers."""
+
+    papers: int
+    scores: list[float]  # the first model's, and the second's
+    difference: float  # the second's less the first's
+    interval: list[float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gain(Difference):
+    """Of a model over the one that was active. Format 1 stored no interval, so that is empty."""
+
+    against: int
+    measure: str
+
+    @property
+    def may_be_chance(self) -> bool:
+        return not self.interval or self.interval[0] <= 0 <= self.interval[1]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Validation(Accuracy):
     held_out: str  # how the papers were chosen
     tagging: str = "primary"
+    gain: Gain | None = optional()  # a challenger has its `Comparison` instead
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,15 +141,39 @@ class LevelAccuracy:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluation(Measures):
+class Quality:
+    """The measures that stay short in a scheme of any size."""
+
+    papers: int
+    tagging: str
+    accuracy: float
+    ranking: RankingScores | None = None
+    automatic: AutomaticTags
+    by_language: dict[str, LanguageScores]  # the largest first
+    by_frequency: dict[str, FrequencyScores]
+    by_level: list[LevelAccuracy]  # empty for a flat scheme
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Measures, Quality):
     model: int
     collection: str | None
-    tagging: str
     names: dict[str, str]
-    automatic: AutomaticTags
-    by_language: dict[str, LanguageScores]
-    by_level: list[LevelAccuracy]  # empty for a flat scheme
     trained_on: int
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelComparison(Difference):
+    """On the labelled papers that neither model learnt from."""
+
+    models: list[int]
+    collection: str | None
+    measure: str
+    better: int | None  # None if chance could explain the difference
+    left_out: int  # labelled papers that either learnt from
+    quality: list[Quality]  # of each model
+    by_language: dict[str, Difference]
     warnings: list[str]
 
 
@@ -191,6 +244,7 @@ class Comparison:
     measure: str = "accuracy"  # what the next two are
     champion_accuracy: float | None = optional()
     challenger_accuracy: float | None = optional()
+    interval: list[float] | None = optional()  # of their difference
     margin: float | None = optional()
     passed: bool
     reason: str

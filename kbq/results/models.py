@@ -5,7 +5,7 @@ from datetime import datetime
 
 from kbq.json_values import optional
 from kbq.records import DEFAULT_FIELDS, Json
-from kbq.results.measures import Comparison, Target, Validation
+from kbq.results.measures import Comparison, Gain, Quality, Target, Validation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,8 @@ class ModelSummary:
     encoder_version: int | None
     seed: int
     data: TrainingSummary
-    validation: Validation | None
+    validation: Validation | None  # on its own held-out papers, so not to be set beside another's
+    gain: Gain | None
     target: Target | None
     pruned: bool
     created_at: datetime
@@ -53,6 +54,7 @@ class ModelDetails(ModelSummary):
     comparison: Comparison | None
     previous: int | None
     job: int
+    quality: Quality | None = optional()  # on its held-out papers, where it was asked for
 
 
 @dataclass(frozen=True, kw_only=True)

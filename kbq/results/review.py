@@ -10,10 +10,18 @@ PROBLEMS_AS_WARNINGS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Audit:
+class Audited:
     papers: int
-    precision: float
+    tags: int
+    precision: float  # the share of the tags that reviewers kept
     interval: list[float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit(Audited):
+    all_tags: bool  # otherwise a paper's first tag alone counts, and must have stayed first
+    primary: Audited | None  # by that rule, unless subjects are equal
+    by_language: dict[str, Audited]
 
 
 @dataclass(frozen=True, kw_only=True)

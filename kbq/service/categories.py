@@ -1,10 +1,11 @@
 """Subject schemes and their categories."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from kbq.catalog.schemes import categories
+from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.errors import ArgumentError, ConflictError, check_choices
 from kbq.languages import code_of
 from kbq.records import TAGGINGS
@@ -109,6 +110,12 @@ class Categories(Area):
     def show(self, category: Name, *, scheme: Name | None = None) -> CategoryDetails:
         with self._db.read() as tx:
             return categories.show(tx, scheme, category)
+
+    @checked
+    def names(self, ids: Iterable[str], *, scheme: Name | None = None) -> dict[str, str]:
+        """By id, in the scheme's language. Unknown ids are left out."""
+        with self._db.read() as tx:
+            return choose_scheme(tx, scheme).names(ids)
 
     @checked
     def set_automatic(

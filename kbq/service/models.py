@@ -1,15 +1,19 @@
 """Looks up, measures, promotes and rolls back models."""
 
-from kbq.catalog.models import evaluation, promotion, registry, targets
-from kbq.catalog.tagging import report
+from dataclasses import replace
+
+from kbq.catalog.models import comparing, evaluation, promotion, quality, registry, targets
+from kbq.catalog.report.facts import report
 from kbq.formats.report import report_page
-from kbq.results.measures import Evaluation
+from kbq.results.measures import Evaluation, ModelComparison
 from kbq.results.models import ModelDetails, ModelSummary, Promotion
 from kbq.results.report import Report
 from kbq.service import running
 from kbq.service.arguments import Name, Number, Precision, check_recall, checked
 from kbq.service.backend import Area
 from kbq.service.output_files import Output, name_of
+
+REPORT_STYLESHEET = report_page.STYLESHEET  # the file that goes with `report_body`
 
 
 class Models(Area):
@@ -22,7 +26,17 @@ class Models(Area):
     @checked
     def show(self, model: Number) -> ModelDetails:
         with self._db.read() as tx:
-            return registry.show(tx, model)
+            measured = quality.on_held_out_papers(tx, registry.get(tx, model))
+            return replace(registry.show(tx, model), quality=measured)
+
+    @checked
+    def compare(
+        self, first: Number, second: Number, *, collection: Name | None = None, wait: bool = False
+    ) -> ModelComparison:
+        """On the labelled papers that neither model learnt from."""
+        if wait:
+            running.wait_for_workers(self._backend)
+        return comparing.compare(self._db, (first, second), collection)
 
     @checked
     def promote(self, model: Number) -> Promotion:
@@ -64,11 +78,16 @@ class Models(Area):
 
     @checked
     def report(self, *, scheme: Name | None = None, html: Output | None = None) -> Report:
-        """On quality, the review backlog and drift. `html` gets it as one page."""
+        """What is automatic, how right it is, and what waits. `html` gets it as one page."""
         with self._db.read() as tx:
-            facts = report.report(tx, scheme)
+            facts = report(tx, scheme)
         if html:
             with self._outputs("html") as outputs, outputs.text(html) as out:
                 out.write(report_page.render(facts))
             self._backend.listener.note(f"Wrote {name_of(html)}.")
         return facts
+
+    @checked
+    def report_body(self, *, scheme: Name | None = None) -> str:
+        """The report as one HTML element for another page, with no script and no inline style."""
+        return report_page.render_body(self.report(scheme=scheme))

@@ -11,6 +11,7 @@ from kbq.catalog.schemes.scheme import Scheme
 from kbq.db import decisions, models
 from kbq.db.engine import Database
 from kbq.db.models import ModelRow
+from kbq.learning.policy import intervals
 from kbq.learning.policy.policies import POLICIES, Policy
 from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained
 from kbq.records import Prediction
@@ -139,6 +140,7 @@ class Contest:
             measure=self._policy.yardstick,
             champion_accuracy=before,
             challenger_accuracy=after,
+            interval=intervals.of_difference(old, new),
             margin=margin,
             passed=passed,
             reason=f"its {self._policy.yardstick} is {after:.1%} against model "

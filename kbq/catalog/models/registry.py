@@ -5,6 +5,7 @@ from kbq.db import blobs, embeddings, models, schemes
 from kbq.db.engine import Tx
 from kbq.db.models import ModelRow
 from kbq.errors import BadInputError, ConflictError, NotFoundError
+from kbq.results.measures import Gain
 from kbq.results.models import ModelDetails, ModelSummary
 
 
@@ -53,6 +54,23 @@ def show(tx: Tx, model_id: int) -> ModelDetails:
     )
 
 
+def gain_of(model: ModelRow) -> Gain | None:
+    """Over the model that was active, as training or the retraining gate measured it."""
+    if (verdict := model.comparison) is None:
+        return model.validation.gain if model.validation else None
+    before, after = verdict.champion_accuracy, verdict.challenger_accuracy
+    if before is None or after is None:
+        return None
+    return Gain(
+        against=verdict.champion,
+        measure=verdict.measure,
+        papers=verdict.papers,
+        scores=[before, after],
+        difference=after - before,
+        interval=verdict.interval or [],
+    )
+
+
 def _summary(tx: Tx, model: ModelRow) -> ModelSummary:
     encoder = embeddings.encoder(tx, model.encoder_id) if model.encoder_id else None
     return ModelSummary(
@@ -65,6 +83,7 @@ def _summary(tx: Tx, model: ModelRow) -> ModelSummary:
         seed=model.seed,
         data=model.data,
         validation=model.validation,
+        gain=gain_of(model),
         target=model.target,
         pruned=model.blob_id is None,
         created_at=model.created_at,

@@ -1,22 +1,71 @@
-"""How often people agreed with the first tag of randomly drawn automatic papers."""
+"""How many of the tags of randomly drawn automatic papers their reviewers kept."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
+from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import Scheme
-from kbq.db import decisions
+from kbq.catalog.tagging import broader
+from kbq.db import decisions, models, papers
 from kbq.db.engine import Tx
-from kbq.learning.policy.metrics import interval
-from kbq.results.review import Audit
+from kbq.learning.policy import intervals
+from kbq.learning.policy.policies import EQUAL
+from kbq.results.measures import UNKNOWN_LANGUAGE
+from kbq.results.review import Audit, Audited
 
 
 def audit_of(tx: Tx, scheme: Scheme) -> Audit | None:
-    def first(tags: list[str]) -> list[str]:
-        return scheme.heirs_of(tags[:1]) or tags[:1]
-
+    """Each paper is judged on the tags that its model's promise covered."""
     history = decisions.history(tx, scheme.id)
     latest = {one.paper_id: one.categories for one in history}
     audited = {one.paper_id: one for one in history if one.audit and one.suggested}
     if not audited:
         return None
-    right = sum(first(one.suggested) == first(latest[p]) for p, one in audited.items())
+    model_ids = {one.model_id for one in audited.values()}
+    covers_all = {one: _covers_all_tags(tx, scheme, one) for one in model_ids}
+    firsts, by_language = list[list[bool]](), defaultdict[str, list[list[bool]]](list)
+    for paper in papers.by_ids(tx, list(audited)):
+        decision, chosen = audited[paper.id], latest[paper.id]
+        may_be_broader = scheme.broader and len(decision.suggested) == 1
+        firsts.append(_kept(scheme, decision.suggested[:1], chosen[:1], may_be_broader))
+        by_language[language_of(paper) or UNKNOWN_LANGUAGE].append(
+            _kept(scheme, decision.suggested, chosen, may_be_broader)
+            if covers_all[decision.model_id]
+            else firsts[-1]
+        )
+    largest_first = sorted(by_language.items(), key=lambda item: (-len(item[1]), item[0]))
     return Audit(
-        papers=len(audited), precision=right / len(audited), interval=interval(right, len(audited))
+        **vars(_share([tags for some in by_language.values() for tags in some])),
+        all_tags=any(covers_all.values()),
+        primary=None if scheme.tagging == EQUAL.name else _share(firsts),
+        by_language={language: _share(some) for language, some in largest_first},
+    )
+
+
+def _covers_all_tags(tx: Tx, scheme: Scheme, model_id: int | None) -> bool:
+    if scheme.tagging == EQUAL.name:
+        return True
+    model = models.get(tx, model_id or 0)
+    return bool(model and model.target and model.target.further_threshold is not None)
+
+
+def _kept(
+    scheme: Scheme, tags: Sequence[str], chosen: Sequence[str], may_be_broader: bool
+) -> list[bool]:
+    """A broader class is right if the reviewer has put a class below it in its place."""
+
+    def present(some: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(scheme.heir_of(one) or one for one in some))
+
+    right = broader.with_ancestors(scheme, present(chosen)) if may_be_broader else present(chosen)
+    return [tag in right for tag in present(tags)]
+
+
+def _share(outcomes: Sequence[Sequence[bool]]) -> Audited:
+    tags = sum(map(len, outcomes))
+    return Audited(
+        papers=len(outcomes),
+        tags=tags,
+        precision=sum(map(sum, outcomes)) / tags,
+        interval=intervals.of_tags(outcomes),
     )

@@ -60,6 +60,12 @@ class Scheme:
         """Read these in one query, before asking for them one by one."""
         self.by_row.fetch_ids(category_ids)
 
+    def names(self, category_ids: Iterable[str]) -> dict[str, str]:
+        """In the scheme's language. Ids that it never had are left out."""
+        self.fetch(wanted := list(category_ids))
+        rows = ((one, self.by_row.row_of(one)) for one in wanted)
+        return {one: self.by_row[row].name for one, row in rows if row is not None}
+
     def ancestors(self, category_id: str) -> list[str]:
         """The ids of its live broader categories, nearest first."""
         level = [self.category(category_id).id]

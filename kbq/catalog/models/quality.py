@@ -1,0 +1,162 @@
+"""Measures predictions against labels: in all, by language, by frequency and by level."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from kbq.catalog.models import targets
+from kbq.catalog.papers.texts import Text
+from kbq.catalog.schemes.scheme import Scheme, scheme_by_id
+from kbq.catalog.tagging import broader
+from kbq.catalog.tagging.verdicts import Judge
+from kbq.db.engine import Tx
+from kbq.db.models import ModelRow
+from kbq.learning.policy.metrics import Tally
+from kbq.learning.policy.policies import POLICIES, Policy
+from kbq.learning.policy.promise import HeldOut
+from kbq.learning.policy.ranking_measures import RankingTally
+from kbq.records import Prediction, Verdict
+from kbq.results.measures import (
+    UNKNOWN_LANGUAGE,
+    AutomaticTags,
+    LanguageScores,
+    LevelAccuracy,
+    Measures,
+    Quality,
+)
+
+_NOT_AUTOMATIC = Verdict("review", [], [])
+
+
+class Scorecard:
+    """By the scheme's policy, one paper at a time."""
+
+    def __init__(self, scheme: Scheme) -> None:
+        self.policy = policy = POLICIES[scheme.tagging]
+        self.tally = Tally(policy)
+        self._levels, self._automatic = _Levels(scheme, policy), _Automatic(scheme, policy)
+        self._languages = defaultdict[str, tuple[RankingTally, _Automatic]](
+            lambda: (RankingTally(), _Automatic(scheme, policy))
+        )
+
+    def add(
+        self, truth: Sequence[str], current: Prediction, verdict: Verdict, language: str | None
+    ) -> None:
+        self.tally.add(truth, current)
+        self._levels.add(truth, current)
+        self._automatic.add(truth, current, verdict)
+        ranked, automatic = self._languages[language or UNKNOWN_LANGUAGE]
+        ranked.add(truth, [one.category for one in current.ranking])
+        automatic.add(truth, current, verdict)
+
+    def report(self, training_papers: Mapping[str, int]) -> tuple[Measures, Quality]:
+        measures = self.tally.report(training_papers)
+        languages = sorted(self._languages.items(), key=lambda item: -item[1][0].papers)
+        return measures, Quality(
+            papers=measures.papers,
+            tagging=self.policy.name,
+            accuracy=measures.accuracy,
+            ranking=measures.ranking,
+            automatic=self._automatic.report(),
+            by_language={
+                code: LanguageScores(papers=one.papers, **vars(one.means()), automatic=own.report())
+                for code, (one, own) in languages
+            },
+            by_frequency=measures.by_frequency,
+            by_level=self._levels.report(),
+        )
+
+
+def on_held_out_papers(tx: Tx, model: ModelRow) -> Quality | None:
+    """Under the model's present target. None if it was pruned, or had too few labels."""
+    judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id), model)
+    every, eligible = targets.held_out(tx, judge)
+    return measure_held_out(judge, model, every, eligible)[1] if every else None
+
+
+def measure_held_out(
+    judge: Judge, model: ModelRow, every: Sequence[HeldOut], eligible: Sequence[HeldOut]
+) -> tuple[Measures, Quality]:
+    card, may_be_automatic = Scorecard(judge.scheme), set(map(id, eligible))
+    held = Counter(label for one in every for label in one.labels)
+    judge.scheme.fetch([*held, *(tag for one in every for tag in one.prediction.tags)])
+    for one in every:
+        verdict = _NOT_AUTOMATIC
+        if id(one) in may_be_automatic:
+            verdict = judge.verdict(one.prediction, paper=Text(one.language, "", ""))
+        card.add(one.labels, one.prediction, verdict, one.language)
+    # The fit that was measured lacked the held-out papers or, of folds, at least the paper itself.
+    folds = model.validation and model.validation.held_out == "cross-validation"
+    learnt = Counter(model.data.per_category) - (Counter(held.keys()) if folds else held)
+    return card.report(learnt)
+
+
+@dataclass
+class _Automatic:
+    scheme: Scheme
+    policy: Policy
+    counts: Counter[str] = field(default_factory=Counter)
+    leading: Counter[bool] = field(default_factory=Counter)
+    further: Counter[bool] = field(default_factory=Counter)
+
+    def add(self, truth: Sequence[str], said: Prediction, verdict: Verdict) -> None:
+        self.counts.update(papers=1, subjects=len(truth))
+        if verdict.status != "automatic":
+            return
+        leading, right = self.policy.leading(verdict.tags), set(self.policy.leading(truth))
+        if is_broader := verdict.tags[0] != said.tags[0]:
+            right = broader.with_ancestors(self.scheme, right)
+        self.leading.update(tag in right for tag in leading)
+        self.further.update(tag in truth for tag in verdict.tags[len(leading) :])
+        found = sum(tag in truth for tag in verdict.tags)
+        self.counts.update(automatic=1, broader=is_broader, found=found)
+
+    def report(self) -> AutomaticTags:
+        leading, further = self.leading, self.further
+        return AutomaticTags(
+            share=self.counts["automatic"] / self.counts["papers"],
+            precision=leading[True] / leading.total() if leading else None,
+            further_tags_precision=further[True] / further.total() if further else None,
+            tags=leading.total() + further.total(),
+            recall=self.counts["found"] / self.counts["subjects"],
+            broader=self.counts["broader"],
+        )
+
+
+@dataclass
+class _Levels:
+    """Whether the first tag is in the right branch, at each depth that a paper's labels reach."""
+
+    scheme: Scheme
+    policy: Policy
+    outcomes: defaultdict[int, Counter[bool]] = field(default_factory=lambda: defaultdict(Counter))
+    depths: dict[str, int] = field(default_factory=dict)
+
+    def add(self, truth: Sequence[str], said: Prediction) -> None:
+        right = broader.with_ancestors(self.scheme, self.policy.leading(truth))
+        shared = right & broader.with_ancestors(self.scheme, said.tags[:1])
+        reached = set(map(self._depth, shared))
+        for depth in set(map(self._depth, right)):
+            self.outcomes[depth][depth in reached] += 1
+
+    def report(self) -> list[LevelAccuracy]:
+        levels = [
+            LevelAccuracy(level=depth, papers=one.total(), accuracy=one[True] / one.total())
+            for depth, one in sorted(self.outcomes.items())
+        ]
+        return levels if len(levels) > 1 else []
+
+    def _depth(self, category_id: str) -> int:
+        """By the shortest way to the top, which is level 1."""
+        if category_id not in self.depths:
+            line, depth = {category_id}, 1
+            for _ in self.scheme.ancestors(category_id):  # bounded, since there may be a circle
+                above = [self._parents(one) for one in line]
+                if not all(above):
+                    break
+                line, depth = set().union(*above), depth + 1
+            self.depths[category_id] = depth
+        return self.depths[category_id]
+
+    def _parents(self, category_id: str) -> set[str]:
+        return {*self.scheme.category(category_id).parents} & {*self.scheme.ancestors(category_id)}

@@ -1,0 +1,156 @@
+"""Gathers the report from what is stored. No model is loaded, so a page can show it live."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kbq.catalog.models import quality, registry, targets
+from kbq.catalog.papers.search import judged
+from kbq.catalog.report import charts
+from kbq.catalog.report.findings import findings
+from kbq.catalog.report.next_steps import next_steps
+from kbq.catalog.review.audits import audit_of
+from kbq.catalog.schemes.scheme import Scheme, choose_scheme
+from kbq.catalog.tagging.verdicts import Judge
+from kbq.db import decisions, labels, papers, schemes, tag_states
+from kbq.db.decisions import Decision
+from kbq.db.engine import Tx, now
+from kbq.db.models import ModelRow
+from kbq.results.measures import Measures
+from kbq.results.models import ModelSummary
+from kbq.results.report import CategoryQuality, ModelVersion, Report, Round, Waiting, Workload
+
+_LISTED = 10
+_ROUNDS = 8
+
+
+def report(tx: Tx, scheme_name: str | None) -> Report:
+    judge = Judge.of(tx, choose_scheme(tx, scheme_name))
+    scheme, model = judge.scheme, judge.model
+    held_out, eligible = targets.held_out(tx, judge)
+    measured, per_category = None, []
+    if model and held_out:
+        measures, measured = quality.measure_held_out(judge, model, held_out, eligible)
+        per_category = _per_category(scheme, model, measures)
+    versions = registry.listing(tx, scheme.name)
+    decided = list(decisions.latest(tx, scheme.id).values())
+    workload, backlog = _workload(tx, judge)
+    facts = Report(
+        made_at=now(tx),
+        scheme=scheme.name,
+        scheme_version=scheme.version,
+        categories=scheme.size,
+        papers=papers.total(tx),
+        labelled=labels.count_labelled(tx, scheme.id),
+        tagging=scheme.tagging,
+        findings=[],
+        next_steps=[],
+        workload=workload,
+        unlearnt_decisions=_unlearnt(versions, decided),
+        rounds=_rounds(versions, decided),
+        quality=measured,
+        weakest=weakest(per_category),
+        statuses=_statuses(tx, judge),
+        backlog=backlog,
+        audit=audit_of(tx, scheme),
+        model=registry.show(tx, model.id) if model else None,
+        models=[
+            ModelVersion(
+                model=one.model,
+                state=one.state,
+                method=one.method,
+                validation=one.validation,
+                gain=one.gain,
+                created_at=one.created_at,
+            )
+            for one in versions
+        ],
+        curve=charts.curve(judge.policy, eligible, len(held_out)),
+        calibration=charts.calibration(judge.policy, held_out),
+        confusion=charts.confusion(scheme, judge.policy, held_out),
+        per_category=per_category,
+        drift=charts.drift(tx, scheme, model, held_out) if model else None,
+    )
+    steps = next_steps(facts, name_the_scheme=len(schemes.all_schemes(tx)) > 1)
+    return replace(facts, findings=findings(facts), next_steps=steps)
+
+
+def weakest(categories: Sequence[CategoryQuality]) -> list[CategoryQuality]:
+    """Those below the average, however few their papers. Of equals, the largest come first."""
+    size = sum(one.held_out_papers for one in categories)
+    total = sum(one.f1 * one.held_out_papers for one in categories)
+    below = (one for one in categories if one.f1 == 0 or one.f1 < total / size - 1e-9)
+    return sorted(below, key=lambda one: (one.f1, -one.held_out_papers))[:_LISTED]
+
+
+def _per_category(scheme: Scheme, model: ModelRow, measures: Measures) -> list[CategoryQuality]:
+    tested = {category: one for category, one in measures.per_category.items() if one.papers}
+    names = scheme.names(tested)
+    return [
+        CategoryQuality(
+            category=category,
+            name=names[category],
+            training_papers=model.data.per_category.get(category, 0),
+            held_out_papers=one.papers,
+            f1=one.f1,
+        )
+        for category, one in tested.items()
+    ]
+
+
+def _statuses(tx: Tx, judge: Judge) -> dict[str, int]:
+    statuses = Counter(dict.fromkeys(("confirmed", "automatic", "review", "abstained"), 0))
+    present = papers.in_collection(None) & judged(judge)
+    for status, _, number in tag_states.counts(tx, judge.scheme.id, present):
+        statuses[status] += number
+    return {**statuses, "unclassified": papers.total(tx) - statuses.total()}
+
+
+def _workload(tx: Tx, judge: Judge) -> tuple[Workload, list[Waiting]]:
+    """A paper that came with labels waits for nobody, whatever the model thinks of it."""
+    scheme, statuses, waiting = judge.scheme, Counter[str](), Counter[str]()
+    uncatalogued = papers.in_collection(None) & (
+        ~labels.labelled(scheme.id) | decisions.decided(scheme.id)
+    )
+    for status, tags, number in tag_states.counts(tx, scheme.id, uncatalogued, judged(judge)):
+        statuses[status] += number
+        if status == "review":
+            waiting[tags.partition("\n")[0]] += number
+    size, commonest = papers.count(tx, uncatalogued), dict(waiting.most_common(_LISTED))
+    workload = Workload(
+        confirmed=statuses["confirmed"],
+        catalogued=papers.total(tx) - size,
+        automatic=statuses["automatic"],
+        waiting=statuses["review"] + statuses["abstained"],
+        unclassified=size - statuses.total(),
+    )
+    names = scheme.names(commonest)
+    return workload, [
+        Waiting(category=tag, name=names.get(tag, "(no suggestion)"), papers=number)
+        for tag, number in commonest.items()
+    ]
+
+
+def _unlearnt(versions: Sequence[ModelSummary], decided: Sequence[Decision]) -> int:
+    trained = next((one.created_at for one in versions if one.state == "active"), None)
+    return sum(not trained or one.decided_at > trained for one in decided if one.categories)
+
+
+def _rounds(versions: Sequence[ModelSummary], decided: Sequence[Decision]) -> list[Round]:
+    """The line of models that leads to the active one, as far back as each was compared."""
+    by_id, rounds = {one.model: one for one in versions}, list[Round]()
+    model = next((one for one in versions if one.state == "active"), None)
+    while model and model.gain and model.gain.against in by_id and len(rounds) < _ROUNDS:
+        earlier = by_id[model.gain.against]
+        since, until = earlier.created_at, model.created_at
+        rounds.append(
+            Round(
+                model=model.model,
+                created_at=until,
+                decisions=sum(since < one.decided_at <= until for one in decided),
+                new_labels=model.data.papers - earlier.data.papers,
+                gain=model.gain,
+            )
+        )
+        model = earlier
+    return rounds[::-1]

@@ -1,0 +1,128 @@
+"""Measures of a model, in words and tables that stay short in a scheme of any size."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TypeAlias, TypeVar
+
+from kbq.cli import display
+from kbq.cli.display import Percent
+from kbq.errors import counted
+from kbq.languages import name_of
+from kbq.results.measures import (
+    FREQUENCIES,
+    AutomaticTags,
+    Difference,
+    Gain,
+    Quality,
+    RankingScores,
+    Validation,
+)
+from kbq.results.review import Audit
+
+Table: TypeAlias = tuple[Sequence[str], Sequence[Sequence[object]]]
+_Scores = TypeVar("_Scores")
+_LANGUAGES_SHOWN = 8
+
+
+def percents(*shares: float | None) -> list[Percent | None]:
+    return [None if share is None else Percent(share) for share in shares]
+
+
+def with_interval(share: float, interval: Sequence[float]) -> str:
+    return f"{share:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%})"
+
+
+def points(change: Difference) -> str:
+    low, high = (f"{100 * one:+.1f}" for one in change.interval or (0, 0))
+    return f"{100 * change.difference:+.1f}" + f" ({low} to {high})" * bool(change.interval)
+
+
+def held_out_accuracy(validation: Validation | None) -> str:
+    if validation is None:
+        return "unknown (too few labels to measure it)"
+    share = with_interval(validation.accuracy, validation.accuracy_interval)
+    if validation.ranking and validation.tagging == "equal":
+        share = f"first tag right for {share}, nDCG@5 {validation.ranking.ndcg_at_5:.1%},"
+    return f"{share} on {counted(validation.papers, 'held-out paper')} ({validation.held_out})"
+
+
+def gain_in_words(gain: Gain) -> str:
+    before, after = gain.scores
+    return (
+        f"{gain.measure} {after:.1%} against model {gain.against}'s {before:.1%} on the same "
+        f"{counted(gain.papers, 'paper')}, a change of {points(gain)} points"
+    )
+
+
+def audit_result(audit: Audit) -> str:
+    share, papers = with_interval(audit.precision, audit.interval), counted(audit.papers, "paper")
+    tags = f"{counted(audit.tags, 'tag')} of " * audit.all_tags
+    languages = ", ".join(
+        f"{name} {one.precision:.1%} of {one.tags:,}" for name, one in named(audit.by_language)
+    )
+    return f"{share} on {tags}{papers}" + f"; {languages}" * (len(audit.by_language) > 1)
+
+
+def ranking_facts(ranking: RankingScores | None) -> dict[str, str]:
+    if ranking is None:
+        return {}
+    return {
+        "ranking (nDCG@5)": f"{ranking.ndcg_at_5:.1%}, where 100% puts a paper's subjects at the "
+        f"top (nDCG@10 {ranking.ndcg_at_10:.1%}, F1@5 {ranking.f1_at_5:.1%})",
+        "found (recall@20)": f"{ranking.recall_at_20:.1%} of a paper's subjects are among its "
+        "suggestions",
+    }
+
+
+def automatic_facts(automatic: AutomaticTags, tagging: str) -> dict[str, str]:
+    right, further = automatic.precision, automatic.further_tags_precision
+    if right is None:
+        return {"automatic": "none"}
+    return {
+        "automatic": f"{automatic.share:.1%} of the papers, with {counted(automatic.tags, 'tag')}"
+        + f"; {automatic.broader:,} with a broader class" * bool(automatic.broader),
+        "their precision": f"{right:.1%} of the {'first ' * (tagging == 'primary')}tags are right"
+        + ("" if further is None else f", and {further:.1%} of the further ones"),
+        "their recall": f"they find {automatic.recall:.1%} of all papers' subjects",
+    }
+
+
+def named(by_language: Mapping[str, _Scores]) -> list[tuple[str, _Scores]]:
+    """The largest languages. JSON has them all."""
+    return [(name_of(code), one) for code, one in islice(by_language.items(), _LANGUAGES_SHOWN)]
+
+
+def breakdowns(quality: Quality) -> Iterator[Table]:
+    if len(quality.by_language) > 1:
+        yield (
+            ("language", "papers", "first is a subject", "nDCG@5", "automatic", "of that right"),
+            [
+                (
+                    name,
+                    one.papers,
+                    *percents(one.precision_at_1, one.ndcg_at_5),
+                    *percents(one.automatic.share, one.automatic.precision),
+                )
+                for name, one in named(quality.by_language)
+            ],
+        )
+    if len(quality.by_frequency) > 1:
+        yield (
+            ("categories, by training papers", "subjects", "in top 5", "in top 20", "tagged"),
+            [
+                (name, one.labels, *percents(one.recall_at_5, one.recall_at_20, one.recall))
+                for band, name in FREQUENCIES.items()
+                if (one := quality.by_frequency.get(band))
+            ],
+        )
+    yield (
+        ("level of the hierarchy", "papers", "first tag in the right branch"),
+        [(str(one.level), one.papers, Percent(one.accuracy)) for one in quality.by_level],
+    )
+
+
+def print_tables(*tables: Table) -> None:
+    for headings, rows in tables:
+        if rows:
+            display.say()
+            display.table(headings, rows)
