@@ -1,11 +1,15 @@
 """`/v1`, through Annif's own client where that has the call."""
 
 import gc
+import json
+import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from annif_client import AnnifClient
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from kbq.learning import artefacts
 from kbq.learning.tagger import Tagger
@@ -159,6 +163,62 @@ def test_a_model_is_loaded_once_follows_changes_and_is_freed(library, monkeypatc
         assert labels() == {"Stars"}
         library.run("categories", "set", "--language", "fi")
         assert labels() == {"Tähtitiede"}
+
+
+@pytest.mark.parametrize("how", [("hybrid", "word2vec"), ("embedding-lr", "doc2vec")], ids=str)
+def test_threads_get_a_lone_clients_answers_while_models_and_scheme_change(embedded, how):
+    trained(embedded)
+    second = embedded.train("--method", how[0], "--encoder", how[1])["model"]
+    texts = [one["abstract"] for one in corpus.papers(6, "new")]
+    alone = [
+        [embedded.ask("suggest", text, "--model", model)["ranking"] for model in (1, second)]
+        for text in texts
+    ]
+    with serving(embedded, open_suggest=True) as site, ThreadPoolExecutor(len(texts)) as pool:
+        stopped, seen = threading.Event(), [[] for _ in texts]
+
+        def ask(place):
+            client = site.client()
+            expected = [[one["score"] for one in ranking] for ranking in alone[place]]
+            while not stopped.is_set():
+                found = client.post(SUGGEST, data={"text": texts[place]}).json()["results"]
+                seen[place].append(expected.index([hit["score"] for hit in found]))
+
+        def all_come_to(model):
+            for one in seen:
+                one.clear()
+            eventually(
+                lambda: any(one.done() for one in clients) or all(s.count(model) > 2 for s in seen)
+            )
+
+        clients = [pool.submit(ask, place) for place in range(len(texts))]
+        try:
+            all_come_to(0)
+            site.service.models.promote(second)
+            all_come_to(1)
+            embedded.load_scheme(SCHEME.replace("Astronomy", "Stars"), "--scheme", "topics")
+            embedded.run("models", "rollback")
+            all_come_to(0)
+        finally:
+            stopped.set()
+        for one in clients:
+            one.result()
+
+
+@settings(max_examples=25)
+@example("\ud800 comet\0", "\0")
+@given(st.text(st.characters(), max_size=60), st.text(max_size=8))
+def test_no_text_makes_a_route_fail(shared, text, short):
+    client = shared[1].client()
+    document = {"text": text, "document_id": text, "metadata": {"language": short, "authors": text}}
+    for path, body in (
+        (f"{SUGGEST}-batch", {"documents": [document]}),
+        ("/v1/detect-language", {"text": text, "languages": ["en", short]}),
+    ):
+        sent = {"content": json.dumps(body), "headers": {"Content-Type": "application/json"}}
+        assert client.post(path, **sent).status_code in (200, 400)
+    form = {"text": short, "language": short, f"metadata_{short}": short}
+    assert client.post(SUGGEST, data=form).status_code in (200, 400)
 
 
 def test_the_command_shortens_a_ranking_and_names_it_in_a_language(shared):

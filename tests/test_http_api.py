@@ -4,9 +4,12 @@ import multiprocessing
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from kbq.db.engine import Database
 from tests import corpus
 from tests.servers import eventually
 from tests.serving import serving
@@ -82,6 +85,19 @@ def test_a_decision_carries_its_users_name(library):
     assert library.export()["test-00000"]["categories"] == ["bio"]
 
 
+def test_readers_are_answered_while_many_decisions_wait_for_a_lock(embedded):
+    embedded.fill(train=20, test=1)
+    db = Database(embedded.environment["KBQ_DATABASE_URL"])
+    with closing(db), serving(embedded) as site, ThreadPoolExecutor(20) as pool:
+        client = site.client("reviewer")
+        sent = [{"paper": paper, "categories": ["law"]} for paper in embedded.papers()][:20]
+        with db.write():
+            waiting = [pool.submit(client.post, "/api/decisions", json=one) for one in sent]
+            eventually(lambda: site.service._backend.connect().engine.pool.checkedout() >= 20, 30)
+            assert client.get("/health").status_code == 200
+        assert [one.result().status_code for one in waiting] == [200] * 20
+
+
 def test_without_a_broker_jobs_run_in_order_in_a_process_that_ends(embedded):
     embedded.load_scheme()
     with serving(embedded) as site:
@@ -127,7 +143,8 @@ def test_with_a_broker_jobs_go_to_the_workers_and_an_outage_is_a_503(service, po
         assert ended(client, place)["added"] == 3
 
 
-def test_schemathesis_finds_the_server_as_it_is_described(embedded):
+def test_schemathesis_finds_the_server_as_it_is_described(embedded, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")  # a job that it makes up may name a neural encoder
     embedded.fill(test=3).train("--method", "tfidf-svm")
     embedded.run("classify")
     embedded.decide("test-00000", "bio")
@@ -138,6 +155,7 @@ def test_schemathesis_finds_the_server_as_it_is_described(embedded):
         "path.paper" = "test-00000"
         "path.category" = "bio"
         "path.job" = 3
+        "body.paper" = "test-00001"
         """,
     )
     with serving(embedded) as site:

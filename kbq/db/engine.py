@@ -20,6 +20,9 @@ from kbq.settings import hide_passwords
 Tx: TypeAlias = Connection
 
 _CONNECT_SECONDS = 3
+_KEPT_CONNECTIONS = 20  # only a server ever has so many at once
+# Its threads bound them. Under a limit, writers that wait for the lock would starve the readers.
+_UNLIMITED = -1
 _PATIENCE_SECONDS = 600  # for SQLite's lock
 _BUSY_SECONDS = 0.25  # of which SQLite itself waits so long at a time, deaf to Ctrl-C
 _SILENT_SECONDS = 2
@@ -210,6 +213,8 @@ def _postgresql_engine(url: URL) -> Engine:
     return create_engine(
         url.set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
+        pool_size=_KEPT_CONNECTIONS,
+        max_overflow=_UNLIMITED,
         hide_parameters=True,
         connect_args={
             "connect_timeout": _CONNECT_SECONDS,
@@ -227,6 +232,7 @@ def _sqlite_engine(url: URL) -> Engine:
         raise KbqError(f"kbq needs SQLite 3.35 or later. This Python has {sqlite3.sqlite_version}.")
     return create_engine(
         url.set(drivername="sqlite"),
+        max_overflow=_UNLIMITED,
         hide_parameters=True,
         connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
     )

@@ -9,7 +9,7 @@ from kbq.errors import ArgumentError
 
 MAX_BODY_BYTES = 16_000_000  # room for the longest text, at 12 bytes for an escaped character
 MAX_TEXT_CHARACTERS = 1_000_000
-MAX_FAILED_SIGN_INS = 10  # from one address
+MAX_FAILED_SIGN_INS = 20  # from one address
 SIGN_IN_WINDOW_SECONDS = 60
 
 _HOST = r"([\w.-]+|\[[0-9a-fA-F:]+\])"
