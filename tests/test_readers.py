@@ -325,3 +325,98 @@ def test_a_damaged_file_gives_storable_records_or_a_worded_error(name):
 def test_a_tag_that_a_word_processor_has_retyped_is_still_a_tag():
     (one,) = read("PMID- 1\nTI  \u2013 A\u2013B\nAB\xa0 - Text\nDP  - 2020.0\n")
     assert (one.title, one.abstract, one.date, one.remark) == ("A\u2013B", "Text", "2020", None)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {
+            "id": "1",
+            "bibjson": {"title": "T", "abstract": "A", "year": "2020", "subject": [{"term": "S"}]},
+        },
+        {"title": "T", "defined_type": 3, "description": "<p>A</p>", "published_date": "2020"}
+        | {"categories": [{"id": 1, "title": "S"}]},
+        [{"eprintid": 1, "title": "T", "abstract": "A", "date": 2020, "subjects": ["S"]}],
+        {
+            "resultList": {
+                "result": [
+                    {
+                        "source": "MED",
+                        "title": "T",
+                        "abstractText": "A",
+                        "pubYear": "2020",
+                        "keywordList": {"keyword": ["S"]},
+                    }
+                ]
+            }
+        },
+        [
+            {
+                "key": "K",
+                "data": {
+                    "itemType": "book",
+                    "title": "T",
+                    "abstractNote": "A",
+                    "date": "2020",
+                    "tags": [{"tag": "S"}],
+                },
+            }
+        ],
+        {
+            "uuid": "u",
+            "metadata": {
+                f"dc.{key}": [{"value": text}]
+                for key, text in {
+                    "title": "T",
+                    "description.abstract": "A",
+                    "date.issued": "2020",
+                    "subject": "S",
+                }.items()
+            },
+        },
+        {
+            "data": [
+                {
+                    "paperId": "p",
+                    "title": "T",
+                    "abstract": "A",
+                    "year": 2020,
+                    "fieldsOfStudy": ["S"],
+                }
+            ]
+        },
+        "<feed><title>F</title><entry><title>T</title><summary>A</summary><published>2020</published>"
+        '<category term="S"/></entry></feed>',
+        '<records><rec><header><controlInfo><pubinfo><dt year="2020"/></pubinfo><artinfo><tig><atl>T'
+        "</atl></tig><su>S</su><ab>A</ab></artinfo></controlInfo></header></rec></records>",
+        '<dublin_core><dcvalue element="title">T</dcvalue><dcvalue element="subject">S</dcvalue>'
+        '<dcvalue element="date" qualifier="issued">2020</dcvalue>'
+        '<dcvalue element="description" qualifier="abstract">A</dcvalue></dublin_core>',
+        "eprintid,title,abstract,date,subjects\n1,T,A,2020,S\n",
+        "Lens ID,Title,Abstract,Publication Year,Fields of Study\n1,T,A,2020,S\n",
+        "key,title,year,abstract,keywords\nr-1,T,2020,A,S\n",
+    ],
+    ids=[
+        "doaj",
+        "figshare",
+        "eprints",
+        "europe pmc",
+        "zotero",
+        "dspace",
+        "semantic scholar",
+        "atom",
+        "ebsco",
+        "dspace archive",
+        "eprints table",
+        "lens",
+        "rayyan",
+    ],
+)
+def test_further_systems_give_their_text_date_and_subjects(data):
+    (one,) = read(data if isinstance(data, str) else json.dumps(data, indent=1))
+    assert (one.title, one.abstract, one.date, one.subjects) == ("T", "A", "2020", ("S",))
+
+
+def test_covidences_screening_tags_are_no_subjects():
+    (one,) = read("Title,Published Year,Covidence #,Tags\nT,2020,#7,Included\n")
+    assert (one.id, one.date, one.subjects, one.keywords) == ("#7", "2020", (), None)

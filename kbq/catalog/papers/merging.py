@@ -26,12 +26,11 @@ def merged(old: Paper, record: Record, subjects: str) -> Paper:
         full_text=record.full_text or old.full_text,
     )
     language = record.language or _language(old, new)
-    versions = [
-        one for one in record.versions or papers.versions_of(old) if one.language != language
-    ]
-    new = new._replace(versions=papers.packed_versions(versions))
+    if versions := record.versions or papers.versions_of(old):
+        others = (one for one in versions if one.language != language)
+        new = new._replace(versions=papers.packed_versions(others))
     content = _content(new)
-    if content != _content(old) or not old.content_hash:
+    if not old.content_hash or content != _content(old):
         content_hash = _hash(content)
     elif old.language and language != old.language:  # models would now read the same text anew
         content_hash = _hash(f"{content}\n{language}")

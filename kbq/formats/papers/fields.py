@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from kbq import languages
@@ -23,8 +24,7 @@ _ADDRESS_OR_FLAG = re.compile("[!-~]*")  # what a column named "full text" often
 def to_record(row: Row, *, needs_text: bool = True) -> Record | Rejection:
     try:
         title, abstract = _text(row, "title"), _text(row, "abstract")
-        full_text = bounded(" ".join(_any_texts(row, "full_text")))
-        full_text = "" if _ADDRESS_OR_FLAG.fullmatch(full_text) else full_text
+        full_text = _full_text(row)
         if needs_text and not (title or abstract or full_text):
             raise InputError("no title and no abstract")
         doi = _doi(row)
@@ -37,7 +37,6 @@ def to_record(row: Row, *, needs_text: bool = True) -> Record | Rejection:
         keywords, subjects = _list(row, "keywords"), _list(row, "categories")
     except InputError as error:
         return Rejection(row.line, str(error), row.text)
-    names = (one for cell in _any_texts(row, "authors") for one in _names(row, cell))
     return Record(
         row.line,
         identifier,
@@ -49,9 +48,9 @@ def to_record(row: Row, *, needs_text: bool = True) -> Record | Rejection:
         remark,
         row.text,
         origin={"doi": doi} if doi else None,
-        language=next(filter(None, map(language_in, _any_texts(row, "language"))), None),
-        authors=tuple(dict.fromkeys(filter(None, map(clean, names)))) or None,
-        source=next(filter(None, map(clean, _any_texts(row, "source"))), None),
+        language=_first(row, "language", language_in),
+        authors=_authors(row),
+        source=_first(row, "source", clean),
         full_text=full_text or None,
     )
 
@@ -104,13 +103,32 @@ def _text(row: Row, field: str) -> str | None:
     return clean(value)
 
 
-def _any_texts(row: Row, field: str) -> list[str]:
+def _any_texts(row: Row, field: str) -> Iterable[str]:
     """For the fields that are not worth a record, whatever shape they have."""
-    return list(among(row.values)(field)) if row.values.get(field) else []
+    value = row.values[field]
+    return [value] if isinstance(value, str) else among(row.values)(field)
 
 
-def _names(row: Row, cell: str) -> list[str]:
-    return re.split(SEPARATORS["authors"], cell) if cell is row.values["authors"] else [cell]
+def _first(row: Row, field: str, convert: Callable[[str], str | None]) -> str | None:
+    if not row.values.get(field):
+        return None
+    return next(filter(None, map(convert, _any_texts(row, field))), None)
+
+
+def _full_text(row: Row) -> str:
+    text = _first(row, "full_text", bounded)
+    return "" if not text or _ADDRESS_OR_FLAG.fullmatch(text) else text
+
+
+def _authors(row: Row) -> tuple[str, ...] | None:
+    if not (value := row.values.get("authors")):
+        return None
+    names = (
+        re.split(SEPARATORS["authors"], value)
+        if isinstance(value, str)
+        else _any_texts(row, "authors")
+    )
+    return tuple(dict.fromkeys(filter(None, map(clean, names)))) or None
 
 
 def _list(row: Row, field: str) -> tuple[str, ...] | None:

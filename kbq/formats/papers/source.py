@@ -33,7 +33,8 @@ class Source:
             self.system = self.system or layout.dialect.name
             for name, columns in layout.columns().items():
                 self.fields[name] = list(dict.fromkeys([*self.fields.get(name, ()), *columns]))
-        watched = self._watched.get(layout.names, {})
+        if not (watched := self._watched.get(layout.names)):
+            return
         for at in [at for at in watched if at < len(cells) and cells[at]]:
             self.unread[clean(layout.names[at])[:100]] = watched.pop(at)
 
