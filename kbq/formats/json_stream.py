@@ -9,9 +9,15 @@ from kbq.errors import InputError
 from kbq.text import DAMAGE, MAX_NESTING, MAX_RECORD_CHARACTERS, CutOffError, Lines, too_long
 
 # Where APIs put their lists of records, and what they put around those and around each record.
-LISTS = ("results", "items", "papers", "records", "data", "hits", "docs", "documents", "result")
-_WRAPPERS = ("message", "hits", "response", "resultList", "data", "attributes", "_source")
-_RECORD_KEYS = ("title", "abstract", "text", "titles")
+LISTS = (
+    *("results", "items", "papers", "records", "data", "hits", "docs", "documents", "result"),
+    *("articles", "entry", "publications", "works"),
+)
+_WRAPPERS = (
+    *("message", "hits", "response", "resultList", "data", "attributes", "_source"),
+    *("search-results", "_embedded"),
+)
+_RECORD_KEYS = ("title", "abstract", "text", "titles", "uuid")
 _CONTROLS = {code: " " if chr(code).isspace() else None for code in range(32)}
 
 

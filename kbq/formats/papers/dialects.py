@@ -5,13 +5,13 @@ import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
 from kbq.formats.papers import headings, markup
 from kbq.formats.papers.dates import read_date
-from kbq.formats.papers.fields import SEPARATORS, doi_at_start, language_in, to_record
+from kbq.formats.papers.fields import SEPARATORS, doi_at_start, language_in, split, to_record
 from kbq.formats.papers.paths import Finder, key_of
 from kbq.formats.papers.versions import mark_of, marked, paired
 from kbq.formats.tables.rows import Row
@@ -43,6 +43,7 @@ class Dialect:
     # Of tables:
     unquoted: bool = False
     surplus_after: str = ""
+    rows_continue: bool = False
     never: list[str] = field(default_factory=list)
     verbatim: frozenset[str] = frozenset()  # columns that are taken as kbq's own would be
     # Of tagged lines:
@@ -93,6 +94,11 @@ def has_text(record: Record) -> bool:
     return bool(record.title or record.abstract or record.full_text)
 
 
+@lru_cache(maxsize=2000)
+def _unnumbered(path: str) -> str:
+    return re.sub(r"_?\d+", "", path)
+
+
 @dataclass(slots=True)
 class _Values:
     """One record's values, by field."""
@@ -134,12 +140,21 @@ class _Values:
         return every, max(len(main) * self.dialect.abstract_in_parts, 1)
 
     def authors(self) -> list[str]:
-        for path in self.paths("authors"):
-            cells = (markup.without_entities(cell) for cell in self.find(path))
-            names = (one for cell in cells for one in re.split(self.dialect.author_separator, cell))
+        """Of the first path that has any, with those that differ from it only by a number."""
+        for _, paths in groupby(self.paths("authors"), _unnumbered):
+            cells = (markup.without_entities(one) for path in paths for one in self._names(path))
+            names = (one for cell in cells for one in split(self.dialect.author_separator, cell))
             if found := [markup.name_text(name, self.dialect.markup) for name in names]:
                 return found
         return []
+
+    def _names(self, path: str) -> Iterable[str]:
+        """A column of family names has the given names beside it."""
+        beside = path.replace("family", "given").replace("_lname", "_fname")
+        if beside == path:
+            return self.find(path)
+        family, given = list(self.find(path)), list(self.find(beside))
+        return map("{}, {}".format, family, given) if len(family) == len(given) else family
 
     def subjects(self, name: str) -> list[str]:
         found: list[str] = []
@@ -150,7 +165,7 @@ class _Values:
                 if not own:  # a line break may be what separates them
                     lines = cell.splitlines() if "\\n" in separator else [cell]
                     cell = "\n".join(markup.plain_text(one, self.dialect.markup) for one in lines)
-                found += re.split(separator, cell)
+                found += split(separator, cell)
         if self.dialect.verbatim.issuperset(self.paths(name)):
             return found
         return list(

@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
+from kbq.formats.papers import headers
 from kbq.formats.papers.dialects import dialects
 from kbq.formats.papers.fields import with_plain_text
 from kbq.formats.papers.paths import among
@@ -27,6 +29,16 @@ _DIVIDED_ARCHIVES = (
     "eess",
     "econ",
 )
+_LISTS = ("keywords", "subjects")
+_ELEMENTS = {
+    "doi": "identifier",
+    "descriptions": "description",
+    "date": "date",
+    "language": "language",
+    "authors": "creator",
+    "source": "ispartof",
+    **dict.fromkeys(("keywords", "terms", "categories"), "subject"),
+}
 _NOT_ABSTRACT = re.compile(r"\s*Comments?:")
 
 
@@ -38,9 +50,11 @@ def item_of(
     for field in () if fields is None else fields.iterchildren("{*}*"):
         name = local_name(field).lower()
         if name == "authors" and len(field):
-            values[name] += map(person, field)
+            texts = [person(one) if len(one) else text_of(one) for one in field]
         else:
-            values[name].append(marked(text_of(field), language_of(field)))
+            listed = field if name in _LISTS and len(field) else [field]
+            texts = [marked(text_of(one), language_of(one)) for one in listed]
+        values[name] += texts
     ids = values["categories"] or _arxiv_categories(sets)
     from_arxiv = identifier.startswith("oai:arXiv.org:")
     if from_arxiv and (values["categories"] or _say_all(sets)):
@@ -48,10 +62,20 @@ def item_of(
         values["description"] = values["description"][:1]  # the others are comments
     else:
         source.system, values["categories"] = "dublin-core", ids if from_arxiv else []
+        _add_usual_names(values)
         _put_best_first(values)
     dialect = dialects("other")[source.system].mapped(source.columns.mapping)
     item = dialect.record(line, among(values), "")
     return with_plain_text(item, identifier, [*values["categories"], *values["subject"]])
+
+
+def _add_usual_names(values: defaultdict[str, list[str]]) -> None:
+    """A database's dump, or DOAJ's XML, names its elements as a table does its columns."""
+    read = set(chain.from_iterable(dialects("other")["dublin-core"].fields.values()))
+    meant = [(one, name) for name in values.keys() - read for one in headers.meanings(name)]
+    for (field, _), name in sorted(meant, key=lambda pair: (pair[0].rank, pair[1])):
+        if field in _ELEMENTS:
+            values[_ELEMENTS[field]] += values[name]
 
 
 def _arxiv_categories(sets: Sequence[str]) -> list[str]:

@@ -1,8 +1,11 @@
 """kbq's own paper fields, whichever format carries them."""
 
+import ast
 import json
 import re
+import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from kbq import languages
@@ -18,6 +21,7 @@ FIELDS = (
     *("language", "authors", "source", "full_text"),
 )
 SEPARATORS = {"keywords": "[|;]", "categories": r"\|", "authors": "[|;]"}
+_LONGEST_LITERAL = 100_000
 _ADDRESS_OR_FLAG = re.compile("[!-~]*")  # what a column named "full text" often has instead
 
 
@@ -59,6 +63,19 @@ def language_in(text: str) -> str | None:
     """The first of the languages that a value lists."""
     names = re.split(r"[;,|(]|\s/\s", text[:200])
     return next(filter(None, map(languages.code_of, names)), None)
+
+
+def split(separator: str, cell: str) -> list[str]:
+    """A data frame saves a list as Python or JSON writes it."""
+    if cell[:2] in ("['", '["', "[]") and cell.endswith("]") and len(cell) <= _LONGEST_LITERAL:
+        with (
+            suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            values = ast.literal_eval(cell)
+            if isinstance(values, list) and all(isinstance(one, str) for one in values):
+                return values
+    return re.split(separator, cell)
 
 
 def bounded(full_text: str) -> str:
@@ -124,7 +141,7 @@ def _authors(row: Row) -> tuple[str, ...] | None:
     if not (value := row.values.get("authors")):
         return None
     names = (
-        re.split(SEPARATORS["authors"], value)
+        split(SEPARATORS["authors"], value)
         if isinstance(value, str)
         else _any_texts(row, "authors")
     )
@@ -135,7 +152,7 @@ def _list(row: Row, field: str) -> tuple[str, ...] | None:
     value = row.values.get(field)
     if value is None:
         return None
-    items = re.split(SEPARATORS[field], value) if isinstance(value, str) else value
+    items = split(SEPARATORS[field], value) if isinstance(value, str) else value
     if not isinstance(items, list) or not all(isinstance(item, str | None) for item in items):
         raise InputError(f'"{field}" must be text or a list of texts')
     return tuple(dict.fromkeys(filter(None, (clean(item or "") for item in items))))

@@ -19,11 +19,15 @@ _MESH_QUALIFIERS = frozenset(
 |veterinary|virology""".replace("\n", "").split("|")
 )
 _OVID_QUALIFIER = re.compile(r"[a-z]{2} \[[^\[\]]+\]")  # as in "dt [Drug Therapy]"
-_STAR = re.compile(r"(?:^|/)\s?\*\s?\w")
+_COCHRANE_QUALIFIERS = re.compile(r" \[([^\[\]]{1,300})\]$")  # as in "Pain [*therapy, etiology]"
+_STAR = re.compile(r"(?:^|[/\[])\s?\*\s?\w")
 
 
 def bare(heading: str) -> str:
     """Without the star and the qualifiers, which no scheme has in its names."""
+    if heading.endswith("]") and (listed := _COCHRANE_QUALIFIERS.search(heading)):
+        qualifiers = [one.strip(" *") for one in listed[1].split(",")]
+        heading = heading[: listed.start()] if all(map(_is_qualifier, qualifiers)) else heading
     if "*" not in heading and "/" not in heading:
         return heading
     parts = heading.strip().split("/")

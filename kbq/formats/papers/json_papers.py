@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice, starmap
 from typing import Any
 
+from kbq import languages
 from kbq.errors import InputError
 from kbq.formats import json_stream
 from kbq.formats.papers import annif, dialects, marc, marc_records
@@ -82,6 +83,15 @@ def _item(line: int, value: Any, text: str | None, source: Source) -> Item:
         return item if dialect.namespace else with_former_id(item, find)
     if "title" not in value and isinstance(value.get("metadata"), dict):  # as Annif has it
         value = value["metadata"] | value
+    if isinstance(value.get("title"), dict) or isinstance(value.get("abstract"), dict):
+        value = dict(chain.from_iterable(starmap(_by_language, value.items())))
     layout, cells = source.columns.layout(tuple(value)), list(value.values())
     source.note(layout, cells)
     return annif.as_document(layout.record(line, cells, text), layout, source)
+
+
+def _by_language(key: str, value: Any) -> list[tuple[str, Any]]:
+    """{"title": {"de": …}} is read as the column "title[de]" is."""
+    if isinstance(value, dict) and value and all(map(languages.code_of, value)):
+        return [(f"{key}[{language}]", text) for language, text in value.items()]
+    return [(key, value)]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from kbq.formats.papers import headers
@@ -43,12 +44,15 @@ class Layout:
 
     def unread(self) -> dict[int, str]:
         """The places of the columns that look like a field and are none, with that field."""
-        read = {
-            *self.dialect.never,
-            *(key for keys in self.dialect.fields.values() for key in keys),
-        }
-        places = (at for at, name in enumerate(self.names) if key_of(name) not in read)
-        return {at: field for at in places if (field := headers.lookalike(self.names[at]))}
+        return {at: field for at in self._spare() if (field := headers.lookalike(self.names[at]))}
+
+    def unknown(self) -> list[int]:
+        """The places of the unread columns whose names tell nothing."""
+        return [at for at in self._spare() if headers.is_unknown(self.names[at])]
+
+    def _spare(self) -> list[int]:
+        read = {*self.dialect.never, *chain.from_iterable(self.dialect.fields.values())}
+        return [at for at, name in enumerate(self.names) if key_of(name) not in read]
 
     def record(
         self, line: int, cells: Sequence[Any], text: str, origin: Json | None = None

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
+from typing import Any
 
 from kbq.errors import InputError, closest
 from kbq.formats.papers import annif, dialects, dspace
@@ -13,6 +15,7 @@ from kbq.records import Item, Rejection
 from kbq.text import clean
 
 _ONE_COLUMN_EACH = ("id", "title", "abstract", "keywords", "date", "categories", "doi")
+_MOST_ROWS_JOINED = 10_000
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -28,7 +31,7 @@ def read(source: Source) -> Iterator[Item]:
             )
     layout = source.columns.layout(header, dialects.recognise("table", header))
     _check_names(layout, table.header)
-    for row in table.rows:
+    for row in _joined(table.rows, layout) if layout.dialect.rows_continue else table.rows:
         if isinstance(row, Rejection):
             yield row
             continue
@@ -37,6 +40,26 @@ def read(source: Source) -> Iterator[Item]:
             yield dspace.from_row(layout, row)
         else:
             yield annif.as_document(layout.record(row.line, row.cells, row.text), layout, source)
+
+
+def _joined(rows: Iterator[Cells | Rejection], layout: Layout) -> Iterator[Cells | Rejection]:
+    """A row with no id and title, or with those of the row above, adds values to that row."""
+    named = {*layout.dialect.fields.get("id", ()), *layout.dialect.fields.get("title", ())}
+    places = [at for at, name in enumerate(layout.names) if key_of(name) in named]
+    held: list[Cells] = []
+    for row in chain(rows, [None]):
+        if held and isinstance(row, Cells) and len(held) < _MOST_ROWS_JOINED:
+            pairs = list(zip_longest(row.cells, held[0].cells, fillvalue=""))
+            if all(one in ("", above) for one, above in (pairs[at] for at in places if pairs[at:])):
+                held.append(row)
+                continue
+        if held:
+            columns = zip_longest(*(one.cells for one in held), fillvalue="")
+            cells: list[Any] = list(map(list, columns))  # a layout takes lists as it does JSON's
+            yield Cells(held[0].line, cells, "\n".join(one.text for one in held))
+        held = [row] if isinstance(row, Cells) else []
+        if isinstance(row, Rejection):
+            yield row
 
 
 def _check_names(layout: Layout, header: Cells) -> None:

@@ -18,7 +18,7 @@ _GIVEN = (
 )
 _NAMES = (
     *("name", "full_name", "fullname", "display_name", "literal", "collectivename"),
-    *("label", "title", "term", "tag", "value", "text", "code", "uri", "id"),
+    *("label", "title", "term", "mesh_heading", "tag", "value", "text", "code", "uri", "id"),
 )
 
 
@@ -68,6 +68,8 @@ def _found(values: Mapping[str, Any], steps: tuple[str, ...]) -> Iterator[str]:
             texts = _found(inner, steps[1:]) if steps[1:] else filter(None, [name_of(inner)])
             language = inner.get("lang") or inner.get("language")
             yield from (marked(text, language) for text in texts)
+        elif isinstance(item, list) and not steps[1:]:  # a heading and its subdivisions
+            yield from (one for one in item if isinstance(one, str) and not one.isdecimal() and one)
         elif isinstance(item, str) and item and not steps[1:]:
             yield item
 
@@ -96,7 +98,19 @@ def _from_name_parts(value: object) -> list[str]:
     return [name_of(dict(zip(("family", "given"), name, strict=False))) for name in names]
 
 
+def _from_statements(value: object) -> object:
+    """DSpace before version 7 lists its fields, where later ones key them."""
+    if not isinstance(value, list):
+        return value
+    fields: dict[str, list[object]] = {}
+    for one in value:
+        if isinstance(one, dict):
+            fields.setdefault(str(one.get("key")), []).append(one)
+    return fields
+
+
 _SPELT_OUT: dict[str, Callable[[object], object]] = {
+    "metadata": _from_statements,
     "date_parts": _from_date_parts,
     "abstract_inverted_index": _from_inverted_index,
     "authors_parsed": _from_name_parts,

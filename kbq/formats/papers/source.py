@@ -1,5 +1,6 @@
 """What a reader is given, and what it says of the file besides its records."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,13 @@ from kbq.formats.papers.layouts import Columns, Layout
 from kbq.text import MAX_RECORD_CHARACTERS, Lines, clean, too_long
 
 _MOST_LAYOUTS = 200  # of JSON objects, whose keys may differ without end
+_ROWS_SAMPLED = 100
+# What gives a field away in a column of any name.
+_SHAPES = {
+    "abstract": re.compile(r"(?:\S+\s+){30}|[\u0e00-\u0eff\u3000-\u9fff]{40}"),
+    "title": re.compile(r"(?:[^\s,;|]+:? ){3}[^;|]*$"),
+    "date": re.compile(r"(?:19|20)\d\d(?:-\d\d){0,2}$"),
+}
 
 
 @dataclass
@@ -24,6 +32,7 @@ class Source:
     fields: dict[str, list[str]] = field(default_factory=dict)  # with the columns that gave them
     unread: dict[str, str] = field(default_factory=dict)  # columns, with the field each looks like
     texts_seen: Counter[str] = field(default_factory=Counter)  # in a corpus without ids
+    _sampled: int = 0
     _watched: dict[tuple[str, ...], dict[int, str]] = field(default_factory=dict)
 
     def note(self, layout: Layout, cells: Sequence[Any]) -> None:
@@ -33,10 +42,23 @@ class Source:
             self.system = self.system or layout.dialect.name
             for name, columns in layout.columns().items():
                 self.fields[name] = list(dict.fromkeys([*self.fields.get(name, ()), *columns]))
+        if self._sampled < _ROWS_SAMPLED:
+            self._sampled += 1
+            self._note_shapes(layout, cells)
         if not (watched := self._watched.get(layout.names)):
             return
-        for at in [at for at in watched if at < len(cells) and cells[at]]:
+        for at in [at for at in watched if at < len(cells) and _has_value(cells[at])]:
             self.unread[clean(layout.names[at])[:100]] = watched.pop(at)
+
+    def _note_shapes(self, layout: Layout, cells: Sequence[Any]) -> None:
+        """For a field that no column is named for."""
+        missing = _SHAPES.keys() - self.fields.keys() - set(self.unread.values())
+        for at in layout.unknown() if missing else ():
+            if at < len(cells) and isinstance(cells[at], str):
+                start = cells[at][:1000]
+                name = next((one for one, shape in _SHAPES.items() if shape.match(start)), "")
+                if name in missing:
+                    self.unread[clean(layout.names[at])[:100]] = name
 
     def blocks(self, starts: Callable[[str], bool]) -> Iterator[tuple[int, str]]:
         """Runs of lines with their first number, each from a line that `starts` one."""
@@ -52,3 +74,7 @@ class Source:
                 raise too_long(f"line {self.lines.number - len(block) + 1:,}: the record")
         if block:
             yield self.lines.number - len(block) + 1, "".join(block)
+
+
+def _has_value(cell: object) -> bool:
+    return any(cell) if isinstance(cell, list) else bool(cell)

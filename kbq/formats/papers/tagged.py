@@ -23,6 +23,7 @@ class _Syntax:
     tag: re.Pattern[str]
     start: str
     end: str = ""
+    other_starts: Collection[str] = ()
     listed: Collection[str] = ()
     outside: Collection[str] = ()
     blank_line_ends: bool = False
@@ -52,7 +53,7 @@ def recognises(name: str, lines: Lines) -> bool:
     syntax = _syntax(name)
     head = [line for line in re.split("[\r\n]", lines.head[:50_000]) if line.strip()]
     tags = [syntax.tag_of(line) for line in head[:_HEAD_LINES]]
-    if syntax.start not in tags:
+    if syntax.start not in tags and next(iter(tags), None) not in syntax.other_starts:
         return False
     fields = dialects("tagged")[name].fields
     telling = {*fields["title"], *fields["abstract"], *fields["authors"]} - {key_of(syntax.start)}
@@ -89,8 +90,8 @@ def _records(
 ) -> Iterator[tuple[list[_Field], bool]]:
     """The fields of each record, and whether it is whole."""
     fields: list[_Field] = []
-    started = titled = False
-    restart, size = 0, 0  # where a second start tag is, which may or may not begin a record
+    started = titled = named = False  # by a start tag, any title, the main title
+    restart, size = 0, 0  # where a second start tag or a blank line may have begun a record
     for raw in lines:
         line = raw.rstrip("\r\n")
         if (size := size + len(raw) if fields else 0) > MAX_RECORD_CHARACTERS:
@@ -108,11 +109,23 @@ def _records(
             after_blank = syntax.blank_line_ends and bool(
                 fields and not fields[-1].lines[-1].strip()
             )
-            cut = len(fields) * (after_blank or (started and tag == syntax.start))
+            again = started and tag == syntax.start
+            cut = len(fields) * (after_blank or again)
+            if fields and not fields[-1].lines[-1].strip():
+                restart = len(fields)
+            # Where records do not begin with the start tag, the last blank line parts them.
+            if syntax.other_starts and (
+                fields[0].tag != syntax.start if again else named and key_of(tag) == titles[0]
+            ):
+                cut = restart or cut
+            named = named and not cut
+            if key_of(tag) == titles[0]:
+                named, restart = True, 0
         if cut:
             if started or not syntax.cells:
                 yield fields[:cut], True
-            fields, started, restart, size = fields[cut:], False, 0, 0
+            fields, restart, size = fields[cut:], 0, 0
+            started = any(one.tag == syntax.start for one in fields)
         if fields or tag != syntax.end:
             fields.append(_Field(tag, lines.number, [line]))
         started, titled = started or tag == syntax.start, titled or is_title
@@ -155,6 +168,8 @@ def _mend_ris(values: dict[str, list[str]]) -> None:
         values[tag] = [" ".join(dict.fromkeys(values[tag]))]
     # A date is YYYY/MM/DD/other, with any part left empty.
     for tag in values.keys() & ("py", "y1", "da"):
-        values[tag] = [re.sub(r"^(\d{4}(?:/\d\d?){0,2})/\D*$", r"\1", one) for one in values[tag]]
+        values[tag] = [
+            re.sub(r"^(\d{4}(?:/\d\d?){0,2})/(?:\D.*)?$", r"\1", one) for one in values[tag]
+        ]
     year, dates = "".join(values.get("py", ())[:1]), values.get("da", ())
     values["py"] = [date for date in dates if year and date.startswith(year)] + values.get("py", [])
