@@ -387,8 +387,8 @@ def test_a_tag_that_a_word_processor_has_retyped_is_still_a_tag():
         },
         "<feed><title>F</title><entry><title>T</title><summary>A</summary><published>2020</published>"
         '<category term="S"/></entry></feed>',
-        '<records><rec><header><controlInfo><pubinfo><dt year="2020"/></pubinfo><artinfo><tig><atl>T'
-        "</atl></tig><su>S</su><ab>A</ab></artinfo></controlInfo></header></rec></records>",
+        '<records><rec><header><controlInfo><pubinfo><dt year="2020"/></pubinfo><artinfo>'
+        "<tig><atl>T</atl></tig><su>S</su><ab>A</ab></artinfo></controlInfo></header></rec></records>",
         '<dublin_core><dcvalue element="title">T</dcvalue><dcvalue element="subject">S</dcvalue>'
         '<dcvalue element="date" qualifier="issued">2020</dcvalue>'
         '<dcvalue element="description" qualifier="abstract">A</dcvalue></dublin_core>',

@@ -1,5 +1,7 @@
 """Exports that kbq has no sample of, as their systems' headers and a model-written paper."""
 
+import csv
+import io
 import json
 
 import pytest
@@ -135,3 +137,31 @@ def test_records_are_parted_though_they_do_not_begin_alike(data):
 )
 def test_an_apis_reply_gives_its_text_and_subjects(reply):
     assert [fields(one)[:4] for one in read(json.dumps(reply))] == [("T", "A", None, ("S",))]
+
+
+def test_a_list_of_an_apis_replies_gives_the_records_of_each():
+    pages = [{"results": [{"title": "A"}, {"title": "B"}]}, {"results": [{"title": "C"}]}]
+    assert [one.title for one in read(json.dumps(pages))] == ["A", "B", "C"]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["PT", "TI", "AB", "PY", "WC", "AU", "SO"], ["J", f'"{TITLE}" again', *CELLS[1:]]],
+        [
+            ["TITLE", f'"{TITLE}" again', ""],
+            ["AUTHOR NAMES", *WHOLE[4]],
+            ["SOURCE", WHOLE[5], ""],
+            ["PUBLICATION YEAR", "2,020", ""],
+            ["ABSTRACT", ABSTRACT, ""],
+            ["AUTHOR KEYWORDS", *WHOLE[3]],
+        ],
+    ],
+    ids=["web of science", "embase by row"],
+)
+def test_an_export_that_a_spreadsheet_has_saved_again_is_the_same(rows, quoting, delimiter):
+    saved = io.StringIO()
+    csv.writer(saved, delimiter=delimiter, quoting=quoting).writerows(rows)
+    assert list(map(fields, read(saved.getvalue()))) == [(f'"{TITLE}" again', *WHOLE[1:])]

@@ -28,8 +28,12 @@ def records(lines: Lines) -> Iterator[Any]:
     number = 0
     try:
         for value in _values(_Events(lines)):
-            number += 1
-            yield _inner(value)
+            # A script may have saved an API's replies as a list.
+            listed = unwrapped(value)
+            is_reply = listed and all(isinstance(one, dict) for one in listed)
+            for record in listed if is_reply else [_inner(value)]:
+                number += 1
+                yield record
     except (JSONError, ArithmeticError, ValueError, *DAMAGE) as error:
         cause = str(error).partition("\n")[0][:100]
         raise CutOffError(0, f"after record {number:,}, the JSON is not valid: {cause}") from error

@@ -8,6 +8,7 @@ from itertools import takewhile
 from dateutil import parser
 
 _YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
+_GROUPED_YEAR = re.compile(r"^([12])[,. ](\d{3})$")  # in a column that is formatted as numbers
 _DAY_AND_MONTH = re.compile(r"\d\d?\D\d\d?\D")
 _YEAR_AND_MONTH = re.compile(r"^(\d{4})[./](\d\d?)$")
 # An issue of a season or of several months, or a cataloguer's "[c2020?]": only the year is meant.
@@ -26,6 +27,7 @@ def read_date(text: str) -> tuple[str | None, str | None]:
     if not text:
         return None, None
     text = text.removesuffix(".0")  # a data frame's column of years, once it has had a gap
+    text = _GROUPED_YEAR.sub(r"\1\2", text)
     if _SERIAL.fullmatch(text):
         return (_SERIAL_ZERO + timedelta(int(text))).isoformat(), None
     certain = _certain_parts(_YEAR_AND_MONTH.sub(r"\1-\2", text[:100]))

@@ -142,7 +142,9 @@ def _values(fields: Sequence[_Field], syntax: _Syntax) -> dict[str, list[str]]:
         first, *rest = field.lines
         parts = [syntax.value_of(first), *rest]
         if syntax.cells:
-            parts = [cell for row in csv.reader([" ".join(parts).strip(" -")]) for cell in row]
+            delimiter = first.removesuffix(parts[0])[-1]
+            rows = csv.reader([" ".join(parts).strip(" -")], delimiter=delimiter)
+            parts = [cell for row in rows for cell in row]
         elif field.tag not in syntax.listed:
             parts = [" ".join(parts)]
         values.setdefault(key_of(field.tag), []).extend(filter(None, map(str.strip, parts)))

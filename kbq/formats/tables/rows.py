@@ -23,6 +23,7 @@ from kbq.text import (
 
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 30
+_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')  # as a spreadsheet does, also in a file that had none
 _CODE_FENCE = "```"  # ends a table that was pasted from Markdown
 
 FieldOf = Callable[[str], str | None]  # from a column's name to the field that it holds
@@ -186,6 +187,10 @@ def _delimited_rows(
         if cells is None:
             return
         number, text = lines.number - len(taken) + 1, "".join(taken).rstrip("\r\n")
+        if not quoted and '"' in text:
+            cells = [
+                one[1:-1].replace('""', '"') if _QUOTED.fullmatch(one) else one for one in cells
+            ]
         if header is None:
             header, fewest_cells = cells, len(cells)
             yield Cells(number, cells, text)
