@@ -20,6 +20,7 @@ from kbq.text import MAX_NESTING, Lines
 _DECODER = json.JSONDecoder(
     parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False
 )
+_TAG = re.compile(r"[a-z]{2,3}(?:[-_]\w{2,4})?")  # of a language
 _LIST = re.compile(rf'"({"|".join(json_stream.LISTS)})":\s*\[')
 
 
@@ -92,6 +93,7 @@ def _item(line: int, value: Any, text: str | None, source: Source) -> Item:
 
 def _by_language(key: str, value: Any) -> list[tuple[str, Any]]:
     """{"title": {"de": …}} is read as the column "title[de]" is."""
-    if isinstance(value, dict) and value and all(map(languages.code_of, value)):
+    is_map = key in ("title", "abstract", "keywords") and isinstance(value, dict) and value
+    if is_map and all(_TAG.fullmatch(one) and languages.code_of(one) for one in value):
         return [(f"{key}[{language}]", text) for language, text in value.items()]
     return [(key, value)]
