@@ -162,6 +162,13 @@ def test_a_paper_stays_until_it_is_skipped_or_abandoned(ready, review):
     assert paper_of("d") == second
 
 
+def test_a_catalogued_paper_starts_from_the_subjects_of_its_record(ready, review):
+    ready.ingest([corpus.papers(1, "odd")[0] | {"categories": ["law", "bio"]}])
+    ready.run("classify")
+    lent = review.turn("a", paper="odd-00000").lent
+    assert (lent.paper.tags, lent.accepted) == (["astro"], ["law", "bio"])
+
+
 def test_a_paper_that_changed_since_it_was_lent_is_caught(ready, review):
     lent = review.turn("a").lent
     ready.ingest([{"id": lent.paper.id, "title": "Another title"}])

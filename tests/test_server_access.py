@@ -18,6 +18,15 @@ ROLES = (None, "reader", "reviewer", "admin")
 # is at least a reviewer's.
 LEAST = {
     "GET /health": None,
+    "GET /static/{name}": None,
+    "GET /sign-in": None,
+    "POST /sign-in": None,
+    "POST /sign-out": None,
+    "GET /review": "reviewer",
+    "GET /review/concepts": "reviewer",
+    "POST /try": "reader",
+    "POST /jobs": "admin",
+    "POST /jobs/{job}/cancel": "admin",
     "POST /v1/projects/{project_id}/suggest": "reader",
     "POST /v1/projects/{project_id}/suggest-batch": "reader",
     "POST /v1/detect-language": "reader",

@@ -38,8 +38,10 @@ class Reviews(Area):
 
         `audit` asks for an automatic paper, and `skipped` for one that they have skipped.
         """
+        with self._db.read() as tx:
+            judge = self._backend.judges.of(tx, choose_scheme_row(tx, scheme))
         return turns.turn(
-            self._db, scheme, collection, reviewer, identifier=paper, audit=audit, skipped=skipped
+            self._db, judge, collection, reviewer, identifier=paper, audit=audit, skipped=skipped
         )
 
     @checked
@@ -76,7 +78,7 @@ class Reviews(Area):
         `ref` is from a sheet's row or from `turn`. With it, a paper that was edited or decided
         since is a conflict. Without it, any earlier, different decision is.
         """
-        with self._db.write() as tx, reviewing(tx, scheme) as review:
+        with self._db.write() as tx, reviewing(tx, self._backend.judges, scheme) as review:
             found, seen = search.find(tx, paper), Ref.parse(ref or "")
             if ref and not (seen and review.is_about(seen, found)):
                 raise BadInputError(f'"{ref}" is not a ref of the paper "{paper}".')
@@ -102,7 +104,7 @@ class Reviews(Area):
 
         With `decision`, only if it has that number. With `keep`, the paper is lent to the reviewer.
         """
-        with self._db.write() as tx, reviewing(tx, scheme) as review:
+        with self._db.write() as tx, reviewing(tx, self._backend.judges, scheme) as review:
             found, by = search.find(tx, paper), reviewer or _login()
             undone = review.undo(found, by, decision)
             term = lending.PAGE_TERM if keep else timedelta()
@@ -172,7 +174,8 @@ class Reviews(Area):
         """`reviewer` is for the rows that name none. Importing a sheet again changes nothing."""
         with naming_errors(str(file)):
             rows = list(review_sheet.read(file, encoding))
-        return sheet_import.record(self._db, scheme, rows, reviewer or _login(), overrule=overrule)
+        judges, by = self._backend.judges, reviewer or _login()
+        return sheet_import.record(self._db, judges, scheme, rows, by, overrule=overrule)
 
     def _spare_decisions(self, file: Path, scheme: str | None) -> None:
         """Typing export for import must not cost a cataloguer's work."""
@@ -181,7 +184,7 @@ class Reviews(Area):
             rows = list(review_sheet.read(file, None)) if file.is_file() else []
         if rows:
             with self._db.read() as tx:
-                pending = sheet_import.unrecorded(Review.of(tx, scheme), rows)
+                pending = sheet_import.unrecorded(Review.of(tx, self._backend.judges, scheme), rows)
             if pending:
                 raise ConflictError(
                     f"{file} has {counted(pending, 'decision')} that kbq has not recorded. "

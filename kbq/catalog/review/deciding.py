@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from kbq.catalog.models.suggesting import Judges
 from kbq.catalog.papers import labelling
 from kbq.catalog.review.refs import Ref, digests
-from kbq.catalog.schemes.scheme import choose_scheme
+from kbq.catalog.schemes.scheme import choose_scheme_row
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, leases, models, predictions
@@ -37,8 +38,8 @@ class Review:
     _judges: dict[int, Judge | None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, tx: Tx, scheme_name: str | None) -> "Review":
-        return cls(tx, Judge.of(tx, choose_scheme(tx, scheme_name)))
+    def of(cls, tx: Tx, judges: Judges, scheme_name: str | None) -> "Review":
+        return cls(tx, judges.of(tx, choose_scheme_row(tx, scheme_name)))
 
     def decide(
         self,
@@ -175,10 +176,10 @@ class Review:
 
 
 @contextmanager
-def reviewing(tx: Tx, scheme_name: str | None) -> Iterator[Review]:
+def reviewing(tx: Tx, judges: Judges, scheme_name: str | None) -> Iterator[Review]:
     """At the end, the labels and tags of all the papers concerned follow in one go."""
     lock_catalog(tx)
-    review = Review.of(tx, scheme_name)
+    review = Review.of(tx, judges, scheme_name)
     yield review
     scheme, changed = review.judge.scheme, list(review.changed.values())
     labelling.relabel(tx, scheme, changed)

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from kbq.catalog.models.suggesting import Judges
 from kbq.catalog.papers import search
 from kbq.catalog.review.audits import audit_of
 from kbq.catalog.review.deciding import Review, StaleError, reviewing
@@ -59,6 +60,7 @@ class _Tally:
 
 def record(
     db: Database,
+    judges: Judges,
     scheme_name: str | None,
     rows: Sequence[Row | Rejection],
     reviewer: str,
@@ -70,10 +72,10 @@ def record(
     for start in range(0, len(rows), _ROWS_PER_LOCK):
         with db.read() as tx:
             some = rows[start : start + _ROWS_PER_LOCK]
-            answers = _answers(Review.of(tx, scheme_name), some, tally)
+            answers = _answers(Review.of(tx, judges, scheme_name), some, tally)
         if not answers:
             continue
-        with db.write() as tx, reviewing(tx, scheme_name) as review:
+        with db.write() as tx, reviewing(tx, judges, scheme_name) as review:
             present = papers.by_ids(tx, [one.paper.id for one in answers])
             for one, paper in zip(answers, present, strict=True):
                 with tally.row(one.line):

@@ -8,7 +8,7 @@ from kbq.catalog.papers import collections, search
 from kbq.catalog.review import lending
 from kbq.catalog.review.queue import Backlog
 from kbq.catalog.review.refs import Ref
-from kbq.catalog.schemes.scheme import Scheme, choose_scheme
+from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, leases, papers
 from kbq.db.engine import Database, Tx
@@ -23,7 +23,7 @@ _BROADER_TERMS = 3
 
 def turn(
     db: Database,
-    scheme_name: str | None,
+    judge: Judge,
     collection: str | None,
     reviewer: str,
     *,
@@ -32,7 +32,6 @@ def turn(
     skipped: bool,
 ) -> Turn:
     with db.read() as tx:
-        judge = Judge.of(tx, choose_scheme(tx, scheme_name))
         backlog = Backlog(judge, collections.members(tx, collection))
         chosen = search.find(tx, identifier) if identifier else None
     scheme, model_id = judge.scheme, judge.model.id if judge.model else None
@@ -85,9 +84,12 @@ def _lent_paper(db: Database, judge: Judge, lease: Lease) -> LentPaper:
         details = search.details(tx, judge, paper)
         verdict = judge.verdicts(tx, [paper]).get(paper.id, UNCLASSIFIED)
         story = decisions.story(tx, scheme.id, paper.id)
-        # Who undoes a decision usually wants to mend a part of it.
-        undone = story and story[-1].kind == decisions.UNDO and story[-1].decided_by == lease.holder
-        accepted = scheme.heirs_of(story[-1].categories) if undone else verdict.tags
+        if story and (story[-1].kind, story[-1].decided_by) == (decisions.UNDO, lease.holder):
+            accepted = scheme.heirs_of(story[-1].categories)  # they usually want to mend a part
+        elif details.labels and not lease.audit:
+            accepted = details.labels  # so that confirming in haste loses none of the record's
+        else:
+            accepted = verdict.tags
         scores = {one.category: one.score for one in verdict.ranking}
         leading = list(dict.fromkeys([*verdict.tags, *scores]))[: _CANDIDATES[scheme.tagging]]
         tags = list(dict.fromkeys([*accepted, *verdict.tags, *leading, *details.labels]))

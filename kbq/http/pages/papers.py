@@ -1,0 +1,61 @@
+"""Papers: a search, and the story of one paper's tags."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Response
+from pydantic import BaseModel
+
+from kbq.errors import BadInputError, NotFoundError
+from kbq.http.pages.rendering import ReadersPage
+from kbq.results.papers import STATUSES
+
+router = APIRouter()
+
+_PAGE = 25
+
+
+class Filters(BaseModel, str_strip_whitespace=True):
+    search: str = ""
+    category: str = ""
+    narrower: bool = False
+    status: str = ""
+    collection: str = ""
+
+
+@router.get("/papers")
+def search(page: ReadersPage, filters: Annotated[Filters, Depends()], after: str = "") -> Response:
+    listing = page.service.papers.listing(
+        scheme=page.scheme_name,
+        search=filters.search or None,
+        category=filters.category or None,
+        narrower=filters.narrower and bool(filters.category),
+        status=filters.status or None,
+        collection=filters.collection or None,
+        after=after or None,
+        limit=_PAGE + 1,
+    )
+    try:
+        found, error = list(listing), ""
+    except (BadInputError, NotFoundError) as refusal:
+        found, error = [], str(refusal)
+    return page.render(
+        "papers.html",
+        400 if error else 200,
+        papers=found[:_PAGE],
+        more=len(found) > _PAGE,
+        after=after,
+        names=page.names({tag for one in found for tag in (*one.tags, *one.labels)}),
+        filters=filters.model_dump(),
+        statuses=STATUSES,
+        collections=page.service.papers.collection_names(),
+        error=error,
+    )
+
+
+@router.get("/paper")
+def story(page: ReadersPage, id: str) -> Response:
+    """The id is in the query, since a path cannot hold every id."""
+    paper = page.service.papers.show(id, scheme=page.scheme_name)
+    decided = (tag for one in paper.story for tag in (*one.categories, *one.suggested))
+    names = page.names({*paper.tags, *paper.labels, *paper.withdrawn, *decided})
+    return page.render("paper.html", paper=paper, names=names)

@@ -1,0 +1,128 @@
+"""What all pages share: who asks about which scheme, links, templates and errors."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import Depends, Form, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from kbq.errors import counted
+from kbq.http import access
+from kbq.http.pages.assets import address_of
+from kbq.http.pages.marking import marked, words_of
+from kbq.http.problems import Problem
+from kbq.results.categories import SchemeOverview
+from kbq.results.users import Role, User
+from kbq.service import Service
+
+# Such a sentence advises an option of a command, which a page does not have.
+_ABOUT_AN_OPTION = re.compile(r"(?<=\. )[^.]*`[a-z_]+=[A-Z]*`[^.]*\.")
+
+
+def _prose(message: str) -> Markup:
+    text = str(escape(_ABOUT_AN_OPTION.sub("", message).strip()))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", text))
+
+
+def _moment(moment: datetime) -> Markup:
+    shown = f"{moment:%Y-%m-%d %H:%M %Z}"
+    return Markup('<time datetime="{}">{}</time>').format(moment.isoformat("T", "seconds"), shown)
+
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters |= {
+    "counted": counted,
+    "marked": marked,
+    "moment": _moment,
+    "percent": lambda share: f"{share:.0%}",
+    "prose": _prose,
+}
+_templates.globals |= {"asset": address_of, "words_of": words_of}
+
+
+def render(request: Request, template: str, status: int = 200, **values: object) -> Response:
+    shared = {"user": request.state.user, "signed_on": request.state.signed_on, "page": None}
+    return HTMLResponse(_templates.get_template(template).render(shared | values), status)
+
+
+def redirect(address: str) -> Response:
+    return RedirectResponse(address, 303)
+
+
+def error_page(request: Request, problem: Problem) -> Response:
+    """For every error outside the routes for programs. It must not need the database."""
+    path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
+    back = path + f"?{query}" * bool(query) if request.method == "GET" else ""
+    if problem.status == 401 and path != "/sign-in":
+        wanted = "" if back in ("", "/") else f"?{urlencode({'next': back})}"
+        return redirect(f"/sign-in{wanted}")
+    return render(request, "error.html", problem.status, problem=problem)
+
+
+@dataclass(frozen=True)
+class Page:
+    request: Request
+    service: Service
+    user: User
+    schemes: list[SchemeOverview]
+    scheme: SchemeOverview | None  # the one that the address names, or else the first
+
+    @property
+    def scheme_name(self) -> str | None:
+        return self.scheme.scheme if self.scheme else None
+
+    def link(self, path: str, **query: object) -> str:
+        """Within the scheme. Empty values are left out."""
+        scheme = self.scheme_name if len(self.schemes) > 1 else None
+        given = {name: value for name, value in ({"scheme": scheme} | query).items() if value}
+        return f"{path}?{urlencode(given)}" if given else path
+
+    def names(self, ids: Collection[str]) -> dict[str, str]:
+        """An id that the scheme does not know stands for itself."""
+        known = self.service.categories.names(ids, scheme=self.scheme_name) if ids else {}
+        return {one: known.get(one, one) for one in ids}
+
+    def render(self, template: str, status: int = 200, **values: object) -> Response:
+        return render(self.request, template, status, page=self, **values)
+
+
+def _for_reader(
+    request: Request, service: access.Kbq, user: access.Reader, scheme: str = ""
+) -> Page:
+    schemes = service.suggestions.schemes()
+    named = [one for one in schemes if scheme in ("", one.scheme)]
+    if scheme and not named:
+        named = service.suggestions.schemes(scheme)
+    return Page(request, service, user, schemes, next(iter(named), None))
+
+
+ReadersPage = Annotated[Page, Depends(_for_reader)]
+
+
+async def _for_reviewer(page: ReadersPage) -> Page:
+    access.require(page.request, page.user, Role.REVIEWER)
+    return page
+
+
+async def _for_admin(page: ReadersPage) -> Page:
+    access.require(page.request, page.user, Role.ADMIN)
+    return page
+
+
+ReviewersPage = Annotated[Page, Depends(_for_reviewer)]
+AdminsPage = Annotated[Page, Depends(_for_admin)]
+Field = Annotated[str, Form()]

@@ -1,0 +1,150 @@
+"""Review: one paper at a time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Form, Response
+from pydantic import BaseModel, Field
+
+from kbq.errors import BadInputError, ConflictError, NotFoundError
+from kbq.http.pages.rendering import Page, ReviewersPage, redirect
+from kbq.results.review import Turn
+
+router = APIRouter(prefix="/review")
+
+_HITS = 12
+_MOST_TAGS = 200
+
+
+class Queue(BaseModel):
+    """Which papers a reviewer is working through. It stays in the address."""
+
+    collection: str = ""
+    audit: bool = False
+    skipped: bool = False
+
+
+class Ballot(BaseModel):
+    """The form as the reviewer has filled it in."""
+
+    paper: str
+    ref: str = Field(min_length=1)
+    tag: list[str] = Field([], max_length=_MOST_TAGS)
+    primary: str = ""
+    none: bool = False
+    search: str = ""
+
+    def in_order(self) -> list[str]:
+        return sorted(self.tag, key=lambda tag: tag != self.primary)
+
+
+class Undoing(BaseModel):
+    paper: str
+    decision: int
+
+
+InQueue = Annotated[Queue, Depends()]
+Filled = Annotated[Ballot, Form()]
+
+
+@router.get("")
+def next_paper(page: ReviewersPage, queue: InQueue, paper: str = "") -> Response:
+    if page.scheme is None:
+        return page.render("no_scheme.html", tab="review")
+    return _show(page, queue, _turn(page, queue, paper))
+
+
+@router.post("/decide")
+def decide(page: ReviewersPage, queue: InQueue, ballot: Filled) -> Response:
+    tags = [] if ballot.none else ballot.in_order()
+    needs_primary = page.scheme and page.scheme.tagging == "primary" and len(tags) > 1
+    try:
+        if not (tags or ballot.none):
+            raise BadInputError("Tick at least one subject, or choose “None applies”.")
+        if needs_primary and ballot.primary not in tags:
+            raise BadInputError("Choose which of the ticked subjects is the primary one.")
+        page.service.review.decide(
+            ballot.paper, tags, scheme=page.scheme_name, reviewer=page.user.name, ref=ballot.ref
+        )
+    except ConflictError as error:
+        # With a new ref: the reviewer now sees what has changed, and may confirm again.
+        turn = _as_filled(page, _turn(page, queue, ballot.paper), ballot)
+        return _show(page, queue, turn, 409, error=str(error), changed=True)
+    except BadInputError as error:
+        return _show(page, queue, _again(page, queue, ballot), 400, error=str(error))
+    return redirect(page.link("/review", **queue.model_dump()))
+
+
+@router.post("/skip")
+def skip(page: ReviewersPage, queue: InQueue, ballot: Filled) -> Response:
+    page.service.review.skip(ballot.paper, page.user.name, scheme=page.scheme_name)
+    return redirect(page.link("/review", **queue.model_dump()))
+
+
+@router.post("/undo")
+def undo(page: ReviewersPage, queue: InQueue, undoing: Annotated[Undoing, Form()]) -> Response:
+    page.service.review.undo(
+        undoing.paper,
+        scheme=page.scheme_name,
+        reviewer=page.user.name,
+        decision=undoing.decision,
+        keep=True,
+    )
+    return redirect(page.link("/review", **queue.model_dump(), paper=undoing.paper))
+
+
+@router.post("/find")
+def find(page: ReviewersPage, queue: InQueue, ballot: Filled) -> Response:
+    """Without the script, what a search finds joins the list."""
+    hits = page.service.categories.search(ballot.search, page.scheme_name, _HITS)
+    turn = _again(page, queue, ballot, [one.id for one in hits])
+    return _show(page, queue, turn, searched=ballot.search, hits=len(hits))
+
+
+@router.get("/concepts")
+def concepts(page: ReviewersPage, search: str = "") -> Response:
+    hits = page.service.categories.search(search, page.scheme_name, _HITS)
+    return page.render("concepts.html", hits=hits)
+
+
+def _turn(page: Page, queue: Queue, paper: str) -> Turn:
+    return page.service.review.turn(
+        page.user.name,
+        scheme=page.scheme_name,
+        collection=queue.collection or None,
+        paper=paper or None,
+        audit=queue.audit,
+        skipped=queue.skipped,
+    )
+
+
+def _again(page: Page, queue: Queue, ballot: Ballot, found: Sequence[str] = ()) -> Turn:
+    """With the ref that the reviewer had, so that a change since then is still caught."""
+    turn = _as_filled(page, _turn(page, queue, ballot.paper), ballot, found)
+    return replace(turn, lent=turn.lent and replace(turn.lent, ref=ballot.ref))
+
+
+def _as_filled(page: Page, turn: Turn, ballot: Ballot, found: Sequence[str] = ()) -> Turn:
+    if (lent := turn.lent) is None:
+        raise NotFoundError(f'There is no paper "{ballot.paper}".')
+    listed = {one.id for one in lent.candidates}
+    further = [tag for tag in dict.fromkeys([*ballot.tag, *found]) if tag not in listed]
+    added = page.service.review.candidates(further, scheme=page.scheme_name)
+    filled = replace(lent, accepted=ballot.in_order(), candidates=[*lent.candidates, *added])
+    return replace(turn, lent=filled)
+
+
+def _show(page: Page, queue: Queue, turn: Turn, status: int = 200, **notes: object) -> Response:
+    paper = turn.lent.paper if turn.lent else None
+    standing = paper.decisions[-1] if paper and paper.decisions else None
+    return page.render(
+        "review.html" if paper else "review_empty.html",
+        status,
+        turn=turn,
+        queue=queue.model_dump(),
+        collections=page.service.papers.collection_names(),
+        standing=standing,
+        names=page.names(standing.categories if standing else []),
+        **notes,
+    )
