@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+import kbq
 from kbq.learning.policy import intervals
 from kbq.learning.policy.metrics import interval
 from tests import corpus
@@ -64,6 +65,9 @@ def test_two_models_are_compared_where_neither_learnt_by_the_schemes_measure(two
         "en": 36,
         "de": 12,
     }
+    with kbq.Library(two_models.folder / "kbq.db") as script:
+        assert script.compare_models(1, 2) == compared
+        assert script.report()["quality"] == two_models.ask("models", "show", 1)["quality"]
     assert two_models.ask("models", "compare", 2, 1)["difference"] == -compared["difference"]
     assert two_models.ask("models", "compare", 1, 1)["better"] is None
     assert "Model 1 is better on the 48" in two_models.run("models", "compare", 1, 2).stdout

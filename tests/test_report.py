@@ -147,6 +147,21 @@ def test_an_audit_that_is_clearly_under_the_target_comes_first(in_use):
     assert (step["kind"], "kept 0%" in step["text"]) == ("target missed", True)
 
 
+def test_decisions_outside_the_training_collection_are_still_to_be_learnt(in_use):
+    in_use.decide("unclear-00000", "law")
+    in_use.train(*SVM, "--promote")
+    assert in_use.ask("report")["unlearnt_decisions"] == 1
+
+
+def test_a_refused_retraining_is_not_advised_again(in_use):
+    in_use.decide("unclear-00000", "law")
+    in_use.ingest(corpus.shuffled(corpus.papers(120, "train")))
+    assert in_use.ask("retrain")["outcome"] == "refused"
+    assert (steps(in_use)["refused"], steps(in_use).get("retrain")) == ("kbq models show 2", None)
+    in_use.decide("unclear-00001", "law")
+    assert "retrain" in steps(in_use)
+
+
 def test_without_papers_a_model_or_labels_it_says_what_is_missing(embedded):
     embedded.load_scheme()
     assert "There is no model yet" in page_of(embedded)
@@ -182,6 +197,8 @@ def test_tables_show_names_beside_ids(in_use):
     expected = {
         "categories show astro": "bio (Biology)",
         "categories show bio": "astro (Space)",
+        "papers list --status confirmed": "law (Law)  law (Law)",
+        "papers show unclear-00000": "law (Law)",
     }
     for command, named in expected.items():
         assert named in in_use.run(*command.split()).stdout, command

@@ -193,6 +193,15 @@ class Library:
         """The models, oldest first."""
         return list(map(_json, self._service.models.listing(scheme=self._scheme)))
 
+    def compare_models(self, first: int, second: int, *, collection: str | None = None) -> Json:
+        """Measure two models on the labelled papers that neither learnt from."""
+        return _json(self._service.models.compare(first, second, collection=collection, wait=True))
+
+    def report(self, *, html: FilePath | None = None) -> Json:
+        """What is automatic and how right, what waits, and what to do next."""
+        page = None if html is None else Path(html)
+        return _json(self._service.models.report(scheme=self._scheme, html=page))
+
     def promote(self, model: int) -> Json:
         """Make a model the active one for its scheme."""
         return _json(self._service.models.promote(model))

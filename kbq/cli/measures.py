@@ -95,7 +95,7 @@ def named(by_language: Mapping[str, _Scores]) -> list[tuple[str, _Scores]]:
 def breakdowns(quality: Quality) -> Iterator[Table]:
     if len(quality.by_language) > 1:
         yield (
-            ("language", "papers", "first is a subject", "nDCG@5", "automatic", "of that right"),
+            ("language", "papers", "first tag fits", "nDCG@5", "automatic", "of that right"),
             [
                 (
                     name,
@@ -108,7 +108,7 @@ def breakdowns(quality: Quality) -> Iterator[Table]:
         )
     if len(quality.by_frequency) > 1:
         yield (
-            ("categories, by training papers", "subjects", "in top 5", "in top 20", "tagged"),
+            ("categories, by training papers", "subjects", "in top 5", "in top 20", "in tags"),
             [
                 (name, one.labels, *percents(one.recall_at_5, one.recall_at_20, one.recall))
                 for band, name in FREQUENCIES.items()

@@ -25,7 +25,7 @@ from kbq.results.measures import ModelComparison, Quality
 from kbq.results.models import ModelDetails, ModelSummary, Promotion
 
 _model_argument = click.argument("model_id", metavar="ID", type=NUMBER)
-_LISTED = 8
+_LISTED = 5
 _GAIN = ("against", "same papers", "gain in points (95% interval)")
 
 

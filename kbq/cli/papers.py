@@ -1,6 +1,7 @@
 """`kbq papers`."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import click
@@ -15,6 +16,7 @@ from kbq.cli.app import (
     reports,
     scheme_option,
 )
+from kbq.cli.names import Names
 from kbq.cli.rankings import print_ranking
 from kbq.json_values import to_json
 from kbq.results.papers import STATUSES, PaperDetails, PaperSummary
@@ -38,7 +40,11 @@ def papers() -> None:
 @reports
 def list_papers(app: App, **options: Any) -> None:
     """List papers, in the order in which they arrived."""
-    (_stream_json if app.as_json else _print_list)(app.service.papers.listing(**options))
+    listed = app.service.papers.listing(**options)
+    if app.as_json:
+        _stream_json(listed)
+    else:
+        _print_list(app, options["scheme"], list(listed))
 
 
 @papers.command()
@@ -47,7 +53,7 @@ def list_papers(app: App, **options: Any) -> None:
 @reports
 def show(app: App, identifier: str, scheme: str | None) -> None:
     """Show a paper by its id or DOI, with its tags, their evidence and who decided them."""
-    app.show(app.service.papers.show(identifier, scheme=scheme), _print_paper)
+    app.show(app.service.papers.show(identifier, scheme=scheme), partial(_print_paper, app, scheme))
 
 
 def _stream_json(listed: Iterable[PaperSummary]) -> None:
@@ -59,15 +65,16 @@ def _stream_json(listed: Iterable[PaperSummary]) -> None:
     click.echo("[]" if before == b"[" else "]")
 
 
-def _print_list(listed: Iterable[PaperSummary]) -> None:
+def _print_list(app: App, scheme: str | None, listed: list[PaperSummary]) -> None:
+    names = Names(app, scheme, *(p.labels + p.tags for p in listed))
     display.table(
         ("id", "title", "labels", "tags", "status"),
         (
             (
                 p.id,
                 display.shorten(p.title or p.abstract, 60),
-                p.labels,
-                p.tags,
+                names.listed(p.labels),
+                names.listed(p.tags),
                 p.status,
             )
             for p in listed
@@ -76,7 +83,9 @@ def _print_list(listed: Iterable[PaperSummary]) -> None:
     )
 
 
-def _print_paper(paper: PaperDetails) -> None:
+def _print_paper(app: App, scheme: str | None, paper: PaperDetails) -> None:
+    decided = (one.categories + one.suggested for one in paper.story)
+    names = Names(app, scheme, paper.labels, paper.tags, paper.withdrawn, *decided)
     record = ("id", "doi", "title", "authors", "source", "abstract", "keywords", "date", "language")
     tagging = (
         "collections",
@@ -95,6 +104,8 @@ def _print_paper(paper: PaperDetails) -> None:
         facts |= {f"title ({language})": title, f"abstract ({language})": abstract}
     facts["full text"] = display.shorten(paper.full_text, 300)
     facts |= {key.replace("_", " "): getattr(paper, key) for key in tagging}
+    facts |= {"labels": names.listed(paper.labels), "tags": names.listed(paper.tags)}
+    facts["withdrawn"] = {names.of(tag): when for tag, when in paper.withdrawn.items()}
     display.facts(facts | {"classified by": by})
     if paper.ranking:
         display.say()
@@ -107,8 +118,8 @@ def _print_paper(paper: PaperDetails) -> None:
                 (
                     one.decided_at,
                     one.decided_by,
-                    one.categories or "none",
-                    one.suggested,
+                    names.listed(one.categories) or "none",
+                    names.listed(one.suggested),
                     "undone later" if one.undone else _NOTES.get(one.kind, ""),
                 )
                 for one in paper.story

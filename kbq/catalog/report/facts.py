@@ -15,7 +15,7 @@ from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, labels, papers, schemes, tag_states
 from kbq.db.decisions import Decision
 from kbq.db.engine import Tx, now
-from kbq.db.models import ModelRow
+from kbq.db.models import ModelRow, learnt_from
 from kbq.results.measures import Measures
 from kbq.results.models import ModelSummary
 from kbq.results.report import CategoryQuality, ModelVersion, Report, Round, Waiting, Workload
@@ -46,7 +46,7 @@ def report(tx: Tx, scheme_name: str | None) -> Report:
         findings=[],
         next_steps=[],
         workload=workload,
-        unlearnt_decisions=_unlearnt(versions, decided),
+        unlearnt_decisions=_unlearnt(tx, judge, decided),
         rounds=_rounds(versions, decided),
         quality=measured,
         weakest=weakest(per_category),
@@ -71,7 +71,8 @@ def report(tx: Tx, scheme_name: str | None) -> Report:
         per_category=per_category,
         drift=charts.drift(tx, scheme, model, held_out) if model else None,
     )
-    steps = next_steps(facts, name_the_scheme=len(schemes.all_schemes(tx)) > 1)
+    last_decided = max((one.decided_at for one in decided), default=None)
+    steps = next_steps(facts, last_decided, name_the_scheme=len(schemes.all_schemes(tx)) > 1)
     return replace(facts, findings=findings(facts), next_steps=steps)
 
 
@@ -131,9 +132,15 @@ def _workload(tx: Tx, judge: Judge) -> tuple[Workload, list[Waiting]]:
     ]
 
 
-def _unlearnt(versions: Sequence[ModelSummary], decided: Sequence[Decision]) -> int:
-    trained = next((one.created_at for one in versions if one.state == "active"), None)
-    return sum(not trained or one.decided_at > trained for one in decided if one.categories)
+def _unlearnt(tx: Tx, judge: Judge, decided: Sequence[Decision]) -> int:
+    model, scheme_id = judge.model, judge.scheme.id
+    since = (one for one in decided if not model or one.decided_at > model.created_at)
+    paper_ids = {one.paper_id for one in since if one.categories}
+    if model and model.data.collection and not model.comparison:
+        # Only retraining takes decisions from outside its collection.
+        outside = papers.in_collection(None) & labels.labelled(scheme_id) & ~learnt_from(model.id)
+        paper_ids.update(papers.ids(tx, outside & decisions.decided(scheme_id)))
+    return len(paper_ids)
 
 
 def _rounds(versions: Sequence[ModelSummary], decided: Sequence[Decision]) -> list[Round]:

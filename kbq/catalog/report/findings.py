@@ -30,8 +30,8 @@ def _automatic(report: Report) -> _Answer:
     work, quality = report.workload, report.quality
     if tried := work.automatic + work.waiting:
         return f"{work.automatic / tried:.0%}", [
-            f"kbq has tagged {counted(work.automatic, 'paper')} by itself, of the {tried:,} that "
-            "it has read and that no person has given subjects."
+            f"kbq has tagged {counted(work.automatic, 'paper')} by itself, out of the {tried:,} "
+            "that it has read and that have no subjects from a person."
         ]
     why = (
         "kbq has yet to read the papers that lack subjects."
@@ -80,10 +80,12 @@ def _expected(quality: Quality, precision: float) -> list[str]:
 
 def _audited(audit: Audit) -> str:
     (low, high), tags = audit.interval, "tags" if audit.all_tags else "first tags"
+    first = audit.primary.precision if audit.primary else audit.precision
+    reordered = f" The first tag stayed first on {first:.0%}." * (first != audit.precision)
     return (
         f"Reviewers kept {audit.precision:.0%} of the automatic {tags} on "
         f"{counted(audit.papers, 'paper')} drawn at random; for all automatic papers that "
-        f"means {low:.0%} to {high:.0%}."
+        f"means {low:.0%} to {high:.0%}.{reordered}"
     )
 
 
@@ -115,11 +117,13 @@ def _gained(report: Report) -> _Answer:
         return None, pending or ["No recent model could be compared before and after a review."]
     last, gain = reviewed[-1], reviewed[-1].gain
     before, after = gain.scores
-    what = "was right first time for" if gain.measure == "accuracy" else "scored"
+    papers = counted(gain.papers, "paper")
+    did = f"put the right category first for {after:.1%} of {papers}"
+    if gain.measure != "accuracy":
+        did = f"scored {after:.1%} for its ranking ({gain.measure}) on {papers}"
     sentences = [
-        f"After {counted(last.decisions, 'decision')}, model {last.model} {what} {after:.1%}"
-        f"{' of' if gain.measure == 'accuracy' else f' ({gain.measure}) on'} "
-        f"{counted(gain.papers, 'paper')}. Model {gain.against} had {before:.1%} on the same ones."
+        f"After {counted(last.decisions, 'decision')}, model {last.model} {did}.",
+        f"Model {gain.against} had {before:.1%} on the same ones.",
     ]
     if gain.may_be_chance and gain.difference:
         sentences.append("That could be chance.")

@@ -3,6 +3,7 @@
 import math
 import shlex
 from collections.abc import Iterator
+from datetime import datetime
 
 from kbq import languages
 from kbq.catalog.report.findings import TELLING_AUDIT
@@ -22,17 +23,19 @@ _REVIEW = "`kbq review export sheet.xlsx`"
 _USUAL_TARGETS = {"primary": 0.9, "equal": 0.8}
 
 
-def next_steps(report: Report, *, name_the_scheme: bool) -> list[NextStep]:
+def next_steps(
+    report: Report, last_decided: datetime | None, *, name_the_scheme: bool
+) -> list[NextStep]:
     """The most pressing first."""
     steps = []
-    for kind, text, command in _steps(report):
-        if name_the_scheme and kind != "ingest":
+    for kind, text, command in _steps(report, last_decided):
+        if name_the_scheme and kind not in ("ingest", "refused"):
             command = f"`kbq {command[5:-1]} --scheme {shlex.quote(report.scheme)}`"
         steps.append(NextStep(kind=kind, text=text, command=command[1:-1]))
     return steps
 
 
-def _steps(report: Report) -> Iterator[_Step]:
+def _steps(report: Report, last_decided: datetime | None) -> Iterator[_Step]:
     if not report.papers:
         yield "ingest", "Load your papers, with the subjects that they have.", "`kbq ingest FILE`"
     elif report.model is None:
@@ -45,7 +48,7 @@ def _steps(report: Report) -> Iterator[_Step]:
         yield "train", f"Train a first model on {source}.", command
     else:
         yield from _for_the_catalogue(report, report.model)
-        yield from _for_the_backlog(report, report.model)
+        yield from _for_the_backlog(report, report.model, last_decided)
         yield from _for_the_model(report, report.model)
 
 
@@ -90,9 +93,18 @@ def _for_the_catalogue(report: Report, model: ModelDetails) -> Iterator[_Step]:
         )
 
 
-def _for_the_backlog(report: Report, model: ModelDetails) -> Iterator[_Step]:
-    work, audit = report.workload, report.audit
-    if report.unlearnt_decisions:
+def _for_the_backlog(
+    report: Report, model: ModelDetails, last_decided: datetime | None
+) -> Iterator[_Step]:
+    work, audit, newest = report.workload, report.audit, report.models[-1]
+    # Retraining on the same decisions would be skipped.
+    tried = newest.state in ("refused", "rolled back") and not (
+        last_decided and last_decided > newest.created_at
+    )
+    if tried and newest.state == "refused":
+        why = f"Retraining made a worse model, so model {model.model} stays. Look for wrong labels."
+        yield "refused", why, f"`kbq models show {newest.model}`"
+    if report.unlearnt_decisions and not tried:
         decided = counted(report.unlearnt_decisions, "decision")
         yield "retrain", f"Let the model learn from {decided}.", _retrain(model)
     elif work.unclassified:  # retraining does that too
@@ -117,7 +129,7 @@ def _for_the_model(report: Report, model: ModelDetails) -> Iterator[_Step]:
         if report.labelled < needed:
             yield (
                 "label",
-                f"Give more papers subjects: it takes at least {needed:,} to measure the model.",
+                f"Have more papers reviewed: measuring the model takes at least {needed:,}.",
                 _REVIEW,
             )
     elif target and target.outcome == "unreachable":
@@ -142,7 +154,8 @@ def _for_the_model(report: Report, model: ModelDetails) -> Iterator[_Step]:
         if unproven:
             yield (
                 "label language",
-                f"Give more papers in {', '.join(unproven)} subjects. None is automatic so far.",
+                f"No paper in {' or '.join(unproven)} is automatic. Have more of those catalogued "
+                "or reviewed, then retrain.",
                 _REVIEW,
             )
     usual = drift.usual_mean_score if drift and drift.papers >= _ENOUGH_PAPERS else None
