@@ -116,6 +116,16 @@ def test_models_are_set_beside_each_other_only_on_the_same_papers(in_use, comman
     assert f"accuracy {100 * gain['difference']:+.1f} (" in in_use.run("models", "list").stdout
 
 
+def test_the_gain_from_a_review_outlasts_later_retraining_and_pruning(in_use):
+    in_use.decide("unclear-00000", "law")
+    for _ in range(5):
+        in_use.run("retrain", "--force", "--margin", 1)
+    assert in_use.ask("models", "show", 2)["pruned"]
+    report = in_use.ask("report")
+    assert [one["model"] for one in report["rounds"]] == [2, 4, 5, 6]
+    assert report["findings"][3]["text"].startswith("After 1 decision, model 2")
+
+
 def test_a_model_that_no_longer_loads_does_not_stop_the_next(in_use):
     in_use.ingest(corpus.papers(9, "later"), "--collection", "train")
     in_use.sql("DELETE FROM blob_pieces")

@@ -1,5 +1,6 @@
 """Gathers the report from what is stored. No model is loaded, so a page can show it live."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +22,7 @@ from kbq.results.models import ModelSummary
 from kbq.results.report import CategoryQuality, ModelVersion, Report, Round, Waiting, Workload
 
 _LISTED = 10
-_ROUNDS = 8
+_ROUNDS, _LATEST_ROUNDS = 8, 3
 
 
 def report(tx: Tx, scheme_name: str | None) -> Report:
@@ -144,20 +145,24 @@ def _unlearnt(tx: Tx, judge: Judge, decided: Sequence[Decision]) -> int:
 
 
 def _rounds(versions: Sequence[ModelSummary], decided: Sequence[Decision]) -> list[Round]:
-    """The line of models that leads to the active one, as far back as each was compared."""
+    """From the line of models that leads to the active one, as far back as each was compared.
+
+    Nightly retraining must not crowd out the rounds that followed a review.
+    """
     by_id, rounds = {one.model: one for one in versions}, list[Round]()
+    times = sorted(one.decided_at for one in decided)
     model = next((one for one in versions if one.state == "active"), None)
-    while model and model.gain and model.gain.against in by_id and len(rounds) < _ROUNDS:
+    while model and model.gain and model.gain.against in by_id:
         earlier = by_id[model.gain.against]
-        since, until = earlier.created_at, model.created_at
         rounds.append(
             Round(
                 model=model.model,
-                created_at=until,
-                decisions=sum(since < one.decided_at <= until for one in decided),
+                created_at=model.created_at,
+                decisions=bisect(times, model.created_at) - bisect(times, earlier.created_at),
                 new_labels=model.data.papers - earlier.data.papers,
                 gain=model.gain,
             )
         )
         model = earlier
-    return rounds[::-1]
+    kept = [one for age, one in enumerate(rounds) if one.decisions or age < _LATEST_ROUNDS]
+    return kept[:_ROUNDS][::-1]

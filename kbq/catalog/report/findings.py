@@ -101,8 +101,7 @@ def _waiting(report: Report) -> _Answer:
         sentences.append(f"kbq has yet to read {counted(work.unclassified, 'paper')}.")
     if doubted := statuses["review"] + statuses["abstained"] - work.waiting:
         sentences.append(
-            f"The model is also unsure of {counted(doubted, 'paper')} whose record came with "
-            "subjects. Those need no review."
+            f"That leaves out {counted(doubted, 'doubtful paper')} that came with subjects."
         )
     return f"{work.waiting:,}", sentences
 
