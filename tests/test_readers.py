@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from kbq.errors import InputError
-from kbq.formats.papers import marc_records
+from kbq.formats.papers import READERS, documents, format_of, marc_records
 from kbq.formats.tables.workbook import sheets
 from kbq.records import Deletion, Record, Rejection, Version
 from kbq.text import clean
@@ -16,6 +16,7 @@ from tests import exports
 from tests import more_exports as more
 from tests.more_exports import harvested, marc_record, table
 from tests.reading import read, source_of
+from tests.test_intake import pdf
 
 WHOLE = (more.TITLE, more.ABSTRACT, "2020", more.DOI, more.AUTHORS, more.SOURCE, "de")
 ENGLISH = ("Dunes by the sea", "The tides move the sand, and the wind heaps it up on the shore.")
@@ -293,6 +294,8 @@ def test_the_gaps_in_a_workbook_are_not_filled_in():
 
 SAMPLES = {name: text.encode() for name, text in (exports.TEXTS | more.TEXTS).items()}
 SAMPLES |= {f"{name} binary": data for name, data in (exports.BINARIES | more.BINARIES).items()}
+SAMPLES["annif"] = b"Tides move sand\t<http://e.org/1> <http://e.org/2>\nBees\t<http://e.org/3>\n"
+SAMPLES["continued rows"] = b"eprintid,title,subjects,creators_name.family\n1,T,['a'],A\n,,b,B\n"
 _SPLINTERS = (
     b'\x00 \xff \xc2\xb2 \n \r " < > & { } [ ] \\ $ , : / - \x1d \x1e \x1f null 1e999'.split(b" ")
 )
@@ -320,6 +323,22 @@ def test_a_damaged_file_gives_storable_records_or_a_worded_error(name):
             texts += [*(one.authors or ()), *(one.keywords or ()), *sum(one.versions or (), ())]
             assert one.id
             assert all(text == clean(text) for text in texts if text)
+
+
+def test_every_reader_of_files_has_a_sample_to_damage():
+    formats = {format_of(source_of(data).lines) for data in SAMPLES.values()}
+    assert READERS.keys() - formats == {"documents", "marcxml", "tsv"}  # the last two are aliases
+
+
+def test_a_damaged_document_costs_only_itself(tmp_path):
+    chance = random.Random(0)
+    whole = {"pdf": pdf(ENGLISH[1]), "txt": ENGLISH[1], "json": '{"text": "T", "subjects": ["a"]}'}
+    for number in range(30):
+        for suffix, content in whole.items():
+            (tmp_path / f"{suffix}{number}.{suffix}").write_bytes(damaged(content.encode(), chance))
+    with documents.opened(tmp_path) as archive:
+        items = read(archive.read())
+    assert (len(items), set(map(type, items))) == (90, {Record, Rejection})
 
 
 def test_a_tag_that_a_word_processor_has_retyped_is_still_a_tag():
