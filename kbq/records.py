@@ -13,6 +13,8 @@ Json: TypeAlias = dict[str, Any]
 Identity: TypeAlias = tuple[str, str]  # a namespace, and a value in it
 
 PLAIN_NAMESPACE = "id"  # every paper has its own id in it
+# The kinds of a record's links. MARC's 001 is followed by the namespace of its catalogue.
+HANDLE, BIBLIONUMBER, CONTROL_NUMBER = "handle", "biblionumber", "001"
 
 SOURCES = ("wikipedia", "wordnet", "freebase", "wikidata")
 
@@ -21,6 +23,10 @@ MAX_ID_LENGTH = 500
 # The characters of a document that are kept: its first pages say what it is about.
 MAX_FULL_TEXT = 10_000
 _DOI = re.compile(r"(?:doi:\s*|info:doi/|(?:https?://)?(?:dx\.)?doi\.org/)?(10\.\d{4,9}/\S+)", re.I)
+_HANDLE = re.compile(
+    r"(?:oai:[^:]+:|hdl:|(?:https?://)?hdl\.handle\.net/|https?://\S*?/handle/)"
+    r"((?!10\.)\d[\w.]{0,50}/[\w.-]{1,200})/?"
+)
 
 
 class Version(NamedTuple):
@@ -55,6 +61,10 @@ class Record:
     files: tuple[str, ...] = ()  # the paths of documents that it names as its own
     document: str | None = None  # its path, from the name of its folder on, if it is one itself
     former_id: str | None = None  # the id that it got before kbq knew its system, if another
+    made_up_id: bool = False  # it has none, so its DOI or a hash of its text stands in
+    links: tuple[Identity, ...] = ()  # besides its DOI, what other records of the work may have
+    other_ids: tuple[Identity, ...] = ()  # by which its paper is sought, but never joined
+    marked_subjects: tuple[str, ...] | None = None  # as stored, if it names their vocabularies
 
 
 # In a paper's origin: what kbq's field held when the paper first came. Later records leave it be.
@@ -261,6 +271,7 @@ class Tagged:
     model: int | None
     subjects: list[str]  # the record's own, with its keywords
     origin: Json
+    other_tags: list[str]  # the names of those in other schemes, if it has withdrawn ones here
 
 
 def match_key(name: str) -> str:
@@ -273,6 +284,12 @@ def doi_in(text: str) -> str | None:
     found = _DOI.fullmatch(unquote(text) if "doi.org/" in text else text)
     usable = found and len(found[1]) <= MAX_ID_LENGTH and found[1].isprintable()
     return found[1].lower() if found and usable else None
+
+
+def handle_in(text: str) -> str | None:
+    """The handle in a repository's address for an item, or in its OAI-PMH identifier."""
+    found = len(text) <= MAX_ID_LENGTH and _HANDLE.fullmatch(text.strip())
+    return found[1] if found else None
 
 
 def stable_id(title: str | None, abstract: str | None) -> str:

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pymarc
-
 from kbq.cli.main import cli
 
 ROOT = Path(__file__).parents[1]
@@ -31,8 +29,8 @@ def test_the_tutorial_and_the_python_examples_run(tmp_path):
     (tmp_path / "kbq").symlink_to(ROOT / "kbq")
     assert "front desk" in shell(blocks("docs/tutorial.md", "sh"), tmp_path)
     folder = tmp_path / "work/tutorial"
-    records = pymarc.parse_xml_to_array(str(folder / "tags.xml"))
-    assert (records[0]["001"].data, records[0]["650"]["a"]) == ("B01", "Computer vision")
+    first = (folder / "tags.csv").read_text("utf-8-sig").splitlines()[1]
+    assert (first[:4], ",Computer vision" in first) == ("B01,", True)
 
     (folder / "examples.py").write_text(blocks("docs/python-api.md", "python"))
     printed = shell("python examples.py", folder)
@@ -46,7 +44,7 @@ def test_the_shell_completes_commands_and_choices(tmp_path):
         return shell("kbq", tmp_path, _KBQ_COMPLETE="bash_complete", **words).split()
 
     assert completed("kbq cla") == ["plain,classify"]
-    assert completed("kbq export --format ma") == ["plain,marcxml"]
+    assert completed("kbq export --format ma") == ["plain,marcxml", "plain,marc"]
 
 
 def test_every_command_is_listed_and_every_link_leads_somewhere():

@@ -9,6 +9,7 @@ import pytest
 
 import kbq
 from tests import corpus
+from tests.catalogues import item_id
 from tests.library import Library
 
 FAULTY = '{"id": "a", "title": "Stars"}\n{"id": "b"}\n'
@@ -83,6 +84,8 @@ def test_rejects_replace_no_input(embedded):
 def test_batches_appear_together_or_not_at_all(tagged):
     (tagged.folder / "tags-2.csv").symlink_to("kbq.db")
     tagged.write("tags.csv", "earlier")
+    tagged.ingest([one | {"id": item_id(n)} for n, one in enumerate(corpus.papers(11))])
+    tagged.run("classify")
     batches = ("export", "--format", "dspace", "--batch-size", 10, "--output", "tags.csv")
     assert "tags-2.csv" in tagged.run(*batches, status=2).stderr
     assert (tagged.folder / "tags.csv").read_text() == "earlier"

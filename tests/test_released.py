@@ -15,8 +15,10 @@ from sqlalchemy import MetaData, create_engine, func, select, text
 from tests.conftest import need
 from tests.library import Library
 from tests.release_answers import RELEASED, answer, differences
+from tests.release_library import catalogue_files
 
 MIGRATIONS = Path(__file__).parents[1] / "migrations"
+DSPACE_ITEMS = ("u1", "u2", "6f1c2a9e-0000-4000-8000-000000000001")
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -84,6 +86,18 @@ def test_the_first_small_library_gives_the_same_tags_and_goes_on_working(upgrade
         assert library.ask("retrain")["classified"] > 800
 
 
+def test_a_released_library_keeps_its_papers_when_their_files_come_again(upgraded):
+    library = upgraded("format-1-rich")
+    before = library.papers("--scheme", "subjects")
+    files = [library.write(*file) for file in catalogue_files().items()]
+    assert library.ask("ingest", *files)["added"] == 0
+    after = library.papers("--scheme", "subjects")
+    assert after.keys() == {*before, "oai:2"}  # which its repository had deleted
+    confirmed = {key: one["tags"] for key, one in before.items() if one["status"] == "confirmed"}
+    assert confirmed
+    assert {key: after[key]["tags"] for key in confirmed} == confirmed
+
+
 def _is_on_server(library):
     return library.environment["KBQ_DATABASE_URL"].startswith("postgresql")
 
@@ -100,6 +114,9 @@ def test_a_released_library_answers_as_it_did_and_finishes_its_jobs(upgraded, na
     for file in recorded["files"].items():
         library.write(*file)
     questions = recorded["questions"]
+    for question in (one for one in questions if "dspace" in one["command"]):
+        # The release also wrote rows that DSpace refuses: those of papers that are not its items.
+        question["answer"] = [row for row in question["answer"] if row["id"] in DSPACE_ITEMS]
     if _is_on_server(library):  # a model is the same bytes there, so a few texts each will do
         questions = [
             q for n, q in enumerate(questions) if q["command"][0] != "suggest" or n % 7 == 0

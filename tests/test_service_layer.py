@@ -17,6 +17,7 @@ from kbq.service import Service
 from kbq.service.output_files import Stream
 from kbq.settings import Settings
 from tests import corpus
+from tests.catalogues import item_id
 from tests.library import Library
 
 METHOD = ("--method", "tfidf-svm")
@@ -144,11 +145,13 @@ def test_a_script_reviews_retrains_and_rolls_back(script, tagged):
 
 def test_a_script_writes_the_files_that_the_command_does(script, tagged):
     ours, theirs = tagged.folder / "ours", tagged.folder / "theirs"
-    for name in ("csv", "jsonl", "marcxml", "dspace"):
-        assert script.export(ours, format=name, since="2020-01-01")["papers"] == 42
+    script.add_papers(one | {"id": item_id(n)} for n, one in enumerate(corpus.papers(3)))
+    script.classify()
+    for name, papers in {"csv": 45, "jsonl": 45, "marcxml": 45, "dspace": 3}.items():
+        assert script.export(ours, format=name, since="2020-01-01")["papers"] == papers
         tagged.run("export", "--format", name, "--output", theirs)
         assert ours.read_bytes() == theirs.read_bytes()
-    assert len(script.export(ours, format="dspace", batch_size=20)["files"]) == 3
+    assert len(script.export(ours, format="dspace", batch_size=1)["files"]) == 3
 
 
 def test_names_are_cleaned_and_still_find_a_collection_stored_uncleaned(script, tagged):

@@ -28,6 +28,13 @@ from kbq.service.tags import DSPACE_BATCH, DSPACE_FIELD, EXPORT_FORMATS
 @collection_option
 @model_option
 @click.option("--format", type=click.Choice(EXPORT_FORMATS), required=True)
+@click.option(
+    "--into",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="A fresh export from the catalogue, whose records are written with the tags in them.",
+)
+@click.option("--only-changed", is_flag=True, help="With --into: leave out the other records.")
 @click.option("--output", type=click.Path(path_type=Path), help="Default: standard output.")
 @click.option(
     "--since", metavar="DATE", type=MOMENT, help="Only what has changed since then (in UTC)."
@@ -46,8 +53,9 @@ from kbq.service.tags import DSPACE_BATCH, DSPACE_FIELD, EXPORT_FORMATS
 def export(app: App, output: Path | None, no_wait: bool, **options: Any) -> None:
     """Write the tags of classified and reviewed papers.
 
-    csv and jsonl give every paper with its status. marcxml and dspace go into a catalogue, so
-    they leave out what waits for review.
+    csv and jsonl give every paper with its status. marcxml, marc and dspace go into a catalogue,
+    so they leave out what waits for review. Use them with --into: without it, marcxml gives brief
+    records, which a catalogue may take in place of its own.
     """
     if app.as_json and output is None:
         raise click.UsageError("--json prints a summary, so the tags need --output FILE.")
@@ -57,8 +65,22 @@ def export(app: App, output: Path | None, no_wait: bool, **options: Any) -> None
     app.show(app.service.tags.export(target, wait=not no_wait, **options), _print_summary)
 
 
+def _print_counts(summary: ExportSummary) -> None:
+    files, show = summary.files, display.say if summary.files else display.note
+    skipped = f" Skipped {len(summary.skipped):,}." if summary.skipped else ""
+    show(
+        f"Changed {counted(summary.changed or 0, 'record')}, left {summary.unchanged:,} alone, "
+        f"and could not find {summary.not_found:,} in the library.{skipped}"
+    )
+    if files:
+        more = f" and {counted(len(files) - 1, 'further file')}" if files[1:] else ""
+        show(f"Wrote {files[0]}{more}.")
+
+
 def _print_summary(summary: ExportSummary) -> None:
-    if files := summary.files:
+    if summary.changed is not None:
+        _print_counts(summary)
+    elif files := summary.files:
         more = f" and {counted(len(files) - 1, 'further file')}" if files[1:] else ""
         more += f", {n:,} of them with withdrawn tags" if (n := summary.with_withdrawals) else ""
         display.say(f"Wrote {counted(summary.papers, 'paper')} to {files[0]}{more}.")

@@ -31,6 +31,13 @@ class Suggestions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SkippedRecord:
+    record: str  # its id, after its place in the catalogue's file if it came from one
+    cause: str
+    passed_on: bool  # without changes, or else it is left out
+
+
+@dataclass(frozen=True, kw_only=True)
 class ExportSummary:
     model: int | None
     papers: int
@@ -39,4 +46,9 @@ class ExportSummary:
     held_back: int
     output: str | None
     files: list[str]
+    skipped: list[SkippedRecord]
+    # Of the catalogue's own records, if it was given them.
+    changed: int | None = optional()
+    unchanged: int | None = optional()
+    not_found: int | None = optional()
     warnings: list[str]

@@ -7,6 +7,7 @@ from pathlib import Path
 from kbq.catalog.schemes import categories
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.errors import ArgumentError, ConflictError, check_choices
+from kbq.formats.marc_vocabularies import FOR_TAGS
 from kbq.languages import code_of
 from kbq.records import TAGGINGS
 from kbq.results.categories import (
@@ -20,8 +21,6 @@ from kbq.service.arguments import Encoding, Name, Number, checked
 from kbq.service.backend import Area
 from kbq.text import clean
 
-# Class numbers, subjects and local fields. A tag in any other would spoil what a record has there.
-_MARC_FIELD = re.compile(r"0[5-9][0-9]|[69][0-9][0-9]")
 _MARC_SOURCE = re.compile(r"[A-Za-z0-9][A-Za-z0-9/_.-]{0,39}")
 _LONGEST_SEARCH = 200
 _MOST_HITS = 200
@@ -151,8 +150,11 @@ def _wishes(
     check_choices("tagging", [] if tagging is None else [tagging], TAGGINGS)
     if language and not (language := code_of(language)):
         raise ArgumentError("give an ISO 639 code, such as de or fin.", "language")
-    if marc_field and not _MARC_FIELD.fullmatch(marc_field := str(marc_field)):
-        cause = "give a field for subjects (6XX), class numbers (050 to 099) or local data (9XX)."
+    if marc_field and not FOR_TAGS.fullmatch(marc_field := str(marc_field)):
+        cause = (
+            "give a field for subjects (6XX), for class numbers (050, 060, 072, 080, 082 to 084, "
+            "09X), or a free one for local data (9XX)."
+        )
         raise ArgumentError(cause, "marc_field")
     if marc_source and not _MARC_SOURCE.fullmatch(marc_source):
         raise ArgumentError("give a source code, such as lcsh, gnd or yso/fin.", "marc_source")

@@ -1,23 +1,22 @@
 """Makes tags, and writes them out."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from collections.abc import Iterator
 from pathlib import Path
 
 from kbq.catalog.tagging import export
 from kbq.errors import ArgumentError, check_choices, counted
-from kbq.formats.tags import WRITERS, Writer, dspace_tags, tag_files
+from kbq.formats.tags import WRITERS, dspace_tags, tag_files
 from kbq.jobs.parameters import ClassifyParams
-from kbq.records import RELEASED, Json, Tagged
+from kbq.records import Json
 from kbq.results.jobs import JobDetails
 from kbq.results.tags import ExportSummary, Suggestions
 from kbq.service import running
 from kbq.service.arguments import Moment, Name, Number, checked
 from kbq.service.backend import Area
-from kbq.service.output_files import Output, Outputs, Stream, name_of, numbered
+from kbq.service.delivery import CATALOGUE_FORMATS, Delivery
+from kbq.service.output_files import Output, name_of
 
-EXPORT_FORMATS = tuple(WRITERS)
+EXPORT_FORMATS = (*WRITERS, *CATALOGUE_FORMATS)
 DSPACE_FIELD = dspace_tags.FIELD
 DSPACE_BATCH = dspace_tags.BATCH
 
@@ -89,39 +88,41 @@ class Tags(Area):
         collection: Name | None = None,
         model: Number | None = None,
         since: Moment | None = None,
+        into: Path | None = None,
+        only_changed: bool = False,
         field: Name = DSPACE_FIELD,
         batch_size: int = DSPACE_BATCH,
         wait: bool = False,
     ) -> ExportSummary:
-        """With `wait`, once the workers have finished the jobs that they have now."""
+        """`into` has records as their catalogue exported them, which are written with their tags.
+
+        With `wait`, once the workers have finished the jobs that they have now.
+        """
         _check_export(output, format, field, batch_size)
-        outputs = self._outputs("output")
+        _check_into(into, format, only_changed)
+        outputs = self._outputs("output", [into] if into else [])
         outputs.check(output)
         if wait:
             running.wait_for_workers(self._backend)
-        writer, counts = WRITERS[format], Counter[str]()
         with outputs, self._db.read() as tx:
             tags = export.prepare(tx, scheme, model, collection, since)
-            tagged = _released(tags.tagged, writer, counts)
-            if format == "dspace":
-                written = self._write_batches(tagged, outputs, output, field, batch_size)
+            done = Delivery(tx, tags, outputs, output, self._backend.listener, field, batch_size)
+            if into:
+                done.into(into, format, only_changed=only_changed)
             else:
-                with outputs.text(output, writer.encoding) as out:
-                    writer.write(tagged, out)
-                written = [output]
+                done.alone(format)
+        counts = done.counts
         left_out = {
             "that `kbq classify` has yet to tag": tags.unclassified,
             "with no automatic or confirmed tags": counts["held_back"],
         }
-        warnings = [f"Left out {counted(n, 'paper')} {why}." for why, n in left_out.items() if n]
-        if since and tags.unclassified:
+        warnings = [
+            f"Left out {counted(n, 'paper')} {why}."
+            for why, n in left_out.items()
+            if n and not into
+        ]
+        if since and tags.unclassified and not into:
             warnings.append("Classify them, then export from the same date again.")
-        if format == "dspace" and counts["foreign"]:
-            warnings.append(
-                f"{counted(counts['foreign'], 'paper')} did not come from DSpace's CSV export, so "
-                "each cell repeats all of the paper's subjects and keywords. Check that the ids "
-                f"are DSpace's, and that {field} holds nothing else."
-            )
         return ExportSummary(
             model=tags.model,
             papers=counts["papers"],
@@ -129,50 +130,33 @@ class Tags(Area):
             unclassified=tags.unclassified,
             held_back=counts["held_back"],
             output=name_of(output) if isinstance(output, Path) else None,
-            files=[name_of(one) for one in written if isinstance(one, Path)],
-            warnings=warnings,
+            files=[name_of(one) for one in done.written if isinstance(one, Path)],
+            skipped=done.skipped,
+            changed=counts["papers"] if into else None,
+            unchanged=counts["unchanged"] if into else None,
+            not_found=counts["not_found"] if into else None,
+            warnings=warnings + done.warnings,
         )
-
-    def _write_batches(
-        self, tagged: Iterator[Tagged], outputs: Outputs, output: Output, field: str, size: int
-    ) -> list[Output]:
-        if isinstance(output, Stream):  # it cannot be split
-            with outputs.text(output) as out:
-                dspace_tags.write(tagged, out, field)
-            return [output]
-        files: list[Output] = []
-        for number in count(1):
-            if not (batch := list(islice(tagged, size))) and number > 1:
-                break
-            files.append(numbered(output, number))
-            with outputs.text(files[-1]) as out:
-                dspace_tags.write(batch, out, field)
-        if (stale := numbered(output, len(files) + 1)).exists():
-            self._backend.listener.warn(
-                f"{stale} is left from an earlier export. Do not load it with these."
-            )
-        return files
 
 
 def _check_export(output: Output, format: str, field: str, batch_size: int) -> None:
-    check_choices("format", [format], WRITERS)
+    check_choices("format", [format], EXPORT_FORMATS)
     if isinstance(output, Path) and output.suffix.lower() == ".xlsx":
         raise ArgumentError("no format is a workbook. Name it .csv.", "output")
-    if not field.startswith(dspace_tags.SUBJECT_FIELDS):
+    if not dspace_tags.FIELD_NAME.fullmatch(field):
         raise ArgumentError(
-            f"`field=` must start with {dspace_tags.SUBJECT_FIELDS}: kbq does not keep the values "
-            "of other fields, and DSpace would delete them."
+            f"`field=` must start with {dspace_tags.SUBJECT_FIELDS}, as dc.subject.other[en] does: "
+            "kbq does not keep the values of other fields, and DSpace would delete them."
         )
     if batch_size < 1:
         raise ArgumentError("it must be 1 or more.", "batch_size")
 
 
-def _released(tagged: Iterable[Tagged], writer: Writer, counts: Counter[str]) -> Iterator[Tagged]:
-    """Holds back from a catalogue the papers that have nothing to add to it or to withdraw."""
-    for paper in tagged:
-        if writer.for_catalogues and not (paper.verdict.status in RELEASED or paper.withdrawn):
-            counts["held_back"] += 1
-        else:
-            counts.update(papers=1, foreign="dspace" not in paper.origin)
-            counts.update(withdrawing=bool(paper.withdrawn))
-            yield paper
+def _check_into(into: Path | None, format: str, only_changed: bool) -> None:
+    if into and format not in CATALOGUE_FORMATS:
+        raise ArgumentError(f"it goes with the formats {', '.join(CATALOGUE_FORMATS)}.", "into")
+    if into and "\0" in str(into):
+        raise ArgumentError("a file's name cannot hold a null character.", "into")
+    if not into and (format == "marc" or only_changed):
+        what = "`only_changed=`" if only_changed else "The format marc"
+        raise ArgumentError(f"{what} needs `into=FILE`, with records from the catalogue.")

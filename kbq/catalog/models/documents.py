@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from kbq.catalog.papers import subjects
 from kbq.catalog.papers.texts import Text, texts_of
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.db.bulk import from_lines, to_lines
@@ -45,7 +46,7 @@ def without_answers(paper: Paper, scheme: Scheme) -> Paper:
     """A keyword that gave the paper its label would teach nothing but to copy it."""
     if not paper.keywords:
         return paper
-    answers = set(filter(scheme.match, from_lines(paper.subjects)))
+    answers = set(subjects.texts(list(filter(scheme.match, from_lines(paper.subjects)))))
     keywords = to_lines(one for one in from_lines(paper.keywords) if one not in answers)
     return (
         paper

@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import attrgetter
 
-from kbq.catalog.papers import collections, labelling, other_names
-from kbq.catalog.papers.identities import Register
+from kbq.catalog.papers import collections, labelling, other_names, subjects
+from kbq.catalog.papers.identities import Register, survives
 from kbq.catalog.papers.merging import merged
 from kbq.catalog.papers.own_tags import REPOSITORIES, OwnTags
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import papers, rejects, schemes
-from kbq.db.bulk import to_lines
+from kbq.db import identifiers, papers, rejects, schemes
+from kbq.db.bulk import from_lines, to_lines
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.papers import Paper
 from kbq.records import Deletion, Identity, Item, Record, Rejection
@@ -60,15 +61,16 @@ class Intake:
     def _store(self, tx: Tx, records: Sequence[Record], unit: str, outcome: Outcome) -> None:
         records = other_names.resolved(tx, records)
         files: list[tuple[int, tuple[str, ...]]] = []
-        for scheme in self._schemes if self.with_labels else ():
-            scheme.match_each({subject for record in records for subject in record.subjects})
         register, last_id = Register(tx, records), papers.last_id(tx)
         stored = dict(register.papers)
+        given = {line for record in records for line in self._subjects(record)}
+        for scheme in self._schemes if given else ():
+            scheme.match_each(given.union(*(from_lines(one.subjects) for one in stored.values())))
         first_lines = rejects.lines_seen(tx, self.step_id, stored) if self.unique else {}
         from_repository = any(record.namespace in REPOSITORIES for record in records)
         own_tags = OwnTags(tx, self._schemes, list(stored)) if from_repository else None
         for record in records:
-            old = register.find(record)
+            old = register.find(record, first_lines if self.unique else ())
             if old is None:
                 last_id += 1
             elif own_tags:
@@ -115,7 +117,15 @@ class Intake:
 
     def _delete(self, tx: Tx, identities: Sequence[Identity], outcome: Outcome) -> None:
         found = papers.by_identities(tx, identities)
-        present = {found[one].id: found[one] for one in identities if one in found}
+        held = identifiers.of_papers(tx, {paper.id for paper in found.values()})
+        present: dict[int, Paper] = {}
+        for identity in filter(found.__contains__, dict.fromkeys(identities)):
+            paper = found[identity]
+            if survives(identity, held[paper.id]):
+                identifiers.retire(tx, identity, paper.id)
+                held[paper.id] = held[paper.id] - {identity} | {(identifiers.RETIRED, identity[1])}
+            else:
+                present[paper.id] = paper
         # The changed hash makes its predictions and vectors stale.
         gone = [
             paper._replace(deleted=True, content_hash=0, revised_by=self.job_id)
@@ -134,8 +144,8 @@ class Intake:
             tag_history.record_changes(tx, scheme.id, Judge.of(tx, scheme).verdicts(tx, changed))
 
     def _refresh_schemes(self, tx: Tx) -> None:
-        versions = [(row.id, row.version) for row in schemes.all_schemes(tx)]
-        if versions != [(scheme.id, scheme.version) for scheme in self._schemes]:
+        state = attrgetter("id", "version", "marc_field", "marc_source")
+        if list(map(state, schemes.all_schemes(tx))) != list(map(state, self._schemes)):
             self._schemes = every_scheme(tx)
 
     def _blank(self, paper_id: int, external_id: str) -> Paper:
@@ -144,14 +154,19 @@ class Intake:
         )
 
     def _merged(self, old: Paper, record: Record) -> Paper:
-        subjects = (to_lines(record.subjects) if self.with_labels else "") or old.subjects
-        return merged(old, record, "" if self.clears_labels else subjects)
+        lines = subjects.replaced(from_lines(old.subjects), self._subjects(record), self._schemes)
+        return merged(old, record, "" if self.clears_labels else to_lines(lines))
+
+    def _subjects(self, record: Record) -> Sequence[str]:
+        return subjects.of_record(record, self._schemes) if self.with_labels else ()
 
     def _note(self, record: Record, outcome: Outcome) -> None:
         if record.remark:
             outcome.remarks[record.remark] += 1
-        for subject in record.subjects if self.with_labels else ():
-            if any(scheme.match(subject) for scheme in self._schemes):
+        lines = self._subjects(record)
+        matched = subjects.texts([one for one in lines if any(s.match(one) for s in self._schemes)])
+        for subject in subjects.texts(lines):
+            if subject in matched:
                 outcome.counts["matched_labels"] += 1
             else:
                 outcome.counts["unmatched_labels"] += 1

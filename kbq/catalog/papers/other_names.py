@@ -90,7 +90,9 @@ def _may_take(paper: Paper, record: Record) -> bool:
 
 
 def _named(record: Record, external_id: str) -> Record:
-    return replace(record, id=external_id, namespace=PLAIN_NAMESPACE, local_id=False)
+    return replace(
+        record, id=external_id, namespace=PLAIN_NAMESPACE, local_id=False, made_up_id=False
+    )
 
 
 def _folder(record: Record) -> str:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from kbq.catalog.papers.subjects import texts
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.tagging import tag_history
 from kbq.db import tag_states
 from kbq.db.bulk import from_lines
 from kbq.db.engine import Tx
 from kbq.db.papers import Paper
-from kbq.records import Record
+from kbq.records import AT_FIRST, Record
 
 # Unlike MARC, their records do not say who assigned a subject.
 REPOSITORIES = ("oai", "dspace")
@@ -21,13 +22,16 @@ class OwnTags:
 
     def removed_from(self, record: Record, paper: Paper) -> Record:
         """Without the subjects that are new to the paper and that kbq has given it."""
-        known = {*from_lines(paper.subjects), *from_lines(paper.keywords)}
+        known = {*texts(from_lines(paper.subjects)), *from_lines(paper.keywords)}
 
         def kept(subjects: Iterable[str]) -> tuple[str, ...]:
             return tuple(one for one in subjects if one in known or not self._gave(paper, one))
 
         keywords = record.keywords and kept(record.keywords)
-        return replace(record, subjects=kept(record.subjects), keywords=keywords)
+        origin = record.origin
+        if origin and AT_FIRST in origin:  # of a harvested paper, whose tags may be there already
+            origin = origin | {AT_FIRST: "||".join(kept(origin[AT_FIRST].split("||")))}
+        return replace(record, subjects=kept(record.subjects), keywords=keywords, origin=origin)
 
     def _gave(self, paper: Paper, subject: str) -> bool:
         for scheme, states in self._states:

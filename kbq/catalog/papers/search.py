@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from kbq.catalog.papers import collections
+from kbq.catalog.papers import collections, subjects
 from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.catalog.tagging import tag_history
@@ -69,7 +69,7 @@ def details(tx: Tx, judge: Judge | None, paper: Paper) -> PaperDetails:
     shown = PaperDetails(
         **vars(_described(tx, [paper], judge)[0]),
         keywords=from_lines(paper.keywords),
-        subjects=from_lines(paper.subjects),
+        subjects=subjects.texts(from_lines(paper.subjects)),
         versions=papers.versions_of(paper),
         full_text=paper.full_text,
         doi=papers.origin_of(paper).get("doi"),

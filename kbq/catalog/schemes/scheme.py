@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from kbq.catalog.schemes import matching
+from kbq.catalog.schemes import markers, matching
 from kbq.catalog.schemes.shelf import Shelf
 from kbq.db import schemes
 from kbq.db.engine import Tx
@@ -126,13 +126,17 @@ class Scheme:
             self._matched.clear()
         found = {subject: self._matched.get(subject, 0) for subject in subjects}
         if new := [subject for subject, row in found.items() if row == 0]:
-            matcher = self._matcher(new)
-            found |= {subject: matcher.match(subject) for subject in new}
+            if marked := [subject for subject in new if "\t" in subject]:
+                found |= markers.match_each(self, marked)
+            if plain := [subject for subject in new if "\t" not in subject]:
+                matcher = self._matcher(plain)
+                found |= {subject: matcher.match(subject) for subject in plain}
             self._matched.update(found)
         return found
 
     def match_all(self, subjects: Iterable[str]) -> list[int]:
-        return list(dict.fromkeys(filter(None, map(self.match, subjects))))
+        matched = markers.deciding(self, list(filter(self.match, subjects)))
+        return list(dict.fromkeys(filter(None, map(self.match, matched))))
 
     def _matcher(self, subjects: Sequence[str]) -> matching.Matcher:
         shelf = self.by_row

@@ -16,7 +16,7 @@ def set_for(tx: Tx, scheme_name: str | None, wishes: Mapping[str, object]) -> Sc
 
 
 def change(tx: Tx, old: SchemeRow, wishes: Mapping[str, object]) -> SchemeSettings:
-    """It makes no new version: the categories, and the papers' labels, stay as they are."""
+    """It makes no new version: the categories stay as they are."""
     changed = {name: value for name, value in wishes.items() if getattr(old, name) != value}
     new = schemes.change(tx, old.id, **changed) if changed else old
     warning = None
@@ -25,6 +25,9 @@ def change(tx: Tx, old: SchemeRow, wishes: Mapping[str, object]) -> SchemeSettin
         renamed = [c.id for c in stored if c.name_in(old.language) != c.name_in(new.language)]
         touch_renamed(tx, old.id, renamed)
         warning = lacking(new.language, {n for c in stored if not c.retired for n in c.names()})
+    if changed.keys() & {"marc_field", "marc_source"}:
+        labelling.relabel_all(tx, scheme := Scheme.read(tx, new))
+        tag_states.touch(tx, old.id, [one.id for one in scheme.live])  # each is written otherwise
     if changed.keys() & {"tagging", "broader"}:
         refresh_tags(tx, Scheme.read(tx, new))
     return _described(new, [warning] if warning else [])

@@ -1,13 +1,13 @@
 """A model's tags for a collection, streamed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from kbq.catalog.models import registry
-from kbq.catalog.papers import collections
+from kbq.catalog.papers import collections, subjects
 from kbq.catalog.papers.search import judged
-from kbq.catalog.schemes.scheme import choose_scheme, scheme_by_id
+from kbq.catalog.schemes.scheme import choose_scheme, every_scheme, scheme_by_id
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import papers, tag_states
@@ -15,7 +15,7 @@ from kbq.db.bulk import from_lines
 from kbq.db.engine import Tx, now
 from kbq.db.papers import Condition
 from kbq.errors import BadInputError, ConflictError
-from kbq.records import UNCLASSIFIED, Tagged
+from kbq.records import RELEASED, UNCLASSIFIED, Tagged
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Export:
     model: int | None
     unclassified: int
     tagged: Iterator[Tagged]
+    judge: Judge
+    of_rows: Callable[[Iterable[int]], Iterator[Tagged]]  # a few of the same papers
 
 
 def prepare(
@@ -52,7 +54,13 @@ def prepare(
     if since:
         changed = tag_states.recorded(scheme_id, tag_states.changed_since(since))
         wanted = changed & (wanted | collections.deleted_from(tx, collection))
-    return Export(model.id if model else None, unclassified, _tagged(tx, judge, wanted, since))
+    return Export(
+        model.id if model else None,
+        unclassified,
+        _tagged(tx, judge, wanted, since),
+        judge,
+        lambda rows: _tagged(tx, judge, wanted & papers.with_ids(tx, rows), since),
+    )
 
 
 def _judge(tx: Tx, scheme_name: str | None, model_id: int | None) -> Judge:
@@ -79,6 +87,8 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, since: datetime | None) -> 
         for paper_id, recorded in states.items():
             if recorded.status == UNCLASSIFIED.status:
                 verdicts.setdefault(paper_id, UNCLASSIFIED)
+        withdrawing = [paper_id for paper_id, recorded in states.items() if recorded.withdrawn]
+        other_tags = _other_tags(tx, judge.scheme.id, withdrawing)
         for paper in (paper for paper in page if paper.id in verdicts):
             state = states.get(paper.id)
             taken_back = tag_history.withdrawals(state) if state else {}
@@ -90,6 +100,17 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, since: datetime | None) -> 
                 withdrawn=[judge.scheme.category(t) for t, at in taken_back.items() if at >= start],
                 changed_at=tag_states.from_stamp(state.changed_at) if state else moment,
                 model=judge.model.id if judge.model else None,
-                subjects=from_lines(paper.subjects) + from_lines(paper.keywords),
+                subjects=subjects.texts(from_lines(paper.subjects)) + from_lines(paper.keywords),
                 origin=papers.origin_of(paper),
+                other_tags=other_tags.get(paper.id, []),
             )
+
+
+def _other_tags(tx: Tx, scheme_id: int, paper_ids: Sequence[int]) -> dict[int, list[str]]:
+    """Schemes may share a field in a catalogue, and a name."""
+    names: dict[int, list[str]] = {}
+    for other in (one for one in every_scheme(tx) if one.id != scheme_id) if paper_ids else ():
+        for paper_id, state in tag_states.of_papers(tx, other.id, paper_ids).items():
+            tags = from_lines(state.tags) if state.status in RELEASED else []
+            names.setdefault(paper_id, []).extend(other.category(tag).name for tag in tags)
+    return names

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from kbq.formats.papers.fields import SEPARATORS, doi_at_start, language_in, spl
 from kbq.formats.papers.paths import Finder, key_of
 from kbq.formats.papers.versions import mark_of, marked, paired
 from kbq.formats.tables.rows import Row
-from kbq.records import MAX_FULL_TEXT, Json, Record, Rejection
+from kbq.records import HANDLE, MAX_FULL_TEXT, Json, Record, Rejection, handle_in
 from kbq.text import clean
 
 _FIELDS = (
@@ -79,6 +79,7 @@ class Dialect:
         if isinstance(record, Rejection):
             return record
         files = (clean(one) for cell in values.every("files") for one in _DOCUMENT.findall(cell))
+        handles = filter(None, map(handle_in, values.every("doi")))
         return replace(
             record,
             namespace=(self.namespace or self.name) if fields["id"] else record.namespace,
@@ -87,6 +88,7 @@ class Dialect:
             remark=record.remark if has_text(record) else _NO_TEXT,
             versions=wording.versions,
             files=tuple(files),
+            links=tuple((HANDLE, one) for one in islice(handles, 1)),
         )
 
 

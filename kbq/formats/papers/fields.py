@@ -56,6 +56,7 @@ def to_record(row: Row, *, needs_text: bool = True) -> Record | Rejection:
         authors=_authors(row),
         source=_first(row, "source", clean),
         full_text=full_text or None,
+        made_up_id=not _text(row, "id"),
     )
 
 

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from kbq.formats.papers import marc_records
+from kbq.formats.marc_vocabularies import is_local
+from kbq.formats.papers import marc_records, marc_subjects
 from kbq.formats.papers.dialects import dialects
 from kbq.formats.papers.fields import with_plain_text
+from kbq.formats.papers.marc_subjects import unpunctuated
 from kbq.formats.papers.paths import among
 from kbq.formats.papers.source import Source
 from kbq.formats.papers.versions import marked
-from kbq.records import Deletion, Item, Rejection
+from kbq.records import BIBLIONUMBER, CONTROL_NUMBER, Deletion, Identity, Item, Record, Rejection
 from kbq.text import clean
 
 _Values: TypeAlias = defaultdict[str, list[str]]  # under the keys of systems/other.toml
@@ -32,7 +34,6 @@ _UNIMARC_SUBFIELDS = {"606": "ajxyz", "210": "d", "214": "d", "461": "t", "463":
 _NOT_GENERATED = _RELATED_RESOURCE = "2"  # indicators of 883 and of 856
 _PARALLEL_TITLE = "1"  # the second indicator of 246
 _AUTHORS = ("aut", "cre", "dis", "070")  # relator codes and the start of the terms
-_ISBD_END = re.compile(r"(?:\s+[/:;=]|(?<![A-Z.])\.|,)$")
 _YEAR = re.compile(r"[12]\d{3}")
 
 
@@ -47,16 +48,72 @@ def read_text(source: Source) -> Iterator[Item]:
 
 def item_of(place: int, record: Any, source: Source) -> Item:
     """`record` is pymarc's."""
-    source.system = "unimarc" if marc_records.is_unimarc(record) else "marc"
-    values = (_unimarc_values if source.system == "unimarc" else _marc21_values)(record)
+    unimarc, identity = marc_records.is_unimarc(record), identity_of(record)
+    source.system = "unimarc" if unimarc else "marc"
+    if record.leader[5] == "d" and identity:
+        return Deletion(identity)
+    fields = record.fields if unimarc else _by_people(record)
+    values = (_unimarc_values if unimarc else _marc21_values)(fields)
     control = {tag: values[tag][0] for tag in ("001", "003") if values[tag]}
-    namespace = f"marc {control['003'][:50]}" if "003" in control else "marc"
-    if record.leader[5] == "d" and "001" in control:
-        return Deletion((namespace, control["001"]))
     dialect = dialects("other")[source.system].mapped(source.columns.mapping)
-    dialect = replace(dialect, namespace=namespace, local_id="003" not in control)
+    dialect = replace(dialect, namespace=_namespace(record), local_id="003" not in control)
     item = dialect.record(place, among(values), "", {"marc": control})
-    return with_plain_text(item, control.get("001", ""), values["650"] or values["606"])
+    if isinstance(item, Record):
+        item = _with_numbers(item, record, identity)
+        if "categories" not in source.columns.mapping:
+            subjects = marc_subjects.of_fields(fields, unimarc=unimarc)
+            texts = dict.fromkeys(one.text for one in subjects if not is_local(one.field))
+            lines = tuple(one.line for one in subjects)
+            item = replace(item, subjects=tuple(texts), marked_subjects=lines)
+    return with_plain_text(item, identity[1] if identity else "", values["650"] or values["606"])
+
+
+def identity_of(record: Any) -> Identity | None:
+    """By its 001 or, in a Koha that gives its records none, by its biblionumber."""
+    if number := _control(record, "001"):
+        return _namespace(record), number
+    return ("koha", found) if (found := _biblionumber(record)) else None
+
+
+def links_of(field: Any) -> list[str]:
+    """$8 has a linking number, and may add a sequence number and a type."""
+    return [re.split(r"[.\\]", one)[0].strip().lstrip("0") for one in field.get_subfields("8")]
+
+
+def _control(record: Any, tag: str) -> str:
+    return clean(field.data or "") if (field := record.get(tag)) is not None else ""
+
+
+def _namespace(record: Any) -> str:
+    # UNIMARC's 003 is the record's address, where MARC 21's names the catalogue.
+    catalogue = "" if marc_records.is_unimarc(record) else _control(record, "003")
+    return f"marc {catalogue[:50]}" if catalogue else "marc"
+
+
+def _biblionumber(record: Any) -> str | None:
+    """Other systems describe a copy in 999, with its call number in $a."""
+    numbers = (clean(one.get("c", "")) for one in record.get_fields("999") if one.get("a") is None)
+    return next((one for one in numbers if re.fullmatch("[0-9]{1,12}", one)), None)
+
+
+def _with_numbers(item: Record, record: Any, identity: Identity | None) -> Record:
+    if identity is None:
+        return item
+    number = _biblionumber(record)
+    links = (*item.links, *([(BIBLIONUMBER, number)] if number else []))
+    if identity[0] != "koha":
+        return replace(item, links=(*links, (f"{CONTROL_NUMBER} {identity[0]}", identity[1])))
+    if not item.made_up_id:  # the user has mapped one
+        return replace(item, links=links)
+    return replace(
+        item,
+        id=identity[1],
+        namespace="koha",
+        local_id=True,
+        former_id=item.id,
+        links=links,
+        origin=(item.origin or {}) | {BIBLIONUMBER: number},
+    )
 
 
 def _items(entries: Iterable[marc_records.Entry], source: Source) -> Iterator[Item]:
@@ -67,25 +124,24 @@ def _items(entries: Iterable[marc_records.Entry], source: Source) -> Iterator[It
             yield item_of(place, record, source)
 
 
-def _marc21_values(record: Any) -> _Values:
-    # What a machine assigned, kbq included, must not come back as a label.
+def _by_people(record: Any) -> list[Any]:
+    """What a machine assigned, kbq included, must not come back as a label."""
     provenance = (f for f in record.get_fields("883") if f.indicator1 != _NOT_GENERATED)
-    generated = {link for field in provenance for link in _links(field)}
+    generated = {link for field in provenance for link in links_of(field)}
+    return [one for one in record.fields if not generated or generated.isdisjoint(links_of(one))]
+
+
+def _marc21_values(fields: Iterable[Any]) -> _Values:
     values: _Values = defaultdict(list)
-    for field in record.fields:
+    for field in fields:
         if field.tag == "008":
             values["008"] += _YEAR.findall(field.data[7:11])
             values["008_language"].append(field.data[35:38])
         elif field.control_field:
             values[field.tag].append(clean(field.data))
-        elif generated.isdisjoint(_links(field)):
+        else:
             _add_field(values, field)
     return values
-
-
-def _links(field: Any) -> list[str]:
-    """$8 has a linking number, and may add a sequence number and a type."""
-    return [re.split(r"[.\\]", one)[0].strip() for one in field.get_subfields("8")]
 
 
 def _add_field(values: _Values, field: Any) -> None:
@@ -94,40 +150,36 @@ def _add_field(values: _Values, field: Any) -> None:
     key = f"880_{tag}" if field.tag == "880" else tag
     parts = _parts(field, _SUBFIELDS.get(tag, "a"))
     if key == "650":
-        parts = list(map(_unpunctuated, parts))
-        values["650"].append(" -- ".join(parts))
-        values["650_headings"] += parts[:1]
-        values["650_ids"] += [re.sub(r"^\(.*?\)", "", one) for one in field.get_subfields("0")]
+        values["650"].append(" -- ".join(map(unpunctuated, parts)))
     elif tag == "520":
         values[key].append(" ".join(parts))
     elif tag in ("245", "242", "246"):
         if tag != "246" or field.indicator2 == _PARALLEL_TITLE:
             language = field.get("y") if tag == "242" else None
-            values[key].append(marked(_unpunctuated(" ".join(parts)), language))
+            values[key].append(marked(unpunctuated(" ".join(parts)), language))
     elif key in ("260", "264"):
         values[key] += _YEAR.findall(" ".join(parts))
-        values["publisher"] += map(_unpunctuated, _parts(field, "b"))
+        values["publisher"] += map(unpunctuated, _parts(field, "b"))
     elif key == "041":  # older records run their codes together
         values[key] += [part[:3] if part[:6].isalpha() else part for part in parts]
     elif key == "082":  # without the marks that show where a number may be cut short
         values[key] += [re.sub("[/']", "", part) for part in parts]
     elif (key, field.indicator2) != ("856", _RELATED_RESOURCE):
-        values[key] += map(_unpunctuated, parts)
+        values[key] += map(unpunctuated, parts)
         if key in ("100", "110", "111") or (key in ("700", "710") and _is_author(field, "e4")):
-            values["authors"] += map(_unpunctuated, parts)
+            values["authors"] += map(unpunctuated, parts)
 
 
-def _unimarc_values(record: Any) -> _Values:
+def _unimarc_values(fields: Iterable[Any]) -> _Values:
     values: _Values = defaultdict(list)
-    for field in record.fields:
+    for field in fields:
         tag = field.tag
         if field.control_field:
-            # UNIMARC's 003 is the record's address, where MARC 21's names the catalogue.
             values[tag] += [clean(field.data)] * (tag != "003")
             continue
         parts = _parts(field, _UNIMARC_SUBFIELDS.get(tag, "a"))
         if tag == "200":
-            title = ": ".join(map(_unpunctuated, _parts(field, "aehi")))
+            title = ": ".join(map(unpunctuated, _parts(field, "aehi")))
             values["200"].append(re.sub("<<|>>", "", title))  # around words that do not sort
             values["200_parallel"] += [one.lstrip("= ") for one in _parts(field, "d")]
         elif tag == "100":
@@ -136,10 +188,9 @@ def _unimarc_values(record: Any) -> _Values:
             values[tag] += _YEAR.findall(" ".join(parts))
             values["publisher"] += _parts(field, "c")
         elif tag in ("700", "701", "710", "711") or (tag == "702" and _is_author(field, "4")):
-            values["authors"].append(", ".join(map(_unpunctuated, _parts(field, "ab"))))
+            values["authors"].append(", ".join(map(unpunctuated, _parts(field, "ab"))))
         elif tag == "606":
             values["606"].append(" -- ".join(parts))
-            values["606_headings"] += parts[:1]
         else:
             language = field.get("z") if tag in ("330", "510", "541") else None
             values[tag] += [marked(part, language) for part in parts]
@@ -154,7 +205,3 @@ def _is_author(field: Any, role_codes: str) -> bool:
 
 def _parts(field: Any, codes: str) -> list[str]:
     return list(map(clean, field.get_subfields(*codes)))
-
-
-def _unpunctuated(text: str) -> str:
-    return _ISBD_END.sub("", text)

@@ -83,9 +83,9 @@ def entries(lines: Lines) -> Iterator[Entry]:
 
 def from_binary(lines: Lines) -> Iterator[Entry]:
     logging.getLogger("pymarc").setLevel(logging.ERROR)
-    for number, data in enumerate(_split(lines), 1):
+    for number, data in enumerate(split(lines), 1):
         try:
-            yield Entry(number, _decoded(data, lines))
+            yield Entry(number, decoded(data, lines))
         except InputError as error:
             yield Entry(number, None, str(error))
         except Exception as error:  # pymarc raises its own errors and Python's alike
@@ -153,7 +153,7 @@ def _character(mnemonic: re.Match[str]) -> str:
     return _MNEMONICS.get(mnemonic[0]) or html5.get(f"{mnemonic[0][1:-1]};", mnemonic[0])
 
 
-def _decoded(data: bytes, lines: Lines) -> Any:
+def decoded(data: bytes, lines: Lines) -> Any:
     import pymarc
 
     data = re.sub(rb"[^ -~]", b" ", data[:_LEADER_LENGTH]) + data[_LEADER_LENGTH:]
@@ -174,7 +174,7 @@ def _decoded(data: bytes, lines: Lines) -> Any:
     return record
 
 
-def _split(lines: Lines) -> Iterator[bytes]:
+def split(lines: Lines) -> Iterator[bytes]:
     """At the terminators, since a wrong length in one leader would cost every later record."""
     rest = b""
     try:

@@ -1,71 +1,51 @@
-"""Tags out as MARCXML: brief records, to be merged into the catalogue's own by their 001."""
+"""Tags out as brief MARCXML records, which describe nothing and must not replace a record."""
 
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import IO
 
-from kbq.records import RELEASED, Category, Tagged
+from kbq.formats.marc_vocabularies import LOCAL, TOPICS
+from kbq.formats.tags import marc_fields, marc_xml
+from kbq.formats.tags.marc_fields import Field, MarcScheme
+from kbq.records import BIBLIONUMBER, RELEASED, Tagged
 from kbq.text import clean
 
 _NAMESPACE = "http://www.loc.gov/MARC21/slim"
 # A revised record of a printed monograph, in Unicode, at the abbreviated level.
 _LEADER = "00000cam a22000003u 4500"
-_LINKS_FROM = 900  # above the linking numbers that the catalogue's record may use already
 
 
-def write(tagged: Iterable[Tagged], out: IO[str]) -> None:
-    from xml.etree.ElementTree import tostring
-
-    import pymarc
-
+def write(tagged: Iterable[Tagged], out: IO[str], scheme: MarcScheme) -> None:
     out.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<collection xmlns="{_NAMESPACE}">\n')
     for paper in tagged:
-        record = pymarc.Record(leader=_LEADER, force_utf8=True)
-        record.add_ordered_field(*_description(paper), *_subjects(paper))
-        out.write(tostring(pymarc.record_to_xml_node(record), encoding="unicode") + "\n")
+        fields = sorted((*_description(paper), *_subjects(paper, scheme)), key=lambda one: one.tag)
+        content = "".join((*_control_fields(paper), *map(marc_xml.element_of, fields)))
+        out.write(f"<record><leader>{_LEADER}</leader>{content}</record>\n")
     out.write("</collection>\n")
 
 
-def _description(paper: Tagged) -> Iterator[Any]:
-    from pymarc import Field
+def _control_fields(paper: Tagged) -> Iterator[str]:
+    made_up = {} if BIBLIONUMBER in paper.origin else {"001": paper.id}
+    for tag, data in (made_up | paper.origin.get("marc", {})).items():
+        yield f'<controlfield tag="{tag}">{marc_xml.escape(clean(data))}</controlfield>'
 
-    for tag, data in ({"001": paper.id} | paper.origin.get("marc", {})).items():
-        yield Field(tag, data=data)
+
+def _description(paper: Tagged) -> Iterator[Field]:
     if doi := paper.origin.get("doi"):
-        yield _field("024", "7 ", ("a", doi), ("2", "doi"))
-    yield _field("245", "00", ("a", paper.title or "[No title]"))
+        yield Field("024", "7 ", [("a", doi), ("2", "doi")])
+    yield Field("245", "00", [("a", paper.title or "[No title]")])
     for category in paper.withdrawn:
         # MARC has no field for this, and 59X is set aside for local notes.
-        yield _field("599", "  ", ("a", "Withdrawn subject"), ("b", category.name), _id(category))
+        named = [("b", category.name), ("0", category.uri or category.id)]
+        yield Field("599", "  ", [("a", "Withdrawn subject"), *named])
+    if number := paper.origin.get(BIBLIONUMBER):
+        yield Field("999", "  ", [("c", number)])
 
 
-def _subjects(paper: Tagged) -> Iterator[Any]:
-    if paper.verdict.status not in RELEASED:
-        return
-    confidences = {one.category: one.confidence for one in paper.verdict.ranking}
-    for place, category in enumerate(paper.categories, 1):
-        # The first indicator tells primary from secondary; "7" says that $2 names the source.
-        indicators = "17" if place == 1 else "27"
-        heading = (("a", category.name), ("2", "local"), _id(category))
-        if paper.verdict.status == "confirmed":
-            yield _field("650", indicators, *heading)
-            continue
-        link = ("8", f"{_LINKS_FROM + place}\\p")
-        yield _field("650", indicators, link, *heading)
-        yield _field(
-            "883",
-            "0 ",
-            link,
-            ("a", f"kbq model {paper.model}"),
-            ("c", f"{confidences[category.id]:.4f}"),
-            ("d", f"{paper.changed_at:%Y%m%d}"),
-        )
-
-
-def _id(category: Category) -> tuple[str, str]:
-    return "0", category.uri or f"(local){category.id}"
-
-
-def _field(tag: str, indicators: str, *subfields: tuple[str, str]) -> Any:
-    from pymarc import Field, Indicators, Subfield
-
-    return Field(tag, Indicators(*indicators), [Subfield(c, clean(text)) for c, text in subfields])
+def _subjects(paper: Tagged, scheme: MarcScheme) -> Iterator[Field]:
+    tags = paper.categories if paper.verdict.status in RELEASED else []
+    for category, link in zip(tags, scheme.free_links(), strict=False):
+        heading, *note = marc_fields.fields_of(paper, category, scheme, link)
+        if scheme.place == (TOPICS, LOCAL) and not category.uri:
+            # Scripts read the category's id here.
+            heading = heading._replace(subfields=[*heading.subfields, ("0", category.id)])
+        yield from (heading, *note)

@@ -1,0 +1,78 @@
+"""How MARC 21 says which vocabulary a subject is from: by its field, an indicator or $2."""
+
+import re
+from typing import NamedTuple, Self
+
+LOCAL = "local"
+DEWEY, UDC, LCC, NLM = "ddc", "udc", "lcc", "nlm"
+KEYWORDS, TOPICS, OTHER_CLASSES = "653", "650", "084"
+
+# Fields that hold one classification. Their $2, if they have one, is its edition.
+CLASSIFICATIONS = {"050": LCC, "060": NLM, "080": UDC, "082": DEWEY, "083": DEWEY}
+# The second indicator of these fields names a thesaurus. 7 leaves that to $2, and 4 says nothing.
+WITH_THESAURUS = re.compile(r"600|61[01]|630|64[78]|65[015]|69\d")
+THESAURI = {"0": "lcsh", "1": "lcshac", "2": "mesh", "3": "nal", "5": "cash", "6": "rvm"}
+# Who stands before a number in $0, with the form of their numbers.
+AGENCIES = {
+    "gnd": ("DE-588", r"\d{1,10}-?[\dX]"),
+    "lcsh": ("DLC", r"(sh|n[a-z]?) ?\d{8,10}"),
+    "mesh": ("DNLM", r"[CD]\d{6,9}"),
+    "fast": ("OCoLC", r"fst\d{8}"),
+}
+# A tag anywhere else would spoil what a record has there. Koha keeps its own data in the last four.
+FOR_TAGS = re.compile(
+    r"050|060|072|08[0234]|09\d|600|61[01]|630|64[78]|65[013-8]|662|68[89]|69\d"
+    r"|(?!942|952|995|999)9\d\d"
+)
+_CLASS_SOURCES = ("acmccs", "bcl", "bkl", "jelc", "msc", "pacs", "rvk", "sdnb", "ssgn", "ykl")
+
+
+class Subject(NamedTuple):
+    """A record's subject, with what tells the schemes that it is meant for."""
+
+    text: str
+    field: str = ""  # of MARC 21, if it came from there
+    source: str = ""  # the vocabulary's code, if the record gave one
+    schemes: str = ""  # the ids of the only schemes that it still counts for, if not all
+
+    @classmethod
+    def of(cls, line: str) -> Self:
+        return cls(*line.split("\t"))
+
+    @property
+    def line(self) -> str:
+        """As it is stored. Cleaned text has no tabs, so a plain subject is its own line."""
+        return "\t".join(self).rstrip("\t")
+
+
+class Place(NamedTuple):
+    """Where a scheme's tags go."""
+
+    field: str
+    source: str  # as $2 has it
+
+    @classmethod
+    def of(cls, field: str | None, source: str | None) -> Self:
+        """Either setting is enough where it implies the other."""
+        code = code_of(source or "")
+        own_fields = (tag for tag, one in CLASSIFICATIONS.items() if one == code)
+        implied = next(own_fields, OTHER_CLASSES if code in _CLASS_SOURCES else TOPICS)
+        return cls(field or implied, source or LOCAL)
+
+    @property
+    def vocabulary(self) -> str:
+        return CLASSIFICATIONS.get(self.field) or code_of(self.source)
+
+
+def code_of(source: str) -> str:
+    """Without the language or the edition that may follow it, as in yso/fin."""
+    return source.partition("/")[0].strip(" .").lower()
+
+
+def holds_numbers(field: str) -> bool:
+    return field.startswith("0")
+
+
+def is_local(field: str) -> bool:
+    """Whether each library decides for itself if the field holds subjects at all."""
+    return field.startswith(("09", "9"))

@@ -1,0 +1,129 @@
+"""Tags into ISO 2709 records. The fields that stay are never decoded, so they keep their bytes."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+
+from kbq.errors import InputError
+from kbq.formats.papers import marc_records
+from kbq.formats.papers.source import Source
+from kbq.formats.tags import marc_held
+from kbq.formats.tags.held import Held, UnsafeError
+from kbq.formats.tags.marc_fields import Field, MarcScheme
+
+_LEADER, _ENTRY = 24, 12
+_SUBFIELD, _FIELD_END, _RECORD_END = b"\x1f", b"\x1e", b"\x1d"
+_LONGEST_RECORD, _LONGEST_FIELD = 99_999, 9_999
+_SHAPE = re.compile(rb"\d{5}.{7}\d{5}.{7}((?:[^\x1e]{3}\d{9})*)\x1e(.*)\x1d", re.DOTALL)
+_CONTROL_NUMBER = re.compile(rb".{24}001[^\x1e]*\x1e([ -~]{1,100})\x1e", re.DOTALL)
+_ANSEL = 0x45
+
+_Raw = tuple[bytes, bytes]  # a field's tag, and its bytes
+
+
+def records(source: Source, scheme: MarcScheme) -> Iterator[Held[bytes]]:
+    # A record in plain ASCII does not show whether its system writes UTF-8 without saying so.
+    undeclared_utf8 = any(map(_is_undeclared_utf8, source.lines.start.split(_RECORD_END)))
+    for number, data in enumerate(marc_records.split(source.lines), 1):
+        place, known = f"record {number:,}", _CONTROL_NUMBER.match(data)
+        name = f"{place} ({known[1].decode()})" if known else place
+        if (fields := _fields(data)) is None:
+            yield Held(name, None, fault="it is damaged or cut off: its lengths do not add up")
+            continue
+        try:
+            parsed = marc_records.decoded(data, source.lines)
+        except InputError as error:
+            yield Held(name, data, fault=str(error).partition(";")[0])
+        except Exception:  # pymarc raises its own errors and Python's alike
+            yield Held(
+                name, data, fault="its text is damaged, or not in the encoding that it names"
+            )
+        else:
+            undeclared_utf8 |= (is_utf8 := _is_undeclared_utf8(data))
+            is_utf8 |= data[9:10] == b"a" or (undeclared_utf8 and data.isascii() and 27 not in data)
+            rebuild = partial(_record, data[:_LEADER], fields, str.encode if is_utf8 else _marc8)
+            yield marc_held.held(place, data, parsed, rebuild, source, scheme)
+
+
+def _is_undeclared_utf8(data: bytes) -> bool:
+    text = data[_LEADER:]
+    return (
+        data[9:10] == b" " and not text.isascii() and text.decode(errors="ignore").encode() == text
+    )
+
+
+def _fields(data: bytes) -> list[_Raw] | None:
+    """None unless the leader and the directory account for every byte."""
+    shape = _SHAPE.fullmatch(data)
+    if not shape or int(data[:5]) != len(data) or int(data[12:17]) != shape.start(2):
+        return None
+    directory, body = shape.groups()
+    entries = [directory[at : at + _ENTRY] for at in range(0, len(directory), _ENTRY)]
+    spans = [(int(one[7:]), int(one[7:]) + int(one[3:7])) for one in entries]
+    end = 0
+    for start, stop in sorted(spans):
+        if start != end or not body[start:stop].endswith(_FIELD_END):
+            return None
+        end = stop
+    if end != len(body):
+        return None
+    return [(one[:3], body[start:stop]) for one, (start, stop) in zip(entries, spans, strict=True)]
+
+
+def _record(
+    leader: bytes, old: Sequence[_Raw], encode: Callable[[str], bytes], new: Sequence[int | Field]
+) -> bytes:
+    directory, body = bytearray(), bytearray()
+    for field in new:
+        tag, data = old[field] if isinstance(field, int) else _raw(field, encode)
+        if len(data) > _LONGEST_FIELD:
+            raise UnsafeError(f"a heading would pass ISO 2709's {_LONGEST_FIELD:,} bytes")
+        directory += b"%b%04d%05d" % (tag, len(data), len(body))
+        body += data
+    base = _LEADER + len(directory) + 1
+    if (length := base + len(body) + 1) > _LONGEST_RECORD:
+        raise UnsafeError(
+            f"with its tags it would pass ISO 2709's {_LONGEST_RECORD:,} bytes; export it as "
+            "MARCXML, or without its items"
+        )
+    start = b"%05d%b%05d%b" % (length, leader[5:12], base, leader[17:])
+    return b"".join((start, directory, _FIELD_END, body, _RECORD_END))
+
+
+def _raw(field: Field, encode: Callable[[str], bytes]) -> _Raw:
+    subfields = (_SUBFIELD + code.encode() + encode(text) for code, text in field.subfields)
+    return field.tag.encode(), b"".join((field.indicators.encode(), *subfields, _FIELD_END))
+
+
+def _marc8(text: str) -> bytes:
+    """In MARC-8's default sets, which need no 066. Any other character is given by its number."""
+    table, encoded = _latin(), bytearray()
+    for cluster in _clusters(text):
+        letter, *marks = list(unicodedata.normalize("NFD", cluster))
+        if "\u031b" in marks and letter in "OoUu":  # the horn is part of its letter here
+            marks.remove("\u031b")
+            letter = unicodedata.normalize("NFC", f"{letter}\u031b")
+        if all(one in table for one in (letter, *marks)) and not unicodedata.combining(letter):
+            encoded += bytes(table[one] for one in (*marks, letter))  # accents come first
+        else:
+            encoded += "".join(f"&#x{ord(one):04X};" for one in cluster).encode()
+    return bytes(encoded)
+
+
+def _clusters(text: str) -> list[str]:
+    clusters: list[str] = []
+    for character in text:
+        if clusters and unicodedata.combining(character):
+            clusters[-1] += character
+        else:
+            clusters.append(character)
+    return clusters
+
+
+@cache
+def _latin() -> dict[str, int]:
+    from pymarc.marc8_mapping import CODESETS
+
+    extended = {chr(point): byte for byte, (point, _) in CODESETS[_ANSEL].items() if byte > 0xA0}
+    return extended | {chr(byte): byte for byte in range(0x20, 0x7F)}

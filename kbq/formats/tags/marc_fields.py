@@ -1,0 +1,230 @@
+"""A paper's tags as MARC 21 fields, and what they change among the fields of its record.
+
+Each field of kbq's names its scheme and category: in a linked 883 while it is a machine's, and in
+$7 once a person has confirmed it. No other field is ever changed or removed.
+"""
+
+import re
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
+
+from kbq.formats import marc_vocabularies as vocabularies
+from kbq.formats.marc_vocabularies import KEYWORDS, TOPICS, Place, Subject
+from kbq.formats.papers import marc_subjects, markup
+from kbq.formats.papers.marc import links_of
+from kbq.records import RELEASED, Category, Tagged, match_key
+from kbq.text import clean
+
+_PROVENANCE = "883"
+_MODEL = re.compile(r"kbq model (\d{1,9})")
+# Call numbers say that no national library has assigned them. A name's form is its usual one.
+_INDICATORS = {
+    "050": " 4",
+    "060": " 4",
+    "072": " 7",
+    "082": "04",
+    "083": "0 ",
+    "600": "17",
+    "610": "27",
+    "611": "27",
+    "630": "07",
+    "656": " 7",
+    "657": " 7",
+    "688": " 7",
+}
+_WITHOUT_IDS = ("072", KEYWORDS)
+_NOT_THE_HEADING = "012789"  # Koha adds a $9 when it links a heading to its authority record
+
+
+class Field(NamedTuple):
+    tag: str
+    indicators: str
+    subfields: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class MarcScheme:
+    name: str
+    number: int
+    place: Place
+    ranked: bool  # whether a paper's first tag is its primary one
+    models: Container[int]
+    category: Callable[[str], Category | None]  # by its id or URI, also if it is retired
+    meant_by: Callable[[str], str | None]  # the id of the live category that a subject's line means
+
+    @property
+    def mark(self) -> str:
+        return f"urn:kbq:{quote(self.name, safe='')}:"
+
+    def free_links(self, taken: Container[str] = ()) -> Iterator[str]:
+        """Each scheme starts elsewhere, since brief records cannot know what the others use."""
+        return (str(n) for n in count(801 + 100 * self.number) if str(n) not in taken)
+
+
+def fields_of(paper: Tagged, category: Category, scheme: MarcScheme, link: str) -> list[Field]:
+    """The heading and, unless a person chose it, its 883."""
+    heading = _heading(category, scheme, is_first=category == paper.categories[0])
+    mark = scheme.mark + quote(category.id, safe="")
+    if paper.verdict.status == "confirmed":
+        return [heading._replace(subfields=[*heading.subfields, ("7", mark)])]
+    linked = ("8", f"{link}\\p")
+    # A broader class is no candidate itself, and has no confidence.
+    chances = (one.confidence for one in paper.verdict.ranking if one.category == category.id)
+    provenance = [
+        linked,
+        ("a", f"kbq model {paper.model}"),
+        *(("c", f"{chance:.4f}") for chance in chances),
+        ("d", f"{paper.changed_at:%Y%m%d}"),
+        ("u", mark),
+    ]
+    return [
+        heading._replace(subfields=[linked, *heading.subfields]),
+        Field(_PROVENANCE, "0 ", provenance),
+    ]
+
+
+def authority_of(category: Category, place: Place) -> str | None:
+    """For $0, which takes a URI, or a number after the code of its agency."""
+    agency, form = vocabularies.AGENCIES.get(place.vocabulary, ("", ""))
+    return category.uri or (f"({agency}){category.id}" if re.fullmatch(form, category.id) else None)
+
+
+def _heading(category: Category, scheme: MarcScheme, *, is_first: bool) -> Field:
+    tag, source = scheme.place
+    first, second = list(_INDICATORS.get(tag, "  "))
+    parts, states_source = [category.name], tag != KEYWORDS
+    if vocabularies.holds_numbers(tag):
+        parts = [category.notation or category.id]
+    if tag in vocabularies.CLASSIFICATIONS:
+        source = re.sub(r"^[A-Za-z]+/?", "", source)  # what is left is the edition
+        states_source = source[:1].isdigit() and tag.startswith("08")
+    elif vocabularies.WITH_THESAURUS.fullmatch(tag):
+        known = (n for n, code in vocabularies.THESAURI.items() if code == source.lower())
+        second = next(known, "7")
+        states_source = second == "7"
+        first = ("1" if is_first else "2") if tag == TOPICS and scheme.ranked else first
+        if not states_source:  # these thesauri write a subdivision after two hyphens
+            parts = [one for one in re.split(r"\s?--\s?", category.name) if one] or parts
+    subfields = [("x" if at else "a", part) for at, part in enumerate(parts)]
+    subfields += [("2", source)] * states_source
+    if tag not in _WITHOUT_IDS and (authority := authority_of(category, scheme.place)):
+        subfields.append(("0", authority))
+    return Field(tag, first + second, [(code, clean(text)) for code, text in subfields])
+
+
+def revised(fields: Sequence[Any], paper: Tagged, scheme: MarcScheme) -> list[int | Field]:
+    """What pymarc's `fields` become: the positions of those that stay, with new ones among them."""
+    notes = {at: one for at, one in enumerate(fields) if _is_own_note(one, scheme)}
+    claimed = {at: _claimed(one, notes, scheme) for at, one in enumerate(fields)}
+    own = {at: one for at, one in claimed.items() if one and _is_untouched(fields[at], one)}
+    theirs = [one for at, one in enumerate(fields) if at not in own]
+    tags = paper.categories if paper.verdict.status in RELEASED else []
+    # A mark without its heading shows that a cataloguer has deleted or reworded that.
+    overruled = {_named(note.get("u", ""), scheme) for note in notes.values()}
+    overruled = overruled if paper.verdict.status == "automatic" else set()
+    overruled |= {one.id for one in claimed.values() if one}
+    overruled -= {one.id for one in own.values()}
+    present = _meant(theirs, scheme) | overruled
+    free = scheme.free_links({link for one in fields for link in links_of(one)})
+
+    result: dict[int, int | Field] = {at: at for at in range(len(fields)) if at not in own}
+    added: list[Field] = []
+    for category in (one for one in tags if one.id not in present):
+        heading, *note = fields_of(paper, category, scheme, next(free))
+        if any(_is_written(one, heading, ignoring="0789", exactly=False) for one in theirs):
+            continue
+        at = next((at for at, one in own.items() if one.id == category.id), None)
+        if at is not None and _is_written(fields[at], heading, ignoring="89", exactly=True):
+            result[at] = at
+        elif at is not None and fields[at].tag == heading.tag:
+            result[at] = heading
+            added += note
+        else:
+            added += [heading, *note]
+
+    kept = (fields[at] for at, one in result.items() if one == at and at not in notes)
+    in_use = {link for one in kept for link in links_of(one)}
+    vetoes = overruled.intersection(one.id for one in tags)
+    for at, one in notes.items():
+        if in_use.isdisjoint(links_of(one)) and _named(one.get("u", ""), scheme) not in vetoes:
+            del result[at]
+    ordered = [result[at] for at in sorted(result)]
+    for field in added:
+        every_tag = [fields[one].tag if isinstance(one, int) else one.tag for one in ordered]
+        ordered.insert(_place_of(field.tag, every_tag), field)
+    return ordered
+
+
+def _is_own_note(field: Any, scheme: MarcScheme) -> bool:
+    if field.tag != _PROVENANCE:
+        return False
+    if mark := field.get("u"):
+        return bool(mark.startswith(scheme.mark))
+    model = _MODEL.fullmatch(field.get("a", ""))  # all that version 0.1 wrote
+    return model is not None and int(model[1]) in scheme.models
+
+
+def _named(mark: str, scheme: MarcScheme) -> str | None:
+    """The present id of the category that a mark names."""
+    found = mark.startswith(scheme.mark) and scheme.category(unquote(mark[len(scheme.mark) :]))
+    return found.id if found else None
+
+
+def _claimed(field: Any, notes: dict[int, Any], scheme: MarcScheme) -> Category | None:
+    """The category for which kbq wrote this field, if it did."""
+    if not vocabularies.FOR_TAGS.fullmatch(field.tag):
+        return None
+    links = set(links_of(field))
+    linked = [note for note in notes.values() if links.intersection(links_of(note))]
+    marks = (*field.get_subfields("7"), *(note.get("u", "") for note in linked))
+    names = [_named(mark, scheme) for mark in marks]
+    if linked and not linked[0].get("u"):
+        names += [one.removeprefix("(local)") for one in field.get_subfields("0")]
+    return next(filter(None, map(scheme.category, filter(None, names))), None)
+
+
+def _is_untouched(field: Any, category: Category) -> bool:
+    parts = [text for code, text in field.subfields if code not in _NOT_THE_HEADING]
+    names = (one.text for one in category.all_labels())
+    spellings = (*names, *category.former_names, category.id, category.notation or "")
+    return _key("--".join(parts)) in map(_key, spellings)
+
+
+def _meant(fields: Sequence[Any], scheme: MarcScheme) -> set[str | None]:
+    """The categories that the record has already. A free keyword is no heading."""
+    subjects: list[Subject] = marc_subjects.of_fields(
+        one for one in fields if one.tag != KEYWORDS or scheme.place.field == KEYWORDS
+    )
+    return {scheme.meant_by(one.line) for one in subjects}
+
+
+def _is_written(field: Any, heading: Field, *, ignoring: str, exactly: bool) -> bool:
+    """Unless `exactly`, the level in the first indicator and the letter case do not count."""
+
+    def content(subfields: Any) -> list[tuple[str, str]]:
+        form = _plain if exactly else _key
+        return [(code, form(text)) for code, text in subfields if code not in ignoring]
+
+    if field.tag != heading.tag or field.indicator2 != heading.indicators[1]:
+        return False
+    same_level = not exactly or field.indicator1 == heading.indicators[0]
+    return same_level and content(field.subfields) == content(heading.subfields)
+
+
+def _plain(text: str) -> str:
+    """MARC-8 gives a character that it lacks by its number, and catalogues add full stops."""
+    return clean(markup.without_entities(text)).rstrip(".")
+
+
+def _key(text: str) -> str:
+    return re.sub(r"\.? ?-- ?", "--", match_key(_plain(text)))
+
+
+def _place_of(tag: str, tags: Sequence[str]) -> int:
+    """After the fields of the same tag, or else before the first with a higher one."""
+    if tag in tags:
+        return len(tags) - tags[::-1].index(tag)
+    return next((at for at, one in enumerate(tags) if one.isdigit() and one > tag), len(tags))

@@ -1,0 +1,167 @@
+"""Tags into MARCXML. The file is cut at its tags and joined again, so all else keeps its bytes."""
+
+import codecs
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from html import escape as _escape
+
+from kbq.errors import InputError
+from kbq.formats import xml_stream
+from kbq.formats.papers import marc_records
+from kbq.formats.papers.source import Source
+from kbq.formats.tags import marc_held
+from kbq.formats.tags.held import Between, Held
+from kbq.formats.tags.marc_fields import Field, MarcScheme
+from kbq.text import DAMAGE, MAX_RECORD_CHARACTERS, CutOffError, Lines, too_long
+
+_CHUNK = 1 << 18
+_OPAQUE = r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)"
+_REST_OF_TAG = r"""(?=[\s/>])(?:[^<>"']|"[^<"]*"|'[^<']*')*+>"""
+_RECORD = re.compile(rf"{_OPAQUE}|<(?P<end>/)?(?P<prefix>[\w.-]+:|)record{_REST_OF_TAG}", re.S)
+_FIELD = re.compile(
+    rf"{_OPAQUE}|<(?P<end>/)?(?P<prefix>[\w.-]+:|)(?:control|data)field{_REST_OF_TAG}", re.S
+)
+_IS_MARC = re.compile(r"<(?:[\w.-]+:)?(?:leader|controlfield|datafield)[\s/>]")
+_PREFIX = re.compile(r"[<\s]([A-Za-z_][\w.-]*+):[\w.-]")
+_CONTROL_NUMBER = re.compile(r"""tag=["']001["']>([ -;=-~]{1,100})<""")
+_DECLARED = re.compile(r"""<\?xml[^>]*encoding=["']([\w.-]+)""")
+
+
+def escape(text: str) -> str:
+    return _escape(text, quote=False)
+
+
+def element_of(field: Field, prefix: str = "") -> str:
+    (first, second), name = list(field.indicators), f"{prefix}subfield"
+    subfields = "".join(
+        f'<{name} code="{code}">{escape(text)}</{name}>' for code, text in field.subfields
+    )
+    attributes = f'tag="{field.tag}" ind1="{first}" ind2="{second}"'
+    return f"<{prefix}datafield {attributes}>{subfields}</{prefix}datafield>"
+
+
+class _Coding:
+    """How the file's bytes are cut as text, and put together again unchanged."""
+
+    def __init__(self, lines: Lines) -> None:
+        declared = "utf-8"
+        if found := _DECLARED.match(lines.head):
+            with suppress(LookupError):
+                declared = codecs.lookup(found[1]).name
+        # An editor may have saved the file against its declaration.
+        self.actual = declared if lines.start.isascii() else lines.encoding.removesuffix("-sig")
+        wide = re.match(r"utf-(16|32)", lines.encoding)
+        order = "be" if lines.start.startswith((b"\xfe\xff", b"\0")) else "le"
+        self.carrier = f"{wide[0]}-{order}" if wide else "latin-1"
+        self._is_wide = bool(wide)
+        self._takes_any = bool(wide) or self.actual == declared == "utf-8"
+
+    def text(self, carried: str) -> str:
+        encoding = "utf-8" if self.actual.startswith("utf") else self.actual
+        return carried if self._is_wide else carried.encode(self.carrier).decode(encoding)
+
+    def carried(self, text: str) -> str:
+        if self._is_wide:
+            return text
+        encoding = "utf-8" if self._takes_any else "ascii"
+        return text.encode(encoding, "xmlcharrefreplace").decode(self.carrier)
+
+    def encoded(self, carried: str) -> bytes:
+        return carried.encode(self.carrier)
+
+
+def records(source: Source, scheme: MarcScheme) -> Iterator[Held[bytes] | Between[bytes]]:
+    from lxml import etree
+
+    coding, line = _Coding(source.lines), 1
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+    )
+    for text, is_record in _pieces(source.lines, coding):
+        place, line = f"line {line:,}", line + text.count("\n")
+        if not is_record:
+            yield Between(coding.encoded(text))
+            continue
+        # Its prefixes may have been declared anywhere above it.
+        prefixes = set(_PREFIX.findall(text)) - {"xml", "xmlns"}
+        declared = "".join(f' xmlns:{one}="urn:{n}"' for n, one in enumerate(prefixes))
+        try:
+            element = etree.fromstring(coding.text(f"<r{declared}>{text}</r>"), parser)[0]
+            parsed, spans = marc_records.from_element(element), _spans(text)
+        except (etree.XMLSyntaxError, UnicodeError):
+            known = _CONTROL_NUMBER.search(text)
+            name = f"{place} ({known[1]})" if known else place
+            yield Held(
+                name, None, fault="it is damaged: not well-formed XML in the file's encoding"
+            )
+            continue
+        if len(spans) != len(parsed.fields):
+            yield Held(
+                place, coding.encoded(text), fault="its fields are not laid out as MARCXML's"
+            )
+            continue
+        rebuild = partial(_record, text, spans, coding)
+        yield marc_held.held(place, coding.encoded(text), parsed, rebuild, source, scheme)
+
+
+def _pieces(lines: Lines, coding: _Coding) -> Iterator[tuple[str, bool]]:
+    """All of the file, each part with whether it is a MARC record. A service may wrap those."""
+    rest, has_records = "", False
+    for chunk in _chunks(lines, coding):
+        rest, done, opened = rest + chunk, 0, None
+        for tag in _RECORD.finditer(rest):
+            if tag["prefix"] is None or tag[0].endswith("/>"):
+                continue
+            if opened is not None and _IS_MARC.search(rest, opened, tag.start()):
+                end = tag.end() if tag["end"] else tag.start()  # one that is not closed is damaged
+                yield from ((rest[done:opened], False), (rest[opened:end], True))
+                done, has_records = end, True
+            opened = None if tag["end"] else tag.start()
+        if len(rest := rest[done:]) > MAX_RECORD_CHARACTERS:
+            raise too_long("a record, or what stands between two,")
+    root = xml_stream.root_of(lines)
+    is_closed = root == "record" or re.search(rf"</(?:[\w.-]+:)?{re.escape(root)}\s*>", rest)
+    if _IS_MARC.search(re.sub(_OPAQUE, "", rest, flags=re.S)) or (has_records and not is_closed):
+        raise CutOffError(0, f"<{root}> is not closed")
+    if not has_records:
+        raise InputError(f"this is XML whose root is <{root}>, with no MARC records.")
+    yield rest, False
+
+
+def _chunks(lines: Lines, coding: _Coding) -> Iterator[str]:
+    try:
+        yield from codecs.iterdecode(iter(partial(lines.raw.read, _CHUNK), b""), coding.carrier)
+    except DAMAGE as error:
+        raise CutOffError(0, error) from error
+
+
+def _spans(record: str) -> list[tuple[int, int]]:
+    """Where each field's element starts and ends."""
+    spans, start = [], 0
+    for tag in (one for one in _FIELD.finditer(record) if one["prefix"] is not None):
+        start = start if tag["end"] else tag.start()
+        if tag["end"] or tag[0].endswith("/>"):
+            spans.append((start, tag.end()))
+    return spans
+
+
+def _record(
+    text: str, spans: Sequence[tuple[int, int]], coding: _Coding, new: Sequence[int | Field]
+) -> bytes:
+    # What stands before a field, such as its indentation or a comment, goes with it.
+    starts = [len(text[: spans[0][0]].rstrip(" \t\r\n")), *(end for _, end in spans[:-1])]
+    gaps = [text[before:start] for before, (start, _) in zip(starts, spans, strict=True)]
+    indentation = gaps[0]
+    name = re.split(r"[\s/>]", text[spans[0][0] + 1 : spans[0][1]], maxsplit=1)[0]
+    prefix = "".join(name.rpartition(":")[:2])
+    parts, passed = [text[: starts[0]]], 0
+    for field in (*new, len(spans)):
+        if isinstance(field, Field):
+            parts += [indentation, coding.carried(element_of(field, prefix))]
+            continue
+        parts += [gap for gap in gaps[passed:field] if gap.strip()]  # of fields that have gone
+        parts.append(text[starts[field] : spans[field][1]] if field < len(spans) else "")
+        passed = field + 1
+    return coding.encoded("".join((*parts, text[spans[-1][1] :])))

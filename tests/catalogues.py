@@ -1,0 +1,93 @@
+"""Model-written records as catalogues export them, and a reading of DSpace's import."""
+
+import csv
+import io
+import uuid
+from xml.sax.saxutils import escape
+
+LEADER = "00000nab a2200000 i 4500"
+STARS, CELLS, COURTS = "Comet orbit and galaxy", "Gene protein and cell", "Court verdict on appeal"
+
+
+def field(text):
+    """From "650 _0 $aStars $2gnd", or from "001 17"."""
+    if text < "010":
+        return text[:3], text[4:]
+    return (
+        text[:3],
+        text[4:6].replace("_", " "),
+        [(one[0], one[1:]) for one in text.split(" $")[1:]],
+    )
+
+
+def record(number, title, *more):
+    fields = [f"001 {number}"] * (number is not None) + [f"245 00 $a{title}", *more]
+    return list(map(field, sorted(fields, key=lambda one: one[:3])))
+
+
+def as_element(fields, leader=LEADER, prefix="", gap=""):
+    def element(name, content, **attributes):
+        listed = "".join(f' {key}="{value}"' for key, value in attributes.items())
+        return f"<{prefix}{name}{listed}>{content}</{prefix}{name}>"
+
+    parts = [element("leader", leader)]
+    for tag, *rest in fields:
+        if len(rest) == 1:
+            parts.append(element("controlfield", escape(rest[0]), tag=tag))
+        else:
+            (ind1, ind2), subfields = rest
+            inner = "".join(element("subfield", escape(text), code=c) for c, text in subfields)
+            parts.append(element("datafield", inner, tag=tag, ind1=ind1, ind2=ind2))
+    return element("record", gap + gap.join(parts))
+
+
+def as_xml(*records):
+    inner = "\n".join(map(as_element, records))
+    return f'<collection xmlns="http://www.loc.gov/MARC21/slim">\n{inner}\n</collection>\n'
+
+
+def as_binary(fields, leader=LEADER, encoding="utf-8"):
+    """With the encoding latin-1, the texts may spell any bytes."""
+    directory = body = b""
+    for tag, *rest in fields:
+        text = rest[0] + "".join(f"\x1f{code}{text}" for one in rest[1:] for code, text in one)
+        data = text.encode(encoding) + b"\x1e"
+        directory, body = (
+            directory + b"%b%04d%05d" % (tag.encode(), len(data), len(body)),
+            body + data,
+        )
+    base = 25 + len(directory)
+    start = f"{base + len(body) + 1:05}{leader[5:12]}{base:05}{leader[17:]}".encode()
+    return start + directory + b"\x1e" + body + b"\x1d"
+
+
+def shown(parsed, *tags):
+    """Fields of pymarc's record as `field` takes them, without the marks that are kbq's own."""
+    return [
+        f"{one.tag} {''.join(one.indicators).replace(' ', '_')} "
+        + " ".join(f"${code}{text}" for code, text in one.subfields if code not in "78")
+        for one in parsed.get_fields(*tags)
+    ]
+
+
+def item_id(number):
+    return str(uuid.UUID(int=number, version=4))
+
+
+def as_csv(*rows):
+    out = io.StringIO()
+    csv.writer(out).writerows(rows)
+    return out.getvalue()
+
+
+def as_dspace_reads(text):
+    """Each item's values by field, where no field is under authority control."""
+    header, *rows = csv.reader(io.StringIO(text, newline=""))
+    assert header[0] == "id"
+    return {
+        str(uuid.UUID(row[0])): {
+            name: [one.partition("::")[0] for one in cell.split("||") if one]
+            for name, cell in zip(header[1:], row[1:], strict=True)
+        }
+        for row in rows
+    }
