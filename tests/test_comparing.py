@@ -157,3 +157,12 @@ def test_the_interval_of_tags_allows_for_papers_whose_tags_fail_together():
         naively += low <= 0.8 <= high
     assert naively / 300 < 0.8 < 0.92 < covered / 300
     assert intervals.of_tags([[True]] * 9 + [[False]]) == pytest.approx(interval(9, 10))
+
+
+def test_comparing_and_reporting_work_on_each_database(library):
+    library.fill().train(*SVM)
+    library.decide("test-00000", "law")
+    library.train(*SVM, "--promote")
+    assert library.ask("models", "compare", 1, 2)["papers"] == 12
+    report = library.ask("report")
+    assert (report["unlearnt_decisions"], report["workload"]["catalogued"]) == (1, 71)
