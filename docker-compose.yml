@@ -56,6 +56,7 @@ services:
 
   migrate:
     <<: *kbq
+    image: localhost/kbq
     command: ["db", "upgrade"]
     depends_on:
       postgres:
@@ -78,6 +79,7 @@ services:
   kbq:
     <<: *after-migration
     profiles: ["cli"]
+    image: localhost/kbq # as `migrate` has it, since `up --build` skips what is behind a profile
     working_dir: /files
     volumes:
       - ${KBQ_FILES:-.}:/files

@@ -9,9 +9,11 @@ import subprocess
 import sys
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 import psycopg
 import pytest
+import yaml
 
 from tests import corpus, servers
 from tests.conftest import need
@@ -94,6 +96,13 @@ def test_a_broker_over_tls_has_to_show_a_trusted_certificate_of_its_name(embedde
         assert "CERTIFICATE" in embed("localhost", f"?ssl_ca_certs={certificate}", 1)
         embed("127.0.0.1", f"?ssl_ca_certs={certificate}", 0)
         embed("localhost", "?ssl_cert_reqs=none", 0)
+
+
+def test_compose_builds_the_image_of_every_service_that_is_behind_a_profile():
+    compose = yaml.safe_load((Path(__file__).parents[1] / "docker-compose.yml").read_text())
+    built = {name: one for name, one in compose["services"].items() if "build" in one}
+    images = {one.get("image", name) for name, one in built.items() if "profiles" not in one}
+    assert {one.get("image", name) for name, one in built.items()} == images
 
 
 def fill_output():

@@ -8,6 +8,7 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from functools import cache, partial
 
 from kbq.db import jobs, steps
@@ -34,7 +35,9 @@ def run_job(db: Database, settings: Settings, job_id: int) -> None:
             else:
                 time.sleep(0.2)  # another command has taken the job over
     except KeyboardInterrupt:
-        _end(db, job_id, State.CANCELLED)
+        # If the lock is what it was waiting for, the job's lease runs out instead.
+        with suppress(KbqError), db.write(patience=1) as tx:
+            jobs.end(tx, job_id, State.CANCELLED)
         raise KbqError(f"Interrupted. `kbq jobs retry {job_id}` goes on from here.") from None
 
 
@@ -52,18 +55,20 @@ def _waiting_steps(db: Database, job_id: int) -> list[int] | None:
 def _run_side_by_side(
     db: Database, settings: Settings, job_id: int, step_ids: list[int], processes: int
 ) -> None:
+    others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), set_up_child)
     try:
         list(pool.map(partial(_run_in_child, settings), step_ids))
     except BrokenProcessPool:
-        _end(db, job_id, State.FAILED, "A process was killed, perhaps for lack of memory.")
+        with db.write() as tx:
+            error = "A process was killed, perhaps for lack of memory."
+            jobs.end(tx, job_id, State.FAILED, error=error)
+    except KeyboardInterrupt:
+        for child in set(multiprocessing.active_children()) - others:
+            child.terminate()  # it may be waiting for the lock
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _end(db: Database, job_id: int, state: State, error: str | None = None) -> None:
-    with db.write() as tx:
-        jobs.end(tx, job_id, state, error=error)
 
 
 def set_up_child() -> None:
