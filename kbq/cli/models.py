@@ -94,7 +94,8 @@ def set_precision(app: App, target: str, **options: Any) -> None:
 def _print_active(model: Promotion) -> None:
     backlog = counted(model.backlog, "paper")
     advice = f" It has yet to tag {backlog}: run `kbq classify`." if model.backlog else ""
-    display.say(f"Model {model.model} is active.{advice}")
+    job = f" Job {model.classify_job} tags what came since." if model.classify_job else ""
+    display.say(f"Model {model.model} is active.{job}{advice}")
 
 
 def _print_list(listed: list[ModelSummary]) -> None:

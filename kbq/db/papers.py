@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import orjson
-from sqlalchemy import ColumnElement, exists, func, insert, literal_column, or_, select
+from sqlalchemy import ColumnElement, exists, false, func, insert, literal_column, or_, select
 
+from kbq.db import stamps
 from kbq.db.bulk import among, insert_rows
-from kbq.db.engine import Tx
+from kbq.db.engine import Tx, now
 from kbq.db.schema import collection_papers, collections, paper_identifiers, papers
 from kbq.records import Identity, Json, Version
 
@@ -191,6 +192,17 @@ def in_collection(collection_id: int | None, *, deleted: bool = False) -> Column
     )
 
 
+def joined_since(collection_id: int | None, stamp: int) -> ColumnElement[bool]:
+    if collection_id is None:
+        return false()
+    members = collection_papers.c
+    return exists().where(
+        members.collection_id == collection_id,
+        members.paper_id == papers.c.id,
+        members.joined_at >= stamp,
+    )
+
+
 def containing(text: str) -> ColumnElement[bool]:
     names = ("external_id", "title", "abstract", "keywords", "authors", "source", "full_text")
     return or_(*(papers.c[name].icontains(text, autoescape=True) for name in names))
@@ -215,8 +227,10 @@ def collection_ids(tx: Tx) -> dict[str, int]:
 
 
 def collection_sizes(tx: Tx) -> dict[str, int]:
-    members = collection_papers.c.collection_id == collections.c.id
-    size = select(func.count()).where(members).scalar_subquery()
+    members = select(func.count()).where(collection_papers.c.collection_id == collections.c.id)
+    deleted = select(papers.c.id).where(literal_column("deleted"))
+    gone = members.where(collection_papers.c.paper_id.in_(deleted))
+    size = members.scalar_subquery() - gone.scalar_subquery()
     return dict(tx.execute(select(collections.c.name, size).order_by(collections.c.id)).all())
 
 
@@ -234,5 +248,6 @@ def add_to_collection(tx: Tx, name: str, paper_ids: Sequence[int]) -> None:
         collection_id = tx.scalars(
             insert(collections).values(name=name).returning(collections.c.id)
         ).one()
-    members = [(collection_id, paper_id) for paper_id in paper_ids]
+    stamp = stamps.issue(tx, now(tx))
+    members = [(collection_id, paper_id, stamp) for paper_id in paper_ids]
     insert_rows(tx, collection_papers, members, existing="keep")

@@ -1,17 +1,16 @@
 """Each paper's tags as last recorded, with when they changed and which were taken back."""
 
 from collections.abc import Collection, Iterable, Sequence
-from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, exists, func, literal, or_, select, update
 
+from kbq.db import stamps
 from kbq.db.bulk import among, from_lines, insert_rows
 from kbq.db.engine import Tx, now
 from kbq.db.schema import papers, tag_states
 
 _state = tag_states.c
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _FEW_TAGS = 2  # are sought in the text of each paper's tags
 
 
@@ -24,14 +23,6 @@ class TagState(NamedTuple):
     status: str
     tags: str
     withdrawn: str
-
-
-def to_stamp(moment: datetime) -> int:
-    return (moment - _EPOCH) // timedelta(microseconds=1)
-
-
-def from_stamp(stamp: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=stamp)
 
 
 def of_papers(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, TagState]:
@@ -49,7 +40,7 @@ def touch(tx: Tx, scheme_id: int, category_ids: Collection[str]) -> None:
     """Count the papers that have one of these tags as changed."""
     has_tag = with_any_tag(tx, scheme_id, category_ids)
     tagged = update(tag_states).where(_state.scheme_id == scheme_id, has_tag)
-    tx.execute(tagged.values(changed_at=to_stamp(now(tx))))
+    tx.execute(tagged.values(changed_at=stamps.issue(tx, now(tx))))
 
 
 def papers_with_any(
@@ -83,8 +74,8 @@ def with_any_tag(tx: Tx, scheme_id: int, category_ids: Collection[str]) -> Colum
     )
 
 
-def changed_since(moment: datetime) -> ColumnElement[bool]:
-    return _state.changed_at >= to_stamp(moment)
+def changed_since(stamp: int) -> ColumnElement[bool]:
+    return _state.changed_at >= stamp
 
 
 def counts(tx: Tx, scheme_id: int, *on_papers: ColumnElement[bool]) -> list[tuple[str, str, int]]:

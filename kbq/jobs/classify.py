@@ -11,7 +11,7 @@ from kbq.db import decisions, embeddings, papers, predictions
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.jobs import Job
 from kbq.db.models import ModelRow
-from kbq.db.papers import Paper, Span
+from kbq.db.papers import Condition, Paper, Span
 from kbq.errors import KbqError
 from kbq.jobs.contract import Commit, Context, JobKind, Stage, Work, results_of
 from kbq.jobs.parameters import ClassifyParams, TrainParams
@@ -48,14 +48,17 @@ def _follows(tx: Tx, job: Job, earlier: Job) -> bool:
     return params.model is None and from_json(TrainParams, earlier.params).promote
 
 
-def plan(tx: Tx, model_id: int, collection: str | None) -> list[Work]:
+def _waiting(tx: Tx, payload: Json) -> Condition:
+    waiting = collections.members(tx, payload["collection"]) & ~predictions.scored(payload["model"])
+    return waiting & predictions.scored(other) if (other := payload.get("tagged_by")) else waiting
+
+
+def plan(tx: Tx, model_id: int, collection: str | None, tagged_by: int | None = None) -> list[Work]:
     size = _PAPERS_PER_STEP
     if encoder_id := registry.get(tx, model_id).encoder_id:
         size = min(size, ENCODERS[embeddings.encoder(tx, encoder_id).kind].papers_per_step)
-    spans = papers.spans(
-        tx, size, collections.members(tx, collection), ~predictions.scored(model_id)
-    )
-    shared = {"model": model_id, "collection": collection}
+    shared = {"model": model_id, "collection": collection, "tagged_by": tagged_by}
+    spans = papers.spans(tx, size, _waiting(tx, shared))
     return [Work(shared | {"span": list(span)}, span.size) for span in spans]
 
 
@@ -63,9 +66,8 @@ def run(context: Context) -> Commit:
     payload = context.step.payload
     with context.db.read() as tx:
         model = registry.get(tx, payload["model"])
-        members = collections.members(tx, payload["collection"])
         in_span = papers.in_span(Span(*payload["span"]))
-        waiting = papers.fetch(tx, in_span, members, ~predictions.scored(model.id))
+        waiting = papers.fetch(tx, in_span, _waiting(tx, payload))
     predicted, fresh = scoring.score(context.db, model, waiting)
     rows = predictions.as_rows(model.id, context.job.id, zip(waiting, predicted, strict=True))
 
@@ -105,9 +107,12 @@ def _model_of(job: Job) -> int:
     return _params(job).model or 0
 
 
-_CLASSIFY = Stage(
-    "classify", lambda tx, job: plan(tx, _model_of(job), _params(job).collection), run
-)
+def _plan(tx: Tx, job: Job) -> list[Work]:
+    params = _params(job)
+    return plan(tx, _model_of(job), params.collection, params.tagged_by)
+
+
+_CLASSIFY = Stage("classify", _plan, run)
 KIND = JobKind(
     prepare=_prepare,
     follows=_follows,

@@ -71,6 +71,7 @@ class ClassifyParams:
     scheme: str | None = None
     collection: str | None = None
     model: int | None = None
+    tagged_by: int | None = optional()  # only the papers that this other model has classified
 
 
 @dataclass(frozen=True, kw_only=True)

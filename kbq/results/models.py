@@ -64,6 +64,7 @@ class Promotion(ModelDetails):
     backlog: int
     warnings: list[str]
     rolled_back: int | None = optional()
+    classify_job: int | None = optional()  # for the papers that a rollback left without tags
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from kbq.catalog.models import comparing, evaluation, promotion, quality, registry, targets
 from kbq.catalog.report.facts import report
+from kbq.errors import KbqError
 from kbq.formats.report import report_page
+from kbq.jobs.parameters import ClassifyParams
 from kbq.results.measures import Evaluation, ModelComparison
 from kbq.results.models import ModelDetails, ModelSummary, Promotion
 from kbq.results.report import Report
@@ -45,8 +47,20 @@ class Models(Area):
 
     @checked
     def roll_back(self, *, scheme: Name | None = None) -> Promotion:
+        """A job then classifies the papers that only the outgoing model had tagged."""
         with self._db.write() as tx:
-            return promotion.roll_back(tx, scheme)
+            restored = promotion.roll_back(tx, scheme)
+            if not promotion.lost_tags(tx, restored.model, restored.rolled_back or 0):
+                return restored
+        params = ClassifyParams(scheme=restored.scheme, tagged_by=restored.rolled_back)
+        try:
+            job = running.submit(self._backend, lambda _: params, wait=False)
+        except KbqError as error:  # the rollback stands
+            return replace(restored, warnings=[*restored.warnings, str(error)])
+        with self._db.read() as tx:
+            backlog = promotion.backlog_of(tx, restored.model)
+        warnings = [*restored.warnings, *filter(None, [job.error])]
+        return replace(restored, backlog=backlog, classify_job=job.job, warnings=warnings)
 
     @checked
     def set_precision(

@@ -34,9 +34,11 @@ class Papers(Area):
             yield from listing(tx, query, limit or None)
 
     @checked
-    def show(self, paper: Name, *, scheme: Name | None = None) -> PaperDetails:
-        """By its id or DOI, with its tags, their evidence and who decided them."""
-        return show(self._db, scheme, paper)
+    def show(
+        self, paper: Name, *, scheme: Name | None = None, evidence: bool = True
+    ) -> PaperDetails:
+        """By its id or DOI, with its tags and who decided them. Only `evidence` needs the model."""
+        return show(self._db, scheme, paper, with_evidence=evidence)
 
     def collection_names(self) -> list[str]:
         with self._db.read() as tx:

@@ -142,16 +142,13 @@ class Reviews(Area):
         self._spare_decisions(file, scheme)
         if wait:
             running.wait_for_workers(self._backend)
-        sheet = sheet_export.sheet(
-            self._db,
-            scheme,
-            collection,
-            reviewer=reviewer,
-            limit=limit or None,
-            audit=audit,
-            seed=seed,
-        )
-        with sheet as rows, outputs, outputs.binary(file) as out:
+        sizes = {"limit": limit or None, "audit": audit, "seed": seed}
+        with (
+            self._db.snapshot() as db,
+            sheet_export.sheet(db, scheme, collection, reviewer=reviewer, **sizes) as rows,
+            outputs,
+            outputs.binary(file) as out,
+        ):
             review_sheet.write(rows, out, as_workbook=file.suffix.lower() == ".xlsx")
         return SheetExport(
             output=name_of(file),

@@ -26,6 +26,8 @@ def upgrade() -> None:
     _extend_schemes()
     _index_categories()
     _add_users()
+    _add_stamps()
+    _widen_label_index()
     _extend_reviewing()
     op.add_column("kb_entities", _text("languages", default=""))
 
@@ -154,6 +156,32 @@ def _extend_reviewing() -> None:
         ),
         sa.PrimaryKeyConstraint("scheme_id", "paper_id", name=op.f("pk_leases")),
     )
+
+
+def _widen_label_index() -> None:
+    primary = sa.text("position = 0")
+    op.drop_index("uq_labels_primary", "labels")
+    op.create_index(
+        "uq_labels_primary",
+        "labels",
+        ["scheme_id", "paper_id", "position"],
+        unique=True,
+        sqlite_where=primary,
+        postgresql_where=primary,
+    )
+
+
+def _add_stamps() -> None:
+    joined_at = sa.Column("joined_at", sa.BigInteger(), nullable=False, server_default="0")
+    op.add_column("collection_papers", joined_at)
+    op.create_table(
+        "stamps",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("stamp", sa.BigInteger(), nullable=False),
+        sa.Column("visible_at", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_stamps")),
+    )
+    op.create_index(op.f("ix_stamps_visible_at"), "stamps", ["visible_at"])
 
 
 def _add_users() -> None:

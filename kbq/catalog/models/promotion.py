@@ -35,13 +35,22 @@ def roll_back(tx: Tx, scheme_name: str | None) -> Promotion:
     return replace(_outcome(tx, previous, active), rolled_back=active.id)
 
 
+def lost_tags(tx: Tx, restored: int, outgoing: int) -> bool:
+    """Whether any paper has tags from the outgoing model only."""
+    return papers.any_match(tx, predictions.scored(outgoing), ~predictions.scored(restored))
+
+
+def backlog_of(tx: Tx, model_id: int) -> int:
+    return papers.total(tx) - predictions.count_current(tx, model_id)
+
+
 def _activate(tx: Tx, model_id: int) -> None:
     model = models.change(tx, model_id, state="active", promoted_at=now(tx))
     targets.refresh(tx, scheme_by_id(tx, model.scheme_id))
 
 
 def _outcome(tx: Tx, model: ModelRow, outgoing: ModelRow | None) -> Promotion:
-    backlog = papers.total(tx) - predictions.count_current(tx, model.id)
+    backlog = backlog_of(tx, model.id)
     was, now_is = (one.target.precision if one and one.target else 0 for one in (outgoing, model))
     lowered = (
         f"Model {model.id} has {'a lower' if now_is else 'no'} precision target, so more of its "

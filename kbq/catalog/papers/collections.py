@@ -9,15 +9,22 @@ from kbq.text import clean
 
 def members(tx: Tx, name: str | None) -> Condition:
     """The papers of a collection. None stands for all papers."""
-    if name is None:
-        return papers.in_collection(None)
+    return papers.in_collection(None if name is None else find(tx, name)[1])
+
+
+def find(tx: Tx, name: str) -> tuple[str, int]:
+    """Its name as it is stored, and its row id."""
     known = papers.collection_ids(tx)
     if (name := stored_name(tx, name)) not in known:
         raise NotFoundError(
             f'The collection "{name}" has no papers.{closest(name, known)} '
             f"Add some with `kbq ingest FILE --collection {name}`."
         )
-    return papers.in_collection(known[name])
+    return name, known[name]
+
+
+def joined_since(tx: Tx, name: str | None, stamp: int) -> Condition:
+    return papers.joined_since(None if name is None else find(tx, name)[1], stamp)
 
 
 def stored_name(tx: Tx, name: str) -> str:

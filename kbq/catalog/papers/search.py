@@ -9,7 +9,7 @@ from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import decisions, labels, papers, predictions, tag_states
+from kbq.db import decisions, labels, papers, predictions, stamps, tag_states
 from kbq.db.bulk import from_lines
 from kbq.db.engine import Database, Tx
 from kbq.db.papers import Condition, Paper, Span
@@ -45,7 +45,9 @@ def listing(tx: Tx, query: Query, limit: int | None) -> Iterator[PaperSummary]:
     return islice((paper for page in pages for paper in _described(tx, page, judge)), limit)
 
 
-def show(db: Database, scheme_name: str | None, identifier: str) -> PaperDetails:
+def show(
+    db: Database, scheme_name: str | None, identifier: str, *, with_evidence: bool
+) -> PaperDetails:
     """A paper with the whole story of its tags, and their evidence."""
     with db.read() as tx:
         paper, judge = find(tx, identifier), _judge(tx, scheme_name, needed=False)
@@ -53,7 +55,7 @@ def show(db: Database, scheme_name: str | None, identifier: str) -> PaperDetails
         if judge is None:
             return shown
         verdict = judge.verdicts(tx, [paper]).get(paper.id, UNCLASSIFIED)
-    if not (judge.model and verdict.ranking):
+    if not (with_evidence and judge.model and verdict.ranking):
         return shown
     from kbq.catalog.models import documents, scoring
 
@@ -151,8 +153,8 @@ def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> Pa
         taken_back = tag_history.withdrawals(state).items()
         shown = replace(
             shown,
-            changed_at=tag_states.from_stamp(state.changed_at),
-            withdrawn={tag: tag_states.from_stamp(when) for tag, when in taken_back},
+            changed_at=stamps.from_stamp(state.changed_at),
+            withdrawn={tag: stamps.from_stamp(when) for tag, when in taken_back},
         )
     in_force = [one for one in story if one.kind == decisions.DECISION and not one.undone]
     return replace(shown, decisions=in_force, story=story)

@@ -10,7 +10,7 @@ from kbq.catalog.papers.search import judged
 from kbq.catalog.schemes.scheme import choose_scheme, every_scheme, scheme_by_id
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import papers, tag_states
+from kbq.db import papers, stamps, tag_states
 from kbq.db.bulk import from_lines
 from kbq.db.engine import Tx, now
 from kbq.db.papers import Condition
@@ -51,15 +51,17 @@ def prepare(
         raise BadInputError(
             "Changes are recorded for the active model. Leave out `model=` or `since=`."
         )
+    start = stamps.first_unseen(tx, since) if since else 0
     if since:
-        changed = tag_states.recorded(scheme_id, tag_states.changed_since(since))
-        wanted = changed & (wanted | collections.deleted_from(tx, collection))
+        changed = tag_states.recorded(scheme_id, tag_states.changed_since(start))
+        newcomers = wanted & collections.joined_since(tx, collection, start)
+        wanted = (changed & (wanted | collections.deleted_from(tx, collection))) | newcomers
     return Export(
         model.id if model else None,
         unclassified,
-        _tagged(tx, judge, wanted, since),
+        _tagged(tx, judge, wanted, start),
         judge,
-        lambda rows: _tagged(tx, judge, wanted & papers.with_ids(tx, rows), since),
+        lambda rows: _tagged(tx, judge, wanted & papers.with_ids(tx, rows), start),
     )
 
 
@@ -76,8 +78,8 @@ def _is_live(judge: Judge) -> bool:
     return judge.model is None or judge.model.state == "active"
 
 
-def _tagged(tx: Tx, judge: Judge, wanted: Condition, since: datetime | None) -> Iterator[Tagged]:
-    start, moment = tag_states.to_stamp(since) if since else 0, now(tx)
+def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tagged]:
+    moment = now(tx)
     for page in papers.pages(tx, wanted):
         verdicts = judge.verdicts(tx, page)
         judge.scheme.fetch({tag for verdict in verdicts.values() for tag in verdict.tags})
@@ -98,7 +100,7 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, since: datetime | None) -> 
                 verdict=verdicts[paper.id],
                 categories=list(map(judge.scheme.category, verdicts[paper.id].tags)),
                 withdrawn=[judge.scheme.category(t) for t, at in taken_back.items() if at >= start],
-                changed_at=tag_states.from_stamp(state.changed_at) if state else moment,
+                changed_at=stamps.from_stamp(state.changed_at) if state else moment,
                 model=judge.model.id if judge.model else None,
                 subjects=subjects.texts(from_lines(paper.subjects)) + from_lines(paper.keywords),
                 origin=papers.origin_of(paper),

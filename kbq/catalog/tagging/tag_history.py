@@ -6,7 +6,7 @@ import orjson
 
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import decisions, papers, predictions, tag_states
+from kbq.db import decisions, papers, predictions, stamps, tag_states
 from kbq.db.bulk import from_lines, to_lines
 from kbq.db.engine import Tx, now
 from kbq.db.tag_states import TagState
@@ -14,11 +14,12 @@ from kbq.records import RELEASED, Verdict, match_key
 
 
 def record_changes(tx: Tx, scheme_id: int, verdicts: Mapping[int, Verdict]) -> None:
-    before, stamp = tag_states.of_papers(tx, scheme_id, verdicts), tag_states.to_stamp(now(tx))
+    before, stamp = tag_states.of_papers(tx, scheme_id, verdicts), 0
     changed = []
     for paper_id, verdict in verdicts.items():
         old, tags = before.get(paper_id), to_lines(verdict.tags)
         if old is None or (old.status, old.tags) != (verdict.status, tags):
+            stamp = stamp or stamps.issue(tx, now(tx))
             withdrawn = _withdrawn(old, verdict, stamp) if old else ""
             changed.append(TagState(scheme_id, paper_id, stamp, verdict.status, tags, withdrawn))
     tag_states.store(tx, changed)

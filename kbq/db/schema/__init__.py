@@ -39,6 +39,7 @@ from kbq.db.schema.library import (
     paper_identifiers,
     papers,
     schemes,
+    stamps,
     tag_states,
 )
 
@@ -75,6 +76,7 @@ __all__ = [
     "schedules",
     "schemes",
     "sessions",
+    "stamps",
     "tag_states",
     "users",
     "workers",

@@ -90,7 +90,7 @@ papers = Table(
     required("characters", Integer),
     refers("added_by", "jobs"),
     refers("revised_by", "jobs", optional=True),
-    required("deleted", Boolean),  # at its source; the row stays for the decisions about it
+    required("deleted", Boolean),  # at its source, or for good and then blank; the row stays
     required("external_id", Text),
     Column("date", Text),
     required("origin", Text),  # JSON or empty: what exports give back to the record's system
@@ -125,6 +125,7 @@ collection_papers = Table(
     metadata,
     part_of("collection_id", "collections"),
     refers("paper_id", "papers", key=True),
+    Column("joined_at", BigInteger, nullable=False, server_default="0"),  # a stamp
     sqlite_with_rowid=False,
 )
 
@@ -135,7 +136,10 @@ labels = Table(
     refers("category_id", "categories", key=True),
     required("scheme_id", Integer),  # the category's, repeated here for the index below
     required("position", Integer),  # 0 is the primary
-    partial_index("uq_labels_primary", "scheme_id", "paper_id", where="position = 0", unique=True),
+    # With the position in it, SQLite counts from the index alone.
+    partial_index(
+        "uq_labels_primary", "scheme_id", "paper_id", "position", where="position = 0", unique=True
+    ),
     Index(None, "category_id", "paper_id"),
     sqlite_with_rowid=False,
 )
@@ -171,13 +175,23 @@ leases = Table(
     required("skipped_by", Text),  # a name a line
 )
 
+# Times of changes, in microseconds since 1970: see kbq/db/stamps.py.
+stamps = Table(
+    "stamps",
+    metadata,
+    row_id(),
+    required("stamp", BigInteger),
+    Column("visible_at", BigInteger),
+    Index(None, "visible_at"),
+)
+
 # Each paper's tags as last settled, so that changes can be exported after predictions are pruned.
 tag_states = Table(
     "tag_states",
     metadata,
     refers("scheme_id", "schemes", key=True),
     refers("paper_id", "papers", key=True),
-    required("changed_at", BigInteger),  # microseconds since 1970
+    required("changed_at", BigInteger),  # a stamp
     required("status", Text),
     required("tags", Text),  # category ids, one to a line
     required("withdrawn", Text),  # JSON or empty: when each former tag was taken back

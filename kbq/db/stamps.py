@@ -1,0 +1,43 @@
+"""When things changed, for exports of what is new.
+
+A change is stamped inside its transaction, and others see it only after the commit. So each stamp
+is listed with a time at which it was surely to be seen.
+"""
+
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import func, insert, select, update
+
+from kbq.db.engine import Tx, after_commit, now
+from kbq.db.schema import stamps
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def to_stamp(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(microseconds=1)
+
+
+def from_stamp(stamp: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=stamp)
+
+
+def issue(tx: Tx, moment: datetime) -> int:
+    """The stamp for a change that this transaction makes."""
+    tx.execute(insert(stamps).values(stamp=to_stamp(moment)))
+    after_commit(tx, _mark_visible)
+    return to_stamp(moment)
+
+
+def first_unseen(tx: Tx, moment: datetime) -> int:
+    """No change with an earlier stamp can have been missed by a reader at that time."""
+    start = to_stamp(moment)
+    late = stamps.c.visible_at.is_(None) | (stamps.c.visible_at >= start)
+    return min(start, tx.scalar(select(func.min(stamps.c.stamp)).where(late)) or start)
+
+
+def _mark_visible(tx: Tx) -> None:
+    """Also for earlier writers who did not get to it."""
+    unmarked = select(stamps.c.id).where(stamps.c.visible_at.is_(None))
+    seen = list(tx.scalars(unmarked.with_for_update(skip_locked=True)))
+    tx.execute(update(stamps).where(stamps.c.id.in_(seen)).values(visible_at=to_stamp(now(tx))))
