@@ -134,6 +134,33 @@ class Library:
             return _job(ingest.files([os.fspath(papers)], how, rejects=saved, wait=wait))
         return _job(ingest.records(papers, how, rejects=saved, wait=wait))
 
+    def collections(self) -> list[Json]:
+        """The collections, with the number of papers in each."""
+        return list(map(_json, self._service.counts.collections()))
+
+    def count_tags(
+        self, *, by: Sequence[str] = (), collection: str | None = None, category: str | None = None
+    ) -> list[Json]:
+        """The papers with each automatic or confirmed tag, `by` year, language or collection."""
+        counts = self._service.counts.tags(
+            by=by, scheme=self._scheme, collection=collection, category=category
+        )
+        return list(map(_json, counts))
+
+    def delete_papers(
+        self, ids: Sequence[str] = (), *, collection: str | None = None, dry_run: bool = False
+    ) -> Json:
+        """For good, by id or DOI, or all of a collection. `dry_run` only says what would go."""
+        return _json(self._service.deleting.papers(ids, collection=collection, dry_run=dry_run))
+
+    def delete_collection(self, name: str, *, dry_run: bool = False) -> Json:
+        """Its papers stay."""
+        return _json(self._service.deleting.collection(name, dry_run=dry_run))
+
+    def delete_scheme(self, name: str, *, dry_run: bool = False) -> Json:
+        """For good, with its models, tags and decisions. The papers stay."""
+        return _json(self._service.deleting.scheme(name, dry_run=dry_run))
+
     def train(
         self,
         *,

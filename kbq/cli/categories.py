@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from kbq.cli import display
+from kbq.cli import deleting, display
 from kbq.cli.app import NAME, NUMBER, App, encoding_option, reports, scheme_option
 from kbq.cli.names import Names
 from kbq.errors import counted
@@ -32,7 +32,7 @@ _language_option = click.option(
 
 @click.group()
 def categories() -> None:
-    """Load and look up subject schemes."""
+    """Load, look up and delete subject schemes."""
 
 
 @categories.command()
@@ -73,6 +73,16 @@ def load(app: App, file: Path, yes: bool, **options: Any) -> None:
 def set_settings(app: App, **options: Any) -> None:
     """Change a scheme's settings, and show them. An empty value, "", unsets one."""
     app.show(app.service.categories.set(**options), _print_facts)
+
+
+@categories.command()
+@click.option("--scheme", type=NAME, required=True, help="Needed even if there is only one.")
+@deleting.yes_option
+@deleting.dry_run_option
+@reports
+def delete(app: App, scheme: str, **options: bool) -> None:
+    """Delete a scheme for good, with its models, tags and decisions. The papers stay."""
+    deleting.delete(app, partial(app.service.deleting.scheme, scheme), **options)
 
 
 @categories.command("list")

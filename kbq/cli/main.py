@@ -15,9 +15,10 @@ from kbq.settings import hide_passwords, use_one_thread
 # By section: the command, its module in this package, and its line in `kbq --help`.
 _SECTIONS = {
     "Load": [
-        ("categories", "categories", "Load and look up subject schemes."),
+        ("categories", "categories", "Load, look up and delete subject schemes."),
         ("kb", "kb", "Load knowledge bases, and link categories to their entities."),
         ("ingest", "ingest", "Load papers from files, or harvest them over OAI-PMH."),
+        ("collections", "collections", "List and delete the names that papers were loaded under."),
     ],
     "Learn and tag": [
         ("embed", "learn", "Store a vector for each paper that lacks one."),
@@ -29,7 +30,7 @@ _SECTIONS = {
     ],
     "Ask": [
         ("status", "status", "Show the state of the library, its jobs and its workers."),
-        ("papers", "papers", "Look up papers and their tags."),
+        ("papers", "papers", "Look up, count and delete papers."),
         ("suggest", "suggest", "Suggest categories for a text."),
         ("evaluate", "evaluate", "Measure a model against labelled papers."),
         ("export", "export", "Write the tags to a file."),
@@ -47,6 +48,8 @@ _SECTIONS = {
         ("db", "operations", "Set up or upgrade the database."),
     ],
 }
+# Imports make objects that stay, and searching them for garbage would slow every look-up.
+_OBJECTS_PER_COLLECTION = 200_000
 _MODULES = {name: module for section in _SECTIONS.values() for name, module, _ in section}
 
 
@@ -64,7 +67,7 @@ class _LazyGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in _SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(name.ljust(10), summary) for name, _, summary in section])
+                formatter.write_dl([(name.ljust(11), summary) for name, _, summary in section])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -88,6 +91,7 @@ def cli() -> None:
 
 def main() -> None:
     use_one_thread()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # Imports and loads make many objects that last. Python would search them for cycles too often.
     gc.set_threshold(50_000)
     sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
@@ -97,6 +101,7 @@ def main() -> None:
         sys.exit(f"Error: {_worded(error)}")
     finally:
         _drop_unwritable_output()
+        gc.freeze()  # nor is there any need to search them as Python exits
 
 
 def _worded(error: OSError) -> str:

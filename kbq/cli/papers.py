@@ -7,7 +7,7 @@ from typing import Any
 import click
 import orjson
 
-from kbq.cli import display
+from kbq.cli import deleting, display
 from kbq.cli.app import (
     NAME,
     App,
@@ -19,6 +19,7 @@ from kbq.cli.app import (
 from kbq.cli.names import Names
 from kbq.cli.rankings import print_ranking
 from kbq.json_values import to_json
+from kbq.results.counts import GROUPINGS, TagCount
 from kbq.results.papers import STATUSES, PaperDetails, PaperSummary
 
 _NOTES = {"undo": "undid this", "conflict": "conflict: not applied"}
@@ -26,7 +27,7 @@ _NOTES = {"undo": "undid this", "conflict": "conflict: not applied"}
 
 @click.group()
 def papers() -> None:
-    """Look up papers and their tags."""
+    """Look up, count and delete papers."""
 
 
 @papers.command("list")
@@ -50,10 +51,48 @@ def list_papers(app: App, **options: Any) -> None:
 @papers.command()
 @click.argument("identifier", metavar="ID", type=NAME)
 @scheme_option
+@click.option("--no-evidence", is_flag=True, help="Quicker, since the model is not loaded.")
 @reports
-def show(app: App, identifier: str, scheme: str | None) -> None:
+def show(app: App, identifier: str, scheme: str | None, no_evidence: bool) -> None:
     """Show a paper by its id or DOI, with its tags, their evidence and who decided them."""
-    app.show(app.service.papers.show(identifier, scheme=scheme), partial(_print_paper, app, scheme))
+    shown = app.service.papers.show(identifier, scheme=scheme, evidence=not no_evidence)
+    app.show(shown, partial(_print_paper, app, scheme))
+
+
+@papers.command()
+@click.option("--by", multiple=True, metavar="KEY,...", help=f"Of: {', '.join(GROUPINGS)}.")
+@scheme_option
+@collection_option
+@click.option("--category", type=NAME, metavar="ID", help="Default: all categories.")
+@reports
+def count(app: App, by: tuple[str, ...], **options: Any) -> None:
+    """Count the papers that have each tag, automatic or confirmed."""
+    keys = list(dict.fromkeys(key.strip() for given in by for key in given.split(",")))
+    app.show(app.service.counts.tags(by=keys, **options), partial(_print_counts, keys))
+
+
+@papers.command()
+@click.argument("ids", metavar="[ID]...", type=NAME, nargs=-1)
+@click.option("--collection", type=NAME, help="All of its papers, instead of ids.")
+@deleting.yes_option
+@deleting.dry_run_option
+@reports
+def delete(app: App, ids: tuple[str, ...], collection: str | None, **options: bool) -> None:
+    """Delete papers for good, with their labels, tags and decisions in every scheme."""
+    request = partial(app.service.deleting.papers, ids, collection=collection)
+    deleting.delete(app, request, **options)
+
+
+def _print_counts(by: list[str], counts: list[TagCount]) -> None:
+    columns = ("category", "name", "papers", "automatic", "confirmed")
+    display.table(
+        (*by, *columns),
+        (
+            [str(getattr(one, key) or "(none)") for key in by] + [getattr(one, c) for c in columns]
+            for one in counts
+        ),
+        empty="No paper has such tags. See `kbq status`.",
+    )
 
 
 def _stream_json(listed: Iterable[PaperSummary]) -> None:

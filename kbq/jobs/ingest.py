@@ -1,6 +1,5 @@
 """Files and repositories to papers. Each is read once, in order, with checkpoints."""
 
-import hashlib
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -99,7 +98,7 @@ def _run(context: Context) -> Commit:
         if file.blob:
             blobs.remove(tx, file.blob)
         elif re.fullmatch(r"\d{4}-\d\d-\d\d", day := checkpoint.harvest.day or ""):
-            harvests.remember(tx, _harvest_key(file, params), day)
+            harvests.remember(tx, harvests.key_of(file.url, params.collection), day)
         return dict(to_json(checkpoint))
 
     return commit
@@ -111,7 +110,8 @@ def _load(
     with context.db.read() as tx:
         if file.blob and context.step.total and not blobs.size(tx, file.blob):
             raise InputError("the stored copy was pruned. Run `kbq ingest` again.")
-        since = None if params.full else harvests.last_day(tx, _harvest_key(file, params))
+        key = harvests.key_of(file.url, params.collection)
+        since = None if params.full else harvests.last_day(tx, key)
     stream = blobs.BlobReader(context.db, file.blob or 0)
     if file.url:
         batches = _harvest(file.url, params, since, checkpoint, context.check)
@@ -183,10 +183,6 @@ def _harvest(
         day = checkpoint.harvest.day or page.date[:10]
         checkpoint.harvest = HarvestPosition(token=page.token, day=day)
         yield page.items
-
-
-def _harvest_key(file: PaperSource, params: IngestParams) -> str:
-    return hashlib.sha256(f"{params.collection}\n{file.url}".encode()).hexdigest()
 
 
 def _store(

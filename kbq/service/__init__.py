@@ -12,6 +12,8 @@ from kbq.settings import Settings
 
 if TYPE_CHECKING:
     from kbq.service.categories import Categories
+    from kbq.service.counts import Counts
+    from kbq.service.deleting import Deleting
     from kbq.service.ingest import Ingest
     from kbq.service.jobs import Jobs
     from kbq.service.knowledge import Knowledge
@@ -102,6 +104,18 @@ class Service:
         from kbq.service.review import Reviews
 
         return Reviews(self._backend)
+
+    @property
+    def counts(self) -> "Counts":
+        from kbq.service.counts import Counts
+
+        return Counts(self._backend)
+
+    @property
+    def deleting(self) -> "Deleting":
+        from kbq.service.deleting import Deleting
+
+        return Deleting(self._backend)
 
     @property
     def jobs(self) -> "Jobs":

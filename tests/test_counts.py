@@ -1,0 +1,35 @@
+from collections import Counter
+
+import kbq
+from tests import corpus
+
+
+def test_counts_agree_with_the_papers_that_are_listed(library):
+    library.fill().train("--method", "tfidf-svm")
+    more = [one | {"language": "fi", "date": ""} for one in corpus.papers(4, "more")]
+    library.ingest(more)
+    library.ingest(corpus.papers(60, "train")[:5], "--collection", "test")
+    library.run("classify")
+    library.decide("test-00000", "bio|law")
+    library.decide("test-00001", "none")
+    library.ingest([{"id": "train-00009", "title": "Edited, and so without tags"}])
+    library.sql("UPDATE papers SET language = NULL WHERE id < 20")  # as the first release left it
+    homes = {name: library.papers("--collection", name) for name in ("train", "test")}
+
+    expected = Counter(
+        (one["date"] and int(one["date"][:4]), one["language"], home, tag)
+        for one in library.papers().values()
+        if one["status"] in ("automatic", "confirmed")
+        for home in [name for name in homes if one["id"] in homes[name]] or [None]
+        for tag in one["tags"]
+    )
+    counts = library.ask("papers", "count", "--by", "year,language", "--by", "collection")
+    keys = ("year", "language", "collection", "category")
+    assert {tuple(map(one.get, keys)): one["papers"] for one in counts} == expected
+    assert (counts[0]["year"], counts[-1]["year"]) == (2000, None)
+
+    with kbq.Library(library.environment["KBQ_DATABASE_URL"]) as script:
+        (law,) = script.count_tags(collection="test", category="Law")
+    assert (law["name"], law["automatic"], law["confirmed"]) == ("Law", 5, 1)
+    assert "Astronomy" in library.run("papers", "count", "--by", "year").stdout
+    assert "Choose from" in library.run("papers", "count", "--by", "decade", status=2).stderr
