@@ -138,6 +138,17 @@ def test_labels_are_replaced_scheme_by_scheme(library):
     ]
 
 
+def test_a_marked_subject_replaces_its_unmarked_copy_only_if_that_came_from_marc(embedded):
+    embedded.load_scheme(COUNTED)
+    ingest(embedded, as_xml(record("a", "T", "082 04 $a100")))
+    embedded.sql("UPDATE papers SET subjects = '100'")  # as the release stored it
+    embedded.ingest([{"id": "p", "title": "U", "doi": DOI, "categories": ["100"]}])
+    ingest(
+        embedded, as_xml(record("a", "T", "082 04 $a100"), record("b", "U", IN_024, "082 04 $a100"))
+    )
+    assert (labels(embedded, "default"), labels(embedded, "default", "p")) == ([], ["100"])
+
+
 def test_each_column_that_is_mapped_to_categories_is_read(embedded):
     embedded.load_scheme()
     table = embedded.write("p.csv", "id,title,First,Second\na,T,law,bio\n")

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+import kbq
 from kbq.service import Service
 from kbq.settings import Settings
 from tests import corpus
@@ -400,6 +401,15 @@ def test_a_wrong_or_cut_off_file_leaves_no_output_and_the_input_is_never_replace
     catalogue.run(*command, "in", status=2)
     catalogue.run("export", "--format", "csv", "--into", "in", status=2)
     catalogue.run("export", "--format", "marc", status=2)
+
+
+def test_a_script_writes_back_as_the_command_does(library):
+    library.fill(test=3).train("--method", "tfidf-svm")
+    load(library, as_binary(ARTICLE))
+    _, written = write_into(library, as_binary(ARTICLE))
+    with kbq.Library(library.environment["KBQ_DATABASE_URL"]) as script:
+        summary = script.export(library.folder / "ours", format="marc", into=library.folder / "in")
+    assert (counts(summary), (library.folder / "ours").read_bytes()) == ((1, 0, 0), written)
 
 
 def arbitrary_fields(characters):

@@ -28,8 +28,10 @@ def upgraded(request, tmp_path):
     on_server = request.param == "postgresql"
     url = request.getfixturevalue("postgres").new_database() if on_server else f"sqlite:///{file}"
 
-    def open_library(name):
+    def open_library(name, script=""):
         file.write_bytes(lzma.decompress((RELEASED / f"{name}.db.xz").read_bytes()))
+        with closing(sqlite3.connect(file)) as copy:
+            copy.executescript(script)
         if on_server:
             copy_to_postgresql(file, url)
         library = Library(tmp_path, url)
@@ -96,6 +98,15 @@ def test_a_released_library_keeps_its_papers_when_their_files_come_again(upgrade
     confirmed = {key: one["tags"] for key, one in before.items() if one["status"] == "confirmed"}
     assert confirmed
     assert {key: after[key]["tags"] for key in confirmed} == confirmed
+
+
+def test_an_item_that_the_release_harvested_is_found_by_its_handle(upgraded):
+    rows = "('oai:one.example:123/7', 'oai', 1), ('oai:two.example:123/7', 'oai', 2)"
+    library = upgraded("format-1", f"INSERT INTO paper_identifiers VALUES {rows}")
+    ((title,),) = library.sql("SELECT title FROM papers WHERE id = 2")
+    table = f"id,dc.title,dc.identifier.uri\nu9,{title},http://hdl.handle.net/123/7\n"
+    assert library.ask("ingest", library.write("items.csv", table))["added"] == 0
+    assert library.sql("SELECT paper_id FROM paper_identifiers WHERE value = 'u9'") == [(2,)]
 
 
 def _is_on_server(library):

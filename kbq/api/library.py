@@ -290,8 +290,13 @@ class Library:
         since: datetime | str | None = None,
         field: str = DSPACE_FIELD,
         batch_size: int = DSPACE_BATCH,
+        into: FilePath | None = None,
+        only_changed: bool = False,
     ) -> Json:
-        """Write the tags as csv, jsonl, marcxml or dspace."""
+        """Write the tags as csv, jsonl, marcxml, marc or dspace.
+
+        `into` is a fresh export from the catalogue, whose records are written with their tags.
+        """
         summary = self._service.tags.export(
             Path(output),
             format=format,
@@ -299,6 +304,8 @@ class Library:
             collection=collection,
             model=model,
             since=None if since is None else as_moment(since),
+            into=None if into is None else Path(into),
+            only_changed=only_changed,
             field=field,
             batch_size=batch_size,
             wait=True,

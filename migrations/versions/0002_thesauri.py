@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-from kbq.db import terms
-from kbq.records import Category
+from kbq.db import identifiers, terms
+from kbq.records import HANDLE, Category, handle_in
 
 revision = "0002"
 down_revision = "0001"
@@ -23,6 +23,7 @@ _STAGES = {
 def upgrade() -> None:
     _name_stages()
     _extend_papers()
+    _link_handles()
     _extend_schemes()
     _index_categories()
     _add_users()
@@ -120,6 +121,20 @@ def _extend_papers() -> None:
     op.add_column("papers", _text("language"))
     for name in ("authors", "source", "versions", "full_text"):
         op.add_column("papers", _text(name, default=""))
+
+
+def _link_handles() -> None:
+    """So that DSpace's own file finds the papers that were harvested from it."""
+    op.create_index(op.f("ix_paper_identifiers_paper_id"), "paper_identifiers", ["paper_id"])
+    table = sa.table("paper_identifiers", *map(sa.column, ("value", "namespace", "paper_id")))
+    harvested = sa.select(table.c.value, table.c.paper_id).where(table.c.namespace == "oai")
+    links: dict[tuple[str, str], int] = {}
+    for value, paper_id in op.get_bind().execute(harvested):
+        if handle := handle_in(value):
+            link = (HANDLE, handle)
+            links[identifiers.shared(link, paper_id) if link in links else link] = paper_id
+    rows = [{"namespace": key[0], "value": key[1], "paper_id": one} for key, one in links.items()]
+    op.bulk_insert(table, rows)
 
 
 def _name_stages() -> None:

@@ -154,7 +154,7 @@ class Intake:
         )
 
     def _merged(self, old: Paper, record: Record) -> Paper:
-        lines = subjects.replaced(from_lines(old.subjects), self._subjects(record), self._schemes)
+        lines = subjects.replaced(old, self._subjects(record), self._schemes)
         return merged(old, record, "" if self.clears_labels else to_lines(lines))
 
     def _subjects(self, record: Record) -> Sequence[str]:

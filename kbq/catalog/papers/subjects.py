@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from kbq.catalog.schemes.scheme import Scheme
+from kbq.db.bulk import from_lines
+from kbq.db.papers import Paper, origin_of
 from kbq.formats.marc_vocabularies import Subject, is_local
 from kbq.records import Record
 
@@ -21,15 +23,17 @@ def of_record(record: Record, schemes: Sequence[Scheme]) -> Sequence[str]:
     ]
 
 
-def replaced(old: Sequence[str], new: Sequence[str], schemes: Sequence[Scheme]) -> Sequence[str]:
+def replaced(paper: Paper, new: Sequence[str], schemes: Sequence[Scheme]) -> Sequence[str]:
     def owners(line: str) -> set[int]:
         return {scheme.id for scheme in schemes if scheme.match(line)} or {_NO_SCHEME}
 
-    if not (old and new) or list(old) == list(new):
+    old = from_lines(paper.subjects)
+    if not (old and new) or old == list(new):
         return new or old
     spoken_of, stay = set[int]().union(*map(owners, new)), []
-    # Version 0.1 stored no markers, and the same subject with one says more.
-    now_marked = {one.text for one in map(Subject.of, new) if one.field}
+    # Version 0.1 stored MARC's subjects without their markers.
+    was_unmarked = "\t" not in paper.subjects and "marc" in origin_of(paper)
+    now_marked = {one.text for one in map(Subject.of, new) if one.field and was_unmarked}
     for line in old:
         if line not in now_marked and (left := owners(line) - spoken_of):
             only = Subject.of(line)._replace(schemes=" ".join(map(str, sorted(left))))

@@ -113,6 +113,7 @@ paper_identifiers = Table(
     Column("value", Text, primary_key=True),
     Column("namespace", Text, primary_key=True),
     refers("paper_id", "papers"),
+    Index(None, "paper_id"),
     sqlite_with_rowid=False,
 )
 
