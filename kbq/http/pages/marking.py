@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from operator import itemgetter
 
 from kbq.records import Evidence
 from kbq.results.tags import RankedCategory
@@ -14,14 +15,17 @@ _SHORTEST_PART = 5  # a shorter word inside a longer one is mostly chance
 def marked(text: str, evidence: Sequence[Sequence[str]]) -> list[tuple[str, list[int]]]:
     """The whole text in pieces, each with the places in `evidence` of the lists that name it."""
     words = list(_words(text))
-    places: defaultdict[int, set[int]] = defaultdict(set)
+    at_word = defaultdict[str, list[int]](list)
+    for at, (word, _, _) in enumerate(words):
+        at_word[word].append(at)
+    places = [set[int]() for _ in text]
     for place, phrases in enumerate(evidence):
         for phrase in filter(None, map(split_words, phrases)):
-            for start, end in _occurrences(phrase, words):
-                for at in range(start, end):
-                    places[at].add(place)
-    runs = groupby(enumerate(text), key=lambda item: places.get(item[0], set()))
-    return [("".join(letter for _, letter in run), sorted(found)) for found, run in runs]
+            for first in _starts(phrase, at_word):
+                for found in places[words[first][1] : words[first + len(phrase) - 1][2]]:
+                    found.add(place)
+    runs = groupby(zip(text, places, strict=True), key=itemgetter(1))
+    return [("".join(letter for letter, _ in run), sorted(found)) for found, run in runs]
 
 
 def words_of(
@@ -45,14 +49,11 @@ def _words(text: str) -> Iterator[tuple[str, int, int]]:
             yield alone, at, at + 1
 
 
-def _occurrences(
-    phrase: Sequence[str], words: Sequence[tuple[str, int, int]]
-) -> Iterator[tuple[int, int]]:
-    for first in range(len(words) - len(phrase) + 1):
-        if all(_fits(part, words[first + at][0]) for at, part in enumerate(phrase)):
-            yield words[first][1], words[first + len(phrase) - 1][2]
-
-
-def _fits(part: str, word: str) -> bool:
-    """Inflected, or inside a compound."""
-    return part in word if len(part) >= _SHORTEST_PART else word in (part, f"{part}s")
+def _starts(phrase: Sequence[str], at_word: Mapping[str, list[int]]) -> set[int]:
+    """At which words the phrase starts. A word may be inflected, or inside a compound."""
+    starts = []
+    for offset, part in enumerate(phrase):
+        long = len(part) >= _SHORTEST_PART
+        fitting = [word for word in at_word if part in word] if long else [part, f"{part}s"]
+        starts.append({at - offset for word in fitting for at in at_word.get(word, ())})
+    return set.intersection(*starts)

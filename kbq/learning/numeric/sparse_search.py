@@ -44,6 +44,12 @@ def products(queries: Sparse, rows: Sparse, chosen: Ints) -> Floats:
     return best_in_groups(queries, rows, places, chosen).scores
 
 
+def times_each(query: Sparse, rows: Sparse) -> Floats:
+    """One query times every row."""
+    scores: Floats = products(query, rows, np.arange(rows.shape[0])[None])[0]
+    return scores
+
+
 def best_in_groups(queries: Sparse, rows: Sparse, starts: Ints, chosen: Ints) -> Found:
     """`products` for groups of rows, each of which is represented by its best row."""
     found = Found.nothing(*chosen.shape)

@@ -8,6 +8,7 @@ import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Ints, Sparse
+from kbq.learning.numeric.sparse_search import times_each
 from kbq.learning.task import Task
 from kbq.records import SimilarPaper
 
@@ -35,6 +36,6 @@ class Precedents:
         rows = self._by_category[[category]].indices
         if not self.ids or not len(rows):
             return []
-        cosines = self.terms[rows].multiply(paper).sum(axis=1)
+        cosines = times_each(paper, self.terms[rows])
         best = np.argsort(-cosines, kind="stable")[:_NAMED]
         return [SimilarPaper(self.ids[rows[at]]) for at in best if cosines[at] >= _LEAST_COSINE]

@@ -23,6 +23,7 @@ from kbq.learning.methods.hybrid.thesaurus.shortlist import Shortlist, Usage, st
 from kbq.learning.methods.hybrid.thesaurus.source import Query, Source
 from kbq.learning.methods.hybrid.thesaurus.vocabulary import Vocabulary
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse
+from kbq.learning.numeric.sparse_search import times_each
 from kbq.learning.numeric.sparse_search import pruned
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
@@ -125,8 +126,8 @@ class Thesaurus(Method):
         found = []
         for row, column in enumerate(columns):
             paper, own = terms.weighted[[row]], np.unique(words.positions[words.rows == row])
-            pull = paper.multiply(self._profile(column))
-            shares = of_words[own].sign().multiply(pull).sum(axis=1)
+            pull = paper.sorted_indices().multiply(self._profile(column))
+            shares = times_each(pull, of_words[own].sign())
             order = np.argsort(-shares, kind="stable")
             best = own[order[shares[order] > shares.max(initial=0) / 20]]
             spellings = {words.stems[at]: words.distinct[at] for at in best[::-1]}
@@ -141,9 +142,10 @@ class Thesaurus(Method):
         return found
 
     def _profile(self, column: int) -> Sparse:
-        described = self.shortlist.names[[column]]
+        """Sorted, or SciPy's sums and products would take time for every term there is."""
+        described = self.shortlist.names[[column]].sorted_indices()
         profiles = cast(Profiles | None, self.shortlist.sources.get("profiles"))
-        return described + profiles.centroids[[column]] if profiles else described
+        return described + profiles.centroids[[column]].sorted_indices() if profiles else described
 
     def without(self, *sources: str) -> Self:
         """To measure what sources add. Its ranker has to be fitted again."""
