@@ -18,6 +18,7 @@ from kbq.records import UNCLASSIFIED, Evidence
 from kbq.results.review import Candidate, LastDecision, LentPaper, Turn
 
 _CANDIDATES = {"primary": 5, "equal": 9}  # each has a digit's key
+_LEAST_ALTERNATIVES = 3
 _BROADER_TERMS = 3
 
 
@@ -86,15 +87,16 @@ def _lent_paper(db: Database, judge: Judge, lease: Lease) -> LentPaper:
         story = decisions.story(tx, scheme.id, paper.id)
         if story and (story[-1].kind, story[-1].decided_by) == (decisions.UNDO, lease.holder):
             accepted = scheme.heirs_of(story[-1].categories)  # they usually want to mend a part
-        elif details.labels and not lease.audit:
-            accepted = details.labels  # so that confirming in haste loses none of the record's
+        elif lease.audit:
+            accepted = list(dict.fromkeys([*verdict.tags, *details.labels]))
         else:
-            accepted = verdict.tags
+            accepted = details.labels or verdict.tags  # so that haste loses none of the record's
         scores = {one.category: one.score for one in verdict.ranking}
-        leading = list(dict.fromkeys([*verdict.tags, *scores]))[: _CANDIDATES[scheme.tagging]]
-        tags = list(dict.fromkeys([*accepted, *verdict.tags, *leading, *details.labels]))
         if scheme.tagging == "equal":
-            tags.sort(key=lambda tag: -scores.get(tag, 0))
+            accepted = sorted(accepted, key=lambda tag: -scores.get(tag, 0))
+        tags = list(dict.fromkeys([*accepted, *verdict.tags, *details.labels]))
+        others = [tag for tag in scores if tag not in tags]
+        tags += others[: max(_CANDIDATES[scheme.tagging] - len(tags), _LEAST_ALTERNATIVES)]
         candidates = [candidate(scheme, tag) for tag in tags]
     evidence, warnings = [Evidence([], [], [])] * len(tags), []
     if model and verdict.ranking:

@@ -77,6 +77,7 @@ function showHits(html) {
   hits.innerHTML = html; // the server's own, with all text escaped
   hits.hidden = hits.childElementCount === 0;
   search.ariaExpanded = String(!hits.hidden);
+  hits.scrollIntoView({ block: "nearest" });
   point(hits.firstElementChild);
 }
 
