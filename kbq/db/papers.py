@@ -1,5 +1,6 @@
 """Papers, their identifiers and their collections."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -203,9 +204,16 @@ def joined_since(collection_id: int | None, stamp: int) -> ColumnElement[bool]:
     )
 
 
-def containing(text: str) -> ColumnElement[bool]:
+def containing(tx: Tx, text: str) -> ColumnElement[bool]:
     names = ("external_id", "title", "abstract", "keywords", "authors", "source", "full_text")
-    return or_(*(papers.c[name].icontains(text, autoescape=True) for name in names))
+    # SQLite calls Python to lower a text. Its own LIKE first rules out most by their ASCII letters.
+    rough = "%".join(("", *re.findall("[0-9a-z ]+", text.lower()), ""))
+
+    def in_column(column: ColumnElement[str]) -> ColumnElement[bool]:
+        exactly = column.icontains(text, autoescape=True)
+        return column.like(rough) & exactly if tx.dialect.name == "sqlite" else exactly
+
+    return or_(*(in_column(papers.c[name]) for name in names))
 
 
 def subject_pages(tx: Tx) -> Iterator[Sequence[tuple[int, str]]]:

@@ -34,7 +34,7 @@ def listing(tx: Tx, query: Query, limit: int | None) -> Iterator[PaperSummary]:
     judge = _judge(tx, query.scheme, needed=bool(query.category))
     conditions = [collections.members(tx, query.collection)]
     if query.search:
-        conditions.append(papers.containing(query.search))
+        conditions.append(papers.containing(tx, query.search))
     if judge and query.category:
         conditions.append(_in_category(tx, judge, query.category, narrower=query.narrower))
     if query.status:

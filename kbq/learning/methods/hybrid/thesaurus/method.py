@@ -23,8 +23,7 @@ from kbq.learning.methods.hybrid.thesaurus.shortlist import Shortlist, Usage, st
 from kbq.learning.methods.hybrid.thesaurus.source import Query, Source
 from kbq.learning.methods.hybrid.thesaurus.vocabulary import Vocabulary
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse
-from kbq.learning.numeric.sparse_search import times_each
-from kbq.learning.numeric.sparse_search import pruned
+from kbq.learning.numeric.sparse_search import pruned, times_each
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
 from kbq.records import Evidence
