@@ -10,8 +10,8 @@ import numpy as np
 from kbq.errors import InputError
 from kbq.learning.artefacts import stored
 from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
-from kbq.learning.encoders.corpus import after_each_epoch, analysed, scaled_settings, sentences
-from kbq.learning.numeric.arrays import Floats, unit_rows
+from kbq.learning.encoders.corpus import analysed, scaled_settings, sentences
+from kbq.learning.numeric.arrays import Floats, Sparse, unit_rows
 from kbq.learning.progress import Progress
 from kbq.learning.text.analyser import ENGLISH, Analyser
 from kbq.learning.text.documents import Documents
@@ -20,7 +20,9 @@ from kbq.records import Json
 from kbq.tokens import content_stems
 
 # A wide window makes words of one topic alike, where a narrow one groups them by grammar.
-_CBOW = {"sg": 0, "vector_size": 200, "window": 20, "negative": 5, "alpha": 0.07}
+_CBOW = {"sg": 0, "vector_size": 200, "window": 20, "negative": 5, "alpha": 0.04, "epochs": 1}
+_MOST_BATCHES_READ = 20  # by word2vec itself
+_SAMPLE = 20_000
 
 
 @stored("word2vec")
@@ -39,16 +41,21 @@ class Word2Vec(Encoder):
         import gensim.models
 
         analyser, corpus = analysed(papers)
-        settings = _CBOW | scaled_settings(corpus, epochs=4)
-        model = gensim.models.Word2Vec(
-            sentences(corpus), callbacks=after_each_epoch(progress), **settings
-        )
-        seen = Features.fit(corpus, pairs=False)
-        kept = [number for number, stem in enumerate(seen.stems) if stem in model.wv]
-        features = Features([seen.stems[number] for number in kept], seen.pairs, seen.idf[kept])
-        vectors = unit_rows(model.wv[features.stems])
+        settings = scaled_settings(corpus, epochs=1) | _CBOW | {"min_count": 1}
+        features = Features.fit(corpus, pairs=False)
+        matrix = features.transform_all(corpus)
+        start = _latent_vectors(matrix, int(settings["vector_size"]))
+        progress(0.3)
+        model = gensim.models.Word2Vec(**settings)
+        texts = sentences(corpus[:: len(corpus) // _MOST_BATCHES_READ + 1])
+        uses = np.bincount(matrix.indices, minlength=len(features.stems))
+        model.build_vocab_from_freq(dict(zip(features.stems, uses.tolist(), strict=True)))
+        places = [model.wv.key_to_index[stem] for stem in features.stems]
+        model.wv.vectors[places], model.syn1neg[places] = 6 * start, 2 * start
+        model.train(texts, total_examples=len(texts), epochs=1)
+        vectors = unit_rows(model.wv.vectors[places])
         # What all texts share says nothing about any of them.
-        usage = features.transform_all(corpus[:10]).sum(axis=0)
+        usage = matrix[:_SAMPLE].sum(axis=0)
         vectors -= usage @ vectors / usage.sum()
         return cls(features, vectors.astype(VECTOR_TYPE), settings, analyser)
 
@@ -83,3 +90,13 @@ class Word2Vec(Encoder):
     def _encode(self, documents: Documents) -> Floats:
         words = documents.analysed_by(self.analyser).words
         return np.asarray(self.features.transform(words) @ self._wide_vectors)
+
+
+def _latent_vectors(matrix: Sparse, dimensions: int) -> Floats:
+    """(stems, dimensions) by latent semantic analysis, which spares word2vec all passes but one."""
+    from sklearn.utils.extmath import randomized_svd
+
+    damped = matrix.multiply(np.maximum(matrix.sum(axis=0), 1e-6) ** -0.2).tocsr()
+    rank = min(dimensions, *matrix.shape)
+    _, sizes, axes = randomized_svd(damped, rank, n_iter=2, random_state=0)
+    return np.pad(unit_rows(axes.T * sizes**0.7), ((0, 0), (0, dimensions - rank)))

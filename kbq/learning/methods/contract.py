@@ -38,6 +38,11 @@ class Method(ABC):
     @abstractmethod
     def score(self, documents: Documents) -> Candidates: ...
 
+    @property
+    def had_skewed_labels(self) -> bool:
+        """If so, its own scale suits the library better than one fitted on the labelled papers."""
+        return False
+
     def refit(self, task: Task, rows: Ints, settings: Any) -> "Method":
         """Like `fit`, on more rows than before. A method may keep what these would not change."""
         return self.fit(task, rows, settings)

@@ -44,13 +44,19 @@ class Network:
     ) -> Self:
         """`start` is what the untrained network answers to every input."""
         chance, width = np.random.default_rng(seed), inputs.shape[-1]
-        parts = [
+        untrained = cls(
             chance.standard_normal((width, schedule.hidden), np.float32) / width**0.5,
             np.zeros(schedule.hidden, np.float32),
             np.zeros((schedule.hidden, len(start)), np.float32),
             start.astype(np.float32),
-        ]
-        network, adam = cls(*parts), _Adam(parts)
+        )
+        return untrained.trained(inputs, gradient, schedule, seed)
+
+    def trained(self, inputs: Floats, gradient: Gradient, schedule: Schedule, seed: int) -> Self:
+        """A copy that has gone on learning."""
+        chance, width = np.random.default_rng(seed), inputs.shape[-1]
+        parts = [one.copy() for one in (self.inner, self.inner_bias, self.outer, self.outer_bias)]
+        network, adam = type(self)(*parts), _Adam(parts)
         while adam.steps < schedule.steps:
             order = chance.permutation(len(inputs))
             for part in list(batches(len(order), schedule.batch))[: schedule.steps - adam.steps]:
@@ -60,7 +66,8 @@ class Network:
                 outputs = hidden @ network.outer + network.outer_bias
                 shaped = outputs.reshape(len(rows), *inputs.shape[1:-1], -1)
                 errors = gradient(rows, shaped).reshape(outputs.shape) / len(rows)
-                back = (errors @ network.outer.T) * (hidden > 0)
+                back = errors @ network.outer.T
+                back *= hidden > 0
                 slopes = [flat.T @ back, back.sum(axis=0), hidden.T @ errors, errors.sum(axis=0)]
                 left = 1 - adam.steps / schedule.steps
                 adam.step(slopes, schedule.rate * min(1, 1.5 * left), schedule.decay)

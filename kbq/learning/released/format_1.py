@@ -38,6 +38,7 @@ OMITTED: dict[str, dict[str, Any]] = {
             "lowest_guide_logit": -25,
         },
         "guide_scale": 0.6,
+        "lead_curve": None,
         "precedents": None,
         "languages": None,
         "credits": None,

@@ -1,6 +1,6 @@
 """What is learnt from labelled papers: SVMs on terms, a network on vectors, and the guide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,7 +13,6 @@ from kbq.learning.methods.hybrid.classification.knowledge import Knowledge
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, softmax
 from kbq.learning.numeric.linear import SparseLinear
 from kbq.learning.numeric.network import Network, Schedule
-from kbq.learning.numeric.svm import fit_svms
 from kbq.learning.task import Task
 
 _SECONDARY_WEIGHT = 0.2
@@ -47,7 +46,10 @@ class Experts:
     lowest_margin: float = -1.3
 
     @classmethod
-    def fit(cls, task: Task, knowledge: Knowledge, rows: Ints) -> Self:
+    def fit(cls, task: Task, knowledge: Knowledge, rows: Ints, earlier: Self | None = None) -> Self:
+        """`earlier` have learnt from most of these rows, and from no others."""
+        from kbq.learning.numeric.svm import fit_svms  # scoring does without the compiler
+
         members, primary = task.members[rows], task.leading[rows]
         papers, primary_papers = (one.sum(axis=0).astype(np.int64) for one in (members, primary))
         seen = np.flatnonzero(papers)
@@ -56,7 +58,9 @@ class Experts:
         targets = sparse.hstack(heads, format="csr")
         svms = fit_svms(task.matrix, rows, targets, task.seed, task.progress)
         centred = knowledge.centred(task.papers.embedded)
-        network = _fit_network(centred[rows], primary[:, seen], members[:, seen], task.seed)
+        alike = earlier and np.array_equal(earlier.papers > 0, papers > 0)
+        start = earlier.network if earlier and alike else None
+        network = _fit_network(centred[rows], primary[:, seen], members[:, seen], start, task.seed)
 
         pool = _pool(task, rows)
         matrix = task.matrix[pool]
@@ -100,22 +104,28 @@ def _margins(scores: Floats, papers: Ints, lowest: float) -> tuple[Floats, Float
     return _widened(primary, papers, lowest), _widened(member, papers, lowest)
 
 
-def _fit_network(centred: Floats, leading: Sparse, members: Sparse, seed: int) -> Network:
+def _fit_network(
+    centred: Floats, leading: Sparse, members: Sparse, start: Network | None, seed: int
+) -> Network:
     primary = sparse.csr_array(leading / np.maximum(leading.sum(axis=1), 1)[:, None])
+    answers = sparse.hstack([primary, members], format="csr", dtype=np.float32).toarray()
 
     def gradient(rows: Ints, outputs: Floats) -> Floats:
-        first, applying = np.hsplit(outputs, 2)
-        errors = softmax(first) - primary[rows].toarray()
-        return np.hstack([errors, (expit(applying) - members[rows].toarray()) / 2])
+        (first, applying), (leads, applies) = np.hsplit(outputs, 2), np.hsplit(answers[rows], 2)
+        return np.hstack([softmax(first) - leads, (expit(applying) - applies) / 2])
 
-    size = len(centred)
-    shares = np.concatenate([primary.sum(axis=0) + 0.1, members.sum(axis=0)]) / (size + 1)
+    size, inputs = len(centred), centred * centred.shape[1] ** 0.5
     batch = int(np.clip(size // 30, 32, 512))
-    steps = min(15 * size // batch, 2500)
+    steps = min(15 * size // batch, 2000)
     # On wide vectors, such as a sentence encoder's, the network overfits unless it is held back.
     decay = (0.5 if centred.shape[1] > 256 else 0.05) * 2500 / (steps + 1)
     schedule = Schedule(hidden=256, steps=steps, batch=batch, rate=0.004, decay=decay)
-    return Network.fit(centred * centred.shape[1] ** 0.5, np.log(shares), gradient, schedule, seed)
+    if start:
+        return start.trained(
+            inputs, gradient, replace(schedule, steps=steps // 4, rate=0.002), seed
+        )
+    shares = np.concatenate([primary.sum(axis=0) + 0.1, members.sum(axis=0)]) / (size + 1)
+    return Network.fit(inputs, np.log(shares), gradient, schedule, seed)
 
 
 def _pool(task: Task, rows: Ints) -> Ints:

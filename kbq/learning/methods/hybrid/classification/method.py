@@ -24,11 +24,11 @@ from kbq.learning.text.features import Features
 from kbq.records import Evidence
 
 MIN_FOR_RANKER = 800  # labelled papers; with fewer, the guide ranks alone
-_MAX_CELLS_FOR_FOLDS = 1_000_000  # papers times categories
-_FOLDS = 4
+_MAX_FOR_FOLDS, _FOLDS = 3000, 3
 _MAX_LESSON = 14_000
 _REHEARSALS = 2
 _GUIDE_SCALE = 0.6
+_CLEAR_SKEW = 0.25
 _TERMS_PER_PRECEDENT = 40
 
 
@@ -46,25 +46,35 @@ class Classification(Method):
     credits: Credits | None
     # Those of the labelled papers, if the encoder has others, in which only vectors mean anything.
     languages: list[str] | None
+    # Alone, the guide makes too little of a small lead, and too much of a large one.
+    lead_curve: tuple[float, float, float] | None = (1.55, 0.6, 0.7)  # factor, power, least slope
+    svm_weight_abroad: float = 1.5
+    prior_given_up_abroad: float = 0.5
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, settings: Any) -> Self:
-        ranker, splits = None, list(_splits(task, rows)) if len(rows) >= MIN_FOR_RANKER else []
+        if len(rows) < MIN_FOR_RANKER:
+            return cls._with_ranker(task, rows, None, None)
+        splits, lessons, earlier = list(_splits(task, rows)), [], None
         with task.progress.part(len(splits) / (len(splits) + 1)):
-            lessons = [_lesson(task, rows, *split) for split in task.progress.over(splits)]
-        if lessons:
-            ranker = Ranker.fit(lessons, task.seed)
-        return cls._with_ranker(task, rows, ranker)
+            for learnt, held in task.progress.over(splits):
+                experts = Experts.fit(task, task.once(Knowledge.fit), learnt)
+                lessons.append(_lesson(task, rows, experts, learnt, held))
+                earlier = earlier or experts
+        earlier = earlier if len(rows) > _MAX_FOR_FOLDS else None
+        return cls._with_ranker(task, rows, Ranker.fit(lessons, task.seed), earlier)
 
     def refit(self, task: Task, rows: Ints, settings: Any) -> Self:
-        if self.ranker and not _affords_folds(task, rows):
-            return self._with_ranker(task, rows, self.ranker)
+        if self.ranker and len(rows) > _MAX_FOR_FOLDS:
+            return self._with_ranker(task, rows, self.ranker, self.experts)
         return self.fit(task, rows, settings)
 
     @classmethod
-    def _with_ranker(cls, task: Task, rows: Ints, ranker: Ranker | None) -> Self:
+    def _with_ranker(
+        cls, task: Task, rows: Ints, ranker: Ranker | None, earlier: Experts | None
+    ) -> Self:
         knowledge = task.once(Knowledge.fit)
-        experts = Experts.fit(task, knowledge, rows)
+        experts = Experts.fit(task, knowledge, rows, earlier)
         kept = rows[newest_of_each(task.members[rows])]
         terms = strongest_in_rows(task.matrix[kept], _TERMS_PER_PRECEDENT)
         crosses_languages = task.encoder and task.encoder.languages
@@ -73,7 +83,7 @@ class Classification(Method):
             knowledge,
             experts,
             ranker,
-            Skew.fit(task, knowledge, experts) if ranker else Skew.none(task),
+            Skew.fit(task, knowledge, experts),
             _shortlist(task),
             _GUIDE_SCALE,
             Precedents.of(task, kept, terms, task.members[kept]),
@@ -85,7 +95,9 @@ class Classification(Method):
         matrix = self.features.transform(documents.words)
         opinions = self.experts(self.knowledge, matrix, documents.embedded)
         if self.ranker is None:
-            return Candidates.of_all(self.guide_scale * opinions.guide, opinions.guide)
+            return Candidates.of_all(
+                self._evened(self.guide_scale * opinions.guide), opinions.guide
+            )
         record = self.credits(documents) if self.credits else None
         columns, signals = self.shortlist(self.experts, opinions, record)
         logits = self.ranker(signals) + self._newcomer_odds[columns, None]
@@ -93,15 +105,32 @@ class Classification(Method):
         candidates = Candidates(columns, primary, logits[..., 1])
         return self._across_languages(documents, opinions, candidates)
 
+    def _evened(self, logits: Floats) -> Floats:
+        if self.lead_curve is None:
+            return logits
+        factor, power, least_slope = self.lead_curve
+        leads = logits.max(axis=1, keepdims=True) - logits
+        return np.asarray(-np.maximum(factor * leads**power, least_slope * leads))
+
+    @property
+    def had_skewed_labels(self) -> bool:
+        return self.skew.strength > _CLEAR_SKEW
+
     def _across_languages(
         self, documents: Documents, opinions: Opinions, candidates: Candidates
     ) -> Candidates:
-        """The ranker trusts the SVMs, which know no word of a language that had no labels."""
+        """The ranker trusts the SVMs, which know few words of a language that had no labels.
+
+        Papers in another language also tend to be on other subjects than the labelled ones.
+        """
         if self.languages is not None:
             known = {None, *self.languages}
             rows = [row for row, one in enumerate(documents.entries) if one.language not in known]
+            sizes, margins = np.log(self.experts.papers + 1), opinions.svm_primary[rows]
+            change = self.svm_weight_abroad * (margins + 1)
+            change -= self.prior_given_up_abroad * (sizes - sizes.mean())
             by_vectors = Candidates.of_all(
-                opinions.network_primary[rows], opinions.network_member[rows]
+                opinions.network_primary[rows] + change, opinions.network_member[rows] + change
             ).best(self.shortlist.length)
             for mixed, part in zip(candidates, by_vectors, strict=True):
                 mixed[rows] = part
@@ -144,10 +173,6 @@ def _shortlist(task: Task) -> Shortlist:
     return Shortlist(length, chosen_by_experts=length * 7 // 10)
 
 
-def _affords_folds(task: Task, rows: Ints) -> bool:
-    return len(rows) * len(task.categories) <= _MAX_CELLS_FOR_FOLDS and len(rows) <= 2 * _MAX_LESSON
-
-
 def _rehearsed(papers: Ints) -> int:
     return max(int(np.count_nonzero(papers)) // 8, 1)
 
@@ -155,7 +180,7 @@ def _rehearsed(papers: Ints) -> int:
 def _splits(task: Task, rows: Ints) -> Iterator[tuple[Ints, Ints]]:
     """Rows for the experts to learn from, and rows on which the ranker then sees them at work."""
     cut = len(rows) - min(len(rows) // 4, _MAX_LESSON)
-    if _affords_folds(task, rows):
+    if len(rows) <= _MAX_FOR_FOLDS:
         fold = np.arange(len(rows)) % _FOLDS
         yield from ((rows[fold != k], rows[fold == k]) for k in range(_FOLDS))
     else:
@@ -172,9 +197,8 @@ def _splits(task: Task, rows: Ints) -> Iterator[tuple[Ints, Ints]]:
             yield rows[:cut][untouched], rows[cut:]
 
 
-def _lesson(task: Task, rows: Ints, learnt: Ints, held: Ints) -> Lesson:
-    knowledge = task.once(Knowledge.fit)
-    experts, credits = Experts.fit(task, knowledge, learnt), Credits.fit(task, learnt)
+def _lesson(task: Task, rows: Ints, experts: Experts, learnt: Ints, held: Ints) -> Lesson:
+    knowledge, credits = task.once(Knowledge.fit), Credits.fit(task, learnt)
     # Nobody could choose a category that has no papers, so it was not a wrong answer.
     barred = task.members[rows].sum(axis=0) == 0
     parts = []
