@@ -58,13 +58,13 @@ class Proof(NamedTuple):
     bound: float  # the precision that is proven there, or else the best that could be
 
 
-def prove(curve: Curve, precision: float) -> Proof:
+def prove(curve: Curve, precision: float, risk: float = RISK) -> Proof:
     if not len(curve.papers):
         return Proof(None, 0.0)
     # The starts depend on the scores alone, never on which tags are right.
     papers = int(curve.papers[-1])
     runs = min(max(papers // labels_needed(precision), 1), _MOST_RUNS)
-    fewest = labels_needed(precision, RISK / runs)
+    fewest = labels_needed(precision, risk / runs)
     last = max(fewest, min(papers, max(papers / 2, 12 * fewest)))
     sizes = np.geomspace(fewest, last, runs).round()
     starts = np.minimum(np.searchsorted(curve.papers, sizes), len(curve.papers) - 1).tolist()
@@ -73,7 +73,7 @@ def prove(curve: Curve, precision: float) -> Proof:
         shares += 1
         if start == end:
             continue
-        bounds = Curve._make(one[start:end] for one in curve).lower_bounds(RISK * shares / runs)
+        bounds = Curve._make(one[start:end] for one in curve).lower_bounds(risk * shares / runs)
         passed = int(np.argmin(np.append(bounds >= precision, False)))
         if passed:
             proof = Proof(start + passed - 1, float(bounds[passed - 1]))

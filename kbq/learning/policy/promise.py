@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kbq.learning.policy.policies import Policy
-from kbq.learning.policy.precision import Curve, Outcomes, Proof, labels_needed, prove
+from kbq.learning.policy.precision import RISK, Curve, Outcomes, Proof, labels_needed, prove
 from kbq.records import Prediction
 from kbq.results.measures import UNKNOWN_LANGUAGE, Target
 
@@ -71,21 +71,23 @@ def leading_outcomes(policy: Policy, paper: HeldOut, target: Target) -> Outcomes
 def by_language(
     papers: Sequence[HeldOut], outcomes: Sequence[Outcomes], threshold: float, precision: float
 ) -> dict[str, float | None]:
-    """A language that misses the precision must prove it alone, at a higher threshold."""
+    """A language has the common threshold if it keeps the precision there, or one that it proves.
+
+    Those that have papers enough to prove one share the risk.
+    """
     counts = Counter(one.language for one in papers if one.language)
     usual = min(counts, key=lambda one: (-counts[one], one), default=UNKNOWN_LANGUAGE)
     groups: dict[str, list[Outcomes]] = {}
     for paper, some in zip(papers, outcomes, strict=True):
         groups.setdefault(paper.language or usual, []).append(some)
     thresholds: dict[str, float | None] = {}
+    risk = RISK / max(sum(len(group) >= labels_needed(precision) for group in groups.values()), 1)
     for language, group in sorted(groups.items()):
         hits = [hit for some in group for score, hit in some if score >= threshold]
-        if len(hits) >= _LEAST_TO_CHECK and sum(hits) >= precision * len(hits):
-            thresholds[language] = threshold
-        else:
-            place = prove(curve := Curve.of(group), precision).place
-            own = None if place is None else max(float(curve.thresholds[place]), threshold)
-            thresholds[language] = own
+        keeps = len(hits) >= _LEAST_TO_CHECK and sum(hits) >= precision * len(hits)
+        place = prove(curve := Curve.of(group), precision, risk).place
+        own = [] if place is None else [float(curve.thresholds[place])]
+        thresholds[language] = min(own + [threshold] * keeps, default=None)
     return thresholds | {UNKNOWN_LANGUAGE: thresholds[usual]}
 
 
