@@ -30,7 +30,7 @@ from kbq.service.training import DEFAULT_ENCODER, DEFAULT_MARGIN, DEFAULT_METHOD
     "--from",
     "from_",
     type=click.Path(path_type=Path),
-    help="Use pretrained word vectors (word2vec), or a folder with an ONNX model (minilm).",
+    help="Use pretrained word vectors (word2vec), or a folder with the pretrained model.",
 )
 @wait_option
 @reports

@@ -52,7 +52,7 @@ def _fit(context: Context) -> Commit:
     batches = encoders.read_in_batches(context.db, paper_ids)
     corpus = Documents([entry for batch in batches for entry in documents_of(batch).entries])
     with (progress := Progress(context.report)).part(1, "learning word vectors"):
-        encoder = ENCODERS[kind].fit(corpus, progress)
+        encoder = encoders.fit(context.db, kind, corpus, progress)
     return lambda tx: {"encoder": encoders.store(tx, kind, encoder, characters if corpus else 0)}
 
 

@@ -19,14 +19,26 @@ from kbq.knowledge import vectors
 from kbq.learning import artefacts
 from kbq.learning.encoders import ENCODERS
 from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
+from kbq.learning.encoders.pairs import Pair
 from kbq.learning.encoders.word2vec import Word2Vec
 from kbq.learning.numeric.arrays import batches
+from kbq.learning.progress import Progress
 from kbq.learning.text.documents import Documents
 from kbq.records import DEFAULT_FIELDS
 
 _PRETRAINED_WORDS = 300_000  # such files put the commonest first
 
 Fresh = list[tuple[Paper, bytes]]  # vectors that are not stored yet
+
+
+def fit(db: Database, kind: str, corpus: Documents, progress: Progress) -> Encoder:
+    """A pair takes its pretrained half from the library where it can, and needs no download."""
+    chosen = ENCODERS[kind]
+    with db.read() as tx:
+        partner = embeddings.current_encoders(tx).get(kind.partition("+")[2])
+    if partner and issubclass(chosen, Pair):
+        return chosen(Word2Vec.fit(corpus, progress), load_encoder(db, partner))
+    return chosen.fit(corpus, progress)
 
 
 def store(tx: Tx, kind: str, encoder: Encoder, library_characters: int) -> int:

@@ -1,11 +1,9 @@
 """A pretrained sentence encoder, run by ONNX Runtime. Needs the `neural` extra."""
 
-import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +12,7 @@ from numpy.typing import NDArray
 from kbq.errors import InputError, KbqError
 from kbq.learning.artefacts import stored
 from kbq.learning.encoders.contract import Encoder
+from kbq.learning.encoders.neural import download, neural_module
 from kbq.learning.numeric.arrays import Floats
 from kbq.learning.progress import Progress
 from kbq.learning.text.documents import Documents
@@ -42,15 +41,8 @@ class MiniLm(Encoder):
 
     @classmethod
     def fit(cls, papers: Documents, progress: Progress) -> Self:
-        download = _neural("huggingface_hub").hf_hub_download
-        try:
-            network, tokenizer = (download(HUB_MODEL, name) for name in (_NETWORKS[0], _TOKENIZER))
-        except Exception as error:  # the hub's client has no common class for its failures
-            raise KbqError(
-                f"Cannot download {HUB_MODEL} ({type(error).__name__}). Copy it to a folder, "
-                "then run `kbq embed --encoder minilm --from FOLDER`."
-            ) from error
-        return cls._read(Path(network), Path(tokenizer), HUB_MODEL)
+        network, tokenizer = download(HUB_MODEL, (_NETWORKS[0], _TOKENIZER), "minilm")
+        return cls._read(network, tokenizer, HUB_MODEL)
 
     @classmethod
     def pretrained(cls, path: Path) -> Self:
@@ -82,14 +74,14 @@ class MiniLm(Encoder):
 
     @cached_property
     def _session(self) -> Any:
-        runtime = _neural("onnxruntime")
+        runtime = neural_module("onnxruntime")
         options = runtime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         return runtime.InferenceSession(self.network.tobytes(), options, ["CPUExecutionProvider"])
 
     @cached_property
     def _tokenize(self) -> Callable[[str], list[int]]:
-        tokenizers = _neural("tokenizers")
+        tokenizers = neural_module("tokenizers")
         compiled = tokenizers.Tokenizer.from_str(self.tokenizer).compile()
         limit = tokenizers.Truncation(self.tokens)
         return lambda text: compiled.encode(text, padding=None, truncation=limit).ids
@@ -108,12 +100,3 @@ class MiniLm(Encoder):
         inputs = {wanted.name: known[wanted.name] for wanted in self._session.get_inputs()}
         states = self._session.run(None, inputs)[0][0]
         return np.asarray(states.mean(axis=0) if states.ndim == 2 else states)
-
-
-def _neural(name: str) -> ModuleType:
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        raise KbqError(
-            'The encoder minilm needs the `neural` extra. In the checkout: pip install ".[neural]"'
-        ) from error

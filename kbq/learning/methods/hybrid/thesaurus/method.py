@@ -36,16 +36,21 @@ _TERMS_PER_PRECEDENT = 120
 _WORDS_NAMED = 6
 _SCORED_AT_ONCE = 500  # papers, whose signals then stay in the processor's cache
 # What ranks until there are labels enough for the ranker: log-odds, as a sum of these signals.
+# They are a logistic regression's, rounded, on the training file of TIB-SID.
 _RULE_OF_THUMB = {
-    "whole in text": 0.5,
-    "whole in title": 0.5,
-    "repeats": 0.5,
-    "description": 5.0,
-    "meaning": 3.0,
+    "whole in text": 0.8,
+    "whole in title": 0.3,
+    "wording": 3.5,
+    "run repeats": 0.6,
+    "inside another": -0.6,
+    "qualified": -1.2,
+    "qualifier in text": 0.8,
+    "description": 3.5,
+    "meaning": 1.5,
     "neighbours votes": 2.0,
-    "centroid": 4.0,
+    "centroid": 1.5,
 }
-_USUAL_LOG_ODDS = -7.0
+_USUAL_LOG_ODDS = -6.3
 
 
 @stored("thesaurus")
@@ -87,12 +92,17 @@ class Thesaurus(Method):
             "descriptions": Descriptions(known.described),
             "meanings": known.meanings,
         }
+        trust = dict.fromkeys(sources, 1.0)
         if len(rows):
             with task.progress.part(share):
-                sources |= _learnt_sources(task, known, rows, labels)
+                learnt = _learnt_sources(task, known, rows, labels)
+            # Good-Turing: about this share of a new paper's labels have papers to be learnt from.
+            papers = np.bincount(labels.indices)
+            reach = float(1 - np.sum(papers == 1) / (labels.nnz + 1))
+            sources, trust = sources | learnt, trust | dict.fromkeys(learnt, reach**2)
         credits = Credits.fit(task, rows) if len(task.labelled) >= _MIN_FOR_RANKER else None
         relations = Relations.fit(known.relations, labels)
-        shortlist = Shortlist(sources, relations, credits, known.described)
+        shortlist = Shortlist(sources, trust, relations, credits, known.described)
         return cls(known.vocabulary, shortlist, ranker, _RULE_OF_THUMB, _USUAL_LOG_ODDS)
 
     def lessons(self, task: Task, held: Ints) -> Iterator[Lesson]:

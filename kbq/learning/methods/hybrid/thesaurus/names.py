@@ -40,7 +40,7 @@ class Names:
     rarity: Floats  # of each name's words together
     standing: Floats  # 1 for a preferred label, and less for the others
     entities: list[str]  # the entity that gave each name, if any did
-    found: int = 30
+    found: int = 40
     say: float = 1.0
 
     @classmethod

@@ -55,6 +55,7 @@ class Usage:
 @dataclass(frozen=True)
 class Shortlist:
     sources: dict[str, Source]
+    trust: dict[str, float]  # in what each proposes
     relations: Relations | None
     credits: Credits | None
     names: Sparse  # (categories, terms), by which candidates are like one another
@@ -63,7 +64,7 @@ class Shortlist:
     rank_offset: float = 4.0
 
     def __call__(self, query: Query) -> tuple[Ints, Signals]:
-        offers = [source(query) for source in self.sources.values()]
+        offers = [source(query).times(self.trust[name]) for name, source in self.sources.items()]
         if self.credits:
             record = self.credits(query.documents)
             offers.append(

@@ -20,6 +20,9 @@ class Offer(NamedTuple):
     lists: list[tuple[Ints, float]]
     signals: Callable[[Ints], Signals]  # on the shortlist, whichever source filled it
 
+    def times(self, trust: float) -> "Offer":
+        return Offer([(items, trust * say) for items, say in self.lists], self.signals)
+
 
 class Source(Protocol):
     def __call__(self, query: Query) -> Offer: ...
