@@ -8,17 +8,18 @@ from functools import partial
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks import arxiv, cnn, harness
+from benchmarks import arxiv, harness
 from benchmarks.harness import percent, print_table
 from kbq.catalog.knowledge import links
 from kbq.catalog.models.stored import load_encoder
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db import embeddings
 from kbq.db.migrate import open_database
-from kbq.learning.methods import METHODS, profiles
+from kbq.learning.methods import METHODS
 from kbq.learning.numeric.arrays import batches
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
+from kbq.learning.text.passages import vector_profiles
 
 SUBSET = 15_000  # what the CNN can afford on one core
 ENCODERS = ("word2vec", "doc2vec")
@@ -34,16 +35,20 @@ def embedded(encoder: object, papers: list[dict]) -> Documents:
 
 def with_method(name: str, task: Task, test: Documents) -> np.ndarray:
     method = METHODS[name]
-    return method.fit(task, task.labelled, method.Settings()).score(test).primary.argmax(axis=1)
+    return method.fit(task, task.labelled, method.Settings()).score(test).best(1).columns[:, 0]
+
+
+def primaries(task: Task) -> np.ndarray:
+    return np.array([labels[0] for labels in task.labels])
 
 
 def equation_2(task: Task, test: Documents, truth: np.ndarray) -> list[list[str]]:
     """Logistic regression on the two vectors end to end, with one wrong pair for each right one."""
     chance, size = np.random.default_rng(0), len(task.categories)
-    entities = profiles.vector_profiles(task.passages, task.passage_vectors)
-    wrong = (task.primary + chance.integers(1, size, len(task.primary))) % size
+    entities = vector_profiles(task.passages, task.passage_vectors)
+    wrong = (primaries(task) + chance.integers(1, size, len(task.labels))) % size
     pairs = np.vstack(
-        [np.hstack([task.papers.embedded, entities[c]]) for c in (task.primary, wrong)]
+        [np.hstack([task.papers.embedded, entities[c]]) for c in (primaries(task), wrong)]
     )
     model = LogisticRegression(max_iter=300).fit(pairs, np.repeat([1, 0], len(wrong)))
     of_paper, of_entity = np.split(model.coef_[0], 2)
@@ -61,7 +66,9 @@ def equation_2(task: Task, test: Documents, truth: np.ndarray) -> list[list[str]
 
 
 def main() -> None:
-    options = harness.argument_parser(__doc__).parse_args()
+    parser = harness.argument_parser(__doc__)
+    parser.add_argument("--no-cnn", action="store_true", help="then it needs no PyTorch")
+    options = parser.parse_args()
     data, folder = options.data, harness.fresh_folder(options.work / "ranking")
     library = arxiv.unlabelled_library(data, options.work, folder, ENCODERS)
     library.run("kb", "load", "freebase", data / "knowledge/freebase")
@@ -97,8 +104,10 @@ def main() -> None:
             for name, its_links in linked.items():
                 informed = replace(task, links=its_links)
                 systems[f"{kind}, {name}"] = partial(with_method, "kb-rank", informed, tests[kind])
-        for padding in ("average", "maximum"):
-            arguments = (plain.encoder, plain.papers, plain.primary, new, padding)
+        for padding in () if options.no_cnn else ("average", "maximum"):
+            from benchmarks import cnn
+
+            arguments = (plain.encoder, plain.papers, primaries(plain), new, padding)
             systems[f"CNN, {padding} padding"] = partial(cnn.predict, *arguments)
         for name, system in systems.items():
             started = time.process_time()

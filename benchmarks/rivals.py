@@ -1,89 +1,78 @@
-"""Annif and fastText, run from a virtual environment of their own."""
+"""Annif, run from a virtual environment of its own."""
 
-import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.harness import Measured, measure
-from kbq.tokens import split_words
 
-_PROJECT = """[svc]
-name=svc
-language=en
-backend=svc
-analyzer=snowball(english)
-ngram=2
-min_df=3
-limit=100
-vocab=arxiv
-"""
-_FASTTEXT = """
-import json, sys, time, fasttext
-model = fasttext.train_supervised(sys.argv[1], wordNgrams=2, lr=0.5, epoch=5, thread=1, verbose=0)
-labels, texts = zip(*(line.rstrip().split(" ", 1) for line in open(sys.argv[2])))
+_URI = "http://example.org/"
+# The clock runs only while Annif suggests: not while it starts, or loads its models.
+_ANNIF_SUGGEST = """
+import json, sys, time
+from annif.corpus import Document
+from annif.registry import AnnifRegistry
+project = AnnifRegistry("projects.cfg", "data", False).get_project(sys.argv[1])
+documents = [Document(line) for line in open(sys.argv[2])]
+project.suggest(documents[:1])
 started = time.process_time()
-said, _ = model.predict(list(texts))
+batches = [project.suggest(documents[at : at + 32]) for at in range(0, len(documents), 32)]
 seconds = time.process_time() - started
-right = sum(one[0] == label for one, label in zip(said, labels))
-print(json.dumps({"rate": len(texts) / seconds, "accuracy": right / len(texts)}))
+rankings = [
+    [project.subjects[one.subject_id].uri for one in found]
+    for batch in batches
+    for found in batch.filter(20)
+]
+print(json.dumps({"seconds": seconds, "rankings": rankings}))
 """
 
 
 @dataclass
-class Rivals:
+class Annif:
     venv: Path
     folder: Path
 
-    def annif(self, train: list[dict], test: list[dict]) -> tuple[Measured, Measured, float]:
-        """Training, `annif eval`, and the accuracy that it found."""
-        # Empty files keep NLTK from downloading its sentence splitter.
-        punkt = self.folder / "nltk/tokenizers/punkt_tab/english"
-        punkt.mkdir(parents=True)
-        for name in (
-            "abbrev_types.txt",
-            "collocations.tab",
-            "ortho_context.tab",
-            "sent_starters.txt",
-        ):
-            (punkt / name).touch()
-        uri = "<http://example.org/{}>".format
-        subjects = sorted({paper["categories"][0] for paper in train})
-        vocabulary = self._write("subjects.tsv", (f"{uri(one)}\t{one}" for one in subjects))
-        train_file, test_file = (
-            self._write(name, (f"{_text(one)}\t{uri(one['categories'][0])}" for one in papers))
-            for name, papers in (("train.tsv", train), ("test.tsv", test))
+    def set_up(self, names: Mapping[str, str], language: str, projects: Mapping[str, str]) -> None:
+        """`projects` have their settings, one to a line."""
+        for spoken in ("english", "german"):
+            # Empty files keep NLTK from downloading its sentence splitter.
+            punkt = self.folder / "nltk/tokenizers/punkt_tab" / spoken
+            punkt.mkdir(parents=True, exist_ok=True)
+            for name in ("abbrev_types.txt", "collocations.tab", "ortho_context.tab"):
+                (punkt / name).touch()
+            (punkt / "sent_starters.txt").touch()
+        shared = f"language={language}\nvocab=subjects\nlimit=100"
+        sections = (f"[{one}]\nname={one}\n{shared}\n{own}" for one, own in projects.items())
+        _write(self.folder / "projects.cfg", sections)
+        subjects = (f"<{_URI}{one}>\t{name}" for one, name in names.items())
+        file = _write(self.folder / "subjects.tsv", subjects)
+        self._run("annif", "load-vocab", "subjects", file, "--language", language, "--force")
+
+    def train(self, project: str, papers: Iterable[dict]) -> Measured:
+        lines = (
+            f"{_text(paper)}\t{' '.join(f'<{_URI}{one}>' for one in paper['categories'])}"
+            for paper in papers
         )
-        self._write("projects.cfg", [_PROJECT])
-        metrics = self.folder / "metrics.json"
+        file = _write(self.folder / "train.tsv", lines)
+        return self._run("annif", "train", project, file, "--jobs", 1, "-v", "WARNING")
 
-        def run(*arguments: object) -> Measured:
-            command = [self.venv / "bin/annif", *arguments]
-            return measure(command, {"NLTK_DATA": str(self.folder / "nltk")}, self.folder)
+    def suggest(self, project: str, papers: Iterable[dict]) -> tuple[list[list[str]], float]:
+        """The rankings, and the CPU seconds that they took."""
+        file = _write(self.folder / "texts.txt", map(_text, papers))
+        found = self._run("python", "-c", _ANNIF_SUGGEST, project, file).json
+        rankings = [[uri.removeprefix(_URI) for uri in one] for one in found["rankings"]]
+        return rankings, found["seconds"]
 
-        run("load-vocab", "arxiv", vocabulary, "--language", "en")
-        training = run("train", "svc", train_file)
-        scoring = run(
-            "eval", "svc", test_file, "--metric", "Precision@1", "--metrics-file", metrics
-        )
-        return training, scoring, json.loads(metrics.read_text())["Precision@1"]
+    def _run(self, program: str, *arguments: object) -> Measured:
+        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+        environment = {"NLTK_DATA": str(self.folder / "nltk"), **one_thread}
+        return measure([self.venv / "bin" / program, *arguments], environment, self.folder)
 
-    def fasttext(self, train: list[dict], test: list[dict]) -> dict:
-        """Its rate leaves out the cleaning of the text, which kbq's includes."""
-        files = [
-            self._write(name, (f"__label__{p['categories'][0]} {_words(p)}" for p in papers))
-            for name, papers in (("train.txt", train), ("test.txt", test))
-        ]
-        return measure([self.venv / "bin/python", "-c", _FASTTEXT, *files]).json
 
-    def _write(self, name: str, lines: Iterable[str]) -> Path:
-        (self.folder / name).write_text("".join(f"{line}\n" for line in lines))
-        return self.folder / name
+def _write(path: Path, lines: Iterable[str]) -> Path:
+    path.write_text("".join(f"{line}\n" for line in lines))
+    return path
 
 
 def _text(paper: dict) -> str:
     return " ".join(f"{paper['title']}. {paper['abstract']}".split())
-
-
-def _words(paper: dict) -> str:
-    return " ".join(split_words(_text(paper)))
