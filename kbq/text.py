@@ -30,6 +30,7 @@ DAMAGE: tuple[Any, ...] = (
     lzma.LZMAError,
     igzip_lib.IsalError,
 )
+_OPENING_FENCE = re.compile(rb"(?:\xef\xbb\xbf)?\s*```[\w-]*(?=[ \t]*[\r\n])")
 _COLOUR_CODE = r"\x1b\[[0-9;]*m"
 _UNPRINTABLE = re.compile(
     _COLOUR_CODE + "|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff\ufffe\uffff]"
@@ -72,6 +73,14 @@ def decompressed(stream: IO[bytes]) -> "io.BufferedReader[Any]":
     except ImportError as error:
         raise InputError("this compression is not supported. Use gzip, bzip2 or xz.") from error
     return plain
+
+
+def _unfenced(plain: "io.BufferedReader[Any]") -> "io.BufferedReader[Any]":
+    """A file that was pasted from Markdown loses its code fence, and keeps its line numbers."""
+    if not (fence := _OPENING_FENCE.match(plain.peek(_HEAD))):
+        return plain
+    inside = whole(plain)[fence.end() :].rstrip().removesuffix(b"```")
+    return decompressed(io.BytesIO(b"\n" * fence[0].count(b"\n") + inside))
 
 
 def unreadable(lines: "Lines") -> str:
@@ -120,7 +129,8 @@ class Lines:
 
     def __init__(self, stream: IO[bytes], encoding: str | None = None) -> None:
         self.number = 0
-        self.raw = decompressed(stream)  # for formats that decode themselves, in place of the lines
+        # For formats that decode themselves, in place of the lines.
+        self.raw = _unfenced(decompressed(stream))
         self.start = self.raw.peek(_HEAD)
         self.encoding = codecs.lookup(encoding).name if encoding else encoding_of(self.start)
         self.encoding_is_given = bool(encoding)

@@ -25,6 +25,7 @@ _DELIMITERS = ",;\t|"
 _HEADER_LINES = 30
 _QUOTED = re.compile(r'"(?:[^"]++|"")*+"')  # as a spreadsheet does, also in a file that had none
 _CODE_FENCE = "```"  # ends a table that was pasted from Markdown
+_JSON = re.compile(r'[\s\[]*\{\s*"')  # whose values, split at commas, can pass for a header
 
 FieldOf = Callable[[str], str | None]  # from a column's name to the field that it holds
 Fit = Callable[[Sequence[str]], int]  # how well cells would do as the header; 0 for not at all
@@ -108,7 +109,7 @@ def open_table(
     choices = (
         (fit(_split(line, delimiter)), -number, -place)
         for number, line in enumerate(head)
-        if line.strip()
+        if line.strip() and not _JSON.match(line)
         for place, delimiter in enumerate(_DELIMITERS)
     )
     score, number, place = max(choices, default=(0, 0, 0))
