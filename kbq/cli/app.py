@@ -118,7 +118,8 @@ recall_option = click.option(
     "--recall",
     type=float,
     metavar="R",
-    help="Review a paper unless its sure tags should cover this share of its subjects.",
+    help="Review a paper unless its sure tags should cover this share of its subjects. "
+    "It lasts until it is set to 0.",
 )
 limit_option = click.option(
     "--limit", type=NUMBER, metavar="N", default=20, show_default=True, help="0 lists all."

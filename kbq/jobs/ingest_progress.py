@@ -112,10 +112,10 @@ def _sum(one: Any, other: Any) -> Any:
 
 
 def _unmatched_warning(tx: Tx, totals: Totals) -> str:
-    labels = counted(totals.unmatched_labels, "label")
+    subjects = counted(totals.unmatched_labels, "subject")
     names = ", ".join(f'"{name}" ({n:,})' for name, n in islice(totals.unmatched.items(), _SHOWN))
-    names += ", ..." if len(totals.unmatched) > _SHOWN else ""
+    names += " and others" if len(totals.unmatched) > _SHOWN else ""
     if not schemes.all_schemes(tx):
-        return f"{labels} will be matched when you run `kbq categories load`: {names}."
+        return f"{subjects} will be matched when you run `kbq categories load`: {names}."
     lead = "" if totals.matched_labels else "No label matches, so these papers are unlabelled. "
-    return f"{lead}{labels} matched no category: {names}. See `kbq categories list`."
+    return f"{lead}{subjects} matched no category: {names}. See `kbq categories list`."

@@ -229,6 +229,11 @@ class Target:
             sentences.append(f"Of their further tags, {self.further_tags_precision:.0%} are right.")
         elif self.further_threshold:
             sentences.append("They get their first tag alone.")
+        if self.recall:
+            sentences.append(
+                f"A paper goes to review if its sure tags seem to cover under "
+                f"{100 * self.recall:g}% of its subjects."
+            )
         unproven = [one for one, threshold in (self.languages or {}).items() if threshold is None]
         if unproven := [one for one in unproven if one != UNKNOWN_LANGUAGE]:
             sentences.append(f"Papers in these languages go to review: {', '.join(unproven)}.")
