@@ -231,5 +231,5 @@ def test_an_export_in_a_markdown_fence_is_read_as_without_it(name):
 
 
 def test_json_below_a_remark_does_not_pass_for_a_table_without_rows(embedded):
-    file = embedded.write("pasted", 'The records:\n{"type": "book","title","id": 1}\n')
+    file = embedded.write("pasted", 'The records:\n```\n{"of":["year","title","id"]}\n```\n')
     assert 'starts with "The records:"' in embedded.error("ingest", file)
