@@ -39,7 +39,7 @@ def picture_of_the_demo(output):
         eventually(lambda: "is ready at" in demo.log.read_text(), 600)
         log = demo.log.read_text()
         with chromium() as browser:
-            page = browser.new_page(viewport={"width": 1100, "height": 640})
+            page = browser.new_page(viewport={"width": 1160, "height": 700})
             url = re.search(r"is ready at (http://[\d.:]+)", log)[1]
             sign_in(page, url, re.search(r"^kbq_\w+$", log, re.MULTILINE)[0])
             for paper in ("N02", "N01"):
