@@ -84,6 +84,13 @@ def test_other_columns_that_dspace_would_harm_are_left_out_and_the_item_is_tagge
     assert [one.split('"')[1] for one in summary["warnings"]] == ["dc.subject", *header[-2:]]
 
 
+def test_a_column_that_a_person_has_added_or_respelt_never_reaches_dspace(catalogue):
+    load(catalogue, export := as_csv((*HEADER, "Remarks"), (*item(1, STARS, "", "Own"), "Check")))
+    assert list(write_into(catalogue, export)[1][A]) == list(HEADER[1:])
+    respelt = catalogue.write("in", export.replace(FIELD, FIELD.upper()))
+    assert "unedited" in catalogue.error(*DSPACE, "--into", respelt)
+
+
 def test_a_name_never_holds_a_separator_and_a_formula_is_pointed_out(catalogue):
     catalogue.load_scheme(corpus.SCHEME.replace("Astronomy", "=Stars:::Suns|||Moons|"))
     load(catalogue, export := as_csv(HEADER, item(1, STARS)))

@@ -109,7 +109,7 @@ class Delivery:
             items = Items(lambda: _opened(file), self.dspace_field)
         self._write_rows(items.header, self._revised(_named(file, items), only_changed))
         self.warnings += [
-            f'Left out the column "{clean(name)[:100]}", which {cause}. DSpace keeps that field.'
+            f'Left out the column "{clean(name)[:100]}", which {cause}. No item loses by that.'
             for name, cause in items.dropped.items()
         ]
         if items.rows == _DSPACE_EXPORT_LIMIT:

@@ -1,5 +1,6 @@
 """Tags into DSpace's own CSV export."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
@@ -16,6 +17,7 @@ from kbq.formats.tags.held import Held, UnsafeError
 from kbq.records import Record, Rejection, Tagged
 from kbq.text import clean
 
+_HEADING = re.compile(r"collection|action|rowName|[a-z][\w-]*(\.[\w-]+){1,2}(\[[^\[\],]*\])?")
 _PROSE = ("dc.title", "dc.description", "dcterms.title", "dcterms.abstract")
 
 
@@ -34,14 +36,23 @@ class Items:
             table = _table(source)
             self._names = [name.strip() for name in table.header.cells]
             self._id = list(map(key_of, self._names)).index("id")
-            if len(set(self._names)) < len(self._names):
-                raise InputError("two columns have one name, so this is not DSpace's own export.")
+            self._check_names()
             for row in table.rows:
                 self.rows += 1
                 if isinstance(row, Cells) and len(row.cells) >= len(self._names):
                     self._survey(row.cells)
         others = (name for name in self._names if key_of(name) != "id" and name not in self.dropped)
         self.header = ["id", *filter(None, others), *([] if field in self._names else [field])]
+
+    def _check_names(self) -> None:
+        if len(set(self._names)) < len(self._names):
+            raise InputError("two columns have one name, so this is not DSpace's own export.")
+        for name in filter(None, self._names):
+            # Taken for another column, its values would be replaced by the tags.
+            if name != self._field and name.casefold() == self._field.casefold():
+                raise InputError(f'it has "{name}" for {self._field}. Give the export unedited.')
+            if key_of(name) != "id" and not _HEADING.fullmatch(name):
+                self.dropped[name] = "names no field, so DSpace would refuse the file"
 
     def _survey(self, cells: Sequence[str]) -> None:
         self._has_uuids |= bool(dspace_tags.UUID.fullmatch(cells[self._id].strip()))
