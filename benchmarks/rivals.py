@@ -1,5 +1,6 @@
 """Annif, run from a virtual environment of its own."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,7 +60,8 @@ class Annif:
     def suggest(self, project: str, papers: Iterable[dict]) -> tuple[list[list[str]], float]:
         """The rankings, and the CPU seconds that they took."""
         file = _write(self.folder / "texts.txt", map(_text, papers))
-        found = self._run("python", "-c", _ANNIF_SUGGEST, project, file).json
+        output = self._run("python", "-c", _ANNIF_SUGGEST, project, file).output
+        found = json.loads(output.splitlines()[-1])  # Omikuji logs there too
         rankings = [[uri.removeprefix(_URI) for uri in one] for one in found["rankings"]]
         return rankings, found["seconds"]
 
