@@ -75,6 +75,24 @@ services:
     restart: unless-stopped
     command: ["beat"]
 
+  # Only this machine reaches it. For others, see docs/server.md.
+  server:
+    <<: *after-migration
+    restart: unless-stopped
+    command: serve --host 0.0.0.0 --port 8000 ${KBQ_SERVE_OPTIONS:-}
+    ports:
+      - "127.0.0.1:${KBQ_PORT:-8000}:8000"
+    stop_grace_period: 15s
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - import httpx; httpx.get("http://127.0.0.1:8000/health", trust_env=False).raise_for_status()
+      interval: 30s
+      timeout: 15s
+      start_period: 30s
+
   # docker compose run --rm kbq status
   kbq:
     <<: *after-migration

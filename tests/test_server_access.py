@@ -1,16 +1,20 @@
 """Who may do what on the server, and what it refuses."""
 
 import re
+import subprocess
+import sys
 from ipaddress import ip_network
+from pathlib import Path
 
 import httpx
 import pytest
+import yaml
 from fastapi import Request, Response
 from fastapi.routing import iter_route_contexts
 
 from kbq.http import access
 from kbq.http.options import MAX_BODY_BYTES, MAX_FAILED_SIGN_INS, MAX_TEXT_CHARACTERS
-from tests.servers import eventually
+from tests.servers import eventually, free_port
 from tests.serving import serving
 
 ROLES = (None, "reader", "reviewer", "admin")
@@ -181,3 +185,15 @@ def test_the_demo_serves_papers_to_review_and_its_log_has_no_token(embedded):
     assert '"route": "/api/papers/{paper}", "status": 404' in log
     assert token not in log
     assert "The scratch database is gone" in log
+
+
+def test_the_compose_files_server_starts_and_its_health_check_follows_it(embedded):
+    compose = (Path(__file__).parents[1] / "docker-compose.yml").read_text()
+    compose = compose.replace("8000", str(free_port())).replace("0.0.0.0", "127.0.0.1")
+    service = yaml.safe_load(compose.replace("${KBQ_SERVE_OPTIONS:-}", ""))["services"]["server"]
+    assert all(port.startswith("127.0.0.1:") for port in service["ports"])
+    check = [sys.executable, *service["healthcheck"]["test"][2:]]
+    assert subprocess.run(check, capture_output=True, check=False).returncode == 1
+    server = embedded.spawn(*service["command"].split())
+    eventually(lambda: "is ready at" in server.log.read_text() or server.poll() is not None)
+    subprocess.run(check, check=True)
