@@ -14,7 +14,7 @@ from kbq import languages
 from kbq.learning.encoders import DEFAULT_ENCODER, ENCODERS
 from kbq.learning.methods.contract import NoSettings
 from kbq.learning.methods.hybrid import Hybrid
-from kbq.learning.numeric.arrays import Floats, softmax
+from kbq.learning.numeric.arrays import Floats
 from kbq.learning.progress import Progress
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Document, Documents
@@ -58,10 +58,18 @@ class HybridTagger(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """For each text, `y` has a label, a list of labels with the primary first, or None.
 
         A matrix of zeros and ones marks each text's labels, which are its columns' numbers.
+        Numbers stand for the sorted keys of `categories`, if those are texts. scikit-learn cannot
+        stratify lists or None, so cross-validate those with `cv=KFold(5)`, not `cv=5`.
         """
         documents, described = _documents(X), self.categories or {}
         labels, columns = _label_lists(y) if y is not None else ([[]] * len(documents), 0)
-        classes = sorted({*described, *range(columns), *(one for some in labels for one in some)})
+        given = {one for some in labels for one in some}
+        if described and given and given <= {*range(len(described))} and _are_texts(described):
+            # `cross_val_predict` numbers the labels before it asks for probabilities.
+            described = {
+                place: f"{one} {described[one]}" for place, one in enumerate(sorted(described))
+            }
+        classes = sorted({*described, *range(columns), *given})
         if len(labels) != len(documents):
             raise ValueError(f"X has {len(documents)} texts, but y has {len(labels)} entries.")
         if len(classes) < 2:
@@ -90,7 +98,7 @@ class HybridTagger(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         parts = [np.empty((0, len(self.classes_)))]
         for documents in self._embedded(X):
             candidates = self._tagger.candidates(documents)
-            shares = softmax(self._tagger.calibration.scale * candidates.primary.astype(float))
+            shares = self._tagger.calibration.shares(candidates)
             # A spare last column takes the places without a candidate.
             wide = np.full((len(documents), len(self.classes_) + 1), 1e-20)
             np.put_along_axis(wide, candidates.columns, shares, axis=1)
@@ -140,6 +148,10 @@ def _documents(texts: Iterable[str]) -> Documents:
         if not isinstance(text, str):
             raise ValueError(f"X[{place}] must be a text, not {text!r}.")
     return Documents([Document("", text, languages.detect(text)) for text in map(clean, bodies)])
+
+
+def _are_texts(labels: Iterable[Any]) -> bool:
+    return all(isinstance(one, str) for one in labels)
 
 
 def _label_lists(y: Any) -> tuple[list[list[Any]], int]:

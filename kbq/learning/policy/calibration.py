@@ -32,6 +32,9 @@ class Calibration(ABC):
     membership_weights: Floats | None
     threshold: float  # the confidence at which a category joins the first in the assigned set
     length: int  # of a ranking
+    # Scores from `knee` to 1 are squeezed to end at `ceiling`.
+    knee: float = 1.0
+    ceiling: float = 1.0
 
     @classmethod
     @abstractmethod
@@ -44,11 +47,34 @@ class Calibration(ABC):
     @abstractmethod
     def rank(self, candidates: Candidates) -> Ranked: ...
 
+    def shares(self, candidates: Candidates) -> Floats:
+        """Each candidate's chance of being the one to rank first."""
+        return softmax(self.scale * candidates.primary)
+
+    def _squeezed(self, scores: Floats) -> Floats:
+        if self.knee == 1:
+            return scores
+        slope = (self.ceiling - self.knee) / (1 - self.knee)
+        return np.minimum(scores, self.knee + slope * (scores - self.knee))
+
+    def _with_ceiling(self, candidates: Candidates, leading: Sparse) -> Self:
+        """No score claims much more than the surest held-out papers bore out.
+
+        Reviewed papers are the doubtful ones, so a curve that fits them says little of the rest.
+        """
+        ranked = self.rank(candidates)
+        scores = ranked.scores[:, 0]
+        surest = np.argsort(-scores, kind="stable")[: round(2 * len(scores) ** 0.5)]
+        right = values_at(leading, ranked.columns[:, :1])[surest].sum()
+        share = float(right + 1) / (len(surest) + 2)
+        error = (share * (1 - share) / len(surest)) ** 0.5
+        knee = max(min(float(scores[surest[-1]]), share - error), 0)
+        return replace(self, knee=knee, ceiling=min(share + error, 1))
+
     def _shortened(self, candidates: Candidates) -> tuple[Candidates, Floats]:
         """The best ones, and each one's chance of being the one to rank first."""
         places = best_columns(candidates.primary, self.length)
-        shares = softmax(self.scale * candidates.primary)
-        return candidates.at(places), np.take_along_axis(shares, places, axis=1)
+        return candidates.at(places), np.take_along_axis(self.shares(candidates), places, axis=1)
 
     def _chances(self, signals: Floats, otherwise: Floats) -> Floats:
         if self.membership_weights is None:
@@ -95,13 +121,22 @@ class PrimaryCalibration(Calibration):
     def untried(cls, scale: float) -> Self:
         return cls(scale, None, 0.4, 10)
 
+    def shares(self, candidates: Candidates) -> Floats:
+        # What the first one loses goes to all alike, which keeps their order and their sum.
+        shares, possible = super().shares(candidates), candidates.primary > IMPOSSIBLE / 2
+        even = 1 / np.maximum(possible.sum(axis=1, keepdims=True), 1)
+        first = shares.max(axis=1, keepdims=True)
+        lost = np.minimum((first - self._squeezed(first)) / np.maximum(first - even, 1e-6), 0.9)
+        return np.asarray(shares + lost * (even * possible - shares), shares.dtype)
+
     def fitted(self, candidates: Candidates, leading: Sparse, members: Sparse) -> Self:
-        scaled = replace(self, scale=_fit_scale(candidates, leading, self.scale))
+        fitted = replace(self, scale=_fit_scale(candidates, leading, self.scale))
+        fitted = fitted._with_ceiling(candidates, leading)
         further = members.nnz - leading.nnz
         if further < _LEAST_EXAMPLES:  # with none, the library gives each paper one category
-            return scaled if further else replace(scaled, threshold=1.0)
-        best, shares = scaled._shortened(candidates)
-        return scaled._with_membership(candidates, _signals(best, shares), best.columns, members)
+            return fitted if further else replace(fitted, threshold=1.0)
+        best, shares = fitted._shortened(candidates)
+        return fitted._with_membership(candidates, _signals(best, shares), best.columns, members)
 
     def rank(self, candidates: Candidates) -> Ranked:
         best, shares = self._shortened(candidates)
@@ -121,14 +156,16 @@ class EqualCalibration(Calibration):
     def fitted(self, candidates: Candidates, leading: Sparse, members: Sparse) -> Self:
         best, shares = self._shortened(candidates)
         signals = _signals(best, shares)[..., :-1]
-        return self._with_membership(candidates, signals, best.columns, members)
+        fitted = self._with_membership(candidates, signals, best.columns, members)
+        return fitted._with_ceiling(candidates, leading)
 
     def rank(self, candidates: Candidates) -> Ranked:
         best, shares = self._shortened(candidates)
         chances = self._chances(_signals(best, shares)[..., :-1], shares)
         order = best_columns(np.where(best.columns == NONE, -1, chances), self.length)
         chances = np.take_along_axis(chances, order, axis=1)
-        return self._assigning(best.at(order).columns, chances, chances)
+        ranked = self._assigning(best.at(order).columns, chances, chances)
+        return replace(ranked, scores=self._squeezed(chances), confidences=self._squeezed(chances))
 
 
 def _signals(best: Candidates, shares: Floats) -> Floats:
