@@ -24,7 +24,8 @@ class _Casing(dict[int, str]):
         return self[code]
 
 
-_CASING = _Casing()
+_CASING = _Casing({ord("İ"): "i"})
+_DOTLESS_I = "\N{LATIN SMALL LETTER DOTLESS I}"
 
 
 @stored("analyser")
@@ -37,7 +38,7 @@ class Analyser:
 
     @classmethod
     def of(cls, languages: Iterable[str], names: Collection[str] = ()) -> "Analyser":
-        """`languages` come commonest first. A word that is one of `names` is no stop word."""
+        """`languages` come commonest first. `names` are the last words of labels: no stop words."""
         stop_words, stemmers = {}, {}
         for language in dict.fromkeys([*languages, "en"]):
             stop_words[language] = sorted(
@@ -71,7 +72,10 @@ class Analyser:
     def stems(self, words: Sequence[str], language: str) -> list[str]:
         # A stemmer is not safe to share between threads, and its cache only slows distinct words.
         stemmer = self.stemmers.get(language)
-        return unaccented(Stemmer.Stemmer(stemmer, 0).stemWords(words) if stemmer else words)
+        stems = Stemmer.Stemmer(stemmer, 0).stemWords(words) if stemmer else words
+        if language == "tr":  # its capital has become an ordinary i
+            stems = [stem.replace(_DOTLESS_I, "i") for stem in stems]
+        return unaccented(stems)
 
 
 def unaccented(words: Sequence[str]) -> list[str]:
@@ -82,9 +86,8 @@ def _listed(language: str, names: Collection[str]) -> set[str]:
     from stopwordsiso import stopwords
 
     # The lists hold some nouns, such as the German for "law" and "time".
-    listed = {
-        word.translate(_CASING).strip() for word in stopwords(_STEMMER_OF.get(language, language))
-    }
+    # Characters of unspaced scripts gain spaces and so drop out: most are also parts of words.
+    listed = {word.translate(_CASING) for word in stopwords(_STEMMER_OF.get(language, language))}
     return {word for word in listed if word not in names and " " not in word}
 
 

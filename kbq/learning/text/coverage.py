@@ -15,6 +15,7 @@ _MOST_WITHOUT_PAPERS = 8
 _LEAST_NAMED_SHARE = 0.05  # of the categories, for a language's names to count
 _SAMPLED_PAPERS = 300
 _LEAST_OVERLAP = 0.4  # of the best language's
+_LEAST_SHARED_WORDS = 3  # fewer may be loans or chance
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,14 @@ class Coverage:
         papers: Documents,
         labelled: Documents,
     ) -> "Coverage":
-        usual, stated, words, plain_words = (
-            papers.usual_languages(),
-            Counter[str](),
-            set[str](),
-            set[str](),
-        )
+        taught = labelled.usual_languages()
+        usual = list(dict.fromkeys([*taught, *papers.usual_languages()]))
+        stated, words, plain_words = Counter[str](), set[str](), set[str]()
         for category, its_links in zip(categories, links, strict=True):
             labels = category.all_labels()
             linked = (one for link in its_links for one in link.entity.labels)
             stated.update({one.language for one in (*labels, *linked)})
-            words.update(one.text.casefold() for one in labels if " " not in one.text)
+            words.update(one.text.rpartition(" ")[2].casefold() for one in labels)
             if not language:
                 texts = [one.text for one in labels if not one.language]
                 plain_words.update(split_words(" ".join(texts and [*texts, category.description])))
@@ -53,8 +51,7 @@ class Coverage:
         named = [one for _, one in frequent]
         named = list(dict.fromkeys([*unstated * (stated[""] > 0), *named]))
         further = [one for one in named if one not in usual][:_MOST_WITHOUT_PAPERS]
-        taught = labelled.usual_languages()
-        analyser = Analyser.of([*usual, *taught, *further], words)
+        analyser = Analyser.of([*usual, *further], words)
         return cls(analyser, taught, [one for one in named if one in analyser.languages], unstated)
 
     @property
@@ -63,7 +60,10 @@ class Coverage:
 
 
 def _fitting(words: Collection[str], papers: Documents, languages: Sequence[str]) -> list[str]:
-    """The languages whose papers use these words. Names are too short for a detector."""
+    """The languages whose papers use these words, or else the first.
+
+    Names are too short for a detector.
+    """
     overlaps = {}
     for language in languages:
         sample = islice(
@@ -71,5 +71,5 @@ def _fitting(words: Collection[str], papers: Documents, languages: Sequence[str]
         )
         used = {word for one in sample for word in split_words(f"{one.title} {one.body[:2000]}")}
         overlaps[language] = sum(len(word) > 3 and word in words for word in used)
-    least = _LEAST_OVERLAP * max(overlaps.values(), default=0)
-    return [one for one in languages if overlaps[one] >= least and least] or [*languages, "en"][:1]
+    least = max(_LEAST_OVERLAP * max(overlaps.values(), default=0), _LEAST_SHARED_WORDS)
+    return [one for one in languages if overlaps[one] >= least] or [*languages, "en"][:1]

@@ -42,7 +42,9 @@ class Documents:
     @cached_property
     def words(self) -> Words:
         for words in self._analysed:
-            if words.analyser == self.analyser:
+            # Equal dicts may differ in order, and the first language stands in for unknown ones.
+            same_order = words.analyser.languages == self.analyser.languages
+            if same_order and words.analyser == self.analyser:
                 return words
         self._analysed.append(Words.of(self._parts(), self.analyser))
         return self._analysed[-1]
