@@ -28,8 +28,10 @@ def held_out(tx: Tx, judge: Judge) -> tuple[list[HeldOut], list[HeldOut]]:
         if judge.scheme.heirs_of(judge.policy.leading(labels)):
             current = judge.scheme.bring_up_to_date(said)
             every.append(HeldOut(judge.scheme.heirs_of(labels), current, language_of(paper)))
-            if said.ranking and not judge.objection(said, current):
-                eligible.append(every[-1])
+            offered = judge.offered(current, labels)
+            held_back = not said.ranking or judge.objection(said, offered)
+            if not (held_back or judge.is_untaught(offered.tags[0], labels)):
+                eligible.append(every[-1]._replace(prediction=offered))
     return every, eligible
 
 

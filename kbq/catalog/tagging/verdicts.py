@@ -1,6 +1,6 @@
 """Where a prediction, a threshold, the scheme and a decision become a paper's tags."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -90,18 +90,38 @@ class Judge:
             return Verdict("review" if reason else "confirmed", tags, current.ranking, reason)
         if prediction.abstention:
             return Verdict("abstained", [], [], prediction.abstention)
-        reason, target = self.objection(prediction, current), self.model and self.model.target
+        target = self.model.target if self.model else None
+        offered = self.offered(current) if target else current
+        reason = self.objection(prediction, offered)
         if target and not reason:
             language = (
                 language_of(paper) if paper and (target.languages or target.broader) else None
             )
-            tags = self.sure_tags(current, target, language) or self._broader(
-                current, target, language
+            tags = self.sure_tags(offered, target, language) or self._broader(
+                offered, target, language
             )
             if tags:
                 return Verdict("automatic", tags, current.ranking)
             reason = _doubt(current, target, language)
         return Verdict("review" if reason else "automatic", current.tags, current.ranking, reason)
+
+    def offered(self, current: Prediction, own_labels: Collection[str] = ()) -> Prediction:
+        """Under a target, a further tag without training papers stays a suggestion."""
+        dropped = [tag for tag in current.tags[1:] if self.is_untaught(tag, own_labels)]
+        if not dropped:
+            return current
+        return Prediction(current.ranking, [tag for tag in current.tags if tag not in dropped])
+
+    def is_untaught(self, tag: str, own_labels: Collection[str] = ()) -> bool:
+        """A held-out paper's own labels do not count, since a new paper brings none.
+
+        If they did, such a tag would be held back only where it is wrong, and flatter the promise.
+        Models of format 1 do without this rule.
+        """
+        if tag in self.marks or not (self.model and self.model.data.tagging):
+            return False
+        alone = tag in own_labels and self.model.data.per_category.get(tag) == 1
+        return alone or tag in self.never_automatic
 
     def sure_tags(self, current: Prediction, target: Target, language: str | None) -> list[str]:
         """Those that keep the promise. The other candidates stay suggestions."""
@@ -112,7 +132,8 @@ class Judge:
         return tags and tags + self.policy.further(current, target)
 
     def broader_class(self, current: Prediction, target: Target) -> tuple[str, float] | None:
-        found = broader.proposal(self.scheme, self.policy, current, target.precision)
+        # The target is a mean, so the last tags that pass may be wrong about twice as often.
+        found = broader.proposal(self.scheme, self.policy, current, 2 * target.precision - 1)
         return found if found and self.marks.get(found[0], True) else None
 
     def _broader(self, current: Prediction, target: Target, language: str | None) -> list[str]:
