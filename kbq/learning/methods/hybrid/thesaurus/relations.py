@@ -45,6 +45,8 @@ class Relations:
     links: dict[str, Sparse]
     found: int = 10
     say: float = 0.3
+    # The scheme's own links are proposed again, so that one alone can make a candidate.
+    scheme_say: float = 1.2
 
     @classmethod
     def fit(cls, of_scheme: dict[str, Sparse], labels: Sparse) -> Self:
@@ -67,7 +69,16 @@ class Relations:
             back = products(leaders, self._companion_of, columns)
             return {name: np.sqrt(one) for name, one in (towards | {"companion of": back}).items()}
 
-        return Offer([(search(leaders, self._all, self.found).items, self.say)], signals)
+        lists = [(search(leaders, self._all, self.found).items, self.say)]
+        if self._in_scheme.nnz:
+            nearest = search(leaders, self._in_scheme, self.found)
+            lists.append((nearest.items, self.scheme_say))
+        return Offer(lists, signals)
+
+    @cached_property
+    def _in_scheme(self) -> Sparse:
+        stated = (one for name, one in self.links.items() if name != "companion")
+        return sparse.csr_array(sum(stated, sparse.csr_array(self._all.shape, dtype=np.float32)))
 
     @cached_property
     def _companion_of(self) -> Sparse:
