@@ -1,43 +1,46 @@
 import pymarc
+import pytest
 
 from tests import corpus
 
 
-def test_a_librarys_month_on_postgresql_with_workers(service):
-    for _ in range(2):
-        service.start_worker()
-    service.load_scheme()
+@pytest.mark.parametrize(("tagging", "workers"), [("primary", 2), ("equal", 1), ("equal", 0)])
+def test_a_librarys_month_with_workers_on_postgresql_or_embedded(request, tagging, workers):
+    library = request.getfixturevalue("service" if workers else "embedded")
+    for _ in range(workers):
+        library.start_worker()
+    library.load_scheme(corpus.SCHEME, "--tagging", tagging)
     article = {"title": "Astronomy", "text": f"Astronomy is about {corpus.TOPICS['astro']}."}
-    service.run("kb", "load", "wikipedia", service.write("kb.jsonl", corpus.as_lines([article])))
+    library.run("kb", "load", "wikipedia", library.write("kb.jsonl", corpus.as_lines([article])))
     known = corpus.papers(120, "train") + corpus.doubtful(90, "known", labelled=True)
-    service.ingest(known, "--collection", "train")
+    library.ingest(known, "--collection", "train")
     backlog = corpus.papers(30, "clear", labelled=False) + corpus.doubtful(12, "unclear")
-    service.ingest(backlog, "--collection", "backlog")
-    assert service.train("--precision", 0.9)["target"]["outcome"] == "met"
-    service.run("classify")
+    library.ingest(backlog, "--collection", "backlog")
+    assert library.train("--precision", 0.9)["target"]["outcome"] == "met"
+    library.run("classify")
 
-    rows = service.review_sheet("--collection", "backlog", "--limit", 2, "--audit", 5)
+    rows = library.review_sheet("--collection", "backlog", "--limit", 2, "--audit", 5)
     decided = [row | {"decision": "ok" if row["why"] == "audit" else "bio"} for row in rows]
-    assert service.import_sheet(decided)["audit"]["papers"] == 5
-    before = service.export("--collection", "backlog")
+    assert library.import_sheet(decided)["audit"]["papers"] == 5
+    before = library.export("--collection", "backlog")
 
-    retrained = service.ask("retrain", "--wait", "--margin", 0.1)
+    retrained = library.ask("retrain", "--wait", "--margin", 0.1)
     assert (retrained["outcome"], retrained["papers"]) == ("promoted", 217)
-    assert retrained["target"]["precision"] == 0.9
-    service.load_scheme(
+    assert (retrained["target"]["precision"], retrained["target"]["tagging"]) == (0.9, tagging)
+    library.load_scheme(
         "id,name,replaced_by\nastro,Astronomy,\nlaw,Law,\nbio,Biology,life\nlife,Life,\n"
     )
-    assert service.ask("models", "rollback")["model"] == 1
+    assert library.ask("models", "rollback")["model"] == 1
 
-    after = service.export("--collection", "backlog")
+    after = library.export("--collection", "backlog")
     assert {key: (line["status"], line["categories"]) for key, line in after.items()} == {
         key: (line["status"], [tag.replace("bio", "life") for tag in line["categories"]])
         for key, line in before.items()
     }
-    service.run("export", "--collection", "backlog", "--format", "marcxml", "--output", "tags.xml")
+    library.run("export", "--collection", "backlog", "--format", "marcxml", "--output", "tags.xml")
     records = {
-        r["001"].data: r for r in pymarc.parse_xml_to_array(str(service.folder / "tags.xml"))
+        r["001"].data: r for r in pymarc.parse_xml_to_array(str(library.folder / "tags.xml"))
     }
     assert records[rows[0]["id"]]["650"]["a"] == "Life"
-    assert service.ask("report")["statuses"]["confirmed"] == 7
-    service.run("status", "--check")
+    assert library.ask("report")["statuses"]["confirmed"] == 7
+    library.run("status", "--check")

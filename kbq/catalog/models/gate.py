@@ -12,7 +12,7 @@ from kbq.db import decisions, models
 from kbq.db.engine import Database
 from kbq.db.models import ModelRow
 from kbq.learning.policy import intervals
-from kbq.learning.policy.policies import POLICIES, Policy
+from kbq.learning.policy.policies import EQUAL, POLICIES, Policy
 from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained
 from kbq.records import Prediction
 from kbq.results.measures import Comparison
@@ -43,6 +43,12 @@ class Contest:
         def leading(labels: Sequence[str]) -> list[str]:
             return sorted(scheme.heirs_of(policy.leading(labels)))
 
+        if champion.data.tagging == EQUAL.name:  # it kept no order, which may count by now
+            rows = data.task.labelled.tolist()
+            firsts = {data.paper_ids[row]: data.label_ids(row)[0] for row in rows}
+            for paper_id, (was, _) in held_out.items():
+                if (first := firsts.get(paper_id)) in was:
+                    was.insert(0, was.pop(was.index(first)))
         # The labels as they were, so that spoilt ones cannot vouch for themselves.
         answers = {p: heirs for p, (was, _) in held_out.items() if (heirs := leading(was))}
         said = {paper_id: held_out[paper_id][1] for paper_id in answers}

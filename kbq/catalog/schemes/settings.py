@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from kbq.catalog.papers import labelling
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row
-from kbq.db import schemes, tag_states
+from kbq.db import models, schemes, tag_states
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.schemes import SchemeRow
 from kbq.results.categories import SchemeSettings
@@ -30,7 +30,14 @@ def change(tx: Tx, old: SchemeRow, wishes: Mapping[str, object]) -> SchemeSettin
         tag_states.touch(tx, old.id, [one.id for one in scheme.live])  # each is written otherwise
     if changed.keys() & {"tagging", "broader"}:
         refresh_tags(tx, Scheme.read(tx, new))
-    return _described(new, [warning] if warning else [])
+    warnings = [warning] if warning else []
+    model = models.active(tx, old.id) if "tagging" in changed else None
+    if model and (model.data.tagging or "primary") != new.tagging:
+        warnings.append(
+            f"Model {model.id} was trained for the other tagging, and its tags stay as they are. "
+            "Run `kbq retrain`."
+        )
+    return _described(new, warnings)
 
 
 def _described(row: SchemeRow, warnings: list[str]) -> SchemeSettings:
