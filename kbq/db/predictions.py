@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import orjson
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, delete, exists, func, select
 
 from kbq.db.bulk import among, from_lines, insert_rows, to_lines
 from kbq.db.engine import Tx
@@ -72,6 +72,11 @@ def scored(model_id: int) -> ColumnElement[bool]:
         predictions.c.paper_id == papers.c.id,
         predictions.c.content_hash == papers.c.content_hash,
     )
+
+
+def forget(tx: Tx, model_id: int, paper_ids: Iterable[int]) -> None:
+    own = predictions.c.model_id == model_id
+    tx.execute(delete(predictions).where(own, among(tx, predictions.c.paper_id, paper_ids)))
 
 
 def made_by(tx: Tx, model_id: int, paper_id: int) -> int | None:

@@ -16,10 +16,13 @@ class Progress:
     _start: float = 0.0
     _size: float = 1.0
     _used: float = 0.0  # of the present part
+    _reached: float = 0.0  # of the whole
 
     def __call__(self, done: float = 0) -> None:
         """Call often, with the share of the present part that is done if it is known."""
-        self.report(self._phase, self._start + self._size * min(max(done, self._used), 1))
+        here = self._start + self._size * min(max(done, self._used), 1)
+        self._reached = max(self._reached, here)
+        self.report(self._phase, self._reached)
 
     @contextmanager
     def part(self, share: float, phase: str | None = None) -> Iterator[None]:

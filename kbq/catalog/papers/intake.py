@@ -13,7 +13,7 @@ from kbq.catalog.papers.own_tags import REPOSITORIES, OwnTags
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import identifiers, papers, rejects, schemes
+from kbq.db import identifiers, models, papers, predictions, rejects, schemes
 from kbq.db.bulk import from_lines, to_lines
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.papers import Paper
@@ -96,6 +96,7 @@ class Intake:
         revised = [new for old in stored.values() if (new := register.papers[old.id]) != old]
         papers.add(tx, added)
         papers.revise(tx, revised)
+        _outdate_by_credits(tx, [(stored[paper.id], paper) for paper in revised])
         papers.identify(tx, register.added)
         other_names.remember_files(tx, files)
         for scheme in self._schemes:
@@ -171,3 +172,12 @@ class Intake:
             else:
                 outcome.counts["unmatched_labels"] += 1
                 outcome.unmatched[subject[:200]] += 1
+
+
+def _outdate_by_credits(tx: Tx, changes: Sequence[tuple[Paper, Paper]]) -> None:
+    """Authors and source are not in a paper's hash, since most models do not read them."""
+    for name in ("authors", "source"):
+        changed = [new.id for old, new in changes if getattr(old, name) != getattr(new, name)]
+        for model in models.all_models(tx) if changed else ():
+            if name in model.data.fields:
+                predictions.forget(tx, model.id, changed)
