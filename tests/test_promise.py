@@ -78,12 +78,14 @@ def test_further_tags_are_held_to_the_target_in_every_export(embedded):
         records = pymarc.parse_xml_to_array(io.BytesIO(exported("marcxml").encode()))
         dspace = list(csv.reader(io.StringIO(exported("dspace"))))[1:]
         table = csv.DictReader(io.StringIO(exported("csv")))
-        return (
-            [len(one["categories"]) for one in embedded.export("--collection", "new").values()],
-            [len(row["categories"].split("|")) for row in table],
-            [len(record.get_fields("650")) for record in records],
-            [len(row[-1].split("||")) for row in dspace],
+        lines = embedded.export("--collection", "new").values()
+        found = (
+            {one["id"]: one["categories"] for one in lines if one["status"] == "automatic"},
+            {r["id"]: r["categories"].split("|") for r in table if r["status"] == "automatic"},
+            {record["001"].data: record.get_fields("650") for record in records},
+            {row[0]: row[-1].split("||") for row in dspace if row[-1]},
         )
+        return [[len(tags.get(paper["id"], ())) for paper in new] for tags in found]
 
     before, *others = tags_in_each_format()
     assert others == [before] * 3
