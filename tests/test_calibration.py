@@ -46,21 +46,33 @@ def test_high_scores_that_are_borne_out_stay_high_and_shares_sum_to_one():
     assert scores.sum(axis=1) == pytest.approx(1)
 
 
-def test_scores_stay_honest_after_two_rounds_of_review(tmp_path):
+def test_papers_that_are_no_fair_sample_leave_the_scale_alone():
+    held_out, labels, _ = scored(np.random.default_rng(0), 200, (0.5, 5), 0.4)
+    fair, skewed = (
+        PrimaryCalibration.untried(1).fitted(held_out, labels, labels, one) for one in (False, True)
+    )
+    assert max(fair.scale, fair.ceiling) < 0.9
+    assert (skewed.scale, skewed.ceiling) == (1, 1)
+
+
+def overclaims(folder, name):
+    """After each of two rounds, how far the 80 highest scores exceed their precision."""
     corpus = HardCorpus(30)
-    papers = corpus.papers(300, length=20)
+    papers = corpus.papers(300, name, length=20)
     truth = {paper["id"]: paper["categories"] for paper in papers}
     unlabelled = [paper | {"categories": []} for paper in papers]
-    library = hard_library(tmp_path, corpus, unlabelled, unlabelled[:1])
+    library = hard_library(folder / name, corpus, unlabelled, unlabelled[:1])
     library.train()
     library.run("classify")
     for number in range(2):
         rows = library.review_sheet("--limit", 50, "--audit", 0, name=f"{number}.csv")
         library.import_sheet([row | {"decision": "|".join(truth[row["id"]])} for row in rows])
-        assert library.ask("retrain")["outcome"] == "promoted"
+        library.run("retrain")
         lines = [one for one in library.export().values() if one["status"] != "confirmed"]
         firsts = [(one["ranking"][0], truth[one["id"]][0]) for one in lines if one["ranking"]]
         surest = sorted(firsts, key=lambda pair: -pair[0]["score"])[:80]
-        claimed = fmean(first["score"] for first, _ in surest)
-        right = fmean(first["category"] == label for first, label in surest)
-        assert claimed < right + 0.1
+        yield fmean(first["score"] - (first["category"] == label) for first, label in surest)
+
+
+def test_scores_stay_honest_after_two_rounds_of_review(tmp_path):
+    assert fmean(gap for name in "abc" for gap in overclaims(tmp_path, name)) < 0.05

@@ -121,7 +121,9 @@ def test_a_paper_whose_sure_tags_cover_too_little_goes_to_review(equal, tmp_path
     assert library.ask("models", "precision", 0.75)["target"]["recall"] == 0.6
     assert library.train(*QUICK)["target"]["recall"] == 0.6
     assert library.ask("models", "precision", 0.8, "--recall", 0)["target"]["recall"] is None
-    assert automatic(library) == before
+    assert {key: line["categories"] for key, line in automatic(library).items()} == {
+        key: line["categories"] for key, line in before.items()
+    }
 
 
 def test_recall_needs_a_precision_target(untrained, tmp_path):

@@ -54,7 +54,8 @@ def train(
     calibration = task.policy.calibration().untried(final.scale)
     if splits:
         rows, candidates = np.concatenate([held for _, held in splits]), Candidates.joined(parts)
-        calibration = calibration.fitted(candidates, task.leading[rows], task.members[rows])
+        leading, members = task.leading[rows], task.members[rows]
+        calibration = calibration.fitted(candidates, leading, members, final.had_skewed_labels)
     ids = [category.id for category in task.categories]
     tagger = Tagger(ids, final, calibration, lexicon, task.papers.analyser, _MOST_CANDIDATES)
     if not splits:

@@ -42,7 +42,10 @@ class Calibration(ABC):
         """Without evidence on further tags, only a category nearly tied with the first gets one."""
 
     @abstractmethod
-    def fitted(self, candidates: Candidates, leading: Sparse, members: Sparse) -> Self: ...
+    def fitted(
+        self, candidates: Candidates, leading: Sparse, members: Sparse, skewed: bool = False
+    ) -> Self:
+        """`skewed` papers have other subjects than the library, as when each category has five."""
 
     @abstractmethod
     def rank(self, candidates: Candidates) -> Ranked: ...
@@ -129,9 +132,13 @@ class PrimaryCalibration(Calibration):
         lost = np.minimum((first - self._squeezed(first)) / np.maximum(first - even, 1e-6), 0.9)
         return np.asarray(shares + lost * (even * possible - shares), shares.dtype)
 
-    def fitted(self, candidates: Candidates, leading: Sparse, members: Sparse) -> Self:
-        fitted = replace(self, scale=_fit_scale(candidates, leading, self.scale))
-        fitted = fitted._with_ceiling(candidates, leading)
+    def fitted(
+        self, candidates: Candidates, leading: Sparse, members: Sparse, skewed: bool = False
+    ) -> Self:
+        fitted = self
+        if not skewed:
+            fitted = replace(self, scale=_fit_scale(candidates, leading, self.scale))
+            fitted = fitted._with_ceiling(candidates, leading)
         further = members.nnz - leading.nnz
         if further < _LEAST_EXAMPLES:  # with none, the library gives each paper one category
             return fitted if further else replace(fitted, threshold=1.0)
@@ -153,7 +160,9 @@ class EqualCalibration(Calibration):
     def untried(cls, scale: float) -> Self:
         return cls(scale, None, 0.3, 20)
 
-    def fitted(self, candidates: Candidates, leading: Sparse, members: Sparse) -> Self:
+    def fitted(
+        self, candidates: Candidates, leading: Sparse, members: Sparse, skewed: bool = False
+    ) -> Self:
         best, shares = self._shortened(candidates)
         signals = _signals(best, shares)[..., :-1]
         fitted = self._with_membership(candidates, signals, best.columns, members)

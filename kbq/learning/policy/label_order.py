@@ -25,4 +25,5 @@ def looks_unordered(held_out: Sequence[tuple[Sequence[str], Prediction]]) -> boo
         return True
     by_chance = fmean(1 / len(labels) for labels, _ in several)
     first = fmean(labels[0] == tag for labels, tag in several)
-    return first - by_chance < _LEAST_PREFERENCE * (1 - by_chance)
+    error = (first * (1 - first) / len(several)) ** 0.5
+    return first + error - by_chance < _LEAST_PREFERENCE * (1 - by_chance)
