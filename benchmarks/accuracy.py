@@ -36,12 +36,16 @@ def on_arxiv(data: Path, work: Path, encoders: list[str]) -> None:
     train("5 per category")
     library.run("ingest", data / "arxiv-cs/train.jsonl.gz")
     train("All labels", "--precision", 0.9)
+    library.run("ingest", arxiv.write(folder / "credited.jsonl", arxiv.credited(data, papers)))
+    fields = ("--fields", "title,abstract,keywords,authors,source")
+    models["All labels, all fields"] = library.ask("train", *fields)["model"]
     others = (paper for paper in papers if not set(UNSEEN) & set(paper["categories"]))
     library.run("ingest", arxiv.write(folder / "others.jsonl", others), "--collection", "others")
     unseen = library.ask("train", "--collection", "others")["model"]
 
     # The test papers arrive only now, so that no model has seen even their text.
-    library.run("ingest", data / "arxiv-cs/test.jsonl.gz", "--collection", "test")
+    test = arxiv.write(folder / "test.jsonl", arxiv.credited(data, arxiv.read(data, "test")))
+    library.run("ingest", test, "--collection", "test")
     for encoder in encoders:
         library.run("embed", "--encoder", encoder)
     reports = {
@@ -53,9 +57,7 @@ def on_arxiv(data: Path, work: Path, encoders: list[str]) -> None:
     print("F1 of the unseen:", {c: percent(f1) for c, f1 in scores.items()}, end=", ")
     print("mean", percent(fmean(scores.values())))
     for task in (f"All labels, {encoder}" for encoder in encoders):
-        print(
-            f"{task}, 90% target:", {k: percent(v) for k, v in reports[task]["automatic"].items()}
-        )
+        print(f"{task}, 90% target:", reports[task]["automatic"])
 
 
 def on_reuters(data: Path, work: Path, wordnet: Path) -> None:
@@ -77,10 +79,10 @@ def on_reuters(data: Path, work: Path, wordnet: Path) -> None:
 def main() -> None:
     parser = harness.argument_parser(__doc__)
     parser.add_argument("--only", choices=("arxiv", "reuters"))
-    parser.add_argument("--no-minilm", action="store_true", help="saves about an hour")
+    parser.add_argument("--encoder", action="append", default=["word2vec"], help="a further one")
     options = parser.parse_args()
     if options.only != "reuters":
-        on_arxiv(options.data, options.work, ["word2vec", "minilm"][: 2 - options.no_minilm])
+        on_arxiv(options.data, options.work, options.encoder)
     if options.only != "arxiv":
         on_reuters(options.data, options.work, options.wordnet)
 

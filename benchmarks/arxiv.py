@@ -19,6 +19,12 @@ def read(data: Path, part: str) -> list[dict]:
         return list(map(json.loads, lines))
 
 
+def credited(data: Path, papers: Iterable[dict]) -> Iterator[dict]:
+    """With their authors, where those are known."""
+    authors = {one["id"]: one["authors"] for one in read(data, "authors")}
+    return (paper | {"authors": authors.get(paper["id"], [])} for paper in papers)
+
+
 def write(path: Path, papers: Iterable[dict]) -> Path:
     with path.open("w") as out:
         out.writelines(json.dumps(paper) + "\n" for paper in papers)

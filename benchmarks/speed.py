@@ -1,15 +1,43 @@
 """CPU time beside Annif's svc backend on arxiv-cs, for a small library and for a large one."""
 
 import csv
+import gc
+import time
 from pathlib import Path
 from statistics import fmean
 
 from benchmarks import arxiv, harness
 from benchmarks.harness import Library, percent, print_table
 from benchmarks.rivals import Annif
+from kbq.catalog.models import registry
+from kbq.catalog.models.stored import load_encoder, load_tagger
+from kbq.db import embeddings
+from kbq.db.migrate import open_database
+from kbq.learning.numeric.arrays import batches
 
 SMALL, BACKLOG = 10_000, 50_000
 _SVC = "backend=svc\nanalyzer=snowball(english)\nngram=2\nmin_df=3"
+
+
+def suggesting_seconds(library: Library, papers: list[dict]) -> float:
+    """From text to ranked suggestions with a loaded model, which is what Annif is timed on."""
+    db = open_database(library.database_url)
+    with db.read() as tx:
+        model = registry.choose(tx, None, None)
+        encoder = load_encoder(db, embeddings.encoder(tx, model.encoder_id))
+    tagger = load_tagger(db, model)
+
+    def suggest(some: list[dict]) -> None:
+        documents = arxiv.documents(some)
+        documents.vectors = encoder.encode(documents)
+        tagger.predict(documents)
+
+    suggest(papers[:1])
+    gc.freeze()  # as the papers of the benchmark are no part of its work
+    started = time.process_time()
+    for part in batches(len(papers)):
+        suggest(papers[part])
+    return time.process_time() - started
 
 
 def compared(data: Path, folder: Path, venv: Path, train: list[dict], new: list[dict]) -> list:
@@ -44,7 +72,8 @@ def compared(data: Path, folder: Path, venv: Path, train: list[dict], new: list[
     return [
         row("From nothing, CPU s", sum(step.cpu_seconds for step in steps), training),
         row("Train again, CPU s", again, training),
-        row(f"Tag {len(new):,} papers, CPU s", classify, seconds),
+        row(f"Suggest for {len(new):,} papers, CPU s", suggesting_seconds(library, new), seconds),
+        row("The same by `classify`, which also starts, reads and stores", classify, seconds),
         (f"{len(train):,}", "Accuracy", percent(accuracy), percent(right), ""),
     ]
 
