@@ -1,4 +1,4 @@
-# Needs POSTGRES_PASSWORD and REDIS_PASSWORD in .env: see docs/operations.md.
+# Needs POSTGRES_PASSWORD and REDIS_PASSWORD in .env: see docs/service.md.
 name: kbq
 
 x-kbq: &kbq

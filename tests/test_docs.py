@@ -21,17 +21,36 @@ def shell(script, folder, **variables):
     done = subprocess.run(
         ["bash", "-e", "-c", script], cwd=folder, env=environment | variables, capture_output=True
     )
-    assert done.returncode == 0, done.stderr.decode()
+    assert done.returncode == 0, (done.stdout + done.stderr).decode()
     return done.stdout.decode()
 
 
-def test_the_tutorial_and_the_python_examples_run(tmp_path):
-    (tmp_path / "kbq").symlink_to(ROOT / "kbq")
-    assert "front desk" in shell(blocks("docs/tutorial.md", "sh"), tmp_path)
-    folder = tmp_path / "work/tutorial"
-    first = (folder / "tags.csv").read_text("utf-8-sig").splitlines()[1]
-    assert (first[:4], ",Computer vision" in first) == ("B01,", True)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text().lower(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
+
+def wording(output):
+    """Without line breaks, times and decimals, which differ from run to run."""
+    return " ".join(re.sub(r"\d+([-:.]\d+)+|\d+(?=%)", "N", output).split())
+
+
+def follow(page, folder):
+    """Type the page's commands. Each must print what the page shows, with ... for anything."""
+    _, *parts = re.split(r"^\$ ", blocks(page, "console"), flags=re.MULTILINE)
+    steps = [part.split("\n", 1) for part in parts]
+    assert steps
+    script = "exec 2>&1\n" + "".join(f"{command}\nprintf '\\f'\n" for command, _ in steps)
+    for (command, shown), printed in zip(steps, shell(script, folder).split("\f"), strict=False):
+        pattern = ".*".join(re.escape(wording(part)) for part in shown.split("..."))
+        assert re.fullmatch(pattern, wording(printed)), f"{command}\n{printed}"
+
+
+def test_the_tutorial_prints_what_it_shows_and_the_python_examples_run(tmp_path):
+    (tmp_path / "kbq").symlink_to(ROOT / "kbq")
+    follow("docs/tutorial.md", tmp_path)
+
+    folder = tmp_path / "work/tutorial"
     (folder / "examples.py").write_text(blocks("docs/python-api.md", "python"))
     printed = shell("python examples.py", folder)
     assert printed.startswith("n1 ['vision'] automatic\n")
@@ -55,4 +74,4 @@ def test_every_command_is_listed_and_every_link_leads_somewhere():
             linked = page.parent / target if target else page
             assert linked.exists(), (page, target)
             if anchor:
-                assert f"# {anchor}\n" in re.sub(r"(?<!#) ", "-", linked.read_text().lower())
+                assert anchor in anchors(linked), (page, target)
