@@ -272,6 +272,7 @@ class Tagged:
     subjects: list[str]  # the record's own, with its keywords
     origin: Json
     other_tags: list[str]  # the names of those in other schemes, if it has withdrawn ones here
+    was_reviewed: bool  # in this scheme, even if the decision was undone
 
 
 def match_key(name: str) -> str:

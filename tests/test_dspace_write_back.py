@@ -91,6 +91,27 @@ def test_a_column_that_a_person_has_added_or_respelt_never_reaches_dspace(catalo
     assert "unedited" in catalogue.error(*DSPACE, "--into", respelt)
 
 
+def test_a_wildcard_language_or_an_empty_collection_never_reaches_dspace(catalogue):
+    row = A, "", *item(1, STARS)[2:], ""
+    load(catalogue, export := as_csv((*HEADER, "dc.title[*]"), row))
+    summary, items = write_into(catalogue, export)
+    assert (list(items[A]), items[A][FIELD]) == (list(HEADER[2:]), ["Astronomy"])
+    assert [one.split('"')[1] for one in summary["warnings"]] == ["dc.title[*]", "collection"]
+    wildcard = (*DSPACE, "--field", "dc.subject[*]")
+    assert "every language" in catalogue.run(*wildcard).stderr
+    assert "every language" in catalogue.run(*wildcard, "--into", "in", status=2).stderr
+
+
+def test_exports_that_were_joined_or_saved_again_are_not_taken_for_dspaces_own(catalogue):
+    load(catalogue, export := as_csv(HEADER, item(1, STARS, "Мир")))
+    swapped = as_csv((*HEADER[:4], FIELD, "dc.subject"), item(2, COURTS, "Class", "Subject"))
+    for content, cause in ((export + swapped, "line 3 is"), (export.encode("cp1251"), "UTF-8")):
+        assert cause in catalogue.error(*DSPACE, "--into", catalogue.write("in", content))
+    assert counts(write_into(catalogue, export + export)[0]) == (2, 0, 0)
+    for resaved in (export.encode("utf-8-sig"), export.replace(",", ";")):
+        assert "spreadsheet" in write_into(catalogue, resaved)[0]["warnings"][0]
+
+
 def test_a_name_never_holds_a_separator_and_a_formula_is_pointed_out(catalogue):
     catalogue.load_scheme(corpus.SCHEME.replace("Astronomy", "=Stars:::Suns|||Moons|"))
     load(catalogue, export := as_csv(HEADER, item(1, STARS)))

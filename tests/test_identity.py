@@ -75,6 +75,13 @@ def test_koha_records_are_told_apart_by_their_biblionumbers(embedded):
     assert embedded.papers()["4"]["title"] == "Annual report 2020"
 
 
+def test_a_shared_001_joins_two_biblionumbers_only_if_they_are_one_work(embedded):
+    works = ("Sand on the move", 1), ("Bees and scent", 2), ("Sand on the move", 3)
+    files = [as_xml(record("x", title, "003 XX", f"999 __ $c{n}")) for title, n in works]
+    assert [ingest(embedded, one)["added"] for one in files * 2] == [1, 1, 0, 0, 0, 0]
+    assert sorted(titles(embedded)) == ["Bees and scent", "Sand on the move"]
+
+
 def test_a_koha_record_that_was_stored_under_a_made_up_id_keeps_its_paper(embedded):
     embedded.load_scheme()
     embedded.ingest([{"title": "Annual report"}])

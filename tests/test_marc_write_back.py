@@ -146,6 +146,17 @@ def test_what_a_cataloguer_does_to_a_tag_stands(catalogue, pattern, edit, left):
     assert [heading["a"] for heading in one.get_fields("650")] == left
 
 
+def test_a_confirmed_heading_outlives_the_librarys_memory_of_the_decision(catalogue):
+    load(catalogue, bare := as_xml(record("1", STARS)))
+    catalogue.decide("1", "law|astro")
+    _, confirmed = write_into(catalogue, bare)
+    catalogue.run("papers", "delete", "1", "--yes")
+    load(catalogue, confirmed)
+    assert write_into(catalogue, confirmed)[1] == confirmed
+    catalogue.decide("1", "none")
+    assert write_into(catalogue, confirmed)[1] == bare.encode()
+
+
 def test_a_new_model_changes_no_record_and_a_new_name_only_the_heading(catalogue):
     load(catalogue, bare := as_xml(record("1", STARS)))
     _, written = write_into(catalogue, bare)
@@ -281,6 +292,14 @@ def test_records_are_found_by_any_identifier_and_namesakes_of_a_number_are_not(c
     assert "Changed 6 records, left 0 alone, and could not find 3" in printed.stderr
 
 
+def test_a_work_never_gets_the_tags_of_another_with_its_001(catalogue):
+    load(catalogue, both := as_xml(record("1", STARS, "003 XX"), record("1", COURTS, "003 XX")))
+    assert [shown(one, "650") for one in parsed(write_into(catalogue, both)[1])] == [
+        ["650 17 $aAstronomy $2local"],
+        [],
+    ]
+
+
 def test_nothing_is_added_that_waits_for_review_or_lies_outside_the_collection(catalogue):
     catalogue.run("categories", "automatic", "law", "never")
     inside, outside = (record("1", STARS), record("2", COURTS)), record("3", CELLS)
@@ -348,6 +367,13 @@ def test_xml_keeps_its_encoding_prefixes_comments_and_wrapping(catalogue, encodi
     )
     added = r'\r\n  <m:datafield tag="(650|883)".*?</m:datafield>'
     assert re.sub(added, "", written.decode(encoding)) == text
+
+
+def test_a_new_field_declares_its_namespace_where_the_others_do(catalogue):
+    own = r'<m:\1 xmlns:m="http://www.loc.gov/MARC21/slim"'
+    text = re.sub("<(controlfield|datafield)", own, as_xml(record("1", STARS)))
+    load(catalogue, text := re.sub("</(controlfield|datafield)", r"</m:\1", text))
+    assert parsed(write_into(catalogue, text)[1])[0]["650"]["a"] == "Astronomy"
 
 
 def test_a_record_that_cannot_take_its_tags_is_named_and_unharmed(catalogue):

@@ -12,7 +12,7 @@ from typing import IO
 from kbq.catalog.tagging import write_back
 from kbq.catalog.tagging.export import Export
 from kbq.db.engine import Tx
-from kbq.errors import InputError, counted, naming_errors
+from kbq.errors import ArgumentError, InputError, counted, naming_errors
 from kbq.formats import xml_stream
 from kbq.formats.papers import marc_records
 from kbq.formats.papers.layouts import Columns
@@ -41,6 +41,10 @@ _STALE = (
     "Each cell repeats what the item had at its last ingest, so loading it undoes later edits to "
     "that field. To keep those, make a fresh export from DSpace and use `into=FILE`."
 )
+_WILDCARD = (
+    "DSpace takes [*] for every language, and would delete the field's values in all the others. "
+    "Name one language in `field=`, or none."
+)
 
 
 @dataclass
@@ -68,6 +72,8 @@ class Delivery:
         elif format == "dspace":
             self._write_rows(["id", self.dspace_field], self._rows())
             self.listener.warn(_STALE)
+            if self.dspace_field.endswith(dspace_tags.ANY_LANGUAGE):
+                self.warnings.append(_WILDCARD)
             if foreign := self.counts["foreign"]:
                 self.warnings.append(
                     f"{counted(foreign, 'paper')} did not come from DSpace's CSV export, so each "
@@ -103,6 +109,8 @@ class Delivery:
             )
 
     def _into_dspace(self, file: Path, only_changed: bool) -> None:
+        if self.dspace_field.endswith(dspace_tags.ANY_LANGUAGE):
+            raise ArgumentError(_WILDCARD)
         with naming_errors(name_of(file)):
             if file.exists() and not file.is_file():
                 raise InputError("it is read twice, so it must be a file.")
@@ -112,6 +120,11 @@ class Delivery:
             f'Left out the column "{clean(name)[:100]}", which {cause}. No item loses by that.'
             for name, cause in items.dropped.items()
         ]
+        if items.is_resaved:
+            self.warnings.append(
+                f"{name_of(file)} seems to have been saved from a spreadsheet, which may have "
+                "rewritten dates and numbers. DSpace would store those: use the export unedited."
+            )
         if items.rows == _DSPACE_EXPORT_LIMIT:
             self.warnings.append(
                 f"{name_of(file)} has exactly {items.rows} items, where DSpace stops an export "

@@ -74,7 +74,10 @@ class Register:
         ]
         yield from by_number
         for paper in self._papers((record.namespace, record.id)):
-            is_twin = paper.id in in_file and self._has_another(paper, numbered)
+            # Koha lets two records have one 001, and numbers a record anew when it is reloaded.
+            is_twin = self._has_another(paper, numbered) and (
+                paper.id in in_file or not same_work.may_be(paper, record)
+            )
             if not is_twin and _is_meant_by_id(paper, record):
                 yield paper
         if record.local_id:

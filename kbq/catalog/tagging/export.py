@@ -10,7 +10,7 @@ from kbq.catalog.papers.search import judged
 from kbq.catalog.schemes.scheme import choose_scheme, every_scheme, scheme_by_id
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import papers, stamps, tag_states
+from kbq.db import decisions, papers, stamps, tag_states
 from kbq.db.bulk import from_lines
 from kbq.db.engine import Tx, now
 from kbq.db.papers import Condition
@@ -91,6 +91,7 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tag
                 verdicts.setdefault(paper_id, UNCLASSIFIED)
         withdrawing = [paper_id for paper_id, recorded in states.items() if recorded.withdrawn]
         other_tags = _other_tags(tx, judge.scheme.id, withdrawing)
+        reviewed = decisions.last_rows(tx, judge.scheme.id, verdicts)
         for paper in (paper for paper in page if paper.id in verdicts):
             state = states.get(paper.id)
             taken_back = tag_history.withdrawals(state) if state else {}
@@ -105,6 +106,7 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tag
                 subjects=subjects.texts(from_lines(paper.subjects)) + from_lines(paper.keywords),
                 origin=papers.origin_of(paper),
                 other_tags=other_tags.get(paper.id, []),
+                was_reviewed=paper.id in reviewed,
             )
 
 

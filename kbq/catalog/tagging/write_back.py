@@ -31,7 +31,10 @@ def papers_of(tx: Tx, records: Sequence[Record]) -> list[list[Paper]]:
     named = papers.by_identities(tx, [one for record in records for one in _other_ids(record)])
 
     def candidates(record: Record, as_given: Record) -> Iterator[Paper]:
-        yield from register.candidates(record)
+        for paper in register.candidates(record):
+            # A catalogue may have given one 001 to two works, or replaced a record by another.
+            if record.namespace == "dspace" or same_work.may_be(paper, record):
+                yield paper
         for identity in filter(named.__contains__, _other_ids(as_given)):
             paper = named[identity]
             has_titles = bool(paper.title and record.title)

@@ -11,6 +11,7 @@ from kbq.formats.papers.dialects import dialects
 from kbq.formats.papers.layouts import Layout
 from kbq.formats.papers.paths import key_of
 from kbq.formats.papers.source import Source
+from kbq.formats.tables import workbook
 from kbq.formats.tables.rows import Cells, Table, open_table
 from kbq.formats.tags import dspace_tags
 from kbq.formats.tags.held import Held, UnsafeError
@@ -18,6 +19,8 @@ from kbq.records import Record, Rejection, Tagged
 from kbq.text import clean
 
 _HEADING = re.compile(r"collection|action|rowName|[a-z][\w-]*(\.[\w-]+){1,2}(\[[^\[\],]*\])?")
+_HEADER_ROW = re.compile(r'"?id"?[,;\t]')
+_UNICODE = ("utf-8", "utf-16")
 _PROSE = ("dc.title", "dc.description", "dcterms.title", "dcterms.abstract")
 
 
@@ -37,8 +40,15 @@ class Items:
             self._names = [name.strip() for name in table.header.cells]
             self._id = list(map(key_of, self._names)).index("id")
             self._check_names()
+            has_commas = "," in table.header.text
+            self.is_resaved = source.lines.encoding != "utf-8" or not has_commas
             for row in table.rows:
                 self.rows += 1
+                if _HEADER_ROW.match(row.text):
+                    raise InputError(
+                        f"line {row.line:,} is another header, so DSpace would put the values "
+                        "below it into the wrong fields. Give one export at a time."
+                    )
                 if isinstance(row, Cells) and len(row.cells) >= len(self._names):
                     self._survey(row.cells)
         others = (name for name in self._names if key_of(name) != "id" and name not in self.dropped)
@@ -53,11 +63,15 @@ class Items:
                 raise InputError(f'it has "{name}" for {self._field}. Give the export unedited.')
             if key_of(name) != "id" and not _HEADING.fullmatch(name):
                 self.dropped[name] = "names no field, so DSpace would refuse the file"
+            elif name.endswith(dspace_tags.ANY_LANGUAGE):
+                self.dropped[name] = "would replace that field's values in every language"
 
     def _survey(self, cells: Sequence[str]) -> None:
         self._has_uuids |= bool(dspace_tags.UUID.fullmatch(cells[self._id].strip()))
         for name, cell in zip(self._names, cells, strict=False):
-            is_free = cell and name != self._field and key_of(name) != "id"
+            is_free = (
+                (cell or name == "collection") and name != self._field and key_of(name) != "id"
+            )
             if is_free and name not in self.dropped and (cause := _harm(name, cell)):
                 self.dropped[name] = cause
 
@@ -109,6 +123,11 @@ def _table(source: Source) -> Table:
         keys = list(map(key_of, cells))
         return len(cells) if "id" in keys and any("." in key for key in keys) else 0
 
+    if workbook.recognises(source.lines) or not source.lines.encoding.startswith(_UNICODE):
+        raise InputError(
+            "it is not the CSV in UTF-8 that DSpace writes, so its letters, dates or numbers may "
+            "have changed, and DSpace would store them so. Give the export unedited."
+        )
     return open_table(
         source.lines, fit, "id beside DSpace's fields", advice=", or give DSpace's own CSV export"
     )
@@ -117,6 +136,8 @@ def _table(source: Source) -> Table:
 def _harm(name: str, cell: str) -> str | None:
     if name == "action":
         return "would withdraw or delete items"
+    if name == "collection" and not cell.strip():
+        return "has an empty cell, so DSpace would refuse the file"
     if "||" in cell and key_of(name).startswith(_PROSE):
         return 'has "||" in a text, where DSpace would split it'
     return dspace_tags.misreading(cell)

@@ -17,6 +17,7 @@ from kbq.text import UNREADABLE, clean
 SUBJECT_FIELDS = "dc.subject"  # ingest remembers the columns whose names start so
 FIELD = f"{SUBJECT_FIELDS}.classification"
 FIELD_NAME = re.compile(r"dc\.subject(\.[\w-]+)?(\[[\w*-]*\])?")
+ANY_LANGUAGE = "[*]"  # exported for values that are stored so, and a wildcard on import
 BATCH = 1000  # DSpace refuses more rows in one file
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 

@@ -120,6 +120,8 @@ def revised(fields: Sequence[Any], paper: Tagged, scheme: MarcScheme) -> list[in
     notes = {at: one for at, one in enumerate(fields) if _is_own_note(one, scheme)}
     claimed = {at: _claimed(one, notes, scheme) for at, one in enumerate(fields)}
     own = {at: one for at, one in claimed.items() if one and _is_untouched(fields[at], one)}
+    if not paper.was_reviewed:  # whoever confirmed these did so elsewhere, or before a restore
+        own = {at: one for at, one in own.items() if not _is_confirmed(fields[at], scheme)}
     theirs = [one for at, one in enumerate(fields) if at not in own]
     tags = paper.categories if paper.verdict.status in RELEASED else []
     # A mark without its heading shows that a cataloguer has deleted or reworded that.
@@ -165,6 +167,10 @@ def _is_own_note(field: Any, scheme: MarcScheme) -> bool:
         return bool(mark.startswith(scheme.mark))
     model = _MODEL.fullmatch(field.get("a", ""))  # all that version 0.1 wrote
     return model is not None and int(model[1]) in scheme.models
+
+
+def _is_confirmed(field: Any, scheme: MarcScheme) -> bool:
+    return any(mark.startswith(scheme.mark) for mark in field.get_subfields("7"))
 
 
 def _named(mark: str, scheme: MarcScheme) -> str | None:

@@ -26,6 +26,7 @@ _FIELD = re.compile(
 _IS_MARC = re.compile(r"<(?:[\w.-]+:)?(?:leader|controlfield|datafield)[\s/>]")
 _PREFIX = re.compile(r"[<\s]([A-Za-z_][\w.-]*+):[\w.-]")
 _CONTROL_NUMBER = re.compile(r"""tag=["']001["']>([ -;=-~]{1,100})<""")
+_NAMESPACE = re.compile(r"""\sxmlns(?::[\w.-]+)?=(?:"[!#-~]*"|'[!-&(-~]*')""")
 _DECLARED = re.compile(r"""<\?xml[^>]*encoding=["']([\w.-]+)""")
 
 
@@ -33,13 +34,13 @@ def escape(text: str) -> str:
     return _escape(text, quote=False)
 
 
-def element_of(field: Field, prefix: str = "") -> str:
+def element_of(field: Field, prefix: str = "", declarations: str = "") -> str:
     (first, second), name = list(field.indicators), f"{prefix}subfield"
     subfields = "".join(
         f'<{name} code="{code}">{escape(text)}</{name}>' for code, text in field.subfields
     )
     attributes = f'tag="{field.tag}" ind1="{first}" ind2="{second}"'
-    return f"<{prefix}datafield {attributes}>{subfields}</{prefix}datafield>"
+    return f"<{prefix}datafield{declarations} {attributes}>{subfields}</{prefix}datafield>"
 
 
 class _Coding:
@@ -154,12 +155,14 @@ def _record(
     starts = [len(text[: spans[0][0]].rstrip(" \t\r\n")), *(end for _, end in spans[:-1])]
     gaps = [text[before:start] for before, (start, _) in zip(starts, spans, strict=True)]
     indentation = gaps[0]
-    name = re.split(r"[\s/>]", text[spans[0][0] + 1 : spans[0][1]], maxsplit=1)[0]
+    opening = text[spans[0][0] + 1 : spans[0][1]].partition(">")[0]
+    name = re.split(r"[\s/]", opening, maxsplit=1)[0]
+    declarations = "".join(_NAMESPACE.findall(opening))  # where each field has its own
     prefix = "".join(name.rpartition(":")[:2])
     parts, passed = [text[: starts[0]]], 0
     for field in (*new, len(spans)):
         if isinstance(field, Field):
-            parts += [indentation, coding.carried(element_of(field, prefix))]
+            parts += [indentation, coding.carried(element_of(field, prefix, declarations))]
             continue
         parts += [gap for gap in gaps[passed:field] if gap.strip()]  # of fields that have gone
         parts.append(text[starts[field] : spans[field][1]] if field < len(spans) else "")
