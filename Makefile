@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# An editable install leaves this out, and Python may be set to write no bytecode by itself.
+COMPILE := $(BIN)/python -m compileall -q kbq workers migrations
 
 .PHONY: demo test lint
 
@@ -20,8 +22,10 @@ $(BIN)/pip:
 
 .venv/installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[dev,neural]"
+	$(COMPILE)
 	touch $@ .venv/installed
