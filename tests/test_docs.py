@@ -1,12 +1,14 @@
 """The manual's examples run as they are written."""
 
+import inspect
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
-from kbq.cli.main import cli
+from kbq import Library
+from tests.release_interface import commands
 
 ROOT = Path(__file__).parents[1]
 
@@ -66,9 +68,24 @@ def test_the_shell_completes_commands_and_choices(tmp_path):
     assert completed("kbq export --format ma") == ["plain,marcxml", "plain,marc"]
 
 
-def test_every_command_is_listed_and_every_link_leads_somewhere():
-    listed = (ROOT / "docs/commands.md").read_text()
-    assert [name for name in cli.list_commands(None) if f"`{name}" not in listed] == []
+def test_the_reference_has_every_command():
+    rows = re.findall(r"^\| (`.*?) \| ", (ROOT / "docs/commands.md").read_text(), re.MULTILINE)
+    listed = [{"kbq", *re.findall(r"\w+", row)} for row in rows]
+    assert [name for name in commands() if not any(set(name.split()) <= r for r in listed)] == []
+
+
+def test_the_reference_has_every_method_of_library_with_its_keywords():
+    page = (ROOT / "docs/python-api.md").read_text().splitlines()
+    for name, method in inspect.getmembers(Library, inspect.isfunction):
+        if not name.startswith(("_", "close")):
+            row = " ".join(line for line in page if line.startswith("|") and f"`{name}(" in line)
+            taken = set(inspect.signature(method).parameters) - {"self", "wait"}
+            assert {name, *taken} <= set(re.findall(r"\w+", row)), name
+
+
+def test_the_readme_lists_every_page_and_every_link_leads_somewhere():
+    readme = (ROOT / "README.md").read_text()
+    assert [one for one in (ROOT / "docs").glob("*.md") if f"{one.name}) |" not in readme] == []
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             linked = page.parent / target if target else page
