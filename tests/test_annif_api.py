@@ -11,6 +11,7 @@ from annif_client import AnnifClient
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from kbq.catalog.models import stored
 from kbq.learning import artefacts
 from kbq.learning.tagger import Tagger
 from tests import corpus
@@ -139,8 +140,8 @@ def test_a_model_is_loaded_once_follows_changes_and_is_freed(library, monkeypatc
     second = library.ask("train", "--collection", "swapped", "--method", "tfidf-svm")["model"]
     loaded, unpack = [], artefacts.unpack
 
-    def watched(stored):
-        found = unpack(stored)
+    def watched(packed):
+        found = unpack(packed)
         if isinstance(found, Tagger):
             loaded.append(weakref.ref(found))
         return found
@@ -159,6 +160,10 @@ def test_a_model_is_loaded_once_follows_changes_and_is_freed(library, monkeypatc
         eventually(lambda: gc.collect() >= 0 and loaded[0]() is None)
         library.run("models", "rollback")
         assert labels() == {"Astronomy"}
+        eventually(lambda: gc.collect() >= 0 and loaded[1]() is None)
+        site.service.suggestions.for_papers([{"abstract": STARS}], model=second)
+        monkeypatch.setattr(stored, "_IDLE_SECONDS", 0)
+        eventually(lambda: gc.collect() >= 0 and loaded[3]() is None)
         library.load_scheme(SCHEME.replace("Astronomy", "Stars"), "--scheme", "topics")
         assert labels() == {"Stars"}
         library.run("categories", "set", "--language", "fi")

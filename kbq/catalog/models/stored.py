@@ -1,6 +1,7 @@
 """Loads models and encoders from the database, and keeps the last few in memory."""
 
 import threading
+import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,7 @@ from kbq.learning.encoders.contract import Encoder
 from kbq.learning.tagger import Tagger
 
 _SPARE = 4  # room for two models and their encoders, besides those that a server keeps warm
+_IDLE_SECONDS = 30  # for which a server holds a spare one
 
 
 @dataclass
@@ -24,6 +26,7 @@ class _Slot:
 
     content: Any = None
     is_warm: bool = False
+    used_at: float = 0
     loading: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -50,11 +53,15 @@ def is_loaded(db: Database, model: ModelRow) -> bool:
 
 
 def keep_only(db: Database, blob_ids: Collection[int]) -> None:
-    """Hold these once they are loaded, however many, and let go of those that were held before."""
+    """Hold these once they are loaded, however many, and let go of those that were held before.
+
+    Idle spares go too: a request that began before a promotion may load the former model again.
+    """
+    recently = time.monotonic() - _IDLE_SECONDS
     wanted = {(db.engine, blob_id) for blob_id in blob_ids}
     with _arranging:
-        for key in [key for key, slot in _slots.items() if slot.is_warm and key[0] is db.engine]:
-            if key not in wanted:
+        for key in [key for key in _slots if key[0] is db.engine and key not in wanted]:
+            if _slots[key].is_warm or _slots[key].used_at < recently:
                 del _slots[key]
         for key in wanted:
             _slots.setdefault(key, _Slot()).is_warm = True
@@ -64,6 +71,7 @@ def _load(db: Database, blob_id: int, name: str, remedy: str) -> Any:
     key = db.engine, blob_id
     with _arranging:
         slot = _slots[key] = _slots.pop(key, _Slot())
+        slot.used_at = time.monotonic()
         for unused in [other for other, one in _slots.items() if not one.is_warm][:-_SPARE]:
             del _slots[unused]
     with slot.loading:
