@@ -108,7 +108,7 @@ async function complete() {
 
 function leaveSearch() {
   asking?.abort();
-  search.value = "";
+  search.value = news.textContent = "";
   showHits("");
 }
 
