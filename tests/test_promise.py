@@ -59,6 +59,19 @@ def two_topics(count, prefix, first, second, share):
     return papers
 
 
+@pytest.mark.parametrize("tagging", ["primary", "equal"])
+def test_the_held_out_figures_count_the_papers_that_the_target_makes_automatic(embedded, tagging):
+    embedded.load_scheme()
+    embedded.run("categories", "set", "--tagging", tagging)
+    embedded.ingest(in_english(corpus.papers(60, "a")), "--collection", "train")
+    embedded.train(*SVM, "--precision", 0.8)
+    model = embedded.ask("models", "show", 1)
+    automatic = model["quality"]["automatic"]
+    assert automatic["share"] == pytest.approx(model["target"]["automatic_share"])
+    assert min(automatic["share"], automatic["precision"]) >= 0.8
+    assert embedded.ask("report")["quality"]["automatic"] == automatic
+
+
 def test_further_tags_are_held_to_the_target_in_every_export(embedded):
     embedded.load_scheme()
     sure, doubtful = ("astro", "bio", 1), ("bio", "law", 0.75)

@@ -75,15 +75,16 @@ def on_held_out_papers(tx: Tx, model: ModelRow) -> Quality | None:
 
 
 def measure_held_out(
-    judge: Judge, model: ModelRow, every: Sequence[HeldOut], eligible: Sequence[HeldOut]
+    judge: Judge, model: ModelRow, every: Sequence[HeldOut], eligible: Mapping[int, HeldOut]
 ) -> tuple[Measures, Quality]:
-    card, may_be_automatic = Scorecard(judge.scheme), set(map(id, eligible))
+    card = Scorecard(judge.scheme)
     held = Counter(label for one in every for label in one.labels)
     judge.scheme.fetch([*held, *(tag for one in every for tag in one.prediction.tags)])
-    for one in every:
+    for place, one in enumerate(every):
         verdict = _NOT_AUTOMATIC
-        if id(one) in may_be_automatic:
-            verdict = judge.verdict(one.prediction, paper=Text(one.language, "", ""))
+        if place in eligible:
+            judged = eligible[place] if model.target else one
+            verdict = judge.verdict(judged.prediction, paper=Text(one.language, "", ""))
         card.add(one.labels, one.prediction, verdict, one.language)
     # The fit that was measured lacked the held-out papers or, of folds, at least the paper itself.
     folds = model.validation and model.validation.held_out == "cross-validation"

@@ -19,9 +19,12 @@ from kbq.results.measures import Target
 from kbq.results.models import ModelDetails
 
 
-def held_out(tx: Tx, judge: Judge) -> tuple[list[HeldOut], list[HeldOut]]:
-    """The model's held-out papers in the scheme's present terms, and those fit to be automatic."""
-    every, eligible = list[HeldOut](), list[HeldOut]()
+def held_out(tx: Tx, judge: Judge) -> tuple[list[HeldOut], dict[int, HeldOut]]:
+    """The model's held-out papers in the scheme's present terms, and those fit to be automatic.
+
+    The latter are keyed by their places among the former, and have only the tags on offer.
+    """
+    every, eligible = list[HeldOut](), dict[int, HeldOut]()
     stored = models.held_out(tx, judge.model.id) if judge.model else {}
     for paper in papers.by_ids(tx, list(stored)):
         labels, said = stored[paper.id]
@@ -31,7 +34,7 @@ def held_out(tx: Tx, judge: Judge) -> tuple[list[HeldOut], list[HeldOut]]:
             offered = judge.offered(current, labels)
             held_back = not said.ranking or judge.objection(said, offered)
             if not (held_back or judge.is_untaught(offered.tags[0], labels)):
-                eligible.append(every[-1]._replace(prediction=offered))
+                eligible[len(every) - 1] = every[-1]._replace(prediction=offered)
     return every, eligible
 
 
@@ -46,7 +49,8 @@ def set_threshold(
     if precision is None:
         return models.change(tx, model.id, target=None)
     judge = Judge.of(tx, scheme, model)
-    every, eligible = held_out(tx, judge)
+    every, by_place = held_out(tx, judge)
+    eligible = list(by_place.values())
     target = promise.blank_target(judge.policy, precision, recall or None, len(every))
     if model.data.tagging:
         target = promise.for_every_tag(judge.policy, eligible, target)

@@ -66,7 +66,7 @@ def report(tx: Tx, scheme_name: str | None) -> Report:
             )
             for one in versions
         ],
-        curve=charts.curve(judge.policy, eligible, len(held_out)),
+        curve=charts.curve(judge.policy, list(eligible.values()), len(held_out)),
         calibration=charts.calibration(judge.policy, held_out),
         confusion=charts.confusion(scheme, judge.policy, held_out),
         per_category=per_category,
