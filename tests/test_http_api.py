@@ -77,10 +77,11 @@ def test_a_decision_carries_its_users_name(library):
         assert decide(bo, 1, "alchemy").status_code == decide(bo, 9, "bio").status_code == 404
         assert decide(bo, 0, "bio", overrule=True).status_code == decide(bo, 1).status_code == 200
         logged = every(ada, "/api/decisions")
-        assert [(one["paper"], one["categories"], one["decided_by"]) for one in logged] == [
-            ("test-00000", ["law"], "ada"),
-            ("test-00000", ["bio"], "bo"),
-            ("test-00001", [], "bo"),
+        assert [(o["paper"], o["kind"], o["categories"], o["decided_by"]) for o in logged] == [
+            ("test-00000", "decision", ["law"], "ada"),
+            ("test-00000", "conflict", ["bio"], "bo"),
+            ("test-00000", "decision", ["bio"], "bo"),
+            ("test-00001", "decision", [], "bo"),
         ]
     assert library.export()["test-00000"]["categories"] == ["bio"]
 
