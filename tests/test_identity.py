@@ -41,6 +41,20 @@ def test_chapters_that_share_a_doi_stay_apart_however_often_they_are_loaded(embe
 
 
 @pytest.mark.parametrize(
+    ("places", "abstracts"),
+    [
+        (("North America", "South America"), ("", "")),
+        (("Iran", "Iraq"), ("A book.", "A book.")),
+        (("Austria", "Australia"), ("Lakes freeze.", "Reefs grow.")),
+    ],
+)
+def test_long_titles_that_differ_in_one_word_are_two_chapters(embedded, places, abstracts):
+    series = [f"The geology and natural history of the shores of {one}" for one in places]
+    assert ingest(embedded, *map(ris, series, abstracts))["added"] == 2
+    assert titles(embedded) == series
+
+
+@pytest.mark.parametrize(
     "spelling", ["SAND ON THE MOVE.", "Sand on the move: a study of dunes", "Sand on the moves"]
 )
 def test_a_doi_joins_one_work_under_another_spelling_of_its_title(embedded, spelling):
