@@ -186,6 +186,17 @@ def test_without_papers_a_model_or_labels_it_says_what_is_missing(embedded):
     assert list(steps(embedded)) == ["review", "label"]
 
 
+def test_labels_that_arrive_after_a_model_without_any_call_for_retraining(embedded):
+    embedded.load_scheme()
+    embedded.ingest(corpus.papers(40, "a"), "--no-labels")
+    embedded.run("train")
+    assert "retrain" not in steps(embedded)
+    embedded.ingest(corpus.papers(40, "a"))
+    assert "retrain" in steps(embedded)
+    embedded.run("retrain")
+    assert "retrain" not in steps(embedded)
+
+
 def test_the_director_comes_first_and_the_body_fits_into_a_strict_page(first_model):
     page = page_of(first_model)
     parts = ["Automatic", "How right", "Waiting", "Gained by", "What to do next", "Calibration"]

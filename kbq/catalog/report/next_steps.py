@@ -107,6 +107,9 @@ def _for_the_backlog(
     if report.unlearnt_decisions and not tried:
         decided = counted(report.unlearnt_decisions, "decision")
         yield "retrain", f"Let the model learn from {decided}.", _retrain(model)
+    elif _could_now_be_measured(report, model) and newest.model == model.model:
+        labelled = counted(report.labelled, "paper")
+        yield "retrain", f"Let the model learn from the {labelled} with subjects.", _retrain(model)
     elif work.unclassified:  # retraining does that too
         unread = counted(work.unclassified, "paper")
         yield "classify", f"Tag the {unread} that kbq has yet to read.", "`kbq classify`"
@@ -120,6 +123,10 @@ def _for_the_backlog(
             "Have a sample of the automatic tags checked, to see how right they are in practice.",
             f"`kbq review export sheet.xlsx --audit {min(50, work.automatic)}`",
         )
+
+
+def _could_now_be_measured(report: Report, model: ModelDetails) -> bool:
+    return not model.data.collection and model.data.papers < MIN_TO_VALIDATE <= report.labelled
 
 
 def _for_the_model(report: Report, model: ModelDetails) -> Iterator[_Step]:
