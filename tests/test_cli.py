@@ -57,6 +57,29 @@ def test_unknown_names_get_one_helpful_line(library):
     library.run("jobs", "show", 10**30, status=2)
 
 
+def test_a_mistyped_command_gets_the_closest_one(embedded):
+    assert "Did you mean 'classify'?" in embedded.run("clasify", status=2).stderr
+
+
+def test_a_groups_help_has_each_commands_whole_first_sentence(embedded):
+    listed = " ".join(embedded.run("review", "--help").stdout.split("Commands:")[1].split())
+    assert "the most useful first. import" in listed
+    assert "..." not in listed
+
+
+@pytest.mark.parametrize("command", ["train", "jobs show 1"])
+def test_without_a_library_the_first_command_is_named_once(embedded, command):
+    said = embedded.error(*command.split())
+    assert (said.count("kbq categories load"), said.count("KBQ_DATABASE_URL")) == (1, 1)
+
+
+@pytest.mark.parametrize("tagging", ["primary", "equal"])
+def test_primary_papers_are_counted_only_where_papers_have_a_primary(embedded, tagging):
+    embedded.load_scheme(corpus.SCHEME, "--tagging", tagging)
+    for command in (["list"], ["show", "astro"]):
+        assert ("primary" in embedded.run("categories", *command).stdout) == (tagging == "primary")
+
+
 def test_a_scheme_of_one_category_cannot_be_trained(embedded):
     embedded.load_scheme("id,name\nlaw,Law\n")
     embedded.ingest(corpus.papers(6))

@@ -17,6 +17,7 @@ from kbq.settings import Settings
 from kbq.text import clean
 
 _Value = TypeVar("_Value")
+_FIRST_COMMAND = "`kbq categories load FILE`"
 
 
 class App:
@@ -56,7 +57,7 @@ def reports(command: Callable[..., None]) -> Callable[..., None]:
         except ArgumentError as error:
             raise _usage_error(error) from error
         except (NotFoundError, ConflictError) as error:
-            if advice := _how_to_start(app.service):
+            if advice := _how_to_start(app.service, said=str(error)):
                 raise type(error)(f"{error} {advice}") from error
             raise
         if advice := _how_to_start(app.service):
@@ -65,12 +66,13 @@ def reports(command: Callable[..., None]) -> Callable[..., None]:
     return with_app
 
 
-def _how_to_start(service: Service) -> str | None:
+def _how_to_start(service: Service, said: str = "") -> str | None:
     service.close()  # which removes a new file in which nothing was stored
     if file := service.missing_file():
+        start = "" if _FIRST_COMMAND in said else f" Start one with {_FIRST_COMMAND}."
         return (
-            f"There is no library at {file}. Start one with `kbq categories load FILE`, "
-            "or point KBQ_DATABASE_URL to yours."
+            f"There is no library at {file}.{start} "
+            "If yours is elsewhere, point KBQ_DATABASE_URL to it."
         )
     return None
 

@@ -99,11 +99,12 @@ def delete(app: App, scheme: str, **options: bool) -> None:
 @reports
 def list_categories(app: App, limit: int | None, **options: Any) -> None:
     """List the categories, with the number of papers labelled as each."""
+    print_list = partial(_print_list, app, options["scheme"])
     if limit is not None or app.as_json:
-        app.show(app.service.categories.listing(limit=limit, **options), _print_list)
+        app.show(app.service.categories.listing(limit=limit, **options), print_list)
         return
     listed = app.service.categories.listing(limit=_ROWS_SHOWN + 1, **options)
-    _print_list(listed[:_ROWS_SHOWN])
+    print_list(listed[:_ROWS_SHOWN])
     if len(listed) > _ROWS_SHOWN:
         display.note(f"These are the first {_ROWS_SHOWN}. Use --search TEXT, or --limit 0 for all.")
 
@@ -156,7 +157,10 @@ def _print_category(app: App, category: CategoryDetails) -> None:
     keys = ("parents", "children", "related", "replaced_by")
     others = {key: getattr(category, key) for key in keys}
     names = Names(app, category.scheme, *others.values())
-    _print_facts(category, **{key: names.listed(ids) for key, ids in others.items()})
+    shown = {key: names.listed(ids) for key, ids in others.items()}
+    if app.service.categories.tagging(category.scheme) == "equal":
+        shown["primary_papers"] = ""
+    _print_facts(category, **shown)
 
 
 def _print_facts(result: object, **instead: str) -> None:
@@ -191,17 +195,18 @@ def _print_changes(app: App, report: SchemeLoad) -> None:
             display.say(f"... and {len(changes) - _CHANGES_SHOWN:,} more, which --json lists.")
 
 
-def _print_list(listed: list[CategorySummary]) -> None:
+def _print_list(app: App, scheme: str | None, listed: list[CategorySummary]) -> None:
+    ranked = app.service.categories.tagging(scheme) == "primary"
     numbered = any(one.notation for one in listed)
     display.table(
-        ("id", *["notation"] * numbered, "name", "papers", "as primary"),
+        ("id", *["notation"] * numbered, "name", "papers", *["as primary"] * ranked),
         (
             (
                 one.id,
                 *[one.notation] * numbered,
                 one.name + " (grouping)" * one.grouping + " (retired)" * one.retired,
                 one.papers,
-                one.primary_papers,
+                *[one.primary_papers] * ranked,
             )
             for one in listed
         ),

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.exceptions import NoSuchCommand
 
 from kbq.errors import KbqError
 from kbq.settings import hide_passwords, use_one_thread
@@ -49,7 +50,7 @@ _SECTIONS = {
     ],
 }
 # Imports make objects that stay, and searching them for garbage would slow every look-up.
-_OBJECTS_PER_COLLECTION = 200_000
+_OBJECTS_PER_COLLECTION = 50_000
 _MODULES = {name: module for section in _SECTIONS.values() for name, module, _ in section}
 
 
@@ -62,7 +63,18 @@ class _LazyGroup(click.Group):
             return None
         module = importlib.import_module(f"kbq.cli.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name)
+        if isinstance(command, click.Group):
+            for one in command.commands.values():  # Click would cut the first sentence short
+                one.short_help = one.get_short_help_str(limit=sys.maxsize)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except NoSuchCommand as error:  # Click offers only commands that are imported
+            raise NoSuchCommand(error.command_name, possibilities=_MODULES, ctx=ctx) from None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in _SECTIONS.items():
@@ -92,8 +104,6 @@ def cli() -> None:
 def main() -> None:
     use_one_thread()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    # Imports and loads make many objects that last. Python would search them for cycles too often.
-    gc.set_threshold(50_000)
     sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
     try:
         cli(prog_name="kbq")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from kbq.catalog.schemes import categories
-from kbq.catalog.schemes.scheme import choose_scheme
+from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
 from kbq.errors import ArgumentError, ConflictError, check_choices
 from kbq.formats.marc_vocabularies import FOR_TAGS
 from kbq.languages import code_of
@@ -109,6 +109,11 @@ class Categories(Area):
     def show(self, category: Name, *, scheme: Name | None = None) -> CategoryDetails:
         with self._db.read() as tx:
             return categories.show(tx, scheme, category)
+
+    @checked
+    def tagging(self, scheme: Name | None = None) -> str:
+        with self._db.read() as tx:
+            return choose_scheme_row(tx, scheme).tagging
 
     @checked
     def names(self, ids: Iterable[str], *, scheme: Name | None = None) -> dict[str, str]:
