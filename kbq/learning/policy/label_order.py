@@ -1,6 +1,7 @@
 """Tells from held-out papers whether the order of their labels means anything."""
 
 from collections.abc import Sequence
+from math import sqrt
 from statistics import fmean
 
 from kbq.records import Prediction
@@ -25,5 +26,5 @@ def looks_unordered(held_out: Sequence[tuple[Sequence[str], Prediction]]) -> boo
         return True
     by_chance = fmean(1 / len(labels) for labels, _ in several)
     first = fmean(labels[0] == tag for labels, tag in several)
-    error = (first * (1 - first) / len(several)) ** 0.5
+    error = sqrt(first * (1 - first) / len(several))
     return first + error - by_chance < _LEAST_PREFERENCE * (1 - by_chance)
