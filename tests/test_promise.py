@@ -10,6 +10,7 @@ import pymarc
 import pytest
 
 from kbq.learning.policy.precision import RISK, Curve, prove
+from kbq.learning.policy.promise import HeldOut, by_language
 from kbq.learning.released.thresholds import laxest
 from tests import corpus
 from tests.hard_corpus import HardCorpus
@@ -48,6 +49,26 @@ def test_a_precision_within_reach_is_promised_for_most_of_the_tags_that_could_ha
     thresholds = [1 if place is None else curve.thresholds[place] for curve, place in places]
     assert fmean(one < 1 / 3 for one in thresholds) <= RISK
     assert np.median(thresholds) < 0.7
+
+
+def test_thresholds_by_language_keep_the_promise_together_and_rescue_the_weaker_one():
+    # A tag is right with the chance `worst` at a score of 0, and `worst` + 0.3 at 1.
+    chance, worst, missed, weaker = np.random.default_rng(0), {"de": 0.7, "en": 0.6}, [], []
+    papers = [HeldOut([], None, language) for language in worst for _ in range(800)]
+    lowest = np.array([worst[paper.language] for paper in papers])
+    for _ in range(150):
+        scores, luck = chance.random((2, len(papers))).round(3)
+        pairs = zip(scores.tolist(), (luck < lowest + 0.3 * scores).tolist(), strict=True)
+        outcomes = [[pair] for pair in pairs]
+        if (place := prove(curve := Curve.of(outcomes), 0.85).place) is not None:
+            found = by_language(papers, outcomes, float(curve.thresholds[place]), 0.85)
+            cuts = {one: found[one] for one in worst if found[one] is not None}
+            precisions = [worst[one] + 0.3 * (1 + cut) / 2 for one, cut in cuts.items()]
+            missed.append(fmean(precisions, [1 - cut for cut in cuts.values()]) < 0.85)
+            weaker.append(cuts.get("en", 1) > cuts["de"] if "en" in cuts else None)
+    assert len(missed) > 120
+    assert fmean(missed) <= RISK
+    assert weaker.count(True) > len(weaker) / 3
 
 
 def two_topics(count, prefix, first, second, share):

@@ -12,6 +12,7 @@ from kbq.results.measures import UNKNOWN_LANGUAGE, Target
 
 NEVER = 1.01  # a threshold that no score reaches
 _LEAST_TO_CHECK = 10  # automatic tags in a language
+_RISK_OF_A_LANGUAGE = 0.25
 
 
 class HeldOut(NamedTuple):
@@ -71,24 +72,37 @@ def leading_outcomes(policy: Policy, paper: HeldOut, target: Target) -> Outcomes
 def by_language(
     papers: Sequence[HeldOut], outcomes: Sequence[Outcomes], threshold: float, precision: float
 ) -> dict[str, float | None]:
-    """A language has the common threshold if it keeps the precision there, or one that it proves.
+    """Each language is cut where it reaches the precision, and what is left is proven together.
 
-    Those that have papers enough to prove one share the risk.
+    `threshold` is already proven for all tags. Without a weak language's worst, a lower one may be.
     """
     counts = Counter(one.language for one in papers if one.language)
     usual = min(counts, key=lambda one: (-counts[one], one), default=UNKNOWN_LANGUAGE)
     groups: dict[str, list[Outcomes]] = {}
     for paper, some in zip(papers, outcomes, strict=True):
         groups.setdefault(paper.language or usual, []).append(some)
-    thresholds: dict[str, float | None] = {}
-    risk = RISK / max(sum(len(group) >= labels_needed(precision) for group in groups.values()), 1)
-    for language, group in sorted(groups.items()):
-        hits = [hit for some in group for score, hit in some if score >= threshold]
-        keeps = len(hits) >= _LEAST_TO_CHECK and sum(hits) >= precision * len(hits)
-        place = prove(curve := Curve.of(group), precision, risk).place
-        own = [] if place is None else [float(curve.thresholds[place])]
-        thresholds[language] = min(own + [threshold] * keeps, default=None)
+    floors = {one: _floor(group, threshold, precision) for one, group in sorted(groups.items())}
+    left = Curve.of(
+        [(score, hit) for score, hit in some if score >= floor]
+        for language, floor in floors.items()
+        if floor is not None
+        for some in groups[language]
+    )
+    # The cuts have seen the answers, so each language that could be cut costs a share of the risk.
+    large = sum(len(group) >= labels_needed(precision) for group in groups.values())
+    if large > 1 and (place := prove(left, precision, RISK / large).place) is not None:
+        threshold = min(threshold, float(left.thresholds[place]))
+    thresholds = {one: None if own is None else max(own, threshold) for one, own in floors.items()}
     return thresholds | {UNKNOWN_LANGUAGE: thresholds[usual]}
+
+
+def _floor(group: Sequence[Outcomes], threshold: float, precision: float) -> float | None:
+    """The lowest threshold at which a language passes its check, which is milder than a proof."""
+    hits = [hit for some in group for score, hit in some if score >= threshold]
+    keeps = len(hits) >= _LEAST_TO_CHECK and sum(hits) >= precision * len(hits)
+    place = prove(curve := Curve.of(group), precision, _RISK_OF_A_LANGUAGE).place
+    own = [] if place is None else [float(curve.thresholds[place])]
+    return min(own + [threshold] * keeps, default=None)
 
 
 def _bar(target: Target, language: str | None = None) -> float:
