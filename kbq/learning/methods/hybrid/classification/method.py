@@ -48,8 +48,9 @@ class Classification(Method):
     languages: list[str] | None
     # Alone, the guide makes too little of a small lead, and too much of a large one.
     lead_curve: tuple[float, float, float] | None = (1.55, 0.6, 0.7)  # factor, power, least slope
-    svm_weight_abroad: float = 1.5
-    prior_given_up_abroad: float = 0.5
+    svm_weight_abroad: float = 2.5
+    guide_weight_abroad: float = 0.2
+    prior_given_up_abroad: float = 0.7
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, settings: Any) -> Self:
@@ -128,6 +129,7 @@ class Classification(Method):
             rows = [row for row, one in enumerate(documents.entries) if one.language not in known]
             sizes, margins = np.log(self.experts.papers + 1), opinions.svm_primary[rows]
             change = self.svm_weight_abroad * (margins + 1)
+            change += self.guide_weight_abroad * opinions.guide[rows]
             change -= self.prior_given_up_abroad * (sizes - sizes.mean())
             by_vectors = Candidates.of_all(
                 opinions.network_primary[rows] + change, opinions.network_member[rows] + change

@@ -36,21 +36,28 @@ _TERMS_PER_PRECEDENT = 120
 _WORDS_NAMED = 6
 _SCORED_AT_ONCE = 500  # papers, whose signals then stay in the processor's cache
 # What ranks until there are labels enough for the ranker: log-odds, as a sum of these signals.
-# They are a logistic regression's, rounded, on the training file of TIB-SID.
+# They are a regression's, rounded, on TIB-SID's training file with GND and with STW.
 _RULE_OF_THUMB = {
-    "whole in text": 0.8,
-    "whole in title": 0.3,
-    "wording": 3.5,
-    "run repeats": 0.6,
-    "inside another": -0.6,
-    "qualified": -1.2,
-    "qualifier in text": 0.8,
-    "description": 3.5,
-    "meaning": 1.5,
+    "whole in text": 0.4,
+    "runs in text": 1.0,
+    "runs in title": 1.1,
+    "pairs in text": 0.8,
+    "pairs in title": 0.3,
+    "wording": 1.3,
+    "run repeats": 0.8,
+    "rarity": -0.4,
+    "inside another": -0.3,
+    "qualified": -1.3,
+    "qualifier in text": 1.1,
+    "description": 3.8,
+    "meaning": 1.5,  # more than was fitted, for the sake of better encoders
+    "related": 2.0,
+    "narrower": 2.3,
+    "like the leaders": -0.5,
     "neighbours votes": 2.0,
     "centroid": 1.5,
 }
-_USUAL_LOG_ODDS = -6.3
+_USUAL_LOG_ODDS = -6.1
 
 
 @stored("thesaurus")
