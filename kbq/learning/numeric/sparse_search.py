@@ -1,11 +1,15 @@
 """Finds and scores a few rows of a large sparse matrix, without the product with all of them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse
 from kbq.learning.numeric.compiled import Rows, compiled, matrix_of, rows_of
+
+_spare_zeros: list[Floats] = []
 
 
 class Found(NamedTuple):
@@ -54,7 +58,8 @@ def best_in_groups(queries: Sparse, rows: Sparse, starts: Ints, chosen: Ints) ->
     """`products` for groups of rows, each of which is represented by its best row."""
     found = Found.nothing(*chosen.shape)
     groups = np.asarray(starts, np.int32), np.ascontiguousarray(chosen, np.int32)
-    _best_in_groups(rows_of(queries), rows_of(rows), queries.shape[1], *groups, *found)
+    with _zeros(queries.shape[1]) as spread:
+        _best_in_groups(rows_of(queries), rows_of(rows), spread, *groups, *found)
     return found
 
 
@@ -65,6 +70,18 @@ def pruned(matrix: Sparse, count: int) -> Sparse:
     sizes = np.minimum(np.diff(matrix.indptr), count)
     fewer = np.concatenate([[0], np.cumsum(sizes)]), columns[kept], values[kept]
     return matrix_of(fewer, matrix.shape[1])
+
+
+@contextmanager
+def _zeros(width: int) -> Iterator[Floats]:
+    """To be left as they were found. Clearing millions anew takes longer than scoring a text."""
+    try:
+        zeros = _spare_zeros.pop()
+    except IndexError:
+        zeros = np.zeros(0, np.float32)
+    zeros = zeros if len(zeros) >= width else np.zeros(width, np.float32)
+    yield zeros
+    _spare_zeros.append(zeros)
 
 
 @compiled
@@ -110,11 +127,16 @@ def _largest(rows: Rows, items: Ints, scores: Floats) -> None:
 
 @compiled
 def _best_in_groups(
-    queries: Rows, rows: Rows, width: int, groups: Ints, chosen: Ints, items: Ints, scores: Floats
+    queries: Rows,
+    rows: Rows,
+    spread: Floats,
+    groups: Ints,
+    chosen: Ints,
+    items: Ints,
+    scores: Floats,
 ) -> None:
     starts, terms, weights = queries
     row_starts, row_terms, values = rows
-    spread = np.zeros(width, np.float32)
     for query in range(len(chosen)):
         for at in range(starts[query], starts[query + 1]):
             spread[terms[at]] = weights[at]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -39,24 +40,37 @@ class VectorIndex:
         return cls(vectors.astype(np.float16), centres, _nearest(vectors, centres), _PROBES)
 
     @cached_property
-    def wide(self) -> Floats:
-        return self.vectors.astype(np.float32)
+    def _items(self) -> Ints:
+        """Cluster by cluster, so that a search reads each cluster's vectors in one piece."""
+        return np.argsort(self.clusters, kind="stable")
 
     @cached_property
-    def _members(self) -> list[Ints]:
-        return _grouped(self.clusters, len(self.centres))
+    def _places(self) -> Ints:
+        """Of each item in that order, and a last one for the item -1."""
+        return np.append(np.argsort(self._items), -1)
+
+    @cached_property
+    def _wide(self) -> Floats:
+        return self.vectors[self._items].astype(np.float32)
+
+    @cached_property
+    def _spans(self) -> list[slice]:
+        return _spans(self.clusters, len(self.centres))
 
     def search(self, queries: Floats, count: int) -> Found:
         """Among those whose product with the query is positive."""
         found = Found.nothing(len(queries), count)
         probes = min(self.probes, len(self.centres))
         near = np.argpartition(-(queries @ self.centres.T), probes - 1, axis=1)[:, :probes]
-        visitors = _grouped(near.ravel(), len(self.centres))
-        for members, places in zip(self._members, visitors, strict=True):
-            if len(places):
-                asking = places // probes
-                _merge(queries[asking] @ self.wide[members].T, asking, members, *found)
+        visited, which = np.unique(near.ravel(), return_inverse=True)
+        visitors = np.argsort(which, kind="stable") // probes
+        for cluster, own in zip(visited.tolist(), _spans(which, len(visited)), strict=True):
+            asking, span = visitors[own], self._spans[cluster]
+            _merge(queries[asking] @ self._wide[span].T, asking, self._items[span], *found)
         return found
+
+    def cosines(self, queries: Floats, chosen: Ints) -> Floats:
+        return cosines(queries, self._wide, self._places[chosen])
 
 
 def cosines(queries: Floats, vectors: Floats, chosen: Ints) -> Floats:
@@ -69,10 +83,10 @@ def _nearest(vectors: Floats, centres: Floats) -> Ints:
     return np.concatenate([np.empty(0, np.int32), *parts]).astype(np.int32)
 
 
-def _grouped(groups: Ints, count: int) -> list[Ints]:
-    """The places that have each group."""
-    borders = np.cumsum(np.bincount(groups, minlength=count))[:-1]
-    return np.split(np.argsort(groups, kind="stable"), borders)
+def _spans(groups: Ints, count: int) -> list[slice]:
+    """Where each group lies once they are sorted."""
+    borders = [0, *np.cumsum(np.bincount(groups, minlength=count)).tolist()]
+    return list(starmap(slice, pairwise(borders)))
 
 
 @compiled

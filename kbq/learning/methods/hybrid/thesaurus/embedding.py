@@ -90,7 +90,7 @@ class Embedding:
             unseen = np.unique(columns[places < 0])
             named = unit_rows(self.names[unseen] @ self._wide_table)
             by_name = np.where((places < 0) & (columns >= 0), np.searchsorted(unseen, columns), -1)
-            both = cosines(vectors, self.categories.wide, places) + cosines(vectors, named, by_name)
+            both = self.categories.cosines(vectors, places) + cosines(vectors, named, by_name)
             return with_gaps(embedding=both) | voted.signals(columns)
 
         return Offer([(proposed, self.say), *voted.lists], signals)

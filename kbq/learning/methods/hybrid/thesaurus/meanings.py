@@ -8,7 +8,7 @@ import numpy as np
 from kbq.learning.artefacts import stored
 from kbq.learning.methods.hybrid.thesaurus.source import Offer, Query, Signals, with_gaps
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_rows
-from kbq.learning.numeric.vector_search import VectorIndex, cosines
+from kbq.learning.numeric.vector_search import VectorIndex
 from kbq.learning.task import Task
 from kbq.learning.text.passages import vector_profiles
 
@@ -48,7 +48,7 @@ class Meanings:
         vectors = self.projected(query.documents.embedded)
 
         def signals(columns: Ints) -> Signals:
-            return with_gaps(meaning=cosines(vectors, self.categories.wide, columns))
+            return with_gaps(meaning=self.categories.cosines(vectors, columns))
 
         return Offer([(self.categories.search(vectors, self.found).items, self.say)], signals)
 
@@ -69,7 +69,7 @@ class TypicalMeanings:
     def fit(cls, task: Task, meanings: Meanings, rows: Ints, labels: Sparse) -> Self:
         seen = np.unique(labels.indices)
         sums = labels[:, seen].T @ meanings.projected(task.papers.embedded[rows])
-        vectors = unit_rows(sums + meanings.categories.wide[seen] / 2)
+        vectors = unit_rows(sums + meanings.categories.vectors[seen].astype(np.float32) / 2)
         return cls(meanings.centre, meanings.projection, seen, VectorIndex.fit(vectors, task.seed))
 
     def __call__(self, query: Query) -> Offer:
@@ -78,7 +78,7 @@ class TypicalMeanings:
 
         def signals(columns: Ints) -> Signals:
             places = places_among(self.seen, columns)
-            return with_gaps(typical=cosines(vectors, self.categories.wide, places))
+            return with_gaps(typical=self.categories.cosines(vectors, places))
 
         return Offer([(np.where(found < 0, -1, self.seen[found]), self.say)], signals)
 
