@@ -1,11 +1,12 @@
 """Writes a library in the present format into tests/released, with what kbq says about it.
 
 Run `python -m tests.release NAME` once for each released format, and add NAME to
-tests/test_released.py. It needs Redis and the extras `dev` and `neural`.
+tests/test_released.py. It overwrites nothing. It needs Redis and the extras `dev` and `neural`.
 """
 
 import json
 import lzma
+import re
 import sqlite3
 import sys
 import tempfile
@@ -17,15 +18,18 @@ from kbq.settings import use_one_thread
 
 use_one_thread()
 
+import kbq  # noqa: E402
 from tests import corpus, release_library  # noqa: E402
+from tests import release_thesaurus as thesaurus  # noqa: E402
 from tests.library import Library  # noqa: E402
 from tests.release_answers import RELEASED, answer  # noqa: E402
-from tests.release_library import HARD, MAIN, SECOND, papers  # noqa: E402
+from tests.release_library import HARD, MAIN, SECOND, THESAURUS, described, papers  # noqa: E402
 
 # What a job must still come to, however a later release trains and whatever it prunes by then.
 _OF_JOBS = ("state", "kind", "model", "method", "papers", "outcome", "classified", "abstained")
 _OF_INGESTS = ("state", "read", "added", "rejected")
 _OF_STAGES = ("stage", "steps", "steps_done", "attempts")
+_FOR_FLOATS = {"id": lzma.FILTER_LZMA2, "preset": 9, "lc": 0, "lp": 2}  # four bytes each
 
 
 def texts():
@@ -87,20 +91,61 @@ def ask_what_is_stored(interview):
     ask("models", "list")
     ask("schedule", "list")
     ask("report", *MAIN)
+    ask("collections", "list")
+    ask("users", "list")
+
+
+def ask_about_the_thesaurus(interview):
+    ask, waiting = interview.ask, (*THESAURUS, "--collection", "waiting")
+    ask("categories", "set", *THESAURUS)
+    ask("categories", "list", *THESAURUS, "--limit", 30)
+    for search in ("kohlep", "öle", "3.1", "tax of w"):
+        ask("categories", "list", *THESAURUS, "--search", search, "--limit", 12)
+    for concept in ("goods", "t0", "t10", "2.3", "Holzmarkt (küste)"):
+        ask("categories", "show", concept, *THESAURUS)
+    ask("kb", "show", "t2", *THESAURUS)
+    ask("export", *waiting, "--format", "marcxml")
+    ask("export", *waiting, "--format", "jsonl")
+    ask("papers", "list", *THESAURUS, "--category", "t3", "--narrower", "--limit", 10)
+    ask("papers", "count", *waiting, "--by", "language")
+    lent = "SELECT external_id FROM papers JOIN leases ON paper_id = id"
+    decided = "SELECT external_id FROM papers JOIN decisions ON paper_id = papers.id"
+    for (paper,) in interview.library.sql(f"{lent} UNION {decided} ORDER BY 1"):
+        if paper.startswith("waiting"):
+            ask("papers", "show", paper, *THESAURUS)
+    ask("papers", "show", "indexed-000", *THESAURUS)  # in two languages, and with full text
+    ask("report", *THESAURUS)
 
 
 def ask_the_models(interview):
-    fresh = papers(12, "fresh", tail=0.3)
+    fresh = described(16, "fresh", tail=0.3)
     fresh[0]["keywords"] = HARD.categories[9].words
-    file = interview.file("fresh.jsonl", corpus.as_lines(fresh))
-    interview.ask("ingest", file, "--collection", "fresh", keys=_OF_INGESTS)
-    for model in interview.library.ask("models", "list", *MAIN):
+    fresh[-3:] = map(release_library.in_finnish, fresh[-3:])
+    _ask_each_model(interview, MAIN, fresh, texts())
+    _ask_each_model(interview, THESAURUS, thesaurus.papers(24, "unseen", among=4), thesaurus.TEXTS)
+    mixed = corpus.doubtful(4, "mixed", labelled=True)
+    mixed[0] |= {"title_de": "Kohlepreisen", "abstract_de": "Die Daten der Windrechte"}
+    _ask_each_model(interview, SECOND, mixed, [])
+
+
+def _ask_each_model(interview, scheme, fresh, some_texts):
+    ask, name = interview.ask, f"fresh-{scheme[1]}"
+    file, collection = (
+        interview.file(f"{name}.jsonl", corpus.as_lines(fresh)),
+        ("--collection", name),
+    )
+    ask("ingest", file, *collection, keys=_OF_INGESTS)
+    for model in interview.library.ask("models", "list", *scheme):
         chosen = ("--model", model["model"])
-        for text in texts():
-            interview.ask("suggest", text, "--explain", *chosen)
-        interview.ask("classify", "--collection", "fresh", *chosen, keys=_OF_JOBS)
-        interview.ask("export", "--format", "jsonl", "--collection", "fresh", *chosen)
-    interview.ask("evaluate", *MAIN, "--collection", "fresh")
+        if model["encoder"] == "doc2vec":  # its inference adds up the rounding of many steps
+            for text in corpus.TOPICS.values():
+                ask("suggest", text, *chosen, keys=["categories"])
+            continue
+        for text in some_texts:
+            ask("suggest", text, "--explain", *chosen)
+        ask("classify", *collection, *chosen, keys=_OF_JOBS)
+        ask("export", "--format", "jsonl", *collection, *chosen)
+    ask("evaluate", *scheme, *collection)
 
 
 def go_on_working(interview, unfinished):
@@ -117,8 +162,19 @@ def go_on_working(interview, unfinished):
     ask("models", "precision", "0.7", *MAIN, keys=["model", "target"])
     ask("models", "rollback", *MAIN, keys=["model", "backlog"])
     ask("export", *MAIN, "--format", "jsonl", "--collection", "new")
+    ask("review", "undo", "0042", *MAIN, "--reviewer", "desk 3")
+    ask("review", "release", "desk 1")
+    ask("models", "precision", "0.6", *THESAURUS, keys=["model", "target"])
+    ask("export", *THESAURUS, "--format", "jsonl", "--collection", "waiting")
     for job in unfinished:
         ask("jobs", "retry", job, keys=[*_OF_JOBS, *_OF_INGESTS, "stages"])
+
+
+def sign_in(interview, headers):
+    """Last, since a server would take up the unfinished jobs."""
+    requests = [(one, "/api/categories/t0?scheme=thesaurus") for one in headers.values()]
+    with_token, in_session, removed = interview.ask("serve", *requests)
+    assert (with_token["id"], in_session["id"], removed) == ("t0", "t0", 401)
 
 
 def packed(library):
@@ -131,19 +187,33 @@ def packed(library):
     return compact.read_bytes()
 
 
+def require_every_stored_class(library):
+    """A class that is in no fixture could change unnoticed."""
+    found = set()
+    for (blob,) in library.sql("SELECT blob_id FROM models UNION SELECT blob_id FROM encoders"):
+        pieces = library.sql("SELECT data FROM blob_pieces WHERE blob_id = :blob", blob=blob)
+        found.update(re.findall(rb'"\$class": "(.+?)"', b"".join(data for (data,) in pieces)))
+    sources = (file.read_bytes() for file in Path(kbq.__file__).parent.rglob("*.py"))
+    declared = {name for source in sources for name in re.findall(rb'@stored\("(.+)"\)', source)}
+    assert declared == found, f"not in the fixture: {declared - found}"
+
+
 def write(name):
     with tempfile.TemporaryDirectory() as scratch:
         library = Library(Path(scratch), f"sqlite:///{scratch}/kbq.db")
-        unfinished = release_library.fill(library)
+        headers, unfinished = release_library.fill(library)
+        require_every_stored_class(library)
         database, interview = packed(library), Interview(library)
         ask_what_is_stored(interview)
+        ask_about_the_thesaurus(interview)
         ask_the_models(interview)
         go_on_working(interview, unfinished)
+        sign_in(interview, headers)
     recorded = json.dumps({"files": interview.files, "questions": interview.questions})
     for suffix, content in (("db", database), ("json", recorded.encode())):
         assert scratch.encode() not in content, "a path of this machine is in the fixture"
         with (RELEASED / f"{name}.{suffix}.xz").open("xb") as file:
-            file.write(lzma.compress(content, preset=9))
+            file.write(lzma.compress(content, filters=[_FOR_FLOATS]))
 
 
 if __name__ == "__main__":

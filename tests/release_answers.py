@@ -7,14 +7,18 @@ from pathlib import Path
 
 import pymarc
 
+from tests.serving import serving
+
 RELEASED = Path(__file__).parent / "released"
 # Processors round differently, and vectors are stored in 16 bits.
 TOLERANCE = 0.002
 # Advice for people, and what depends on the day.
-UNCOMPARED = {"warnings", "made_at", "overdue"}
+UNCOMPARED = {"warnings", "findings", "next_steps", "made_at", "overdue"}
 
 
 def answer(library, command):
+    if command[0] == "serve":
+        return _replies(library, command[1:])
     if command[0] != "export":
         return library.ask(*command)
     output = library.run(*command).stdout
@@ -25,10 +29,17 @@ def answer(library, command):
     return list(csv.DictReader(io.StringIO(output.removeprefix("\ufeff"))))
 
 
+def _replies(library, requests):
+    with serving(library) as site:
+        replies = [site.client(**headers).get(path) for headers, path in requests]
+    return [one.json() if one.is_success else one.status_code for one in replies]
+
+
 def _brief(record):
     return {
         "id": [field.data for field in record.get_fields("001", "003")],
         "subjects": [field["a"] for field in record.get_fields("650")],
+        "fields": [str(field) for field in record.get_fields("650")],
     }
 
 
@@ -52,6 +63,9 @@ def differences(then, now, place=""):
 
 def _ranking_differences(then, now, place):
     """Categories that tie may change places, or drop off the end."""
+    if not isinstance(then, list):  # the measures of a ranking go by that name too
+        yield from differences(then, now, place)
+        return
     yield from differences([one["score"] for one in then], [one["score"] for one in now], place)
     by_category = {one["category"]: one for one in now}
     for one in then:

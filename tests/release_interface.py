@@ -1,4 +1,4 @@
-"""Describes what programs rely on: commands, the keys of results, and the Python API.
+"""Describes what programs rely on: commands, routes, the keys of results, and the Python API.
 
 Run `python -m tests.release_interface VERSION` once for each release. It needs Redis.
 """
@@ -14,6 +14,8 @@ import click
 
 import kbq
 from kbq.cli.main import cli
+from kbq.http.app import create_app
+from kbq.http.options import Options
 from tests import corpus, servers
 from tests.library import Library
 from tests.release_answers import RELEASED
@@ -45,6 +47,32 @@ def described(parameter):
         "takes_value": not getattr(parameter, "is_flag", False),
         "repeats": parameter.multiple or parameter.nargs == -1,
         "choices": list(getattr(parameter.type, "choices", ())),
+    }
+
+
+def routes():
+    """Whether each input of a route is required. The tour calls Annif's, which are not here."""
+    description = create_app(None, Options()).openapi()
+
+    def fields(schema, place):
+        if "$ref" in schema:
+            schema = description["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+        required = schema.get("required", ())
+        found = {f"{place}.{name}": name in required for name in schema.get("properties", ())}
+        for kind, ref in schema.get("discriminator", {}).get("mapping", {}).items():
+            found |= fields({"$ref": ref}, kind)
+        return found
+
+    def inputs(operation):
+        found = {one["name"]: one["required"] for one in operation.get("parameters", ())}
+        for body in operation.get("requestBody", {}).get("content", {}).values():
+            found |= fields(body["schema"], "body")
+        return found
+
+    return {
+        f"{method.upper()} {path}": inputs(operation)
+        for path, operations in description["paths"].items()
+        for method, operation in operations.items()
     }
 
 
@@ -101,6 +129,7 @@ def write(version):
             name: {key: described(one) for key, one in parameters(command).items()}
             for name, command in commands().items()
         },
+        "routes": routes(),
         "classes": {
             name: [one.__name__ for one in getattr(kbq, name).__mro__ if one.__name__[0] != "_"]
             for name in kbq.__all__

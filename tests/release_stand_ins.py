@@ -4,14 +4,17 @@ import json
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
+from safetensors.numpy import save_file
 
 from tests.corpus import as_lines
 from tests.hard_corpus import DIMENSIONS
 
+_OTHER_LETTERS = str.maketrans("bdfgklmnprstvzaeiou", "dfgklmnprstvzbeioua")
 
-def write_sentence_encoder(corpus, folder):
+
+def write_sentence_encoder(word_vectors, folder):
     """It looks each token's vector up, and takes the inputs that MiniLM takes."""
-    vectors = {"[UNK]": np.zeros(DIMENSIONS)} | corpus.word_vectors()
+    vectors = {"[UNK]": np.zeros(DIMENSIONS)} | word_vectors
     vectors |= {f"##{ending}": np.full(DIMENSIONS, 0.1) for ending in ("s", "ed", "ing")}
     inputs = ("input_ids", "attention_mask", "token_type_ids")
     graph = helper.make_graph(
@@ -22,6 +25,45 @@ def write_sentence_encoder(corpus, folder):
         [numpy_helper.from_array(np.float32(list(vectors.values())).round(1), "table")],
     )
     network = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    folder.mkdir()
+    (folder / "model.onnx").write_bytes(network.SerializeToString())
+    (folder / "tokenizer.json").write_text(_tokenizer(vectors))
+
+
+def translation(text):
+    """Into a language that shares no word with the corpus's own."""
+    return text.lower().translate(_OTHER_LETTERS)
+
+
+def write_multilingual_encoder(word_vectors, folder):
+    """A BERT of one layer, in which a word and its translation start from one vector."""
+    chance = np.random.default_rng(0)
+    words = {
+        word + ending: vector
+        for word, vector in word_vectors.items()
+        for ending in ("", "s", "ed", "ing")
+    }
+    vectors = {"[UNK]": np.zeros(DIMENSIONS)} | words
+    vectors |= {translation(word): vector for word, vector in words.items()}
+    weights = {
+        "embeddings.word_embeddings.weight": np.array(list(vectors.values())),
+        "embeddings.position_embeddings.weight": chance.normal(0, 0.01, (8, DIMENSIONS)),
+        "embeddings.token_type_embeddings.weight": np.zeros((2, DIMENSIONS)),
+    }
+    attention = (f"attention.self.{part}" for part in ("query", "key", "value"))
+    for name in (*attention, "attention.output.dense", "intermediate.dense", "output.dense"):
+        weights[f"encoder.layer.0.{name}.weight"] = chance.normal(0, 0.1, (DIMENSIONS,) * 2)
+        weights[f"encoder.layer.0.{name}.bias"] = chance.normal(0, 0.1, DIMENSIONS)
+    for name in ("embeddings", "encoder.layer.0.attention.output", "encoder.layer.0.output"):
+        weights[f"{name}.LayerNorm.weight"] = np.ones(DIMENSIONS)
+        weights[f"{name}.LayerNorm.bias"] = np.zeros(DIMENSIONS)
+    folder.mkdir(exist_ok=True)
+    save_file({k: v.astype(np.float32) for k, v in weights.items()}, folder / "model.safetensors")
+    (folder / "tokenizer.json").write_text(_tokenizer(vectors))
+    (folder / "config.json").write_text('{"num_hidden_layers": 1, "num_attention_heads": 2}')
+
+
+def _tokenizer(tokens):
     edge = ["[UNK]", 0]  # so that an empty text has tokens too
     tokenizer = {
         "version": "1.0",
@@ -34,12 +76,10 @@ def write_sentence_encoder(corpus, folder):
             "unk_token": "[UNK]",
             "continuing_subword_prefix": "##",
             "max_input_chars_per_word": 100,
-            "vocab": {token: number for number, token in enumerate(vectors)},
+            "vocab": {token: number for number, token in enumerate(tokens)},
         },
     }
-    folder.mkdir()
-    (folder / "model.onnx").write_bytes(network.SerializeToString())
-    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    return json.dumps(tokenizer)
 
 
 def write_wordnet(corpus, folder):

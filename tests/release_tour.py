@@ -3,17 +3,37 @@
 import csv
 import io
 from contextlib import chdir
+from functools import partial
 
 import kbq
 from tests import corpus, exports
 from tests.library import Library
-from tests.servers import web_server
+from tests.servers import eventually, web_server
+from tests.serving import serving
+from tests.shared_libraries import in_english, new_library
 
 TEXT = "A comet's orbit around a star"
 _ARTICLE = {"title": "Astronomy", "text": f"Astronomy is about {corpus.TOPICS['astro']}."}
 _CHANGED_SCHEME = (
     "id,name,replaced_by,parent\nastro,Stars,\nbio,Biology,cells|genes\nlaw,Law,astro\n"
     "cells,Cells,\ngenes,Genes,,cells\n"
+)
+_THESAURUS = """id,name_en,name_de,notation,uri,parent,related,hidden_en,grouping
+all,All fields,Alle Fächer,,,,,,yes
+astro,Astronomy,Astronomie,520,https://thesaurus.example/astro,all,bio,Astronmy,
+bio,Biology,Biologie,570,https://thesaurus.example/bio,all,,,
+law,Law,Recht,340,https://thesaurus.example/law,all,,,
+"""
+_READ = (
+    *("/health", "/v1/", "/v1/vocabs", "/v1/projects", "/v1/projects/default", "/api/status"),
+    *("/api/papers?limit=1", "/api/papers/test-00000", "/api/schemes", "/api/categories?limit=2"),
+    *("/api/categories/astro", "/api/category-search?text=astro", "/api/decisions?limit=2"),
+    *("/api/jobs?limit=2", "/api/jobs/1"),
+)
+_RECORD = (
+    '<collection><record><controlfield tag="001">7</controlfield><datafield tag="245" ind1="0" '
+    f'ind2="0"><subfield code="a">{corpus.TOPICS["astro"]}</subfield></datafield></record>'
+    "</collection>"
 )
 
 
@@ -29,6 +49,11 @@ def tour(library, broker_url):
     for part in (_load, _learn, _review, _retrain, _change_the_scheme):
         part(library, ask)
     _operate(library, ask, broker_url)
+    other = new_library(library.folder / "equal")
+    for part in (_index, _administer):
+        part(other, partial(ask, of=other))
+    results |= _served(other)
+    _delete(partial(ask, of=other))
     return results | _files(library) | _python(library)
 
 
@@ -153,6 +178,83 @@ def _operate(library, ask, broker_url):
     ask("cancelled", "jobs", "retry", queued[0])
 
 
+def _index(library, ask):
+    file = library.write("thesaurus.csv", _THESAURUS)
+    ask("equal", "categories", "load", file, "--tagging", "equal", "--language", "de")
+    ask("for MARC", "categories", "set", "--marc-field", 650, "--marc-source", "local")
+    ask("no", "categories", "grouping", "law", "no")
+    ask("found", "categories", "list", "--search", "astro")
+    ask("a concept", "categories", "show", "astro")
+    credited = {"authors": ["Author 1"], "source": "Series 1", "full_text": "A study."}
+    labelled = [one | credited for one in in_english(corpus.papers(60, "train"))]
+    labelled[0] |= {"title_de": "Sterne und Planeten"}
+    library.ingest(labelled, "--collection", "train")
+    library.ingest(in_english(corpus.papers(12, "test")), "--collection", "test")
+    library.ingest(in_english(corpus.doubtful(12, "doubt")), "--collection", "new")
+    library.run("ingest", library.write("record.xml", _RECORD))
+    train = ("train", "--collection", "train")
+    ask("equal", *train, "--fields", "title,abstract,authors", "--precision", 0.8, "--recall", 0.5)
+    library.run(*train, "--method", "tfidf-svm")
+    ask("recall", "models", "precision", 0.8, "--recall", 0.4)
+    library.run("classify")
+    ask("equal", "evaluate", "--collection", "test")
+    ask("two", "models", "compare", 1, 2, "--collection", "test")
+    ask("in a language", "suggest", TEXT, "--language", "en", "--limit", 2, "--explain")
+    ask("into", "export", "--format", "marcxml", "--into", "record.xml", "--output", "tagged.xml")
+
+
+def _administer(library, ask):
+    ask("lent", "review", "export", "lent.csv", "--for", "desk 1", "--limit", 3, "--audit", 1)
+    ask("a sheet", "review", "release", "desk 1")
+    for reviewer, category in (("desk 1", "bio"), ("desk 2", "law")):
+        library.decide("train-00000", category, "--reviewer", reviewer)
+    ask("a decision", "review", "undo", "train-00000", "--reviewer", "desk 2")
+    ask("with a story", "papers", "show", "train-00000")
+    ask("in a language", "papers", "list", "--collection", "test")
+    ask("by all", "papers", "count", "--by", "year,language,collection")
+    ask("all", "collections", "list")
+    ask("equal", "report")
+    ask("a reader", "users", "add", "desk 1", "--role", "reader")
+    ask("all", "users", "list")
+    ask("a reader", "users", "remove", "desk 1")
+
+
+def _served(library):
+    results, project = {}, "/v1/projects/default"
+    with serving(library) as site:
+        client = site.client("admin")
+
+        def call(route, status=200, **request):
+            reply = client.request(*route.split(), **request)
+            assert reply.status_code == status, (route, reply.text)
+            results[route] = reply.json() if reply.content else None
+
+        call(f"POST {project}/suggest", data={"text": TEXT, "limit": 2, "metadata_title": "Stars"})
+        documents = [{"text": TEXT, "document_id": "1", "metadata": {"title": "Stars"}}]
+        call(f"POST {project}/suggest-batch", json={"documents": documents})
+        call(f"POST {project}/learn", 204, json=[{"text": TEXT, "subjects": [{"uri": "astro"}]}])
+        call("POST /v1/detect-language", json={"text": TEXT, "languages": ["en", "de"]})
+        call("POST /api/suggestions", json={"text": TEXT, "explain": True})
+        call("POST /api/decisions", json={"paper": "test-00000", "categories": ["law"]})
+        call("GET /api/papers/unheard", 404)
+        call("GET /api/jobs/1/rejects")
+        for path in _READ:
+            call(f"GET {path}")
+        call("POST /api/jobs", 202, json={"kind": "classify"})
+        job = f"/api/jobs/{results['POST /api/jobs']['job']}"
+        eventually(lambda: client.get(job).json()["finished_at"])
+        results["POST /api/jobs"] = client.get(
+            job
+        ).json()  # the reply itself is a race with the job
+    return results
+
+
+def _delete(ask):
+    ask("one", "papers", "delete", "train-00000", "--yes")
+    ask("one", "collections", "delete", "test", "--yes")
+    ask("one", "categories", "delete", "--scheme", "default", "--yes")
+
+
 def _files(library):
     """A table's columns are one text each, since their places count too."""
 
@@ -177,5 +279,25 @@ def _python(library):
             "evaluate": notebook.evaluate(),
             "suggest": notebook.suggest(TEXT, explain=True),
             "predictions": list(notebook.predictions()),
+            "set_scheme": notebook.set_scheme(language="en"),
+            "set_grouping": notebook.set_grouping("art", True),
+            "categories": notebook.categories(),
+            "set_precision": notebook.set_precision(0.8),
+            "retrain": notebook.retrain(collection="train", force=True, margin=1),
+            "models": notebook.models(),
+            "rollback": notebook.rollback(),
+            "promote": notebook.promote(2),
+            "export_review": notebook.export_review("notebook.csv", reviewer="desk 1", audit=2),
+            "import_review": notebook.import_review("notebook.csv"),
+            "release": notebook.release("desk 1"),
+            "decide": notebook.decide("p-00000", ["law"], reviewer="desk 1"),
+            "undo": notebook.undo("p-00000", reviewer="desk 1"),
+            "paper": notebook.paper("p-00000"),
+            "export": notebook.export("notebook.jsonl", format="jsonl"),
+            "count_tags": notebook.count_tags(),
+            "collections": notebook.collections(),
+            "delete_papers": notebook.delete_papers(["p-00000"]),
+            "delete_collection": notebook.delete_collection("train"),
+            "delete_scheme": notebook.delete_scheme("default"),
         }
     return {f"Library.{name}": result for name, result in results.items()}

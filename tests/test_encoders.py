@@ -1,69 +1,28 @@
 """The multilingual encoder on a tiny stand-in network, pairs of encoders, and word2vec's start."""
 
-import json
-
 import numpy as np
 import pytest
-from safetensors.numpy import save_file
 
 from kbq.learning.encoders import multilingual
 from kbq.learning.encoders.word2vec import Word2Vec
 from kbq.learning.progress import Progress
 from kbq.learning.text.documents import Document, Documents
-from tests.hard_corpus import DIMENSIONS, HardCorpus
+from tests.hard_corpus import HardCorpus
 from tests.library import Library
+from tests.release_stand_ins import translation, write_multilingual_encoder
 
 CORPUS = HardCorpus(10)
-_OTHER_LETTERS = str.maketrans("bdfgklmnprstvzaeiou", "dfgklmnprstvzbeioua")
 
 
 def translated(paper):
-    """Into a language that shares no word with the corpus's own."""
-    texts = {key: paper[key].lower().translate(_OTHER_LETTERS) for key in ("title", "abstract")}
+    texts = {key: translation(paper[key]) for key in ("title", "abstract")}
     return paper | texts | {"language": "fi"}
 
 
 @pytest.fixture(scope="module")
 def network(tmp_path_factory):
-    """A BERT of one layer, in which a word and its translation start from one vector."""
-    folder, chance = tmp_path_factory.mktemp("network"), np.random.default_rng(0)
-    words = {
-        word + ending: vector
-        for word, vector in CORPUS.word_vectors().items()
-        for ending in ("", "s", "ed", "ing")
-    }
-    vectors = {"[UNK]": np.zeros(DIMENSIONS)} | words
-    vectors |= {word.translate(_OTHER_LETTERS): vector for word, vector in words.items()}
-    weights = {
-        "embeddings.word_embeddings.weight": np.array(list(vectors.values())),
-        "embeddings.position_embeddings.weight": chance.normal(0, 0.01, (8, DIMENSIONS)),
-        "embeddings.token_type_embeddings.weight": np.zeros((2, DIMENSIONS)),
-    }
-    attention = (f"attention.self.{part}" for part in ("query", "key", "value"))
-    for name in (*attention, "attention.output.dense", "intermediate.dense", "output.dense"):
-        weights[f"encoder.layer.0.{name}.weight"] = chance.normal(0, 0.1, (DIMENSIONS,) * 2)
-        weights[f"encoder.layer.0.{name}.bias"] = chance.normal(0, 0.1, DIMENSIONS)
-    for name in ("embeddings", "encoder.layer.0.attention.output", "encoder.layer.0.output"):
-        weights[f"{name}.LayerNorm.weight"] = np.ones(DIMENSIONS)
-        weights[f"{name}.LayerNorm.bias"] = np.zeros(DIMENSIONS)
-    save_file({k: v.astype(np.float32) for k, v in weights.items()}, folder / "model.safetensors")
-    edge, numbers = ["[UNK]", 0], {token: number for number, token in enumerate(vectors)}
-    tokenizer = {
-        "version": "1.0",
-        "added_tokens": [],
-        "normalizer": {"type": "Lowercase"},
-        "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "post_processor": {"type": "BertProcessing", "sep": edge, "cls": edge},
-        "model": {
-            "type": "WordPiece",
-            "unk_token": "[UNK]",
-            "continuing_subword_prefix": "##",
-            "max_input_chars_per_word": 100,
-            "vocab": numbers,
-        },
-    }
-    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
-    (folder / "config.json").write_text('{"num_hidden_layers": 1, "num_attention_heads": 2}')
+    folder = tmp_path_factory.mktemp("network")
+    write_multilingual_encoder(CORPUS.word_vectors(), folder)
     return folder
 
 

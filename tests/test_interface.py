@@ -6,18 +6,35 @@ import click
 import pytest
 
 import kbq
+from tests import servers
+from tests.conftest import need
 from tests.release_answers import RELEASED
-from tests.release_interface import commands, described, parameters, shape, signatures
+from tests.release_interface import commands, described, parameters, routes, shape, signatures
 from tests.release_tour import tour
+from tests.shared_libraries import new_library
 
 _BY_PLACE = "POSITIONAL_OR_KEYWORD"
 # `Library` is documented to return what --json prints, where 0.1.0 gave a job's times as objects.
 _CORRECTED = {"datetime": "text"}
 
 
-@pytest.fixture(params=["0.1.0"])
+@pytest.fixture(params=["0.1.0", "0.2.0"])
 def released(request):
-    return json.loads((RELEASED / f"interface-{request.param}.json").read_text())
+    return _released(request.param)
+
+
+def _released(version):
+    return json.loads((RELEASED / f"interface-{version}.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    need("redis-server" not in servers.missing_servers(), "Redis (Debian: redis-server)")
+    redis = servers.Redis()
+    try:
+        return tour(new_library(tmp_path_factory.mktemp("tour")), redis.url)
+    finally:
+        redis.stop()
 
 
 def test_released_commands_take_what_they_took_and_demand_no_more(released):
@@ -54,8 +71,18 @@ def test_released_classes_keep_their_bases_and_can_be_called_as_before(released)
         assert all("default" in one or one["kind"].startswith("VAR_") for one in now.values()), name
 
 
-def test_results_keep_their_keys_and_their_kinds_of_value(released, embedded, redis):
-    results = tour(embedded, redis.url)
+def test_released_routes_take_what_they_took_and_demand_no_more():
+    present = routes()
+    for route, taken in _released("0.2.0")["routes"].items():
+        assert route in present
+        assert not taken.keys() - present[route].keys(), route
+        places = {name.rpartition(".")[0] for name in taken} | {"", "body"}
+        for name, required in present[route].items():
+            is_new_kind = name.rpartition(".")[0] not in places
+            assert not required or taken.get(name) or is_new_kind, (route, name)
+
+
+def test_results_keep_their_keys_and_their_kinds_of_value(released, results):
     broken = []
     for name, paths in released["results"].items():
         now = shape(results[name])

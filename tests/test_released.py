@@ -15,7 +15,7 @@ from sqlalchemy import MetaData, create_engine, func, select, text
 from tests.conftest import need
 from tests.library import Library
 from tests.release_answers import RELEASED, answer, differences
-from tests.release_library import catalogue_files
+from tests.release_library import HARD, MAIN, catalogue_files
 
 MIGRATIONS = Path(__file__).parents[1] / "migrations"
 DSPACE_ITEMS = ("u1", "u2", "6f1c2a9e-0000-4000-8000-000000000001")
@@ -100,6 +100,31 @@ def test_a_released_library_keeps_its_papers_when_their_files_come_again(upgrade
     assert {key: after[key]["tags"] for key in confirmed} == confirmed
 
 
+def test_an_upgraded_library_trains_reviews_and_exports(upgraded):
+    library, new = upgraded("format-1-rich"), (*MAIN, "--collection", "new")
+    before = library.export(*new)
+    model = library.train(*MAIN, "--precision", 0.5, "--promote")
+    assert model["target"]["outcome"] == "met"
+    assert library.ask("classify", *new)["classified"] > 50
+
+    chosen = HARD.categories[8]
+    rows = library.review_sheet(*new, "--for", "desk 4", "--limit", 2, "--audit", 0)
+    library.import_sheet([row | {"decision": chosen.name} for row in rows], *MAIN)
+    kept, undone = (row["id"] for row in rows)
+    library.run("review", "undo", undone, *MAIN)
+
+    after = library.export(*new)
+    assert (after[kept]["status"], after[kept]["categories"]) == ("confirmed", [chosen.id])
+    assert after[undone]["status"] == "review"
+    assert {one["model"] for one in after.values() if one["status"] == "automatic"} == {
+        model["model"]
+    }
+    confirmed = {key for key, one in before.items() if one["status"] == "confirmed"}
+    assert confirmed
+    assert all(after[key]["categories"] == before[key]["categories"] for key in confirmed)
+    assert chosen.name in library.run("export", *new, "--format", "marcxml").stdout
+
+
 def test_an_item_that_the_release_harvested_is_found_by_its_handle(upgraded):
     rows = "('oai:one.example:123/7', 'oai', 1), ('oai:two.example:123/7', 'oai', 2)"
     library = upgraded("format-1", f"INSERT INTO paper_identifiers VALUES {rows}")
@@ -117,7 +142,7 @@ def _scores(suggestion):
     return {one["category"]: one["score"] for one in suggestion["ranking"]}
 
 
-@pytest.mark.parametrize("name", ["format-1-rich"])
+@pytest.mark.parametrize("name", ["format-1-rich", "format-2"])
 def test_a_released_library_answers_as_it_did_and_finishes_its_jobs(upgraded, name):
     need(find_spec("onnxruntime"), "the neural extra")
     library = upgraded(name)
@@ -125,7 +150,7 @@ def test_a_released_library_answers_as_it_did_and_finishes_its_jobs(upgraded, na
     for file in recorded["files"].items():
         library.write(*file)
     questions = recorded["questions"]
-    for question in (one for one in questions if "dspace" in one["command"]):
+    for question in (one for one in questions if "dspace" in one["command"] and name < "format-2"):
         # The release also wrote rows that DSpace refuses: those of papers that are not its items.
         question["answer"] = [row for row in question["answer"] if row["id"] in DSPACE_ITEMS]
     if _is_on_server(library):  # a model is the same bytes there, so a few texts each will do
