@@ -6,11 +6,13 @@ import random
 import re
 import sqlite3
 from contextlib import closing, contextmanager
+from unittest.mock import patch
 
 import numpy as np
 
 from kbq.http.access import SESSION_COOKIE
 from kbq.http.server import service_for
+from kbq.learning.numeric import vector_search
 from kbq.settings import Settings
 from tests import corpus, exports, servers
 from tests import release_stand_ins as stand_ins
@@ -142,7 +144,8 @@ def _index_with_a_thesaurus(library):
     library.ingest(thesaurus.papers(12, "few", among=2), "--collection", "indexed")
     library.run(*train, "--kb", "none")  # too few for the ranker
     library.ingest(thesaurus.papers(250, "indexed"), "--collection", "indexed")
-    library.run(*train, *_ALL_FIELDS, "--promote")
+    with patch.object(vector_search, "_CLUSTER_SIZE", 15):  # as many as a large thesaurus has
+        library.run(*train, *_ALL_FIELDS, "--promote")
     _set_a_target_that_parts_languages(library, *THESAURUS, "--recall", 0.4)
 
     waiting = thesaurus.papers(30, "waiting", labelled=False, among=4)
