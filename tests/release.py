@@ -120,8 +120,9 @@ def ask_about_the_thesaurus(interview):
 def ask_the_models(interview):
     fresh = described(16, "fresh", tail=0.3)
     fresh[0]["keywords"] = HARD.categories[9].words
-    # More authors than a model reads.
-    fresh[1]["authors"] = [f"Author {one.id}" for one in reversed(HARD.categories)]
+    for paper in fresh[1:4]:  # a model reads only the first of its two known authors
+        paper["authors"] = [f"Other {number:02}" for number in range(29)]
+        paper["authors"] += [f"Author {one.id}" for one in HARD.categories[1:3]]
     fresh[-3:] = map(release_library.in_finnish, fresh[-3:])
     _ask_each_model(interview, MAIN, fresh, texts())
     _ask_each_model(interview, THESAURUS, thesaurus.papers(24, "unseen", among=4), thesaurus.TEXTS)
