@@ -54,7 +54,7 @@ class Classification(Method):
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, settings: Any) -> Self:
-        if len(rows) < MIN_FOR_RANKER:
+        if len(task.labelled) < MIN_FOR_RANKER:  # not `rows`, so that held-out fits are alike
             return cls._with_ranker(task, rows, None, None)
         splits, lessons, earlier = list(_splits(task, rows)), [], None
         with task.progress.part(len(splits) / (len(splits) + 1)):

@@ -75,7 +75,7 @@ class Thesaurus(Method):
             task.once(Knowledge.fit)
         ranker = None
         with task.progress.part(0.5, "teaching the ranker"):
-            if len(rows) >= _MIN_FOR_RANKER:
+            if len(task.labelled) >= _MIN_FOR_RANKER:
                 lessons = [
                     lesson
                     for learnt, held in task.progress.over(splits(task, rows))
