@@ -32,12 +32,12 @@ def annif_on_gnd(data: Path, venv: Path, folder: Path) -> Annif:
 def main() -> None:
     parser = harness.argument_parser(__doc__)
     parser.add_argument("--rivals", type=Path, help="a venv with annif[omikuji,yake]")
-    parser.add_argument("--only", choices=("kbq", "annif", "yake"))
+    parser.add_argument("--only", choices=("kbq", "annif"))
     options = parser.parse_args()
     train = tib.shuffled(tib.read(options.data, "train"))[:IN_LIBRARY]
     dev, rows = tib.read(options.data, "dev")[::EVERY], []
 
-    if options.only in (None, "kbq"):
+    if options.only != "annif":
         scheme = options.data / tib.SUBJECTS
         library = tib.new_library(options.work / "few-labels", scheme, "--language", "de")
         tib.ingest(library, train, "all", "--no-labels")
@@ -54,7 +54,7 @@ def main() -> None:
 
     if options.rivals and options.only != "kbq":
         annif = annif_on_gnd(options.data, options.rivals, options.work / "few-labels-annif")
-        for size in SIZES[:1] if options.only == "yake" else SIZES:
+        for size in (*SIZES[1:], 0):
             if size == SIZES[1]:  # it has a few dozen weights to learn, and needs no more
                 annif.train("mllm", train[:size])
             if size:
