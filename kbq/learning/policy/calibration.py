@@ -105,14 +105,7 @@ class Calibration(ABC):
         ranked = weighted.rank(candidates)
         right = values_at(members, ranked.columns) > 0
 
-        def f1(threshold: float) -> float:
-            assigned = ranked.confidences >= threshold
-            assigned[:, 0] = True
-            return float((assigned & right).sum() / (assigned.sum() + members.nnz))
-
-        return replace(
-            weighted, threshold=max(np.linspace(0.15, 0.6, 19).round(3).tolist(), key=f1)
-        )
+        return replace(weighted, threshold=_threshold(ranked.confidences, right, members.nnz))
 
 
 @stored("calibration")
@@ -182,6 +175,17 @@ def _signals(best: Candidates, shares: Floats) -> Floats:
     is_first = np.broadcast_to(np.arange(shares.shape[1]) == 0, shares.shape)
     membership = np.clip(best.membership, -20, 20)
     return np.stack([membership, np.log(shares + 1e-6), shares, is_first], axis=2)
+
+
+def _threshold(confidences: Floats, right: Bools, labels: int) -> float:
+    """The lowest whose micro-F1 is within a standard error of the best: rare categories gain."""
+    thresholds = np.linspace(0.15, 0.6, 19).round(3)
+    assigned = confidences >= thresholds[:, None, None]
+    assigned[..., 0] = True
+    sizes = assigned.sum(axis=(1, 2)) + labels
+    f1 = 2 * (assigned & right).sum(axis=(1, 2)) / sizes
+    error = np.sqrt(np.abs(sizes - sizes[f1.argmax()])) / sizes
+    return float(thresholds[np.argmax(f1 >= f1.max() - error)])
 
 
 def _fit_scale(candidates: Candidates, leading: Sparse, default: float) -> float:
