@@ -1,5 +1,7 @@
 """The multilingual encoder on a tiny stand-in network, pairs of encoders, and word2vec's start."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -83,3 +85,12 @@ def test_word_vectors_from_a_few_papers_put_a_categorys_papers_together():
     firsts = np.array([one["categories"][0] for one in papers])
     by_chance = np.mean(firsts[:, None] == firsts)
     assert np.mean(firsts[cosines.argmax(axis=1)] == firsts) > 2 * by_chance
+
+
+def test_word_vectors_get_more_passes_while_labels_are_few(embedded):
+    embedded.load_scheme(CORPUS.scheme())
+    for papers in (799, 800):
+        embedded.ingest(CORPUS.papers(papers, length=10))
+        embedded.run("embed", "--refit")
+    stored = embedded.sql("SELECT settings FROM encoders ORDER BY id")
+    assert [json.loads(settings)["epochs"] for (settings,) in stored] == [4, 1]

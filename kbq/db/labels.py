@@ -57,6 +57,12 @@ def count_labelled(tx: Tx, scheme_id: int) -> int:
     ).one()
 
 
+def at_least(tx: Tx, number: int) -> bool:
+    """Whether so many papers have labels. A paper counts once for each scheme."""
+    query = select(labels.c.paper_id).where(_IS_PRIMARY).offset(number - 1).limit(1)
+    return tx.scalar(query) is not None
+
+
 def counts(tx: Tx, scheme_id: int, only: Iterable[int] | None = None) -> dict[int, tuple[int, int]]:
     """For each category that has papers: their number, and how many have it as the primary."""
     query = select(labels.c.category_id, func.count(), func.count().filter(_IS_PRIMARY))

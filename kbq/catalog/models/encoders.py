@@ -11,7 +11,7 @@ import numpy as np
 
 from kbq.catalog.models.documents import ALTERED, documents_of, with_only
 from kbq.catalog.models.stored import load_encoder
-from kbq.db import blobs, embeddings, papers
+from kbq.db import blobs, embeddings, labels, papers
 from kbq.db.engine import Database, Tx
 from kbq.db.papers import Condition, Paper
 from kbq.errors import naming_errors
@@ -27,6 +27,7 @@ from kbq.learning.text.documents import Documents
 from kbq.records import DEFAULT_FIELDS
 
 _PRETRAINED_WORDS = 300_000  # such files put the commonest first
+_ENOUGH_FOR_QUICK_VECTORS = 800  # labelled papers; with fewer, a model leans on the vectors
 
 Fresh = list[tuple[Paper, bytes]]  # vectors that are not stored yet
 
@@ -36,6 +37,9 @@ def fit(db: Database, kind: str, corpus: Documents, progress: Progress) -> Encod
     chosen = ENCODERS[kind]
     with db.read() as tx:
         partner = embeddings.current_encoders(tx).get(kind.partition("+")[2])
+        thorough = not labels.at_least(tx, _ENOUGH_FOR_QUICK_VECTORS)
+    if chosen is Word2Vec:
+        return Word2Vec.fit(corpus, progress, thorough)
     if partner and issubclass(chosen, Pair):
         return chosen(Word2Vec.fit(corpus, progress), load_encoder(db, partner))
     return chosen.fit(corpus, progress)

@@ -10,7 +10,7 @@ import numpy as np
 from kbq.errors import InputError
 from kbq.learning.artefacts import stored
 from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
-from kbq.learning.encoders.corpus import analysed, scaled_settings, sentences
+from kbq.learning.encoders.corpus import after_each_epoch, analysed, scaled_settings, sentences
 from kbq.learning.numeric.arrays import Floats, Sparse, unit_rows
 from kbq.learning.progress import Progress
 from kbq.learning.text.analyser import ENGLISH, Analyser
@@ -20,8 +20,9 @@ from kbq.records import Json
 from kbq.tokens import content_stems
 
 # A wide window makes words of one topic alike, where a narrow one groups them by grammar.
-_CBOW = {"sg": 0, "vector_size": 200, "window": 20, "negative": 5, "alpha": 0.04, "epochs": 1}
-_MOST_BATCHES_READ = 20  # by word2vec itself
+_CBOW = {"sg": 0, "vector_size": 200, "window": 20, "negative": 5, "alpha": 0.04}
+_MOST_BATCHES_READ = 20  # by word2vec itself, unless it is thorough
+_THOROUGH_PASSES = 4
 _SAMPLE = 20_000
 
 
@@ -37,22 +38,25 @@ class Word2Vec(Encoder):
     papers_per_step = 4000
 
     @classmethod
-    def fit(cls, papers: Documents, progress: Progress) -> Self:
+    def fit(cls, papers: Documents, progress: Progress, thorough: bool = False) -> Self:
         import gensim.models
 
         analyser, corpus = analysed(papers)
-        settings = scaled_settings(corpus, epochs=1) | _CBOW | {"min_count": 1}
+        passes = _THOROUGH_PASSES if thorough else 1
+        settings = scaled_settings(corpus, epochs=1) | _CBOW | {"min_count": 1, "epochs": passes}
         features = Features.fit(corpus, pairs=False)
         matrix = features.transform_all(corpus)
-        start = _latent_vectors(matrix, int(settings["vector_size"]))
-        progress(0.3)
+        with progress.part(0.3):
+            start = _latent_vectors(matrix, int(settings["vector_size"]))
         model = gensim.models.Word2Vec(**settings)
-        texts = sentences(corpus[:: len(corpus) // _MOST_BATCHES_READ + 1])
+        texts = sentences(corpus if thorough else corpus[:: len(corpus) // _MOST_BATCHES_READ + 1])
         uses = np.bincount(matrix.indices, minlength=len(features.stems))
         model.build_vocab_from_freq(dict(zip(features.stems, uses.tolist(), strict=True)))
         places = [model.wv.key_to_index[stem] for stem in features.stems]
         model.wv.vectors[places], model.syn1neg[places] = 6 * start, 2 * start
-        model.train(texts, total_examples=len(texts), epochs=1)
+        with progress.part(0.7):
+            told = after_each_epoch(progress)
+            model.train(texts, total_examples=len(texts), epochs=passes, callbacks=told)
         vectors = unit_rows(model.wv.vectors[places])
         # What all texts share says nothing about any of them.
         usage = matrix[:_SAMPLE].sum(axis=0)
