@@ -144,10 +144,7 @@ def test_a_wait_for_the_lock_is_announced_and_can_be_interrupted(embedded):
     with closing(sqlite3.connect(embedded.folder / "kbq.db")) as other:
         other.execute("BEGIN IMMEDIATE")
         assert embedded.ask("status")["papers"] == 0
-        interruptible = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
-        stopped, patient = (
-            embedded.spawn("ingest", "papers.jsonl", preexec_fn=interruptible) for _ in range(2)
-        )
+        stopped, patient = (embedded.spawn("ingest", "papers.jsonl") for _ in range(2))
         for one in (stopped, patient):
             eventually(lambda one=one: "Waiting for another command" in one.log.read_text(), 30)
         stopped.send_signal(signal.SIGINT)
