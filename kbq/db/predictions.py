@@ -91,9 +91,13 @@ def count_current(tx: Tx, model_id: int) -> int:
     of_model = (
         select(func.count()).select_from(predictions).where(predictions.c.model_id == model_id)
     )
-    stale = of_model.where(
-        papers.c.revised_by.is_not(None),
-        papers.c.id == predictions.c.paper_id,
-        papers.c.content_hash != predictions.c.content_hash,
+    # Not a join, which SQLite would start from the predictions.
+    is_stale = exists().where(
+        predictions.c.model_id == model_id,
+        predictions.c.paper_id == papers.c.id,
+        predictions.c.content_hash != papers.c.content_hash,
+    )
+    stale = (
+        select(func.count()).select_from(papers).where(papers.c.revised_by.is_not(None), is_stale)
     )
     return tx.scalars(of_model).one() - tx.scalars(stale).one()

@@ -8,7 +8,6 @@ import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Ints, Sparse
-from kbq.learning.numeric.sparse_search import times_each
 from kbq.learning.task import Task
 from kbq.records import SimilarPaper
 
@@ -36,6 +35,6 @@ class Precedents:
         rows = self._by_category[[category]].indices
         if not self.ids or not len(rows):
             return []
-        cosines = times_each(paper, self.terms[rows])
+        cosines = self.terms[rows] @ paper.toarray()[0]
         best = np.argsort(-cosines, kind="stable")[:_NAMED]
         return [SimilarPaper(self.ids[rows[at]]) for at in best if cosines[at] >= _LEAST_COSINE]
