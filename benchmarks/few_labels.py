@@ -18,9 +18,7 @@ PROJECTS = {
     "mllm": f"backend=mllm\n{_GERMAN}",
     "ensemble": "backend=ensemble\nsources=bonsai:0.85,mllm:0.15",
     "even": "backend=ensemble\nsources=bonsai:0.5,mllm:0.5",
-    # Dropping near-duplicate phrases, as it does by default, takes two seconds a record.
-    # YAKE 0.6 ignores the setting as Annif passes it, so install yake==0.4.8.
-    "yake": f"backend=yake\n{_GERMAN}\nremove_parentheses=True\ndeduplication_threshold=1",
+    "yake": f"backend=yake\n{_GERMAN}\nremove_parentheses=True",
 }
 
 
