@@ -8,7 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.harness import Library, fresh_folder
+from kbq.learning.encoders.contract import Encoder
 from kbq.learning.text.documents import Document, Documents
 
 WIKIPEDIA = "knowledge/wikipedia/cs-articles.jsonl.gz"
@@ -65,3 +68,9 @@ def copies(papers: list[dict], count: int, prefix: str = "") -> Iterator[dict]:
 
 def documents(papers: Sequence[dict]) -> Documents:
     return Documents([Document(one["title"], one["abstract"], "en") for one in papers])
+
+
+def embedded(encoder: Encoder, papers: Sequence[dict]) -> Documents:
+    texts = documents(papers)
+    texts.vectors = np.vstack(list(map(encoder.encode, texts.in_batches())))
+    return texts

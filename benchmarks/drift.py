@@ -10,16 +10,9 @@ from kbq.learning.encoders.word2vec import Word2Vec
 from kbq.learning.methods.hybrid.classification.method import Classification
 from kbq.learning.progress import Progress
 from kbq.learning.task import Task
-from kbq.learning.text.documents import Documents
 from kbq.records import Category
 
 MONTHS = ("2026-01", "2026-02", "2026-03", "2026-04", "2026-05")  # after the last one learnt
-
-
-def embedded(papers: list[dict], encoder: Word2Vec) -> Documents:
-    documents = arxiv.documents(papers)
-    documents.vectors = np.vstack(list(map(encoder.encode, documents.in_batches())))
-    return documents
 
 
 def main() -> None:
@@ -32,13 +25,13 @@ def main() -> None:
     encoder = Word2Vec.fit(arxiv.documents(early), Progress())
     labels = [[column[one] for one in paper["categories"]] for paper in early]
     dates = [paper["date"] for paper in early]
-    task = Task(scheme, embedded(early, encoder), labels, dates, encoder=encoder)
+    task = Task(scheme, arxiv.embedded(encoder, early), labels, dates, encoder=encoder)
     model, rows, first_mix = Classification.fit(task, task.labelled, None), [], None
 
     for month in MONTHS:
         later = [paper for paper in papers if paper["date"].startswith(month)]
         truth = np.array([column[paper["categories"][0]] for paper in later])
-        documents = embedded(later, encoder)
+        documents = arxiv.embedded(encoder, later)
         found = model.score(documents)
         matrix = model.features.transform(documents.words)
         svms = model.experts(model.knowledge, matrix, documents.embedded).svm_primary.argmax(axis=1)

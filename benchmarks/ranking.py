@@ -16,7 +16,6 @@ from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db import embeddings
 from kbq.db.migrate import open_database
 from kbq.learning.methods import METHODS
-from kbq.learning.numeric.arrays import batches
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
 from kbq.learning.text.passages import vector_profiles
@@ -24,13 +23,6 @@ from kbq.learning.text.passages import vector_profiles
 SUBSET = 15_000  # what the CNN can afford on one core
 ENCODERS = ("word2vec", "doc2vec")
 SOURCES = {"Wikipedia": ["wikipedia"], "Freebase": ["freebase"], "both": ["wikipedia", "freebase"]}
-
-
-def embedded(encoder: object, papers: list[dict]) -> Documents:
-    documents = arxiv.documents(papers)
-    parts = (encoder.encode(arxiv.documents(papers[part])) for part in batches(len(papers)))
-    documents.vectors = np.vstack(list(parts))
-    return documents
 
 
 def with_method(name: str, task: Task, test: Documents) -> np.ndarray:
@@ -83,11 +75,11 @@ def main() -> None:
     train, test = arxiv.read(data, "train"), arxiv.read(data, "test")
     column = {category.id: place for place, category in enumerate(scheme.live)}
     truth = np.array([column[paper["categories"][0]] for paper in test])
-    tests = {kind: embedded(encoder, test) for kind, encoder in fitted.items()}
+    tests = {kind: arxiv.embedded(encoder, test) for kind, encoder in fitted.items()}
 
     def task_of(papers: list[dict], kind: str) -> Task:
         labels = [[column[one] for one in paper["categories"]] for paper in papers]
-        documents = embedded(fitted[kind], papers)
+        documents = arxiv.embedded(fitted[kind], papers)
         return Task(scheme.live, documents, labels, [None] * len(papers), encoder=fitted[kind])
 
     table: dict[str, list[str]] = {}

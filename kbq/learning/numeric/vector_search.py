@@ -55,7 +55,7 @@ class VectorIndex:
 
     @cached_property
     def _spans(self) -> list[slice]:
-        return _spans(self.clusters, len(self.centres))
+        return _sorted_spans(self.clusters, len(self.centres))
 
     def search(self, queries: Floats, count: int) -> Found:
         """Among those whose product with the query is positive."""
@@ -64,7 +64,7 @@ class VectorIndex:
         near = np.argpartition(-(queries @ self.centres.T), probes - 1, axis=1)[:, :probes]
         visited, which = np.unique(near.ravel(), return_inverse=True)
         visitors = np.argsort(which, kind="stable") // probes
-        for cluster, own in zip(visited.tolist(), _spans(which, len(visited)), strict=True):
+        for cluster, own in zip(visited.tolist(), _sorted_spans(which, len(visited)), strict=True):
             asking, span = visitors[own], self._spans[cluster]
             _merge(queries[asking] @ self._wide[span].T, asking, self._items[span], *found)
         return found
@@ -83,7 +83,7 @@ def _nearest(vectors: Floats, centres: Floats) -> Ints:
     return np.concatenate([np.empty(0, np.int32), *parts]).astype(np.int32)
 
 
-def _spans(groups: Ints, count: int) -> list[slice]:
+def _sorted_spans(groups: Ints, count: int) -> list[slice]:
     """Where each group lies once they are sorted."""
     borders = [0, *np.cumsum(np.bincount(groups, minlength=count)).tolist()]
     return list(starmap(slice, pairwise(borders)))

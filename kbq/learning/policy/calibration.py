@@ -167,7 +167,8 @@ class EqualCalibration(Calibration):
         order = best_columns(np.where(best.columns == NONE, -1, chances), self.length)
         chances = np.take_along_axis(chances, order, axis=1)
         ranked = self._assigning(best.at(order).columns, chances, chances)
-        return replace(ranked, scores=self._squeezed(chances), confidences=self._squeezed(chances))
+        squeezed = self._squeezed(chances)
+        return replace(ranked, scores=squeezed, confidences=squeezed)
 
 
 def _signals(best: Candidates, shares: Floats) -> Floats:
