@@ -66,9 +66,9 @@ class Experts:
         matrix = task.matrix[pool]
         margins = _margins(svms(matrix), papers, cls.lowest_margin)[0]
         library = Inputs(matrix, centred[pool], knowledge.cosines(matrix, centred[pool]), margins)
-        typical = newest_of_each(members)
+        typical, unlabelled = newest_of_each(members), min(len(task.unlabelled) / len(pool), 1)
         guide = Guide.fit(
-            task.matrix[rows[typical]], centred[rows[typical]], shares[typical], library
+            task.matrix[rows[typical]], centred[rows[typical]], shares[typical], library, unlabelled
         )
         return cls(papers, primary_papers, svms, network, guide)
 

@@ -6,6 +6,7 @@ cluster of real papers, and on its real share of them.
 """
 
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ _PAPERS_WORTH_KNOWLEDGE = 3
 _LEVELLING = 0.85
 _TERMS_PER_CENTROID = 1500
 
-_ROUNDS = 6
+_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 6
 _SHARPNESS = 6.8
 _FIRST_SHARPNESS = 27.0
 _ANCHOR, _ANCHOR_WITH_LABELS, _LABELS_FOR_HALF_ANCHOR = 0.44, 0.82, 300
@@ -48,8 +49,13 @@ class Guide:
     cluster_bias: Floats
 
     @classmethod
-    def fit(cls, matrix: Sparse, centred: Floats, shares: Sparse, pool: Inputs) -> Self:
-        """`shares` is (labelled papers, categories), and `pool` a sample of the library."""
+    def fit(
+        cls, matrix: Sparse, centred: Floats, shares: Sparse, pool: Inputs, unlabelled: float
+    ) -> Self:
+        """`shares` is (labelled papers, categories), and `pool` a sample of the library.
+
+        `unlabelled` is the part of the pool that has no labels.
+        """
         by_category = shares.T.tocsr()
         terms = unit_sparse_rows(strongest_in_rows(by_category @ matrix, _TERMS_PER_CENTROID))
         vectors = unit_rows(by_category @ centred).T
@@ -59,7 +65,11 @@ class Guide:
         taught = len(centred) / (len(centred) + _LABELS_FOR_HALF_ANCHOR)
         anchor = _ANCHOR + (_ANCHOR_WITH_LABELS - _ANCHOR) * taught
         known = _LABELLED_WEIGHT * by_category
-        weights, bias = _settle(guess, anchor, pool.centred, (known @ centred).T, known.sum(axis=1))
+        # Among labelled papers, a new category finds none of its own, and drifts to other subjects.
+        rounds = _FEWEST_ROUNDS + ceil(unlabelled * (_MOST_ROUNDS - _FEWEST_ROUNDS))
+        weights, bias = _settle(
+            guess, anchor, rounds, pool.centred, (known @ centred).T, known.sum(axis=1)
+        )
         return replace(
             guide, blend=anchor * blend, cluster_weights=weights, cluster_bias=bias - anchor * level
         )
@@ -113,7 +123,12 @@ def _spread(scores: Floats) -> float:
 
 
 def _settle(
-    guess: Floats, anchor: float, vectors: Floats, known_sums: Floats, known_papers: Floats
+    guess: Floats,
+    anchor: float,
+    rounds: int,
+    vectors: Floats,
+    known_sums: Floats,
+    known_papers: Floats,
 ) -> tuple[Floats, Floats]:
     """Self-training, held to the first guess. Returns the linear scorer that it adds to it.
 
@@ -126,7 +141,7 @@ def _settle(
         _SHRINKAGE * covariance.trace() / dimensions + 1e-6
     )
     trust, scores = _trust(size), guess * (_FIRST_SHARPNESS / _SHARPNESS)
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         members = softmax(_SHARPNESS * scores)
         papers = members.sum(axis=0) + 1
         sums, shares = vectors.T @ members, papers / papers.sum()

@@ -24,7 +24,7 @@ from kbq.learning.text.features import Features
 from kbq.records import Evidence
 
 MIN_FOR_RANKER = 800  # labelled papers; with fewer, the guide ranks alone
-_MAX_FOR_FOLDS, _FOLDS = 3000, 3
+_FOLDS, _ALWAYS_FOLDED, _NEVER_FOLDED, _PLENTY_PER_CATEGORY = 3, 3000, 10_000, 100
 _MAX_LESSON = 14_000
 _REHEARSALS = 2
 _GUIDE_SCALE = 0.6
@@ -62,11 +62,11 @@ class Classification(Method):
                 experts = Experts.fit(task, task.once(Knowledge.fit), learnt)
                 lessons.append(_lesson(task, rows, experts, learnt, held))
                 earlier = earlier or experts
-        earlier = earlier if len(rows) > _MAX_FOR_FOLDS else None
+        earlier = None if _needs_folds(task, rows) else earlier
         return cls._with_ranker(task, rows, Ranker.fit(lessons, task.seed), earlier)
 
     def refit(self, task: Task, rows: Ints, settings: Any) -> Self:
-        if self.ranker and len(rows) > _MAX_FOR_FOLDS:
+        if self.ranker and not _needs_folds(task, rows):
             return self._with_ranker(task, rows, self.ranker, self.experts)
         return self.fit(task, rows, settings)
 
@@ -179,10 +179,16 @@ def _rehearsed(papers: Ints) -> int:
     return max(int(np.count_nonzero(papers)) // 8, 1)
 
 
+def _needs_folds(task: Task, rows: Ints) -> bool:
+    """They cost more, but the newest papers alone would show the ranker too few rare categories."""
+    plenty = _PLENTY_PER_CATEGORY * len(task.categories)
+    return len(rows) <= min(max(plenty, _ALWAYS_FOLDED), _NEVER_FOLDED)
+
+
 def _splits(task: Task, rows: Ints) -> Iterator[tuple[Ints, Ints]]:
     """Rows for the experts to learn from, and rows on which the ranker then sees them at work."""
     cut = len(rows) - min(len(rows) // 4, _MAX_LESSON)
-    if len(rows) <= _MAX_FOR_FOLDS:
+    if _needs_folds(task, rows):
         fold = np.arange(len(rows)) % _FOLDS
         yield from ((rows[fold != k], rows[fold == k]) for k in range(_FOLDS))
     else:
