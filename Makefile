@@ -3,7 +3,7 @@ BIN := .venv/bin
 # An editable install leaves this out, and Python may be set to write no bytecode by itself.
 COMPILE := $(BIN)/python -m compileall -q kbq workers migrations
 
-.PHONY: demo test lint
+.PHONY: demo test lint try-wheel
 
 demo: .venv/installed
 	$(BIN)/kbq demo
@@ -16,6 +16,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+try-wheel: .venv/installed-dev
+	$(BIN)/python -m tests.installed
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

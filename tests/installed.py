@@ -28,7 +28,7 @@ def check(folder, python, from_git, stack):
         run(sys.executable, "-m", "build", "--outdir", folder, CHECKOUT)  # by way of the sdist
         (source,) = folder.glob("*.whl")
     run(python, "-m", "venv", "venv")
-    run("venv/bin/pip", "install", "--quiet", source)
+    run("venv/bin/pip", "install", "--quiet", "--no-compile", source)
     files = run("venv/bin/python", "-c", LISTING).split()
     assert {name.split("/")[0] for name in files if "dist-info" not in name} == {"..", "kbq"}
     assert "kbq/py.typed" in files
