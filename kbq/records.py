@@ -264,6 +264,7 @@ class Tagged:
 
     id: str
     title: str
+    scheme: str
     verdict: Verdict
     categories: list[Category]  # of the tags
     withdrawn: list[Category]  # once automatic or confirmed, and now no longer
@@ -271,8 +272,15 @@ class Tagged:
     model: int | None
     subjects: list[str]  # the record's own, with its keywords
     origin: Json
-    other_tags: list[str]  # the names of those in other schemes, if it has withdrawn ones here
+    other_tags: list[
+        str
+    ]  # the names of those in other schemes, if some here are withdrawn or renamed
     was_reviewed: bool  # in this scheme, even if the decision was undone
+
+    @property
+    def released(self) -> list[Category]:
+        """These are the tags that may go into a catalogue."""
+        return self.categories if self.verdict.status in RELEASED else []
 
 
 def match_key(name: str) -> str:

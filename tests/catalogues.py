@@ -2,8 +2,12 @@
 
 import csv
 import io
+import json
+import subprocess
 import uuid
 from xml.sax.saxutils import escape
+
+import pymarc
 
 LEADER = "00000nab a2200000 i 4500"
 STARS, CELLS, COURTS = "Comet orbit and galaxy", "Gene protein and cell", "Court verdict on appeal"
@@ -70,6 +74,46 @@ def shown(parsed, *tags):
     ]
 
 
+def written_back(library, *options):
+    """The library's papers as a catalogue's records with their tags, by id."""
+    papers = library.export(*options).values()
+    library.write("catalogue.xml", as_xml(*(record(p["id"], p["title"]) for p in papers)))
+    printed = library.run("export", "--format", "marcxml", "--into", "catalogue.xml", *options)
+    records = pymarc.parse_xml_to_array(io.BytesIO(printed.stdout_bytes))
+    return {tagged["001"].data: tagged for tagged in records}
+
+
+_STAGING = r"""
+use MARC::File::XML (BinaryEncoding => "utf8");
+use MARC::File::USMARC;
+use MARC::Record;
+use JSON::PP;
+my ($format, $path) = @ARGV;
+my $file = ($format eq "marc" ? "MARC::File::USMARC" : "MARC::File::XML")->in($path);
+my @records;
+while (my $record = $file->next) {
+    my $stored = $record->as_usmarc;
+    utf8::encode($stored);
+    push @records, [map {
+        $_->is_control_field ? [$_->tag, $_->data]
+            : [$_->tag, $_->indicator(1) . $_->indicator(2), [$_->subfields]]
+    } MARC::Record->new_from_usmarc($stored)->fields];
+}
+print JSON::PP->new->ascii->encode(\@records);
+"""
+
+
+def has_kohas_libraries():
+    command = "perl -MMARC::File::XML -MJSON::PP -e 1"
+    return subprocess.run(command, shell=True, capture_output=True).returncode == 0
+
+
+def as_koha_stages(path, format):
+    """Each record's fields once Koha's own libraries have stored it as ISO 2709 and read that."""
+    staged = subprocess.run(["perl", "-e", _STAGING, format, path], capture_output=True, check=True)
+    return json.loads(staged.stdout)
+
+
 def item_id(number):
     return str(uuid.UUID(int=number, version=4))
 
@@ -86,7 +130,7 @@ def as_dspace_reads(text):
     assert header[0] == "id"
     return {
         str(uuid.UUID(row[0])): {
-            name: [one.partition("::")[0] for one in cell.split("||") if one]
+            name: [one.partition("::")[0].strip() for one in cell.split("||") if one]
             for name, cell in zip(header[1:], row[1:], strict=True)
         }
         for row in rows

@@ -79,8 +79,6 @@ def ask_what_is_stored(interview):
     ask = interview.ask
     for scheme in (MAIN, SECOND):
         ask("categories", "list", "--retired", *scheme)
-    for name in ("marcxml", "dspace"):
-        ask("export", *MAIN, "--format", name)
     exported = ask("export", *MAIN, "--format", "jsonl")
     ask("papers", "list", *MAIN, "--collection", "train", "--limit", 40)
     confirmed = [one["id"] for one in exported if one["status"] == "confirmed"]
@@ -104,7 +102,6 @@ def ask_about_the_thesaurus(interview):
     for concept in ("goods", "t0", "t10", "2.3", "Holzmarkt (küste)"):
         ask("categories", "show", concept, *THESAURUS)
     ask("kb", "show", "t2", *THESAURUS)
-    ask("export", *waiting, "--format", "marcxml")
     ask("export", *waiting, "--format", "jsonl")
     ask("papers", "list", *THESAURUS, "--category", "t3", "--narrower", "--limit", 10)
     ask("papers", "count", *waiting, "--by", "language")

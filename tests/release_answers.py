@@ -5,8 +5,6 @@ import io
 import json
 from pathlib import Path
 
-import pymarc
-
 from tests.serving import serving
 
 RELEASED = Path(__file__).parent / "released"
@@ -24,8 +22,6 @@ def answer(library, command):
     output = library.run(*command).stdout
     if "jsonl" in command:
         return [json.loads(line) for line in output.splitlines()]
-    if "marcxml" in command:
-        return list(map(_brief, pymarc.parse_xml_to_array(io.BytesIO(output.encode()))))
     return list(csv.DictReader(io.StringIO(output.removeprefix("\ufeff"))))
 
 
@@ -33,14 +29,6 @@ def _replies(library, requests):
     with serving(library) as site:
         replies = [site.client(**headers).get(path) for headers, path in requests]
     return [one.json() if one.is_success else one.status_code for one in replies]
-
-
-def _brief(record):
-    return {
-        "id": [field.data for field in record.get_fields("001", "003")],
-        "subjects": [field["a"] for field in record.get_fields("650")],
-        "fields": [str(field) for field in record.get_fields("650")],
-    }
 
 
 def differences(then, now, place=""):

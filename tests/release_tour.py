@@ -128,8 +128,11 @@ def _review(library, ask):
     ask("all", "categories", "list")
     ask("linked", "categories", "show", "astro")
     ask("in use", "report")
-    for name in ("csv", "jsonl", "marcxml", "dspace"):
+    for name in ("csv", "jsonl"):
         ask(name, "export", "--format", name, "--output", f"tags.{name}")
+    for name, held in (("marcxml", _RECORD), ("dspace", "id,dc.title\nu1,Stars\n+,New\n")):
+        into = ("--into", library.write(f"held.{name}", held))
+        ask(name, "export", "--format", name, *into, "--output", f"tags.{name}")
 
 
 def _retrain(library, ask):

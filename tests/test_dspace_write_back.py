@@ -1,5 +1,8 @@
 """Tags for DSpace: into its own export, and in no row that it would misread or refuse."""
 
+import csv
+import io
+
 import pytest
 
 from tests import corpus
@@ -34,18 +37,12 @@ def test_a_fresh_export_keeps_its_newer_edits_while_tags_come_and_go(catalogue):
     edited = item(1, STARS, 'New, "quoted"\nline', "Own||own"), item(2, COURTS, "", "Law")
     fresh = as_csv(HEADER, *edited, item(3, CELLS))
     summary, items = write_into(catalogue, fresh)
-    expected = as_dspace_reads(fresh)
-    expected[A][FIELD].append("Astronomy")
+    expected = {A: {FIELD: ["Own", "own", "Astronomy"]}, B: {FIELD: ["Law"]}, C: {FIELD: []}}
     assert (counts(summary), summary["warnings"], items) == ((1, 1, 1), [], expected)
     catalogue.import_sheet([{"id": one, "decision": "none"} for one in (A, B)])
-    assert write_into(catalogue, (catalogue.folder / "out").read_bytes())[1] == as_dspace_reads(
-        fresh
-    )
-
-
-def test_without_a_fresh_export_the_danger_of_old_cells_is_named(catalogue):
-    load(catalogue, as_csv(HEADER, item(1, STARS)))
-    assert "undoes later edits" in catalogue.run(*DSPACE).stderr
+    expected[A][FIELD].remove("Astronomy")
+    assert write_into(catalogue, (catalogue.folder / "out").read_bytes())[1] == expected
+    assert write_into(catalogue, fresh, "--only-changed")[1] == {}
 
 
 @pytest.mark.parametrize(
@@ -65,41 +62,34 @@ def test_a_row_whose_subjects_dspace_would_misread_is_left_out_and_named(catalog
         "--collection",
         "d",
     )
-    printed = catalogue.run(*DSPACE, "--collection", "d")
-    assert list(as_dspace_reads(printed.stdout)) == [B]
-    assert f"Left out {A}: {FIELD} has" in printed.stderr
-    assert cause in printed.stderr
     summary, items = write_into(catalogue, export)
     assert items[B][FIELD] == ["Biology"]
     assert items.get(A, {FIELD: [value]})[FIELD] == [value]
     assert [one["record"] for one in summary["skipped"]] == [f"line 2 ({A})"]
+    assert cause in summary["warnings"][0]
 
 
-def test_other_columns_that_dspace_would_harm_are_left_out_and_the_item_is_tagged(catalogue):
-    header = (*HEADER, "dc.description.abstract", "action")
-    export = as_csv(header, (*item(1, STARS, "Sciences::Space"), "The norm ||x|| is 1.", "expunge"))
-    load(catalogue, export)
+def test_no_column_but_the_tags_own_reaches_dspace(catalogue):
+    header = (*HEADER, "dc.description.abstract", "action", "Remarks", "dc.title[*]")
+    row = (*item(1, STARS, "Sciences::Space"), "The norm ||x|| is 1.", "expunge", "Check", "")
+    load(catalogue, export := as_csv(header, row))
     summary, items = write_into(catalogue, export)
-    assert (list(items[A]), items[A][FIELD]) == ([*HEADER[1:4], FIELD], ["Astronomy"])
-    assert [one.split('"')[1] for one in summary["warnings"]] == ["dc.subject", *header[-2:]]
+    assert (items, summary["warnings"]) == ({A: {FIELD: ["Astronomy"]}}, [])
 
 
-def test_a_column_that_a_person_has_added_or_respelt_never_reaches_dspace(catalogue):
-    load(catalogue, export := as_csv((*HEADER, "Remarks"), (*item(1, STARS, "", "Own"), "Check")))
-    assert list(write_into(catalogue, export)[1][A]) == list(HEADER[1:])
+def test_another_field_keeps_its_values_and_their_authority_keys(catalogue):
+    load(catalogue, export := as_csv(HEADER, item(1, STARS, "comets::id::600", "520")))
+    write_into(catalogue, export, "--field", "dc.subject")
+    rows = (catalogue.folder / "out").read_text().splitlines()
+    assert rows == ['"id","dc.subject"', f'"{A}","comets::id::600||Astronomy"']
+
+
+def test_a_field_that_would_lose_its_values_is_refused(catalogue):
+    load(catalogue, export := as_csv(HEADER, item(1, STARS, "", "Own")))
     respelt = catalogue.write("in", export.replace(FIELD, FIELD.upper()))
     assert "unedited" in catalogue.error(*DSPACE, "--into", respelt)
-
-
-def test_a_wildcard_language_or_an_empty_collection_never_reaches_dspace(catalogue):
-    row = A, "", *item(1, STARS)[2:], ""
-    load(catalogue, export := as_csv((*HEADER, "dc.title[*]"), row))
-    summary, items = write_into(catalogue, export)
-    assert (list(items[A]), items[A][FIELD]) == (list(HEADER[2:]), ["Astronomy"])
-    assert [one.split('"')[1] for one in summary["warnings"]] == ["dc.title[*]", "collection"]
-    wildcard = (*DSPACE, "--field", "dc.subject[*]")
-    assert "every language" in catalogue.run(*wildcard).stderr
-    assert "every language" in catalogue.run(*wildcard, "--into", "in", status=2).stderr
+    for name in ("dc.subject[*]", "dc.title", "dc.subject,action"):
+        assert "--field" in catalogue.run(*DSPACE, "--field", name, "--into", "in", status=2).stderr
 
 
 def test_exports_that_were_joined_or_saved_again_are_not_taken_for_dspaces_own(catalogue):
@@ -108,33 +98,36 @@ def test_exports_that_were_joined_or_saved_again_are_not_taken_for_dspaces_own(c
     for content, cause in ((export + swapped, "line 3 is"), (export.encode("cp1251"), "UTF-8")):
         assert cause in catalogue.error(*DSPACE, "--into", catalogue.write("in", content))
     assert counts(write_into(catalogue, export + export)[0]) == (2, 0, 0)
+
+
+def test_a_value_that_a_spreadsheet_may_have_rewritten_never_reaches_dspace(catalogue):
+    classes = ("4", "Mar-12", "#NAME?", "4||510", "004 Computing", "")
+    rows = [item(number, f"{STARS} {number}", "", cell) for number, cell in enumerate(classes)]
+    load(catalogue, export := as_csv(HEADER, *rows))
+    assert len(write_into(catalogue, export)[1]) == 6
     for resaved in (export.encode("utf-8-sig"), export.replace(",", ";")):
-        assert "spreadsheet" in write_into(catalogue, resaved)[0]["warnings"][0]
+        summary, items = write_into(catalogue, resaved)
+        assert list(items) == [item_id(3), item_id(4), item_id(5)]
+        assert "spreadsheet" in summary["warnings"][0]
 
 
-def test_a_name_never_holds_a_separator_and_a_formula_is_pointed_out(catalogue):
+def test_a_name_never_holds_a_separator_and_no_cell_is_a_formula(catalogue):
     catalogue.load_scheme(corpus.SCHEME.replace("Astronomy", "=Stars:::Suns|||Moons|"))
-    load(catalogue, export := as_csv(HEADER, item(1, STARS)))
+    own = [
+        item(number, f"{COURTS} {number}", "", f"{sign}x") for number, sign in enumerate("+-@", 2)
+    ]
+    load(catalogue, export := as_csv(HEADER, item(1, STARS), *own))
     summary, items = write_into(catalogue, export)
-    assert items[A][FIELD] == ["=Stars:Suns|Moons"]
-    assert "formula" in summary["warnings"][0]
-    assert "formula" in catalogue.run(*DSPACE).stderr
-    catalogue.run(*DSPACE, "--field", "dc.subject,action", status=2)
+    stored = [["=Stars:Suns|Moons"], ["+x", "Law"], ["-x", "Law"], ["@x", "Law"]]
+    assert ([values[FIELD] for values in items.values()], summary["warnings"]) == (stored, [])
+    _, *rows = csv.reader(io.StringIO((catalogue.folder / "out").read_text()))
+    assert {cell[0] for _, cell in rows} == {" "}
 
 
-def test_a_harvested_item_gets_no_row_until_its_uuid_is_known(catalogue):
-    load(
-        catalogue, oai_reply(oai_record("oai:repository.example:123/1", STARS)), "--collection", "d"
-    )
-    printed = catalogue.run(*DSPACE, "--collection", "d")
-    assert as_dspace_reads(printed.stdout) == {}
-    assert "Left out oai:repository.example:123/1: its id is not" in printed.stderr
-
+def test_a_harvested_item_is_found_by_its_handle(catalogue):
+    load(catalogue, oai_reply(oai_record("oai:repository.example:123/1", STARS)))
     export = as_csv(HEADER[:4], item(1, STARS)[:4])
-    assert write_into(catalogue, export)[1][A][FIELD] == ["Astronomy"]
-    assert catalogue.ask("ingest", "out")["added"] == 0
-    catalogue.decide("oai:repository.example:123/1", "law")
-    assert as_dspace_reads(catalogue.run(*DSPACE).stdout) == {A: {FIELD: ["Law"]}}
+    assert write_into(catalogue, export)[1] == {A: {FIELD: ["Astronomy"]}}
 
 
 def test_rows_that_name_no_item_or_lack_cells_are_left_out(catalogue):
@@ -158,12 +151,44 @@ def test_a_tag_that_another_scheme_still_gives_is_not_taken_away(catalogue):
     assert write_into(catalogue, tagged, "--scheme", "default")[1][A][FIELD] == ["Astronomy"]
 
 
-def test_dspaces_limits_on_an_export_and_an_import_are_pointed_out(catalogue):
+def test_a_scheme_that_renames_a_tag_leaves_the_old_name_to_another(catalogue):
+    load(catalogue, export := as_csv(HEADER, item(1, STARS)))
+    catalogue.load_scheme("id,name\n520,Astronomy\n", "--scheme", "two")
+    catalogue.decide(A, "520", "--scheme", "two")
+    assert write_into(catalogue, export)[1][A][FIELD] == ["Astronomy"]
+    tagged = (catalogue.folder / "out").read_bytes()
+    catalogue.load_scheme(corpus.SCHEME.replace("Astronomy", "Space"), "--scheme", "default")
+    for options in ((), ("--scheme", "default")):
+        assert write_into(catalogue, tagged, *options)[1][A][FIELD] == ["Astronomy", "Space"]
+
+
+def test_no_file_has_more_rows_than_dspace_takes(catalogue):
     rows = [item(number, f"{STARS} {number}") for number in range(1001)]
     load(catalogue, as_csv(HEADER, *rows))
-    assert "1,001 rows, and DSpace refuses" in catalogue.run(*DSPACE).stderr
+    refusal = catalogue.run(*DSPACE, "--into", "ingested", status=1)
+    assert ("--output" in refusal.stderr, refusal.stdout) == (True, "")
     summary = catalogue.ask(*DSPACE, "--into", "ingested", "--output", "tags.csv")
     assert (summary["files"], summary["changed"]) == (["tags.csv", "tags-2.csv"], 1001)
+    files = [as_dspace_reads((catalogue.folder / name).read_text()) for name in summary["files"]]
+    assert list(map(len, files)) == [1000, 1]
     assert (
         "exactly 500 items" in write_into(catalogue, as_csv(HEADER, *rows[:500]))[0]["warnings"][0]
     )
+
+
+def test_a_shorter_export_removes_its_earlier_parts_and_no_other_file(catalogue):
+    load(catalogue, as_csv(HEADER, *(item(number, f"{STARS} {number}") for number in range(4))))
+    command = (*DSPACE, "--into", "ingested", "--output")
+    assert len(catalogue.ask(*command, "tags.csv", "--batch-size", 1)["files"]) == 4
+    catalogue.run(*command, "tags-2026.csv")
+    catalogue.write("tags-5.csv", as_csv(("id", FIELD), (A, "Own")))
+    (catalogue.folder / "tags.csv").unlink()
+    catalogue.run(*command, "tags.csv", "--batch-size", 2)
+    left = {path.name for path in catalogue.folder.glob("tags*")}
+    assert left == {"tags.csv", "tags-2.csv", "tags-5.csv", "tags-2026.csv"}
+
+    catalogue.write("tags-3.csv", "notes")
+    assert "tags-3.csv" in catalogue.run(*command, "tags.csv", "--batch-size", 1, status=2).stderr
+    assert (catalogue.folder / "tags-3.csv").read_text() == "notes"
+    catalogue.run(*DSPACE, "--into", "tags-2.csv", "--output", "tags.csv")
+    assert (catalogue.folder / "tags-2.csv").exists()

@@ -2,9 +2,12 @@
 
 import gzip
 import io
+import json
+import os
 import re
 import shutil
 import string
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pymarc
@@ -13,6 +16,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import kbq
+from kbq.formats.tags import catalogue_files
 from kbq.service import Service
 from kbq.settings import Settings
 from tests import corpus
@@ -23,11 +27,14 @@ from tests.catalogues import (
     STARS,
     as_binary,
     as_element,
+    as_koha_stages,
     as_xml,
     field,
+    has_kohas_libraries,
     record,
     shown,
 )
+from tests.conftest import need
 from tests.exports import oai_reply
 from tests.library import Library
 
@@ -177,22 +184,95 @@ def test_fields_of_the_released_brief_records_are_taken_over(catalogue):
     assert [note["a"] for note in one.get_fields("883")] == ["another tool", "kbq model 1"]
 
 
-def test_two_schemes_leave_each_others_fields_and_links_alone(catalogue):
-    two = corpus.SCHEME.replace("Astronomy", "Space")
-    catalogue.load_scheme(two, "--scheme", "two")
-    catalogue.train("--method", "tfidf-svm", "--scheme", "two")
-    links, written = [], as_xml(record("1", STARS))
-    catalogue.run("ingest", catalogue.write("m", written))
-    for scheme in (("--scheme", "default"), ("--scheme", "two")):
-        catalogue.run("classify", *scheme)
-        _, written = write_into(catalogue, written, *scheme)
-        brief = catalogue.run("export", "--format", "marcxml", *scheme).stdout_bytes
-        links.append(parsed(brief)[-1]["883"]["8"])
-    assert [heading["8"] for heading in parsed(written)[0].get_fields("650")] == links
-    assert len(set(links)) == 2
+def with_second_scheme(library, table, records):
+    library.load_scheme(table, "--scheme", "two")
+    library.train("--method", "tfidf-svm", "--scheme", "two")
+    library.load_scheme("id,name\nx,Unused\n", "--scheme", "idle")
+    library.run("ingest", library.write("m", records))
+    for scheme in ("default", "two"):
+        library.run("classify", "--scheme", scheme)
+
+
+def test_all_schemes_go_in_one_pass_and_leave_each_others_fields_alone(catalogue):
+    bare = as_xml(record("1", STARS), record("2", CELLS))
+    with_second_scheme(catalogue, corpus.SCHEME.replace("Astronomy", "Space"), bare)
+    catalogue.decide("2", "none", "--scheme", "default")
+    summary, written = write_into(catalogue, bare)
+    assert [shown(tagged, "650") for tagged in parsed(written)] == [
+        ["650 17 $aAstronomy $2local", "650 17 $aSpace $2local"],
+        ["650 17 $aBiology $2local"],
+    ]
+    added = {scheme["scheme"]: scheme["added"] for scheme in summary["schemes"]}
+    assert (added, summary["warnings"]) == ({"default": 1, "two": 2}, [])
+    assert write_into(catalogue, bare, "--scheme", "default", "--scheme", "two")[1] == written
+    assert b"Space" not in write_into(catalogue, bare, "--scheme", "default")[1]
+    with kbq.Library(catalogue.folder / "kbq.db") as script:
+        for scheme, tags in (("two", [2]), (["two", "default"], [2, 1]), (None, [1, 2])):
+            done = script.export(
+                catalogue.folder / "out",
+                format="marcxml",
+                into=catalogue.folder / "m",
+                scheme=scheme,
+            )
+            assert [changes["added"] for changes in done["schemes"]] == tags
+    catalogue.run("export", "--format", "csv", "--scheme", "default", "--scheme", "two", status=2)
+
+    links = [heading["8"] for heading in parsed(written)[0].get_fields("650")]
     catalogue.decide("1", "none", "--scheme", "default")
-    (one,) = parsed(write_into(catalogue, written, "--scheme", "default")[1])
-    assert (shown(one, "650"), one["883"]["8"]) == (["650 17 $aSpace $2local"], links[1])
+    left = parsed(write_into(catalogue, written)[1])[0]
+    assert (shown(left, "650"), left["883"]["8"]) == (["650 17 $aSpace $2local"], links[1])
+    assert links[0] != links[1]
+
+
+@pytest.mark.parametrize(("first", "other"), [("default", "two"), ("two", "default")])
+def test_a_heading_that_two_schemes_give_stands_once_until_both_withdraw_it(
+    catalogue, first, other
+):
+    with_second_scheme(catalogue, corpus.SCHEME, bare := as_xml(record("1", STARS)))
+    _, written = write_into(catalogue, bare, "--scheme", first)
+    assert write_into(catalogue, written)[1] == written
+    catalogue.decide("1", "none", "--scheme", first)
+    _, written = write_into(catalogue, written)
+    assert shown(parsed(written)[0], "650") == ["650 17 $aAstronomy $2local"]
+    catalogue.decide("1", "none", "--scheme", other)
+    assert write_into(catalogue, written)[1] == bare.encode()
+
+
+def test_a_heading_of_one_scheme_does_not_pass_for_a_synonym_in_another(catalogue):
+    table = "id,name,synonyms\nastro,Space,Astronomy\nbio,Life,\nlaw,Justice,\n"
+    with_second_scheme(catalogue, table, bare := as_xml(record("1", STARS)))
+    (tagged,) = parsed(write_into(catalogue, bare)[1])
+    assert [heading["a"] for heading in tagged.get_fields("650")] == ["Astronomy", "Space"]
+
+
+@pytest.mark.parametrize(
+    "order",
+    ["999 001 245 650 883 952", "999 942 001 245 650 883", "001 245 650 700 856 883 938 049"],
+)
+def test_a_heading_finds_its_place_among_fields_that_are_out_of_order(catalogue, order):
+    texts = {"001": "001 1", "245": f"245 00 $a{STARS}"}
+    theirs = [tag for tag in order.split() if tag not in ("650", "883")]
+    load(catalogue, records := as_xml([field(texts.get(t, f"{t} __ $ax")) for t in theirs]))
+    (tagged,) = parsed(write_into(catalogue, records)[1])
+    assert [written.tag for written in tagged.fields] == order.split()
+
+
+def test_a_category_is_written_in_the_vocabulary_that_its_uri_shows(catalogue):
+    lcsh, gnd = (
+        "http://id.loc.gov/authorities/subjects/sh85009003",
+        "https://d-nb.info/gnd/4006851-1",
+    )
+    catalogue.load_scheme(f"id,name,uri\nastro,Astronomy,{lcsh}\nbio,Biologie,{gnd}\nlaw,Law,\n")
+    load(catalogue, bare := as_xml(record("1", STARS), record("2", CELLS), record("3", COURTS)))
+    summary, written = write_into(catalogue, bare)
+    assert [shown(tagged, "650") for tagged in parsed(written)] == [
+        [f"650 10 $aAstronomy $0{lcsh}"],
+        [f"650 17 $aBiologie $2gnd $0{gnd}"],
+        ["650 17 $aLaw $2local"],
+    ]
+    assert summary["warnings"] == []
+    catalogue.run("categories", "set", "--marc-source", "local")
+    assert {tagged["650"]["2"] for tagged in parsed(write_into(catalogue, written)[1])} == {"local"}
 
 
 SCHEME = """id,name,notation,uri
@@ -227,8 +307,7 @@ def test_a_scheme_is_written_in_its_own_field_and_read_from_it(catalogue, tag, s
     _, as_local = write_into(catalogue, bare)
     catalogue.run("categories", "set", "--marc-field", tag, "--marc-source", source)
     (one,) = parsed(write_into(catalogue, as_local)[1])
-    brief = parsed(catalogue.run("export", "--format", "marcxml").stdout_bytes)[-1]
-    assert shown(one, "650", expected[:3]) == shown(brief, "650", expected[:3]) == [expected]
+    assert shown(one, "650", expected[:3]) == [expected]
     catalogue.run(
         "ingest", catalogue.write("m", as_xml(record("2", "T", expected.split(" $0")[0])))
     )
@@ -253,13 +332,10 @@ def test_a_field_that_holds_something_else_is_refused(catalogue, tag):
     catalogue.run("categories", "set", "--marc-field", tag, status=2)
 
 
-def test_brief_records_come_with_a_warning_and_only_ids_that_the_catalogue_has(catalogue):
-    load(catalogue, as_xml(record(None, STARS, "999 __ $c102 $d102")))
-    printed = catalogue.run("export", "--format", "marcxml")
-    assert "may replace its own records" in printed.stderr
-    assert "--into" in printed.stderr
-    one = parsed(printed.stdout_bytes)[-1]
-    assert (one.get("001"), one["999"]["c"], "(local)" in printed.stdout) == (None, "102", False)
+@pytest.mark.parametrize("name", ["marcxml", "marc", "dspace"])
+def test_a_catalogues_format_is_never_written_without_its_own_records(embedded, name):
+    refusal = embedded.run("export", "--format", name, status=2)
+    assert ("--into" in refusal.stderr, refusal.stdout) == (True, "")
 
 
 def test_records_are_found_by_any_identifier_and_namesakes_of_a_number_are_not(catalogue):
@@ -324,7 +400,7 @@ def test_under_a_target_only_the_tags_that_keep_the_promise_are_written(embedded
     embedded.run("models", "precision", 0.9)
     lines = embedded.export("--collection", "new")
     sure = [one["categories"] if one["status"] == "automatic" else [] for one in lines.values()]
-    notes = [one.get_fields("883") for one in parsed(write_into(embedded, written)[1])]
+    notes = [one.get_fields("883") for one in parsed(write_into(embedded, written, "--yes")[1])]
     assert [sorted(one["u"].rpartition(":")[2] for one in some) for some in notes] == list(
         map(sorted, sure)
     )
@@ -399,6 +475,76 @@ def test_a_record_that_cannot_take_its_tags_is_named_and_unharmed(catalogue):
     assert "99,999" in summary["warnings"][1]
 
 
+def of_length(number, length, *more):
+    """A record that has so many bytes in ISO 2709."""
+    notes = [f"500 __ $a{'é' * 4500}"] * 10 + list(more)
+    room = length - len(as_binary(record(number, STARS, *notes))) - 17
+    return record(number, STARS, *notes, f"590 __ $a{'x' * room}")
+
+
+@pytest.mark.parametrize("name", ["marcxml", "marc"])
+def test_every_field_that_is_written_comes_whole_through_kohas_libraries(catalogue, name):
+    need(has_kohas_libraries(), "Koha's MARC libraries (Debian: libmarc-xml-perl)")
+    catalogue.load_scheme(corpus.SCHEME.replace("Astronomy", "Étoiles 星"))
+    after = "952 __ $p0001"
+    fitting = [
+        ARTICLE,
+        record("longest field", STARS, f"505 0_ $a{'é' * 4997}", after),
+        of_length("longest record", 99_999, after),
+    ]
+    too_long = [
+        record("field", STARS, f"505 0_ $a{'é' * 4997}x", after),
+        of_length("record", 100_000, after),
+        record("unknown", COURTS, f"505 0_ $a{'x' * 10_000}", after),
+    ]
+
+    def serialised(records):
+        return as_xml(*records) if name == "marcxml" else b"".join(map(as_binary, records))
+
+    load(catalogue, as_xml(*fitting, *too_long[:2]))
+    summary, written = write_into(catalogue, serialised(fitting + too_long))
+    assert [skipped["passed_on"] for skipped in summary["skipped"]] == [True, False, False, False]
+    staged = as_koha_stages(catalogue.folder / "out", name)
+    assert staged == json.loads(json.dumps(list(map(as_fields, parsed(written)))))
+    added = [
+        [entry[0] for entry in fields if entry not in json.loads(json.dumps(original))]
+        for fields, original in zip(staged, fitting, strict=True)
+    ]
+    assert added == [["650", "883"], ["650", "883"], []]
+    assert [len(fields) for fields in staged] == [
+        len(original) + len(tags) for original, tags in zip(fitting, added, strict=True)
+    ]
+
+
+def as_fields(tagged):
+    return [
+        (entry.tag, entry.data)
+        if entry.is_control_field()
+        else (entry.tag, "".join(entry.indicators), entry.subfields)
+        for entry in tagged.fields
+    ]
+
+
+def test_a_marc_8_field_is_measured_as_it_will_be_in_utf_8(catalogue):
+    fields = [record(str(n), STARS, "505 0_ $a" + "\xe2e" * n) for n in (3331, 3332)]
+    load(catalogue, records := b"".join(as_binary(some, MARC_8, "latin-1") for some in fields))
+    summary, written = write_into(catalogue, records)
+    assert [tagged["001"].data for tagged in parsed(written)] == ["3331"]
+    assert "9,999" in summary["skipped"][0]["cause"]
+
+
+def test_the_catalogues_file_may_come_through_a_pipe(catalogue):
+    load(catalogue, records := as_xml(record("1", STARS)))
+    os.mkfifo(pipe := catalogue.folder / "pipe")
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(pipe.write_bytes, gzip.compress(records.encode()))
+        with catalogue_files.rereadable(pipe) as opened:
+            file = catalogue_files.MarcFile(opened, "marcxml", {})
+            assert [b"".join(part.content for part in file) for _ in "12"] == [records.encode()] * 2
+        pool.submit(pipe.write_text, records)
+        assert "Astronomy" in catalogue.run("export", "--format", "marcxml", "--into", pipe).stdout
+
+
 def test_a_damaged_xml_record_costs_only_itself(catalogue):
     load(catalogue, records := as_xml(record("1", STARS), record("2", CELLS), record("3", COURTS)))
     damaged = records.replace("Comet", "Co\x1bmet").replace(
@@ -423,10 +569,10 @@ def test_a_wrong_or_cut_off_file_leaves_no_output_and_the_input_is_never_replace
     ):
         catalogue.write("in", content)
         assert re.search(f"in: .*{cause}", catalogue.error(*command, "out"))
+        assert catalogue.run(*command[:-1], status=1).stdout == ""
     assert not (catalogue.folder / "out").exists()
     catalogue.run(*command, "in", status=2)
     catalogue.run("export", "--format", "csv", "--into", "in", status=2)
-    catalogue.run("export", "--format", "marc", status=2)
 
 
 def test_a_script_writes_back_as_the_command_does(library):

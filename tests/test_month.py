@@ -1,7 +1,7 @@
-import pymarc
 import pytest
 
 from tests import corpus
+from tests.catalogues import written_back
 
 
 @pytest.mark.parametrize(("tagging", "workers"), [("primary", 2), ("equal", 1), ("equal", 0)])
@@ -37,10 +37,7 @@ def test_a_librarys_month_with_workers_on_postgresql_or_embedded(request, taggin
         key: (line["status"], [tag.replace("bio", "life") for tag in line["categories"]])
         for key, line in before.items()
     }
-    library.run("export", "--collection", "backlog", "--format", "marcxml", "--output", "tags.xml")
-    records = {
-        r["001"].data: r for r in pymarc.parse_xml_to_array(str(library.folder / "tags.xml"))
-    }
+    records = written_back(library, "--collection", "backlog")
     assert records[rows[0]["id"]]["650"]["a"] == "Life"
     assert library.ask("report")["statuses"]["confirmed"] == 7
     library.run("status", "--check")

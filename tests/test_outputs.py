@@ -9,13 +9,14 @@ import pytest
 
 import kbq
 from tests import corpus
-from tests.catalogues import item_id
-from tests.library import Library
+from tests.catalogues import STARS, as_csv, item_id
+from tests.library import Library, kill_group
+from tests.servers import eventually
 
 FAULTY = '{"id": "a", "title": "Stars"}\n{"id": "b"}\n'
 WRITERS = [
     ("export", "--format", "csv", "--output"),
-    ("export", "--format", "dspace", "--output"),
+    ("export", "--format", "dspace", "--into", "items.csv", "--output"),
     ("ingest", "faulty.jsonl", "--rejects"),
     ("ingest", "faulty.jsonl", "--dry-run", "--rejects"),
     ("review", "export"),
@@ -30,6 +31,8 @@ def prepared(tmp_path_factory):
         library.fill().train("--method", "tfidf-svm")
         library.run("classify")
         library.write("faulty.jsonl", FAULTY)
+        rows = ((item_id(number), STARS) for number in range(11))
+        library.write("items.csv", as_csv(("id", "dc.title"), *rows))
     return folder
 
 
@@ -84,12 +87,28 @@ def test_rejects_replace_no_input(embedded):
 def test_batches_appear_together_or_not_at_all(tagged):
     (tagged.folder / "tags-2.csv").symlink_to("kbq.db")
     tagged.write("tags.csv", "earlier")
-    tagged.ingest([one | {"id": item_id(n)} for n, one in enumerate(corpus.papers(11))])
-    tagged.run("classify")
-    batches = ("export", "--format", "dspace", "--batch-size", 10, "--output", "tags.csv")
+    batches = (*WRITERS[1], "tags.csv", "--batch-size", 10)
     assert "tags-2.csv" in tagged.run(*batches, status=2).stderr
     assert (tagged.folder / "tags.csv").read_text() == "earlier"
     assert not list(tagged.folder.glob(".*"))
+
+
+_HALF_WRITTEN = """
+import pathlib, time
+from kbq.service.output_files import Outputs
+with Outputs("output", [], None, print) as outputs, outputs.binary(pathlib.Path("slow.csv")):
+    time.sleep(120)
+"""
+
+
+def test_a_partial_file_goes_with_the_next_output_but_not_while_it_is_written(tagged):
+    writer = tagged.spawn(program=("-c", _HALF_WRITTEN))
+    eventually(lambda: list(tagged.folder.glob(".*.partial")))
+    tagged.run(*WRITERS[0], "tags.csv")
+    assert len(list(tagged.folder.glob(".*.partial"))) == 1
+    kill_group(writer)
+    tagged.run(*WRITERS[0], "tags.csv")
+    assert not list(tagged.folder.glob(".*.partial"))
 
 
 def test_exports_to_one_path_at_once_leave_one_whole_file(tagged):

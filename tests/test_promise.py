@@ -6,13 +6,13 @@ import random
 from statistics import fmean
 
 import numpy as np
-import pymarc
 import pytest
 
 from kbq.learning.policy.precision import RISK, Curve, prove
 from kbq.learning.policy.promise import HeldOut, by_language
 from kbq.learning.released.thresholds import laxest
 from tests import corpus
+from tests.catalogues import as_csv, written_back
 from tests.hard_corpus import HardCorpus
 from tests.shared_libraries import in_english, new_library
 
@@ -105,12 +105,15 @@ def test_further_tags_are_held_to_the_target_in_every_export(embedded):
     embedded.train(*SVM)
     embedded.run("classify", "--collection", "new")
 
-    def exported(name):
-        return embedded.run("export", "--collection", "new", "--format", name).stdout
+    items = as_csv(("id", "dc.title"), *((paper["id"], paper["title"]) for paper in new))
+    into = ("--into", embedded.write("items.csv", items))
+
+    def exported(name, *options):
+        return embedded.run("export", "--collection", "new", "--format", name, *options).stdout
 
     def tags_in_each_format():
-        records = pymarc.parse_xml_to_array(io.BytesIO(exported("marcxml").encode()))
-        dspace = list(csv.reader(io.StringIO(exported("dspace"))))[1:]
+        records = written_back(embedded, "--collection", "new").values()
+        dspace = list(csv.reader(io.StringIO(exported("dspace", *into))))[1:]
         table = csv.DictReader(io.StringIO(exported("csv")))
         lines = embedded.export("--collection", "new").values()
         found = (

@@ -12,13 +12,14 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, create_engine, func, select, text
 
+from tests.catalogues import written_back
 from tests.conftest import need
 from tests.library import Library
 from tests.release_answers import RELEASED, answer, differences
 from tests.release_library import HARD, MAIN, catalogue_files
 
 MIGRATIONS = Path(__file__).parents[1] / "migrations"
-DSPACE_ITEMS = ("u1", "u2", "6f1c2a9e-0000-4000-8000-000000000001")
+BRIEF_FORMATS = {"marcxml", "dspace"}  # which releases wrote without a catalogue's own records
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -122,7 +123,7 @@ def test_an_upgraded_library_trains_reviews_and_exports(upgraded):
     confirmed = {key for key, one in before.items() if one["status"] == "confirmed"}
     assert confirmed
     assert all(after[key]["categories"] == before[key]["categories"] for key in confirmed)
-    assert chosen.name in library.run("export", *new, "--format", "marcxml").stdout
+    assert chosen.name in str(written_back(library, *new)[kept])
 
 
 def test_an_item_that_the_release_harvested_is_found_by_its_handle(upgraded):
@@ -149,10 +150,11 @@ def test_a_released_library_answers_as_it_did_and_finishes_its_jobs(upgraded, na
     recorded = json.loads(lzma.decompress((RELEASED / f"{name}.json.xz").read_bytes()))
     for file in recorded["files"].items():
         library.write(*file)
-    questions = recorded["questions"]
-    for question in (one for one in questions if "dspace" in one["command"] and name < "format-2"):
-        # The release also wrote rows that DSpace refuses: those of papers that are not its items.
-        question["answer"] = [row for row in question["answer"] if row["id"] in DSPACE_ITEMS]
+    questions = [
+        question
+        for question in recorded["questions"]
+        if question["command"][0] != "export" or BRIEF_FORMATS.isdisjoint(question["command"])
+    ]
     if _is_on_server(library):  # a model is the same bytes there, so a few texts each will do
         questions = [
             q for n, q in enumerate(questions) if q["command"][0] != "suggest" or n % 7 == 0

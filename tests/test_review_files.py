@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 from tests import corpus
+from tests.catalogues import written_back
 
 
 def backlog_of(library, papers):
@@ -55,7 +56,9 @@ def test_decisions_are_exported_before_there_is_a_model(library):
     library.decide("p-00001", "law")
     (line,) = library.export().values()
     assert (line["id"], line["categories"], line["model"]) == ("p-00001", ["law"], None)
-    for name in ("csv", "marcxml"):
-        written = library.run("export", "--format", name).stdout
-        assert "Law" in written
-        assert "None" not in written
+    for written in (
+        library.run("export", "--format", "csv").stdout,
+        written_back(library)["p-00001"],
+    ):
+        assert "Law" in str(written)
+        assert "None" not in str(written)

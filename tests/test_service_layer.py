@@ -17,7 +17,7 @@ from kbq.service import Service
 from kbq.service.output_files import Stream
 from kbq.settings import Settings
 from tests import corpus
-from tests.catalogues import item_id
+from tests.catalogues import as_csv, item_id
 from tests.library import Library
 
 METHOD = ("--method", "tfidf-svm")
@@ -145,13 +145,17 @@ def test_a_script_reviews_retrains_and_rolls_back(script, tagged):
 
 def test_a_script_writes_the_files_that_the_command_does(script, tagged):
     ours, theirs = tagged.folder / "ours", tagged.folder / "theirs"
-    script.add_papers(one | {"id": item_id(n)} for n, one in enumerate(corpus.papers(3)))
+    rows = ((item_id(n), paper["title"]) for n, paper in enumerate(corpus.papers(3)))
+    items = tagged.folder / tagged.write("items.csv", as_csv(("id", "dc.title"), *rows))
+    tagged.run("ingest", items)
     script.classify()
-    for name, papers in {"csv": 45, "jsonl": 45, "marcxml": 45, "dspace": 3}.items():
-        assert script.export(ours, format=name, since="2020-01-01")["papers"] == papers
-        tagged.run("export", "--format", name, "--output", theirs)
+    for name, papers, into in (("csv", 45, None), ("jsonl", 45, None), ("dspace", 3, items)):
+        assert script.export(ours, format=name, since="2020-01-01", into=into)["papers"] == papers
+        tagged.run(
+            "export", "--format", name, "--output", theirs, *(("--into", into) if into else ())
+        )
         assert ours.read_bytes() == theirs.read_bytes()
-    assert len(script.export(ours, format="dspace", batch_size=1)["files"]) == 3
+    assert len(script.export(ours, format="dspace", into=items, batch_size=1)["files"]) == 3
 
 
 def test_names_are_cleaned_and_still_find_a_collection_stored_uncleaned(script, tagged):

@@ -292,15 +292,19 @@ class Library:
         batch_size: int = DSPACE_BATCH,
         into: FilePath | None = None,
         only_changed: bool = False,
+        scheme: str | Sequence[str] | None = None,
+        yes: bool = False,
     ) -> Json:
         """Write the tags as csv, jsonl, marcxml, marc or dspace.
 
         `into` is a fresh export from the catalogue, whose records are written with their tags.
+        The last three formats need it. They write the schemes that `scheme` names, or else the
+        library's, or else all, and withdraw tags in bulk only with `yes`.
         """
         summary = self._service.tags.export(
             Path(output),
             format=format,
-            scheme=self._scheme,
+            scheme=scheme or self._scheme,
             collection=collection,
             model=model,
             since=None if since is None else as_moment(since),
@@ -308,6 +312,7 @@ class Library:
             only_changed=only_changed,
             field=field,
             batch_size=batch_size,
+            yes=yes,
             wait=True,
         )
         return _json(summary)

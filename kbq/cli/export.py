@@ -15,7 +15,6 @@ from kbq.cli.app import (
     model_option,
     no_wait_option,
     reports,
-    scheme_option,
 )
 from kbq.errors import counted
 from kbq.results.tags import ExportSummary
@@ -24,7 +23,12 @@ from kbq.service.tags import DSPACE_BATCH, DSPACE_FIELD, EXPORT_FORMATS
 
 
 @click.command()
-@scheme_option
+@click.option(
+    "--scheme",
+    type=NAME,
+    multiple=True,
+    help="With --into it may repeat, and the default is all schemes.",
+)
 @collection_option
 @model_option
 @click.option("--format", type=click.Choice(EXPORT_FORMATS), required=True)
@@ -48,21 +52,30 @@ from kbq.service.tags import DSPACE_BATCH, DSPACE_FIELD, EXPORT_FORMATS
     show_default=True,
     help="For dspace: the rows in each file (FILE, FILE-2, ...).",
 )
+@click.option("--yes", is_flag=True, help="With --into: go on even if tags are withdrawn in bulk.")
 @no_wait_option
 @reports
 def export(app: App, output: Path | None, no_wait: bool, **options: Any) -> None:
     """Write the tags of classified and reviewed papers.
 
-    csv and jsonl give every paper with its status. marcxml, marc and dspace go into a catalogue,
-    so they leave out what waits for review. Use them with --into: without it, marcxml gives brief
-    records, which a catalogue may take in place of its own.
+    csv and jsonl give every paper with its status. marcxml, marc and dspace write the tags into
+    the catalogue's own records, so they need --into, and leave out what waits for review.
     """
     if app.as_json and output is None:
         raise click.UsageError("--json prints a summary, so the tags need --output FILE.")
     if output is None and sys.stdout is None:
         raise click.UsageError("Standard output is closed, so the tags need --output FILE.")
     target = output or Stream("standard output", sys.stdout.buffer)
-    app.show(app.service.tags.export(target, wait=not no_wait, **options), _print_summary)
+    summary = app.service.tags.export(target, confirm=_confirm, wait=not no_wait, **options)
+    app.show(summary, _print_summary)
+
+
+def _confirm(objection: str) -> bool:
+    """Ask on a terminal. A script has to give --yes."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    display.note(objection)
+    return click.confirm("Withdraw them?", err=True, abort=True)
 
 
 def _print_counts(summary: ExportSummary) -> None:
@@ -81,6 +94,5 @@ def _print_summary(summary: ExportSummary) -> None:
     if summary.changed is not None:
         _print_counts(summary)
     elif files := summary.files:
-        more = f" and {counted(len(files) - 1, 'further file')}" if files[1:] else ""
-        more += f", {n:,} of them with withdrawn tags" if (n := summary.with_withdrawals) else ""
+        more = f", {n:,} of them with withdrawn tags" if (n := summary.with_withdrawals) else ""
         display.say(f"Wrote {counted(summary.papers, 'paper')} to {files[0]}{more}.")

@@ -32,14 +32,24 @@ class Suggestions:
 
 @dataclass(frozen=True, kw_only=True)
 class SkippedRecord:
-    record: str  # its id, after its place in the catalogue's file if it came from one
+    record: str  # its place in the catalogue's file, and its id
     cause: str
     passed_on: bool  # without changes, or else it is left out
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportSummary:
+class SchemeChanges:
+    """How many tags of one scheme an export has put into a catalogue's records, and taken out."""
+
+    scheme: str
     model: int | None
+    added: int
+    removed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportSummary:
+    model: int | None  # None too if several schemes were written
     papers: int
     with_withdrawals: int
     unclassified: int
@@ -51,4 +61,5 @@ class ExportSummary:
     changed: int | None = optional()
     unchanged: int | None = optional()
     not_found: int | None = optional()
+    schemes: list[SchemeChanges] | None = optional()
     warnings: list[str]

@@ -2,10 +2,13 @@
 
 import io
 import os
+import re
 import secrets
 import shutil
+import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple, Self, TypeAlias
 
@@ -14,6 +17,9 @@ from kbq.text import storable
 
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
+_PARTIAL = re.compile(r"\.kbq-[0-9a-f]{16}\.partial")
+_LOCK_ATTEMPTS, _LOCK_PAUSE_SECONDS = 50, 0.02
+_START_BYTES = 1000  # by which a file is recognised
 
 
 class Stream(NamedTuple):
@@ -42,19 +48,35 @@ class Outputs:
         self._option, self._inputs, self._warn = option, list(inputs), warn
         self._database = [Path(f"{database}{end}") for end in ("", *_SQLITE_COMPANIONS) if database]
         self._partials: dict[Path, Path] = {}  # with the output that each is to become
+        self._spools: list[tuple[IO[bytes], Output]] = []  # withheld from streams and pipes
+        self._stale: list[Path] = []
+        self._folders: set[Path] = set()
+        self._open = ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
-            for partial, output in self._partials.items() if failure is None else ():
-                with naming_errors(name_of(output)):
-                    partial.replace(_real(output))
+            if failure is None:
+                self._publish()
         finally:
             for partial in self._partials:
                 with suppress(OSError):
                     partial.unlink()
+            self._open.close()
+
+    def _publish(self) -> None:
+        for partial, path in self._partials.items():
+            with naming_errors(name_of(path)):
+                partial.replace(_real(path))
+        for path in self._stale:
+            with naming_errors(name_of(path)):
+                path.unlink(missing_ok=True)
+        for spool, output in self._spools:
+            spool.seek(0)
+            with self.binary(output) as stream:
+                shutil.copyfileobj(spool, stream)
 
     def check(self, output: Output) -> None:
         """Writing does this too. Call it first to refuse before any work is done."""
@@ -74,6 +96,26 @@ class Outputs:
             self._option,
         )
 
+    def check_further(self, path: Path, is_further: Callable[[bytes], bool]) -> None:
+        """The user has not named a further file, so it may replace only an earlier export's."""
+        self.check(path)
+        if os.path.lexists(path) and not is_further(_start_of(path)):
+            raise ArgumentError(
+                f"{name_of(path)} would take further records, and kbq does not know it as a part "
+                "of an earlier export. Remove it, or name another file.",
+                self._option,
+            )
+
+    def remove_further(self, first: Path, kept: int, is_further: Callable[[bytes], bool]) -> None:
+        """Remove in the end what a longer export left after the first `kept` numbered files."""
+        name = re.compile(rf"{re.escape(first.stem)}-([1-9][0-9]*){re.escape(first.suffix)}")
+        inputs = list(map(_place, self._inputs))
+        with suppress(PermissionError):  # a drop folder cannot be listed
+            for path in first.parent.iterdir():
+                is_later = (found := name.fullmatch(path.name)) and int(found[1]) > kept
+                if is_later and _place(path) not in inputs and is_further(_start_of(path)):
+                    self._stale.append(path)
+
     @contextmanager
     def text(self, output: Output, file_encoding: str = "utf-8") -> Iterator[IO[str]]:
         encoding = file_encoding if isinstance(output, Path) else "utf-8"
@@ -85,17 +127,23 @@ class Outputs:
                 text.detach()
 
     @contextmanager
-    def binary(self, output: Output) -> Iterator[IO[bytes]]:
+    def binary(self, output: Output, *, withheld: bool = False) -> Iterator[IO[bytes]]:
+        """If the data is `withheld`, a stream or a pipe too gets it only in the end."""
         self.check(output)
         with naming_errors(name_of(output)):
-            if isinstance(output, Stream):
+            if withheld and file_of(output) is None:
+                spool = self._open.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                self._spools.append((spool, output))
+                yield spool
+            elif isinstance(output, Stream):
                 yield output.file
                 output.file.flush()
-            elif output.exists() and not output.is_file():  # a pipe or a device
+            elif file_of(output) is None:
                 with output.open("wb") as stream:
                     yield stream
             else:
                 target = _real(output)
+                self._enter(target.parent)
                 partial = target.with_name(f".kbq-{secrets.token_hex(8)}.partial")
                 with partial.open("xb") as stream:
                     self._partials[partial] = output
@@ -104,6 +152,31 @@ class Outputs:
                     yield stream
                     stream.flush()
                     os.fsync(stream.fileno())
+
+    def _enter(self, folder: Path) -> None:
+        """Remove the partial files that killed processes left, unless another is writing here.
+
+        Each writer shares a lock on the folder, which the system frees however the process ends.
+        """
+        if folder in self._folders:
+            return
+        self._folders.add(folder)
+        with suppress(OSError, ImportError):  # not every system or disk has such locks
+            import fcntl
+
+            self._open.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            with suppress(BlockingIOError):
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                for path in folder.iterdir():
+                    with suppress(OSError):
+                        if _PARTIAL.fullmatch(path.name):
+                            path.unlink()
+            # Not for ever, since the caller's own script may hold a lock on the folder.
+            for _ in range(_LOCK_ATTEMPTS):
+                with suppress(BlockingIOError):
+                    fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    break
+                time.sleep(_LOCK_PAUSE_SECONDS)
 
     def _copy_rights(self, old: Path, new: Path) -> None:
         """While the new file is empty, so that private data is never open to others."""
@@ -124,9 +197,24 @@ def name_of(output: Output) -> str:
     return storable(output.name if isinstance(output, Stream) else str(output))
 
 
+def file_of(output: Output) -> Path | None:
+    """Give the output's path, unless it is a stream, a pipe or a device."""
+    if isinstance(output, Stream) or (output.exists() and not output.is_file()):
+        return None
+    return output
+
+
 def numbered(path: Path, number: int) -> Path:
     """tags.csv, tags-2.csv, tags-3.csv and so on."""
     return path if number == 1 else path.with_stem(f"{path.stem}-{number}")
+
+
+def _start_of(path: Path) -> bytes:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return stream.read(_START_BYTES)
+    return b""
 
 
 def _real(path: Path) -> Path:

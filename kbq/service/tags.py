@@ -1,22 +1,27 @@
 """Makes tags, and writes them out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from shlex import quote
 
-from kbq.catalog.tagging import export
-from kbq.errors import ArgumentError, check_choices, counted
-from kbq.formats.tags import WRITERS, dspace_tags, tag_files
+from kbq.catalog.tagging import export, write_back
+from kbq.catalog.tagging.export import Export
+from kbq.db.engine import Tx
+from kbq.errors import ArgumentError, ConflictError, check_choices, counted
+from kbq.formats.tags import WRITERS, catalogue_files, dspace_tags, tag_files
+from kbq.formats.tags.dspace_items import Items
+from kbq.formats.tags.held import CatalogueFile, Opener
 from kbq.jobs.parameters import ClassifyParams
-from kbq.records import Json
+from kbq.records import Json, Tagged
 from kbq.results.jobs import JobDetails
 from kbq.results.tags import ExportSummary, Suggestions
 from kbq.service import running
-from kbq.service.arguments import Moment, Name, Number, checked
+from kbq.service.arguments import Moment, Name, Names, Number, checked
 from kbq.service.backend import Area
-from kbq.service.delivery import CATALOGUE_FORMATS, Delivery
-from kbq.service.output_files import Output, name_of
+from kbq.service.delivery import Delivery
+from kbq.service.output_files import Output, Outputs, name_of
 
-EXPORT_FORMATS = (*WRITERS, *CATALOGUE_FORMATS)
+EXPORT_FORMATS = (*WRITERS, *catalogue_files.FORMATS)
 DSPACE_FIELD = dspace_tags.FIELD
 DSPACE_BATCH = dspace_tags.BATCH
 
@@ -84,7 +89,7 @@ class Tags(Area):
         output: Output,
         *,
         format: str,
-        scheme: Name | None = None,
+        scheme: Names | None = None,
         collection: Name | None = None,
         model: Number | None = None,
         since: Moment | None = None,
@@ -92,71 +97,103 @@ class Tags(Area):
         only_changed: bool = False,
         field: Name = DSPACE_FIELD,
         batch_size: int = DSPACE_BATCH,
+        yes: bool = False,
+        confirm: Callable[[str], bool] = lambda _: False,
         wait: bool = False,
     ) -> ExportSummary:
         """`into` has records as their catalogue exported them, which are written with their tags.
 
+        Tags are withdrawn from them in bulk only with `yes`, or if `confirm` agrees to the case.
         With `wait`, once the workers have finished the jobs that they have now.
         """
+        names = scheme or []
         _check_export(output, format, field, batch_size)
-        _check_into(into, format, only_changed)
+        _check_into(into, format, names, only_changed)
         outputs = self._outputs("output", [into] if into else [])
         outputs.check(output)
         if wait:
             running.wait_for_workers(self._backend)
-        with outputs, self._db.read() as tx:
-            tags = export.prepare(tx, scheme, model, collection, since)
-            done = Delivery(tx, tags, outputs, output, self._backend.listener, field, batch_size)
-            if into:
-                done.into(into, format, only_changed=only_changed)
-            else:
-                done.alone(format)
-        counts = done.counts
-        left_out = {
-            "that `kbq classify` has yet to tag": tags.unclassified,
-            "with no automatic or confirmed tags": counts["held_back"],
-        }
-        warnings = [
-            f"Left out {counted(n, 'paper')} {why}."
-            for why, n in left_out.items()
-            if n and not into
-        ]
-        if since and tags.unclassified and not into:
+        if into is None:
+            with outputs, self._db.read() as tx:
+                tags = export.prepare(tx, next(iter(names), None), model, collection, since)
+                return _list_tags(tags, format, outputs, output, is_partial=since is not None)
+        with outputs, catalogue_files.rereadable(into) as opened:
+            with self._db.read() as tx:
+                exports = export.prepare_each(tx, names, model, collection, since)
+                file: CatalogueFile = (
+                    Items(opened, field, batch_size)
+                    if format == "dspace"
+                    else _marc_file(tx, opened, format, exports)
+                )
+                delivery = Delivery(tx, exports, only_changed=only_changed)
+                delivery.write(file, outputs, output)
+                objection = " ".join(delivery.objections())
+            if objection and not (yes or confirm(objection)):
+                raise ConflictError(f"{objection} Nothing was written. Use `yes=` to go on.")
+        return delivery.summary(output, file.warnings)
+
+
+def _marc_file(tx: Tx, opened: Opener, format: str, exports: Sequence[Export]) -> CatalogueFile:
+    judges = [tags.judge for tags in exports]
+    schemes = {judge.scheme.name: write_back.in_marc(tx, judge) for judge in judges}
+    hints = [
+        "The tags are written as local headings. If the scheme is Dewey's, `kbq categories set "
+        f"--scheme {quote(judge.scheme.name)} --marc-source ddc` puts its numbers into 082."
+        for judge in judges
+        if write_back.may_be_dewey(judge.scheme)
+    ]
+    return catalogue_files.MarcFile(opened, format, schemes, warnings=hints)
+
+
+def _list_tags(
+    tags: Export, format: str, outputs: Outputs, output: Output, *, is_partial: bool
+) -> ExportSummary:
+    papers = withdrawing = 0
+
+    def counting() -> Iterator[Tagged]:
+        nonlocal papers, withdrawing
+        for paper in tags.tagged:
+            papers, withdrawing = papers + 1, withdrawing + bool(paper.withdrawn)
+            yield paper
+
+    with outputs.text(output, WRITERS[format].encoding) as out:
+        WRITERS[format].write(counting(), out)
+    warnings = []
+    if waiting := tags.unclassified:
+        warnings.append(f"Left out {counted(waiting, 'paper')} that `kbq classify` has yet to tag.")
+        if is_partial:
             warnings.append("Classify them, then export from the same date again.")
-        return ExportSummary(
-            model=tags.model,
-            papers=counts["papers"],
-            with_withdrawals=counts["withdrawing"],
-            unclassified=tags.unclassified,
-            held_back=counts["held_back"],
-            output=name_of(output) if isinstance(output, Path) else None,
-            files=[name_of(one) for one in done.written if isinstance(one, Path)],
-            skipped=done.skipped,
-            changed=counts["papers"] if into else None,
-            unchanged=counts["unchanged"] if into else None,
-            not_found=counts["not_found"] if into else None,
-            warnings=warnings + done.warnings,
-        )
+    file = name_of(output) if isinstance(output, Path) else None
+    return ExportSummary(
+        model=tags.model,
+        papers=papers,
+        with_withdrawals=withdrawing,
+        unclassified=tags.unclassified,
+        held_back=0,
+        output=file,
+        files=[file] if file else [],
+        skipped=[],
+        warnings=warnings,
+    )
 
 
 def _check_export(output: Output, format: str, field: str, batch_size: int) -> None:
     check_choices("format", [format], EXPORT_FORMATS)
     if isinstance(output, Path) and output.suffix.lower() == ".xlsx":
         raise ArgumentError("no format is a workbook. Name it .csv.", "output")
-    if not dspace_tags.FIELD_NAME.fullmatch(field):
-        raise ArgumentError(
-            f"`field=` must start with {dspace_tags.SUBJECT_FIELDS}, as dc.subject.other[en] does: "
-            "kbq does not keep the values of other fields, and DSpace would delete them."
-        )
+    dspace_tags.check_field(field)
     if batch_size < 1:
         raise ArgumentError("it must be 1 or more.", "batch_size")
 
 
-def _check_into(into: Path | None, format: str, only_changed: bool) -> None:
-    if into and format not in CATALOGUE_FORMATS:
-        raise ArgumentError(f"it goes with the formats {', '.join(CATALOGUE_FORMATS)}.", "into")
+def _check_into(into: Path | None, format: str, schemes: Sequence[str], only_changed: bool) -> None:
+    formats = catalogue_files.FORMATS
+    if into and format not in formats:
+        raise ArgumentError(f"it goes with the formats {', '.join(formats)}.", "into")
     if into and "\0" in str(into):
         raise ArgumentError("a file's name cannot hold a null character.", "into")
-    if not into and (format == "marc" or only_changed):
-        what = "`only_changed=`" if only_changed else "The format marc"
-        raise ArgumentError(f"{what} needs `into=FILE`, with records from the catalogue.")
+    if not into and (format in formats or only_changed):
+        what = f"The format {format}" if format in formats else "`only_changed=`"
+        raise ArgumentError(f"{what} needs `into=FILE`, with a fresh export from the catalogue.")
+    if not into and len(set(schemes)) > 1:
+        raise ArgumentError(f"a {format} file has the tags of one scheme. Name only one.", "scheme")

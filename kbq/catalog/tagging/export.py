@@ -7,7 +7,7 @@ from datetime import datetime
 from kbq.catalog.models import registry
 from kbq.catalog.papers import collections, subjects
 from kbq.catalog.papers.search import judged
-from kbq.catalog.schemes.scheme import choose_scheme, every_scheme, scheme_by_id
+from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row, every_scheme, scheme_by_id
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, papers, stamps, tag_states
@@ -21,6 +21,7 @@ from kbq.records import RELEASED, UNCLASSIFIED, Tagged
 @dataclass(frozen=True)
 class Export:
     model: int | None
+    is_empty: bool  # whether no paper of the collection has a verdict
     unclassified: int
     tagged: Iterator[Tagged]
     judge: Judge
@@ -35,17 +36,48 @@ def prepare(
     since: datetime | None = None,
 ) -> Export:
     """Fails here, before the caller has overwritten any file."""
-    judge, members = _judge(tx, scheme_name, model_id), collections.require_papers(tx, collection)
+    export = _export(tx, _judge(tx, scheme_name, model_id), collection, since)
+    if export.is_empty:
+        raise _nothing_to_export(tx, export, collection)
+    return export
+
+
+def prepare_each(
+    tx: Tx,
+    scheme_names: Sequence[str],
+    model_id: int | None,
+    collection: str | None,
+    since: datetime | None = None,
+) -> list[Export]:
+    """Prepare the named schemes, or the model's, or else all that have a model or decisions."""
+    names = dict.fromkeys(choose_scheme_row(tx, name).name for name in scheme_names)
+    if names:
+        return [prepare(tx, name, model_id, collection, since) for name in names]
+    if model_id is not None or not (every := every_scheme(tx)):
+        return [prepare(tx, None, model_id, collection, since)]
+    exports = [_export(tx, Judge.of(tx, scheme), collection, since) for scheme in every]
+    in_use = [export for export in exports if export.model or not export.is_empty]
+    if all(export.is_empty for export in in_use):
+        raise _nothing_to_export(tx, (in_use or exports)[0], collection)
+    return in_use
+
+
+def _nothing_to_export(tx: Tx, export: Export, collection: str | None) -> ConflictError:
+    judge = export.judge
+    model = judge.model or registry.choose(tx, judge.scheme.name, None)  # which says to train one
+    return ConflictError(
+        f"Model {model.id} has classified no paper in {collections.phrase(collection)}. "
+        "Run `kbq classify`."
+    )
+
+
+def _export(tx: Tx, judge: Judge, collection: str | None, since: datetime | None) -> Export:
+    members = collections.require_papers(tx, collection)
     model, scheme_id = judge.model, judge.scheme.id
     # An undo can leave a paper with no verdict, and with tags to take back.
     undone = tag_states.recorded(scheme_id, tag_states.with_status(UNCLASSIFIED.status))
     wanted = members & (judged(judge) | undone if _is_live(judge) else judged(judge))
-    if not papers.any_match(tx, wanted):
-        chosen = model or registry.choose(tx, scheme_name, None)  # which says to train one
-        raise ConflictError(
-            f"Model {chosen.id} has classified no paper in {collections.phrase(collection)}. "
-            "Run `kbq classify`."
-        )
+    is_empty = not papers.any_match(tx, wanted)
     unclassified = papers.count(tx, members, ~wanted)
     if since and not _is_live(judge):
         raise BadInputError(
@@ -58,6 +90,7 @@ def prepare(
         wanted = (changed & (wanted | collections.deleted_from(tx, collection))) | newcomers
     return Export(
         model.id if model else None,
+        is_empty,
         unclassified,
         _tagged(tx, judge, wanted, start),
         judge,
@@ -89,8 +122,13 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tag
         for paper_id, recorded in states.items():
             if recorded.status == UNCLASSIFIED.status:
                 verdicts.setdefault(paper_id, UNCLASSIFIED)
-        withdrawing = [paper_id for paper_id, recorded in states.items() if recorded.withdrawn]
-        other_tags = _other_tags(tx, judge.scheme.id, withdrawing)
+        outdating = [
+            paper_id
+            for paper_id, verdict in verdicts.items()
+            if (paper_id in states and states[paper_id].withdrawn)
+            or any(judge.scheme.category(tag).former_names for tag in verdict.tags)
+        ]
+        other_tags = _other_tags(tx, judge.scheme.id, outdating)
         reviewed = decisions.last_rows(tx, judge.scheme.id, verdicts)
         for paper in (paper for paper in page if paper.id in verdicts):
             state = states.get(paper.id)
@@ -98,6 +136,7 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tag
             yield Tagged(
                 id=paper.external_id,
                 title=paper.title,
+                scheme=judge.scheme.name,
                 verdict=verdicts[paper.id],
                 categories=list(map(judge.scheme.category, verdicts[paper.id].tags)),
                 withdrawn=[judge.scheme.category(t) for t, at in taken_back.items() if at >= start],

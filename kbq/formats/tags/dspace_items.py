@@ -1,8 +1,11 @@
-"""Tags into DSpace's own CSV export."""
+"""Tags into DSpace's own CSV export.
+
+Only `id` and the tags' column are written. Once one cell of an item changes, DSpace stores every
+later column anew, which reorders its values and strips their authority keys.
+"""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from kbq.errors import InputError
@@ -14,68 +17,63 @@ from kbq.formats.papers.source import Source
 from kbq.formats.tables import workbook
 from kbq.formats.tables.rows import Cells, Table, open_table
 from kbq.formats.tags import dspace_tags
-from kbq.formats.tags.held import Held, UnsafeError
-from kbq.records import Record, Rejection, Tagged
+from kbq.formats.tags.held import Batches, Change, Held, Opener, UnsafeError
+from kbq.records import Json, Record, Rejection, Tagged
 from kbq.text import clean
 
-_HEADING = re.compile(r"collection|action|rowName|[a-z][\w-]*(\.[\w-]+){1,2}(\[[^\[\],]*\])?")
+_EXPORT_LIMIT = 500
 _HEADER_ROW = re.compile(r'"?id"?[,;\t]')
+# Neither DSpace nor a spreadsheet quotes only the second name, and DSpace reads it the same.
+_FURTHER_HEADER = re.compile(rf'id,"{dspace_tags.FIELD_NAME.pattern}"\r\n')
 _UNICODE = ("utf-8", "utf-16")
-_PROSE = ("dc.title", "dc.description", "dcterms.title", "dcterms.abstract")
+_WORD = re.compile(r"[^\W\d_]{5}")  # longer than the short name of a month
 
 
 class Items:
-    """The file is read twice, since DSpace would rewrite every column that it is given.
+    """The items of an export, each as the row that gives DSpace its tags in `field`."""
 
-    `dropped` has the columns that it would harm, each with the cause. Without them, it leaves
-    those fields as they are.
-    """
-
-    def __init__(self, opened: Callable[[], AbstractContextManager[Source]], field: str) -> None:
+    def __init__(self, opened: Opener, field: str, batch_size: int) -> None:
         self._opened, self._field = opened, field
-        self.dropped: dict[str, str] = {}
-        self.rows, self._has_uuids = 0, False
+        self.batches: Batches | None = Batches(
+            batch_size,
+            dspace_tags.line("id", field),
+            b"id," + dspace_tags.line(field),
+            lambda start: bool(_FURTHER_HEADER.match(start.decode(errors="replace"))),
+        )
+        self.warnings: list[str] = []
+        rows, self._has_uuids = 0, False
         with opened() as source:
             table = _table(source)
             self._names = [name.strip() for name in table.header.cells]
             self._id = list(map(key_of, self._names)).index("id")
             self._check_names()
-            has_commas = "," in table.header.text
-            self.is_resaved = source.lines.encoding != "utf-8" or not has_commas
+            self._is_resaved = source.lines.encoding != "utf-8" or "," not in table.header.text
             for row in table.rows:
-                self.rows += 1
+                rows += 1
                 if _HEADER_ROW.match(row.text):
                     raise InputError(
-                        f"line {row.line:,} is another header, so DSpace would put the values "
-                        "below it into the wrong fields. Give one export at a time."
+                        f"line {row.line:,} is another header, so the values below it stand in "
+                        "other columns. Give one export at a time."
                     )
                 if isinstance(row, Cells) and len(row.cells) >= len(self._names):
-                    self._survey(row.cells)
-        others = (name for name in self._names if key_of(name) != "id" and name not in self.dropped)
-        self.header = ["id", *filter(None, others), *([] if field in self._names else [field])]
+                    item_id = row.cells[self._id].strip()
+                    self._has_uuids |= bool(dspace_tags.UUID.fullmatch(item_id))
+        if rows == _EXPORT_LIMIT:
+            self.warnings.append(
+                f"The export has exactly {rows} items, where DSpace stops one without a word. "
+                "If there are more, raise its bulkedit.export.max.items and export again."
+            )
 
     def _check_names(self) -> None:
-        if len(set(self._names)) < len(self._names):
-            raise InputError("two columns have one name, so this is not DSpace's own export.")
-        for name in filter(None, self._names):
+        for needed in (self._names[self._id], self._field):
+            if self._names.count(needed) > 1:
+                raise InputError(f"two columns are named {needed}. Give the export unedited.")
+        for name in self._names:
             # Taken for another column, its values would be replaced by the tags.
             if name != self._field and name.casefold() == self._field.casefold():
                 raise InputError(f'it has "{name}" for {self._field}. Give the export unedited.')
-            if key_of(name) != "id" and not _HEADING.fullmatch(name):
-                self.dropped[name] = "names no field, so DSpace would refuse the file"
-            elif name.endswith(dspace_tags.ANY_LANGUAGE):
-                self.dropped[name] = "would replace that field's values in every language"
 
-    def _survey(self, cells: Sequence[str]) -> None:
-        self._has_uuids |= bool(dspace_tags.UUID.fullmatch(cells[self._id].strip()))
-        for name, cell in zip(self._names, cells, strict=False):
-            is_free = (
-                (cell or name == "collection") and name != self._field and key_of(name) != "id"
-            )
-            if is_free and name not in self.dropped and (cause := _harm(name, cell)):
-                self.dropped[name] = cause
-
-    def __iter__(self) -> Iterator[Held[list[str]]]:
+    def __iter__(self) -> Iterator[Held]:
         with self._opened() as source:
             table = _table(source)
             layout = source.columns.layout(table.header.cells, dialects("table")["dspace"])
@@ -85,37 +83,56 @@ class Items:
                 else:
                     yield self._held(row, layout)
 
-    def _held(self, row: Cells, layout: Layout) -> Held[list[str]]:
+    def _held(self, row: Cells, layout: Layout) -> Held:
         cells = dict(zip(self._names, row.cells, strict=False))
         item_id = cells["id"] = cells.get(self._names[self._id], "").strip()
         name = f"line {row.line:,} ({clean(item_id)[:100]})"
-        if len(row.cells) < len(self._names):
-            cause = "it has too few cells, and DSpace would empty the fields of the others"
-            return Held(name, None, fault=cause)
-        if not (dspace_tags.UUID.fullmatch if self._has_uuids else dspace_tags.is_item_id)(item_id):
-            cause = "its id is not that of an item, so DSpace would add it anew or refuse the file"
-            return Held(name, None, fault=cause)
-        if misread := dspace_tags.misreading(cells.get(self._field, "")):
-            return Held(name, None, fault=f"{self._field} {misread}")
+        if fault := self._fault(row, item_id, cell := cells.get(self._field, "")):
+            return Held(name, None, fault=fault)
         record = dspace.from_row(layout, row)
         if isinstance(record, Rejection):  # which has no text
             record = Record(row.line, item_id, None, None, namespace="dspace")
-        return Held(name, self._row(cells), record, partial(self._revised, cells))
+        draft = partial(_Draft, cells, self._field)
+        return Held(name, dspace_tags.line(item_id, cell), record, draft)
 
-    def _row(self, cells: dict[str, str]) -> list[str]:
-        return [cells.get(name, "") for name in self.header]
+    def _fault(self, row: Cells, item_id: str, cell: str) -> str | None:
+        if len(row.cells) < len(self._names):
+            return "it has too few cells, so its values may stand in other columns"
+        if not (dspace_tags.UUID.fullmatch if self._has_uuids else dspace_tags.is_item_id)(item_id):
+            return "its id is not that of an item, so DSpace would add it anew or refuse the file"
+        if self._is_resaved and _may_be_converted(cell):
+            return (
+                f"a spreadsheet has saved the file, and may have rewritten the number or date in "
+                f"{self._field}. Give the export unedited"
+            )
+        misread = dspace_tags.misreading(cell)
+        return misread and f"{self._field} {misread}"
 
-    def _revised(self, cells: dict[str, str], paper: Tagged) -> list[str]:
-        if self._field not in cells and paper.origin.get("dspace", {}).get(self._field):
+
+class _Draft:
+    def __init__(self, cells: dict[str, str], field: str, origin: Json) -> None:
+        if field not in cells and origin.get("dspace", {}).get(field):
             raise UnsafeError(
-                f"it had values in {self._field}, and the file lacks that column. Export it with "
+                f"it had values in {field}, and the file lacks that column. Export it with "
                 "all columns or, if the values are gone, ingest that export first",
                 may_pass=False,
             )
-        cell = dspace_tags.revised(paper, cells, self._field)
-        if misread := dspace_tags.misreading(cell):
+        self._cells, self._field = {field: ""} | cells, field
+
+    def apply(self, paper: Tagged) -> Change:
+        self._cells[self._field], change = dspace_tags.revised(paper, self._cells, self._field)
+        return change
+
+    def content(self) -> bytes:
+        if misread := dspace_tags.misreading(cell := self._cells[self._field]):
             raise UnsafeError(f"with its tags, {self._field} {misread}")
-        return self._row(cells | {self._field: cell})
+        return dspace_tags.line(self._cells["id"], cell)
+
+
+def _may_be_converted(cell: str) -> bool:
+    """A spreadsheet saves 004 as 4, 3-12 as a date, and a failed formula as #NAME?."""
+    is_figure = any(map(str.isdigit, cell)) and not _WORD.search(cell)
+    return "||" not in cell and (is_figure or cell.startswith("#"))
 
 
 def _table(source: Source) -> Table:
@@ -131,13 +148,3 @@ def _table(source: Source) -> Table:
     return open_table(
         source.lines, fit, "id beside DSpace's fields", advice=", or give DSpace's own CSV export"
     )
-
-
-def _harm(name: str, cell: str) -> str | None:
-    if name == "action":
-        return "would withdraw or delete items"
-    if name == "collection" and not cell.strip():
-        return "has an empty cell, so DSpace would refuse the file"
-    if "||" in cell and key_of(name).startswith(_PROSE):
-        return 'has "||" in a text, where DSpace would split it'
-    return dspace_tags.misreading(cell)

@@ -1,49 +1,46 @@
-"""Tags out as a CSV file for DSpace's batch metadata editing.
+"""A paper's tags as the values of a cell in DSpace's batch metadata editing.
 
 DSpace replaces a column's values by those in the file, and leaves other columns alone. So a cell
 repeats what the item had there, and a row whose cell DSpace would read otherwise is not written.
 """
 
-import csv
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import IO
+from collections.abc import Mapping
 
+from kbq.errors import ArgumentError
 from kbq.formats.papers.paths import key_of
-from kbq.formats.tags.held import UnsafeError
-from kbq.records import AT_FIRST, RELEASED, Category, Tagged, match_key
+from kbq.formats.tags.held import Change
+from kbq.records import AT_FIRST, Category, Tagged, match_key
 from kbq.text import UNREADABLE, clean
 
 SUBJECT_FIELDS = "dc.subject"  # ingest remembers the columns whose names start so
 FIELD = f"{SUBJECT_FIELDS}.classification"
 FIELD_NAME = re.compile(r"dc\.subject(\.[\w-]+)?(\[[\w*-]*\])?")
-ANY_LANGUAGE = "[*]"  # exported for values that are stored so, and a wildcard on import
-BATCH = 1000  # DSpace refuses more rows in one file
+BATCH = 1000  # DSpace refuses more rows in one file, unless bulkedit.import.max.items is raised
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 
 _WITH_AUTHORITY = re.compile(r"(?:(?!::).)+::(?:(?!::).)+::(?:-1|0|[1-6]00)", re.S)
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+_ANY_LANGUAGE = "[*]"  # exported for values that are stored so, and a wildcard on import
+_FORMULA = re.compile(r"[\t\r\n]*[=+@-]")
 
 
-def write(rows: Iterable[Sequence[str]], out: IO[str]) -> None:
-    csv.writer(out, quoting=csv.QUOTE_ALL).writerows(rows)
-
-
-def row_of(paper: Tagged, field: str) -> list[str]:
-    """From what the item had at its last ingest. It may raise `UnsafeError`."""
-    cells: dict[str, str] = paper.origin.get("dspace", {})
-    item_id = next((cell.strip() for name, cell in cells.items() if key_of(name) == "id"), paper.id)
-    if not (is_item_id(item_id) if cells else UUID.fullmatch(item_id)):
-        raise UnsafeError(
-            "its id is not that of a DSpace item, so DSpace would refuse the whole file. "
-            "With `into=FILE`, kbq finds items by handle and DOI"
+def check_field(field: str) -> None:
+    if not FIELD_NAME.fullmatch(field):
+        raise ArgumentError(
+            f"`field=` must start with {SUBJECT_FIELDS}, as dc.subject.other[en] does."
         )
-    # Of an item that did not come from DSpace's own file, any subject may be in that field.
-    assumed = {field: "||".join({match_key(one): one for one in paper.subjects}.values())}
-    cell = revised(paper, cells or assumed, field, may_remove=bool(cells))
-    if cause := misreading(cell):
-        raise UnsafeError(f"{field} {cause}")
-    return [item_id, cell]
+    if field.endswith(_ANY_LANGUAGE):
+        raise ArgumentError(
+            "DSpace takes [*] for every language, and would delete the field's values in all the "
+            "others. Name one language in `field=`, or none."
+        )
+
+
+def line(*cells: str) -> bytes:
+    """A space keeps a spreadsheet from running a cell as a formula, and DSpace trims it off."""
+    texts = (f" {cell}" if _FORMULA.match(cell) else cell for cell in cells)
+    return ",".join('"{}"'.format(text.replace('"', '""')) for text in texts).encode() + b"\r\n"
 
 
 def is_item_id(text: str) -> bool:
@@ -65,35 +62,46 @@ def misreading(cell: str) -> str | None:
     return None
 
 
-def is_formula(cell: str) -> bool:
-    return cell.lstrip().startswith(("=", "+", "-", "@"))
-
-
-def revised(paper: Tagged, cells: Mapping[str, str], field: str, *, may_remove: bool = True) -> str:
-    """The field's cell with the paper's tags. `cells` are the item's, by column."""
-    old = values = list(filter(None, cells.get(field, "").split("||")))
+def revised(paper: Tagged, cells: Mapping[str, str], field: str) -> tuple[str, Change]:
+    """Give the field's cell with the paper's tags. `cells` are the item's, by column."""
+    old = values = list(filter(None, cells[field].split("||")))
+    theirs = _given_by_others(paper)
     # Only in kbq's own field is it safe to take a value for a tag that kbq once gave.
-    if may_remove and field == FIELD and (outdated := _outdated_names(paper)):
-        values = [one for one in old if _name(one) not in outdated]
+    if field == FIELD and (outdated := _outdated_names(paper) - theirs):
+        values = [value for value in old if _name(value) not in outdated]
     others = (
         cell for name, cell in cells.items() if name != field and key_of(name) == key_of(field)
     )
     present = set(map(_name, [*values, *"||".join(others).split("||")]))
-    tags = paper.categories if paper.verdict.status in RELEASED else []
-    new = (_value(tag.name) for tag in tags if present.isdisjoint(map(_key, _spellings(tag))))
-    values = [*values, *filter(None, dict.fromkeys(new))]
-    return cells.get(field, "") if values == old else "||".join(values)
+    missing = (tag for tag in paper.released if present.isdisjoint(map(_key, _spellings(tag))))
+    new = list(filter(None, dict.fromkeys(_value(tag.name) for tag in missing)))
+    change = Change(
+        _tags_among(set(map(_name, old)) - theirs, paper),
+        _tags_among(set(map(_name, values)) - theirs | set(map(_name, new)), paper),
+    )
+    return cells[field] if values + new == old else "||".join(values + new), change
+
+
+def _tags_among(names: set[str], paper: Tagged) -> frozenset[str]:
+    return frozenset(
+        category.id
+        for category in (*paper.released, *paper.withdrawn)
+        if not names.isdisjoint(map(_key, (category.name, *category.former_names)))
+    )
+
+
+def _given_by_others(paper: Tagged) -> set[str]:
+    """These are the names that the item had before kbq knew it."""
+    at_first = paper.origin.get(AT_FIRST)
+    return set(map(_name, paper.subjects if at_first is None else at_first.split("||")))
 
 
 def _outdated_names(paper: Tagged) -> set[str]:
-    """Withdrawn and renamed tags, but for what the item had before kbq knew it."""
+    """These are the names of withdrawn and renamed tags that no scheme gives the paper now."""
     names = [category.name for category in paper.withdrawn]
-    names += [name for one in (*paper.withdrawn, *paper.categories) for name in one.former_names]
-    at_first = paper.origin.get(AT_FIRST)
-    own = set(map(_name, paper.subjects if at_first is None else at_first.split("||")))
-    tags = paper.categories if paper.verdict.status in RELEASED else []
-    current = (*paper.other_tags, *(category.name for category in tags))
-    return set(map(_key, names)) - own - set(map(_key, current))
+    names += [name for tag in (*paper.withdrawn, *paper.categories) for name in tag.former_names]
+    current = (*paper.other_tags, *(category.name for category in paper.released))
+    return set(map(_key, names)) - set(map(_key, current))
 
 
 def _spellings(category: Category) -> list[str]:

@@ -1,12 +1,14 @@
 """What a catalogue's own export is made of, whatever its format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import NamedTuple, Protocol, TypeAlias
 
-from kbq.records import Record, Tagged
+from kbq.formats.papers.source import Source
+from kbq.records import Json, Record, Tagged
 
-Content = TypeVar("Content")
+Opener: TypeAlias = Callable[[], AbstractContextManager[Source]]  # gives a file from its start
 
 
 class UnsafeError(Exception):
@@ -17,19 +19,62 @@ class UnsafeError(Exception):
         self.may_pass = may_pass  # whether it is harmless without them
 
 
+class Change(NamedTuple):
+    """The ids of the categories that a record bears as kbq's tags in one scheme."""
+
+    before: frozenset[str]
+    after: frozenset[str]
+
+    @property
+    def added(self) -> frozenset[str]:
+        return self.after - self.before
+
+    @property
+    def removed(self) -> frozenset[str]:
+        return self.before - self.after
+
+
+class Draft(Protocol):
+    """A record that is taking its tags, one scheme after another."""
+
+    def apply(self, paper: Tagged) -> Change:
+        """Add the paper's tags in one scheme, and remove those that it no longer has."""
+
+    def content(self) -> bytes:
+        """Give the record as it is now, or raise `UnsafeError`."""
+
+
 @dataclass(frozen=True)
-class Held(Generic[Content]):
+class Held:
     """A record as the catalogue holds it."""
 
     name: str  # its place in the file, and its id
-    content: Content | None  # None if it would harm the catalogue even as it is
+    content: bytes | None  # None if it would harm the catalogue even as it is
     record: Record | None = None  # by which its paper is found
-    revise: Callable[[Tagged], Content] | None = None  # it may raise `UnsafeError`
+    draft: Callable[[Json], Draft] | None = None  # from its paper's origin; may raise `UnsafeError`
     fault: str = ""  # why it cannot be revised
 
 
 @dataclass(frozen=True)
-class Between(Generic[Content]):
+class Between:
     """What stands around the records."""
 
-    content: Content
+    content: bytes
+
+
+class Batches(NamedTuple):
+    """How records are shared among files, for a catalogue that takes only so many at a time."""
+
+    size: int
+    first_header: bytes
+    further_header: bytes
+    is_further: Callable[[bytes], bool]  # whether a file that starts so is a further one of kbq's
+
+
+class CatalogueFile(Protocol):
+    """A catalogue's export. It can be gone through again, but only by one reader at a time."""
+
+    batches: Batches | None
+    warnings: list[str]
+
+    def __iter__(self) -> Iterator[Held | Between]: ...

@@ -2,19 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 
 from kbq.errors import InputError
 from kbq.formats.papers import marc_records
 from kbq.formats.papers.source import Source
-from kbq.formats.tags import marc_held
-from kbq.formats.tags.held import Held, UnsafeError
+from kbq.formats.tags import marc_held, marc_limits
+from kbq.formats.tags.held import Held
 from kbq.formats.tags.marc_fields import Field, MarcScheme
+from kbq.formats.tags.marc_limits import DIRECTORY_ENTRY, LEADER
 
-_LEADER, _ENTRY = 24, 12
 _SUBFIELD, _FIELD_END, _RECORD_END = b"\x1f", b"\x1e", b"\x1d"
-_LONGEST_RECORD, _LONGEST_FIELD = 99_999, 9_999
 _SHAPE = re.compile(rb"\d{5}.{7}\d{5}.{7}((?:[^\x1e]{3}\d{9})*)\x1e(.*)\x1d", re.DOTALL)
 _CONTROL_NUMBER = re.compile(rb".{24}001[^\x1e]*\x1e([ -~]{1,100})\x1e", re.DOTALL)
 _ANSEL = 0x45
@@ -22,7 +21,7 @@ _ANSEL = 0x45
 _Raw = tuple[bytes, bytes]  # a field's tag, and its bytes
 
 
-def records(source: Source, scheme: MarcScheme) -> Iterator[Held[bytes]]:
+def records(source: Source, schemes: Mapping[str, MarcScheme]) -> Iterator[Held]:
     # A record in plain ASCII does not show whether its system writes UTF-8 without saying so.
     undeclared_utf8 = any(map(_is_undeclared_utf8, source.lines.start.split(_RECORD_END)))
     for number, data in enumerate(marc_records.split(source.lines), 1):
@@ -32,7 +31,7 @@ def records(source: Source, scheme: MarcScheme) -> Iterator[Held[bytes]]:
             yield Held(name, None, fault="it is damaged or cut off: its lengths do not add up")
             continue
         try:
-            parsed = marc_records.decoded(data, source.lines)
+            record = marc_records.decoded(data, source.lines)
         except InputError as error:
             yield Held(name, data, fault=str(error).partition(";")[0])
         except Exception:  # pymarc raises its own errors and Python's alike
@@ -42,12 +41,16 @@ def records(source: Source, scheme: MarcScheme) -> Iterator[Held[bytes]]:
         else:
             undeclared_utf8 |= (is_utf8 := _is_undeclared_utf8(data))
             is_utf8 |= data[9:10] == b"a" or (undeclared_utf8 and data.isascii() and 27 not in data)
-            rebuild = partial(_record, data[:_LEADER], fields, str.encode if is_utf8 else _marc8)
-            yield marc_held.held(place, data, parsed, rebuild, source, scheme)
+            rebuild = partial(_record, data[:LEADER], fields, str.encode if is_utf8 else _marc8)
+            sizes = [len(raw) for _, raw in fields]
+            if not (is_utf8 or (data.isascii() and 27 not in data)):
+                sizes = [marc_limits.size_of(field, decomposed=True) for field in record.fields]
+            parsed = marc_held.Parsed(data, record, sizes, rebuild)
+            yield marc_held.held(place, parsed, source, schemes)
 
 
 def _is_undeclared_utf8(data: bytes) -> bool:
-    text = data[_LEADER:]
+    text = data[LEADER:]
     return (
         data[9:10] == b" " and not text.isascii() and text.decode(errors="ignore").encode() == text
     )
@@ -59,7 +62,9 @@ def _fields(data: bytes) -> list[_Raw] | None:
     if not shape or int(data[:5]) != len(data) or int(data[12:17]) != shape.start(2):
         return None
     directory, body = shape.groups()
-    entries = [directory[at : at + _ENTRY] for at in range(0, len(directory), _ENTRY)]
+    entries = [
+        directory[at : at + DIRECTORY_ENTRY] for at in range(0, len(directory), DIRECTORY_ENTRY)
+    ]
     spans = [(int(one[7:]), int(one[7:]) + int(one[3:7])) for one in entries]
     end = 0
     for start, stop in sorted(spans):
@@ -74,19 +79,14 @@ def _fields(data: bytes) -> list[_Raw] | None:
 def _record(
     leader: bytes, old: Sequence[_Raw], encode: Callable[[str], bytes], new: Sequence[int | Field]
 ) -> bytes:
+    fields = [old[field] if isinstance(field, int) else _raw(field, encode) for field in new]
+    marc_held.check_sizes([len(data) for _, data in fields])  # MARC-8 may be longer than UTF-8
     directory, body = bytearray(), bytearray()
-    for field in new:
-        tag, data = old[field] if isinstance(field, int) else _raw(field, encode)
-        if len(data) > _LONGEST_FIELD:
-            raise UnsafeError(f"a heading would pass ISO 2709's {_LONGEST_FIELD:,} bytes")
+    for tag, data in fields:
         directory += b"%b%04d%05d" % (tag, len(data), len(body))
         body += data
-    base = _LEADER + len(directory) + 1
-    if (length := base + len(body) + 1) > _LONGEST_RECORD:
-        raise UnsafeError(
-            f"with its tags it would pass ISO 2709's {_LONGEST_RECORD:,} bytes; export it as "
-            "MARCXML, or without its items"
-        )
+    base = LEADER + len(directory) + 1
+    length = base + len(body) + 1
     start = b"%05d%b%05d%b" % (length, leader[5:12], base, leader[17:])
     return b"".join((start, directory, _FIELD_END, body, _RECORD_END))
 

@@ -7,7 +7,7 @@ $7 once a person has confirmed it. No other field is ever changed or removed.
 import re
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import accumulate, count
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -15,10 +15,12 @@ from kbq.formats import marc_vocabularies as vocabularies
 from kbq.formats.marc_vocabularies import KEYWORDS, TOPICS, Place, Subject
 from kbq.formats.papers import marc_subjects, markup
 from kbq.formats.papers.marc import links_of
-from kbq.records import RELEASED, Category, Tagged, match_key
+from kbq.formats.tags.held import Change
+from kbq.records import Category, Tagged, match_key
 from kbq.text import clean
 
 _PROVENANCE = "883"
+_MARK = "urn:kbq:"
 _MODEL = re.compile(r"kbq model (\d{1,9})")
 # Call numbers say that no national library has assigned them. A name's form is its usual one.
 _INDICATORS = {
@@ -35,6 +37,13 @@ _INDICATORS = {
     "657": " 7",
     "688": " 7",
 }
+_KNOWN_BY_ADDRESS = {
+    "id.loc.gov/authorities/subjects/": "lcsh",
+    "id.nlm.nih.gov/mesh/": "mesh",
+    "d-nb.info/gnd/": "gnd",
+    "id.worldcat.org/fast/": "fast",
+    "www.yso.fi/onto/yso/": "yso",
+}
 _WITHOUT_IDS = ("072", KEYWORDS)
 _NOT_THE_HEADING = "012789"  # Koha adds a $9 when it links a heading to its authority record
 
@@ -44,12 +53,20 @@ class Field(NamedTuple):
     indicators: str
     subfields: Sequence[tuple[str, str]]
 
+    def parsed(self) -> Any:
+        """Give it as pymarc's field."""
+        import pymarc
+
+        subfields = [pymarc.Subfield(*pair) for pair in self.subfields]
+        return pymarc.Field(self.tag, pymarc.Indicators(*self.indicators), subfields)
+
 
 @dataclass(frozen=True)
 class MarcScheme:
     name: str
     number: int
     place: Place
+    names_source: bool  # whether the vocabulary of its place is set
     ranked: bool  # whether a paper's first tag is its primary one
     models: Container[int]
     category: Callable[[str], Category | None]  # by its id or URI, also if it is retired
@@ -57,14 +74,22 @@ class MarcScheme:
 
     @property
     def mark(self) -> str:
-        return f"urn:kbq:{quote(self.name, safe='')}:"
+        return f"{_MARK}{quote(self.name, safe='')}:"
 
-    def free_links(self, taken: Container[str] = ()) -> Iterator[str]:
-        """Each scheme starts elsewhere, since brief records cannot know what the others use."""
+    def place_of(self, category: Category) -> Place:
+        """Unless the scheme names a vocabulary, a category's URI may show its own."""
+        if self.names_source or not vocabularies.WITH_THESAURUS.fullmatch(self.place.field):
+            return self.place
+        address = (category.uri or "").partition("://")[2]
+        known = (code for start, code in _KNOWN_BY_ADDRESS.items() if address.startswith(start))
+        return self.place._replace(source=next(known, self.place.source))
+
+    def free_links(self, taken: Container[str]) -> Iterator[str]:
+        """Each scheme starts elsewhere, so that its links do not depend on the others' tags."""
         return (str(n) for n in count(801 + 100 * self.number) if str(n) not in taken)
 
 
-def fields_of(paper: Tagged, category: Category, scheme: MarcScheme, link: str) -> list[Field]:
+def _fields_of(paper: Tagged, category: Category, scheme: MarcScheme, link: str) -> list[Field]:
     """The heading and, unless a person chose it, its 883."""
     heading = _heading(category, scheme, is_first=category == paper.categories[0])
     mark = scheme.mark + quote(category.id, safe="")
@@ -86,14 +111,14 @@ def fields_of(paper: Tagged, category: Category, scheme: MarcScheme, link: str) 
     ]
 
 
-def authority_of(category: Category, place: Place) -> str | None:
+def _authority_of(category: Category, place: Place) -> str | None:
     """For $0, which takes a URI, or a number after the code of its agency."""
     agency, form = vocabularies.AGENCIES.get(place.vocabulary, ("", ""))
     return category.uri or (f"({agency}){category.id}" if re.fullmatch(form, category.id) else None)
 
 
 def _heading(category: Category, scheme: MarcScheme, *, is_first: bool) -> Field:
-    tag, source = scheme.place
+    tag, source = place = scheme.place_of(category)
     first, second = list(_INDICATORS.get(tag, "  "))
     parts, states_source = [category.name], tag != KEYWORDS
     if vocabularies.holds_numbers(tag):
@@ -109,13 +134,16 @@ def _heading(category: Category, scheme: MarcScheme, *, is_first: bool) -> Field
         if not states_source:  # these thesauri write a subdivision after two hyphens
             parts = [one for one in re.split(r"\s?--\s?", category.name) if one] or parts
     subfields = [("x" if at else "a", part) for at, part in enumerate(parts)]
-    subfields += [("2", source)] * states_source
-    if tag not in _WITHOUT_IDS and (authority := authority_of(category, scheme.place)):
+    if states_source:
+        subfields.append(("2", source))
+    if tag not in _WITHOUT_IDS and (authority := _authority_of(category, place)):
         subfields.append(("0", authority))
     return Field(tag, first + second, [(code, clean(text)) for code, text in subfields])
 
 
-def revised(fields: Sequence[Any], paper: Tagged, scheme: MarcScheme) -> list[int | Field]:
+def revised(
+    fields: Sequence[Any], paper: Tagged, scheme: MarcScheme
+) -> tuple[list[int | Field], Change]:
     """What pymarc's `fields` become: the positions of those that stay, with new ones among them."""
     notes = {at: one for at, one in enumerate(fields) if _is_own_note(one, scheme)}
     claimed = {at: _claimed(one, notes, scheme) for at, one in enumerate(fields)}
@@ -123,21 +151,23 @@ def revised(fields: Sequence[Any], paper: Tagged, scheme: MarcScheme) -> list[in
     if not paper.was_reviewed:  # whoever confirmed these did so elsewhere, or before a restore
         own = {at: one for at, one in own.items() if not _is_confirmed(fields[at], scheme)}
     theirs = [one for at, one in enumerate(fields) if at not in own]
-    tags = paper.categories if paper.verdict.status in RELEASED else []
+    tags = paper.released
     # A mark without its heading shows that a cataloguer has deleted or reworded that.
     overruled = {_named(note.get("u", ""), scheme) for note in notes.values()}
     overruled = overruled if paper.verdict.status == "automatic" else set()
     overruled |= {one.id for one in claimed.values() if one}
     overruled -= {one.id for one in own.values()}
-    present = _meant(theirs, scheme) | overruled
+    present = _meant(_without_other_schemes(theirs, scheme), scheme) | overruled
     free = scheme.free_links({link for one in fields for link in links_of(one)})
 
     result: dict[int, int | Field] = {at: at for at in range(len(fields)) if at not in own}
     added: list[Field] = []
+    borne = set[str]()
     for category in (one for one in tags if one.id not in present):
-        heading, *note = fields_of(paper, category, scheme, next(free))
+        heading, *note = _fields_of(paper, category, scheme, next(free))
         if any(_is_written(one, heading, ignoring="0789", exactly=False) for one in theirs):
             continue
+        borne.add(category.id)
         at = next((at for at, one in own.items() if one.id == category.id), None)
         if at is not None and _is_written(fields[at], heading, ignoring="89", exactly=True):
             result[at] = at
@@ -157,7 +187,7 @@ def revised(fields: Sequence[Any], paper: Tagged, scheme: MarcScheme) -> list[in
     for field in added:
         every_tag = [fields[one].tag if isinstance(one, int) else one.tag for one in ordered]
         ordered.insert(_place_of(field.tag, every_tag), field)
-    return ordered
+    return ordered, Change(frozenset(category.id for category in own.values()), frozenset(borne))
 
 
 def _is_own_note(field: Any, scheme: MarcScheme) -> bool:
@@ -199,6 +229,20 @@ def _is_untouched(field: Any, category: Category) -> bool:
     return _key("--".join(parts)) in map(_key, spellings)
 
 
+def _without_other_schemes(fields: Sequence[Any], scheme: MarcScheme) -> list[Any]:
+    """What kbq wrote for another scheme says nothing about this one."""
+
+    def is_marked(field: Any, code: str) -> bool:
+        marks = field.get_subfields(code)
+        return any(mark.startswith(_MARK) and not mark.startswith(scheme.mark) for mark in marks)
+
+    notes = (field for field in fields if field.tag == _PROVENANCE and is_marked(field, "u"))
+    links = {link for note in notes for link in links_of(note)}
+    return [
+        field for field in fields if links.isdisjoint(links_of(field)) and not is_marked(field, "7")
+    ]
+
+
 def _meant(fields: Sequence[Any], scheme: MarcScheme) -> set[str | None]:
     """The categories that the record has already. A free keyword is no heading."""
     subjects: list[Subject] = marc_subjects.of_fields(
@@ -230,7 +274,11 @@ def _key(text: str) -> str:
 
 
 def _place_of(tag: str, tags: Sequence[str]) -> int:
-    """After the fields of the same tag, or else before the first with a higher one."""
+    """After the fields of the same tag, or else where the fewest are out of order with it."""
     if tag in tags:
         return len(tags) - tags[::-1].index(tag)
-    return next((at for at, one in enumerate(tags) if one.isdigit() and one > tag), len(tags))
+    steps = [(1 if other > tag else -1) if other.isdigit() else 0 for other in tags]
+    disorder = list(accumulate(steps, initial=0))
+    # Koha puts 999 first in some records.
+    earliest = steps.index(-1) + 1 if -1 in steps else 0
+    return min(range(earliest, len(disorder)), key=disorder.__getitem__)

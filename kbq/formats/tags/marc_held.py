@@ -1,14 +1,14 @@
 """A catalogue's MARC 21 record as something that tags can be written into."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from kbq.formats.papers import marc, marc_records
 from kbq.formats.papers.source import Source
-from kbq.formats.tags import marc_fields
-from kbq.formats.tags.held import Held
+from kbq.formats.tags import marc_fields, marc_limits
+from kbq.formats.tags.held import Change, Held, UnsafeError
 from kbq.formats.tags.marc_fields import Field, MarcScheme
 from kbq.records import PLAIN_NAMESPACE, Identity, Record, Tagged
 from kbq.text import clean
@@ -18,30 +18,67 @@ _NOT_BIBLIOGRAPHIC = "quvwxyz"
 _FOREIGN_NUMBER = re.compile(r"\((.+?)\)\s*(.+)")
 
 
+@dataclass(frozen=True)
+class Parsed:
+    """A record of a file, in whichever serialisation."""
+
+    content: bytes
+    record: Any  # pymarc's, with a field for each field of the content
+    sizes: Sequence[int]  # of its fields, as Koha would stage them
+    # From the positions of the fields that stay, with new ones among them.
+    rebuild: Callable[[Sequence[int | Field]], bytes]
+
+
 def held(
-    place: str,
-    content: bytes,
-    parsed: Any,
-    rebuild: Callable[[Sequence[int | Field]], bytes],
-    source: Source,
-    scheme: MarcScheme,
-) -> Held[bytes]:
-    """`parsed` is pymarc's record of the `content`, with a field for each of its fields."""
-    identity = marc.identity_of(parsed)
+    place: str, parsed: Parsed, source: Source, schemes: Mapping[str, MarcScheme], fault: str = ""
+) -> Held:
+    """`fault` is what the serialisation has against changing the record."""
+    record, content = parsed.record, parsed.content
+    identity = marc.identity_of(record)
     name = f"{place} ({identity[1][:100]})" if identity else place
-    if marc_records.is_unimarc(parsed):
+    if excess := marc_limits.excess(parsed.sizes):
+        return Held(name, None, fault=f"{excess}, so an import would lose some of its fields")
+    if fault:
+        return Held(name, content, fault=fault)
+    if marc_records.is_unimarc(record):
         return Held(name, content, fault="it is UNIMARC, and kbq writes only MARC 21's fields")
-    if parsed.leader[6] in _NOT_BIBLIOGRAPHIC or parsed.leader[5] == "d":
+    if record.leader[6] in _NOT_BIBLIOGRAPHIC or record.leader[5] == "d":
         return Held(name, content)
-
-    def revise(paper: Tagged) -> bytes:
-        fields = marc_fields.revised(parsed.fields, paper, scheme)
-        return content if fields == list(range(len(parsed.fields))) else rebuild(fields)
-
-    item = marc.item_of(0, parsed, source)
+    item = marc.item_of(0, record, source)
     if not isinstance(item, Record):
         return Held(name, content)
-    return Held(name, content, replace(item, other_ids=_other_ids(parsed, item)), revise)
+    item = replace(item, other_ids=_other_ids(record, item))
+    return Held(name, content, item, lambda _: _Draft(parsed, schemes))
+
+
+class _Draft:
+    def __init__(self, parsed: Parsed, schemes: Mapping[str, MarcScheme]) -> None:
+        self._parsed, self._schemes = parsed, schemes
+        self._layout: list[int | Field] = list(range(len(parsed.record.fields)))
+
+    def apply(self, paper: Tagged) -> Change:
+        old = self._parsed.record.fields
+        fields = [old[at] if isinstance(at, int) else at.parsed() for at in self._layout]
+        layout, change = marc_fields.revised(fields, paper, self._schemes[paper.scheme])
+        self._layout = [self._layout[at] if isinstance(at, int) else at for at in layout]
+        return change
+
+    def content(self) -> bytes:
+        parsed = self._parsed
+        if self._layout == list(range(len(parsed.record.fields))):
+            return parsed.content
+        sizes = [
+            parsed.sizes[at] if isinstance(at, int) else marc_limits.size_of(at.parsed())
+            for at in self._layout
+        ]
+        check_sizes(sizes)
+        return parsed.rebuild(self._layout)
+
+
+def check_sizes(sizes: Sequence[int]) -> None:
+    """Raise `UnsafeError` if a record's tags give it fields of sizes that ISO 2709 cannot hold."""
+    if excess := marc_limits.excess(sizes):
+        raise UnsafeError(f"with its tags, {excess}")
 
 
 def _other_ids(parsed: Any, record: Record) -> tuple[Identity, ...]:

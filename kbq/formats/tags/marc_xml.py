@@ -2,16 +2,16 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from html import escape as _escape
+from html import escape
 
 from kbq.errors import InputError
 from kbq.formats import xml_stream
 from kbq.formats.papers import marc_records
 from kbq.formats.papers.source import Source
-from kbq.formats.tags import marc_held
+from kbq.formats.tags import marc_held, marc_limits
 from kbq.formats.tags.held import Between, Held
 from kbq.formats.tags.marc_fields import Field, MarcScheme
 from kbq.text import DAMAGE, MAX_RECORD_CHARACTERS, CutOffError, Lines, too_long
@@ -30,14 +30,11 @@ _NAMESPACE = re.compile(r"""\sxmlns(?::[\w.-]+)?=(?:"[!#-~]*"|'[!-&(-~]*')""")
 _DECLARED = re.compile(r"""<\?xml[^>]*encoding=["']([\w.-]+)""")
 
 
-def escape(text: str) -> str:
-    return _escape(text, quote=False)
-
-
-def element_of(field: Field, prefix: str = "", declarations: str = "") -> str:
+def _element(field: Field, prefix: str, declarations: str) -> str:
     (first, second), name = list(field.indicators), f"{prefix}subfield"
     subfields = "".join(
-        f'<{name} code="{code}">{escape(text)}</{name}>' for code, text in field.subfields
+        f'<{name} code="{code}">{escape(text, quote=False)}</{name}>'
+        for code, text in field.subfields
     )
     attributes = f'tag="{field.tag}" ind1="{first}" ind2="{second}"'
     return f"<{prefix}datafield{declarations} {attributes}>{subfields}</{prefix}datafield>"
@@ -73,7 +70,7 @@ class _Coding:
         return carried.encode(self.carrier)
 
 
-def records(source: Source, scheme: MarcScheme) -> Iterator[Held[bytes] | Between[bytes]]:
+def records(source: Source, schemes: Mapping[str, MarcScheme]) -> Iterator[Held | Between]:
     from lxml import etree
 
     coding, line = _Coding(source.lines), 1
@@ -90,7 +87,7 @@ def records(source: Source, scheme: MarcScheme) -> Iterator[Held[bytes] | Betwee
         declared = "".join(f' xmlns:{one}="urn:{n}"' for n, one in enumerate(prefixes))
         try:
             element = etree.fromstring(coding.text(f"<r{declared}>{text}</r>"), parser)[0]
-            parsed, spans = marc_records.from_element(element), _spans(text)
+            record, spans = marc_records.from_element(element), _spans(text)
         except (etree.XMLSyntaxError, UnicodeError):
             known = _CONTROL_NUMBER.search(text)
             name = f"{place} ({known[1]})" if known else place
@@ -98,13 +95,13 @@ def records(source: Source, scheme: MarcScheme) -> Iterator[Held[bytes] | Betwee
                 name, None, fault="it is damaged: not well-formed XML in the file's encoding"
             )
             continue
-        if len(spans) != len(parsed.fields):
-            yield Held(
-                place, coding.encoded(text), fault="its fields are not laid out as MARCXML's"
-            )
-            continue
+        fault = (
+            "its fields are not laid out as MARCXML's" if len(spans) != len(record.fields) else ""
+        )
+        sizes = list(map(marc_limits.size_of, record.fields))
         rebuild = partial(_record, text, spans, coding)
-        yield marc_held.held(place, coding.encoded(text), parsed, rebuild, source, scheme)
+        parsed = marc_held.Parsed(coding.encoded(text), record, sizes, rebuild)
+        yield marc_held.held(place, parsed, source, schemes, fault)
 
 
 def _pieces(lines: Lines, coding: _Coding) -> Iterator[tuple[str, bool]]:
@@ -162,7 +159,7 @@ def _record(
     parts, passed = [text[: starts[0]]], 0
     for field in (*new, len(spans)):
         if isinstance(field, Field):
-            parts += [indentation, coding.carried(element_of(field, prefix, declarations))]
+            parts += [indentation, coding.carried(_element(field, prefix, declarations))]
             continue
         parts += [gap for gap in gaps[passed:field] if gap.strip()]  # of fields that have gone
         parts.append(text[starts[field] : spans[field][1]] if field < len(spans) else "")
