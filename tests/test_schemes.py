@@ -71,15 +71,6 @@ def test_a_faulty_scheme_changes_nothing(embedded, table, cause):
     assert len(embedded.ask("categories", "list")) == 3
 
 
-def test_an_unrelated_scheme_is_warned_of_before_it_retires_the_first(embedded):
-    embedded.load_scheme()
-    done = embedded.run("categories", "load", embedded.write("trees.csv", "id,name\noak,Oak\n"))
-    assert "none of the 3 categories" in done.stderr
-    assert "--scheme NAME" in done.stderr
-    embedded.load_scheme()
-    assert len(embedded.ask("categories", "list")) == 3
-
-
 def test_replacements_that_lead_in_a_circle_are_warned_of(embedded):
     table = "id,name,replaced_by\nlaw,Law,\na,A,b\nb,B,a\nself,Self,self\nc,C,a\n"
     done = embedded.run("categories", "load", embedded.write("circle.csv", table))

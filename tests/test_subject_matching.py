@@ -154,7 +154,7 @@ def test_a_version_that_was_rolled_back_is_not_remembered(embedded):
     embedded.load_scheme()
     db = Database(embedded.environment["KBQ_DATABASE_URL"])
     with db.write() as tx:
-        versions.load(tx, None, [Category("law", "Never stored")])
+        versions.load(tx, None, [Category("law", "Never stored")], yes=True)
         assert choose_scheme(tx, None).category("law").name == "Never stored"
         tx.rollback()
     embedded.load_scheme("id,name\nlaw,Justice\n")

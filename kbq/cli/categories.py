@@ -41,17 +41,17 @@ def categories() -> None:
 @_tagging_option
 @_language_option
 @click.option("--dry-run", is_flag=True, help="Report the changes, but make none.")
-@click.option("--yes", is_flag=True, help="Do not ask before most categories are retired.")
+@click.option("--yes", is_flag=True, help="Load it even if it retires most categories.")
 @encoding_option
 @reports
-def load(app: App, file: Path, yes: bool, **options: Any) -> None:
+def load(app: App, file: Path, **options: Any) -> None:
     """Load a scheme from a table (id, name, ...), SKOS, MARC authority records, MeSH's or DSpace's
     XML, or the preset cs24 or arxiv-cs.
 
     Loading into an existing scheme makes a new version of it, in which the categories that the
     file leaves out are retired. Its settings stay unless they are given.
     """
-    asks = not yes and sys.stdin.isatty() and sys.stderr.isatty()
+    asks = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
     report = app.service.categories.load(file, confirm=_confirm if asks else None, **options)
     app.show(report, partial(_print_changes, app))
 

@@ -39,24 +39,28 @@ class Categories(Area):
         language: str | None = None,
         dry_run: bool = False,
         encoding: Encoding | None = None,
+        yes: bool = False,
         confirm: Callable[[str], bool] | None = None,
     ) -> SchemeLoad:
         """Make a version of the scheme from a file or a preset. Settings stay unless given.
 
-        `confirm` is asked, with the warning, before a file that looks like another scheme loads.
+        A file that retires most of the scheme needs `yes`, or `confirm`, which is told the loss.
         """
         from kbq.catalog.schemes import versions
         from kbq.formats.schemes import read_scheme
 
         wishes = _wishes(tagging=tagging, language=language)
         given = read_scheme(file, encoding, language)
-        if confirm and not dry_run:
-            with self._db.read() as tx:
-                doubt = versions.unrelated(tx, scheme, given) if given else None
-            if doubt and not confirm(doubt):
-                raise ConflictError("Nothing was loaded.")
+        try:
+            with self._db.write() as tx:
+                return versions.load(tx, scheme, given, wishes, dry_run=dry_run, yes=yes)
+        except versions.MostlyLostError as refusal:
+            if confirm is None:
+                raise
+            if not confirm(refusal.loss):  # outside the transaction, since a person takes time
+                raise ConflictError("Nothing was loaded.") from None
         with self._db.write() as tx:
-            return versions.load(tx, scheme, given, wishes, dry_run=dry_run)
+            return versions.load(tx, scheme, given, wishes, yes=True)
 
     @checked
     def set(

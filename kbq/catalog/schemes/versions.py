@@ -1,6 +1,6 @@
 """Loads a version of a scheme, and reports what that changes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -12,15 +12,23 @@ from kbq.db import entities, labels, schemes, tag_states, terms
 from kbq.db.bulk import from_lines
 from kbq.db.engine import Tx, lock_catalog, now
 from kbq.db.schemes import SchemeRow
-from kbq.errors import BadInputError, counted
+from kbq.errors import BadInputError, ConflictError, counted
 from kbq.records import Category, match_key
 from kbq.results.categories import CategoryChange, SchemeLoad
+from kbq.tokens import split_words
 
 FIRST_SCHEME = "default"
 CATEGORIES_AT_ONCE = 10_000
 
-_LEAST_KEPT = 0.2  # of a scheme's categories, for a file to pass as its next version
 _PAPERS_AT_ONCE = 20_000
+
+
+class MostlyLostError(ConflictError):
+    """The file would take away most of the scheme, and so is probably the wrong one."""
+
+    def __init__(self, loss: str) -> None:
+        super().__init__(f"Nothing was loaded. {loss} To load it all the same, use `yes=`.")
+        self.loss = loss
 
 
 def load(
@@ -30,6 +38,7 @@ def load(
     wishes: Mapping[str, object] | None = None,
     *,
     dry_run: bool = False,
+    yes: bool = False,
 ) -> SchemeLoad:
     """Make `given` the scheme's live categories. Settings that are not in `wishes` stay."""
     lock_catalog(tx)
@@ -44,11 +53,14 @@ def load(
             schemes.store(tx, row.id, added, changed)
     if not outline.places:
         raise BadInputError("The file has no categories, or only retired ones.")
+    loss = _loss_of_most(before, difference, outline)
+    if loss and not (yes or dry_run):
+        raise MostlyLostError(loss)
     numbering = class_numbers.numbering_among(outline.places)
     is_new = difference.matches_otherwise or bool(difference.changed)
     is_new = is_new or numbering != before.numbering
     warnings = (
-        _unrelated(before, difference.shared),
+        loss if dry_run else None,
         _circle(outline.heirs),
         settings.lacking(after.language, outline.named_in) if "language" in wishes else None,
         _stray_parents(outline),
@@ -115,7 +127,8 @@ class _Difference:
     added: list[CategoryChange] = field(default_factory=list)
     changed: dict[int, tuple[str, CategoryChange]] = field(default_factory=dict)  # with its old id
     renamed: list[str] = field(default_factory=list)  # as shown, so also by a change of language
-    shared: int = 0  # live categories that the file has too
+    retired: list[str] = field(default_factory=list)  # by this version
+    reused: int = 0  # numbers of live categories that the file gives to other subjects
     matches_otherwise: bool = False  # a record's subjects could now mean other categories
 
     def add(
@@ -126,7 +139,10 @@ class _Difference:
         for row, old in stored.items():
             given = unseen.pop(match_key(old.id), None)
             new = _next_version(old, given)
-            self.shared += bool(given) and not old.retired
+            if new.retired and not old.retired:
+                self.retired.append(new.id)
+            elif not old.retired and _is_another_subject(old, new):
+                self.reused += 1
             if old.name_in(self.old_language) != new.name_in(self.language):
                 self.renamed.append(old.id)
             if new != old:
@@ -164,22 +180,42 @@ def _follow(tx: Tx, new: Scheme, before: SchemeRow, difference: _Difference) -> 
         settings.refresh_tags(tx, new)
 
 
-def unrelated(tx: Tx, name: str | None, given: Iterable[Category]) -> str | None:
-    """A warning, if the file looks like another scheme and not like this one's next version."""
-    present = _present_version(tx, name)
-    live = schemes.keys(tx, present.id, retired=False)
-    return _unrelated(present, sum(match_key(one.id) in live for one in given) if live else 0)
-
-
-def _unrelated(present: SchemeRow, shared: int) -> str | None:
-    if shared >= _LEAST_KEPT * present.size:
+def _loss_of_most(present: SchemeRow, difference: _Difference, outline: _Outline) -> str | None:
+    """Describes the loss if more than half of the categories go with nothing in their place."""
+    lost = len(set(difference.retired) - _replaced(outline)) + difference.reused
+    if 2 * lost <= present.size:
         return None
+    verb = "retires, or turns into other subjects," if difference.reused else "retires"
     return (
-        f"The file has {f'only {shared:,}' if shared else 'none'} of the "
-        f'{counted(present.size, "category", "categories")} of the scheme "{present.name}", so '
-        "loading it retires the rest. If it is another scheme, give it a name of its own with "
-        "`scheme=NAME`. Loading the earlier file again restores them."
+        f"The file {verb} {lost:,} of the {counted(present.size, 'category', 'categories')} of the "
+        f'scheme "{present.name}", and papers lose those tags and labels. If it is another '
+        "scheme, give it a name of its own with `scheme=NAME`."
     )
+
+
+def _replaced(outline: _Outline) -> set[str]:
+    """The ids of the categories whose replacements lead to a live one."""
+    forebears = defaultdict[str, list[str]](list)
+    for category_id, heirs in outline.heirs.items():
+        for heir in heirs:
+            forebears[heir].append(category_id)
+    replaced, reached = set[str](), [heir for heir in forebears if heir in outline.places]
+    while reached:
+        earlier = forebears.pop(reached.pop(), [])
+        replaced.update(earlier)
+        reached += earlier
+    return replaced
+
+
+def _is_another_subject(old: Category, new: Category) -> bool:
+    """Two schemes may both count their categories from 1."""
+    if not old.id.isdigit() or old.name == new.name:
+        return False
+    old_words, new_words = (
+        {word for label in category.all_labels() for word in split_words(label.text)}
+        for category in (old, new)
+    )
+    return old_words.isdisjoint(new_words)
 
 
 def _present_version(tx: Tx, name: str | None) -> SchemeRow:
