@@ -8,7 +8,7 @@ from kbq.catalog.models import encoders, scoring
 from kbq.catalog.models.documents import without_answers
 from kbq.catalog.models.training_data import TrainingData
 from kbq.catalog.schemes.scheme import Scheme
-from kbq.db import decisions, models
+from kbq.db import decisions, models, papers
 from kbq.db.engine import Database
 from kbq.db.models import ModelRow
 from kbq.learning.policy import intervals
@@ -36,6 +36,9 @@ class Contest:
     def of(cls, db: Database, champion: ModelRow, scheme: Scheme, data: TrainingData) -> "Contest":
         with db.read() as tx:
             held_out, known = models.held_out(tx, champion.id), models.papers_of(tx, champion.id)
+            # The challenger could not be asked about a paper that has been deleted.
+            present = papers.ids(tx, papers.with_ids(tx, held_out), papers.in_collection(None))
+            held_out = {paper_id: held_out[paper_id] for paper_id in present}
             decided = decisions.latest(tx, scheme.id, held_out)
             categories = frozenset(scheme.heirs_of(models.categories_of(tx, champion.id)))
         policy = data.task.policy
@@ -151,7 +154,7 @@ class Contest:
             passed=passed,
             reason=f"its {self._policy.yardstick} is {after:.1%} against model "
             f"{self.champion.id}'s {before:.1%} on {len(judged):,} {noun}, "
-            f"{'not ' * passed}worse by more than the margin of {100 * margin:.1f} points",
+            f"{'not ' if passed else ''}worse by more than the margin of {100 * margin:.1f} points",
         )
 
     def _merit(self, labels: Sequence[str], prediction: Prediction) -> float:
