@@ -50,6 +50,12 @@ def of_paper(tx: Tx, scheme_id: int, paper_id: int) -> Lease | None:
     return first(tx, scheme_id, _lease.paper_id == paper_id)
 
 
+def of_each(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> list[Lease]:
+    theirs = among(tx, _lease.paper_id, paper_ids)
+    rows = tx.execute(select(leases).where(_lease.scheme_id == scheme_id, theirs))
+    return list(map(Lease._make, rows))
+
+
 def first(tx: Tx, scheme_id: int, *conditions: ColumnElement[bool]) -> Lease | None:
     """The one that ends soonest. Conditions may be on its paper too."""
     query = select(leases).where(_lease.scheme_id == scheme_id, *conditions)

@@ -136,10 +136,22 @@ def free_for_sheet(tx: Tx, scheme_id: int, reviewer: str | None) -> Condition:
     return ~leases.leased(scheme_id, leases.running(tx), *others)
 
 
-def lend_sheet(tx: Tx, scheme_id: int, audit_by_paper: Mapping[int, bool], reviewer: str) -> None:
+def lend_sheet(
+    tx: Tx, scheme_id: int, audit_by_paper: Mapping[int, bool], reviewer: str
+) -> list[Lease]:
     until = now(tx) + SHEET_TERM
     lent = [Lease(scheme_id, one, reviewer, True, a, until) for one, a in audit_by_paper.items()]
     leases.store(tx, scheme_id, lent)
+    return lent
+
+
+def restore(tx: Tx, scheme_id: int, lent: Sequence[Lease], earlier: Sequence[Lease]) -> None:
+    """Puts the earlier leases back, except where a paper was decided or lent again since."""
+    lock_catalog(tx)
+    present = leases.of_each(tx, scheme_id, [lease.paper_id for lease in lent])
+    untouched = {lease.paper_id for lease in set(lent).intersection(present)}
+    leases.remove(tx, scheme_id, untouched)
+    leases.store(tx, scheme_id, [lease for lease in earlier if lease.paper_id in untouched])
 
 
 def take_back(tx: Tx, reviewer: str, *, on_sheet: bool) -> int:

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from kbq.catalog.models import encoders, registry, scoring
 from kbq.catalog.models.documents import documents_of
@@ -14,7 +14,7 @@ from kbq.catalog.review.refs import Ref
 from kbq.catalog.schemes.scheme import scheme_by_id
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, leases, papers
-from kbq.db.engine import Database, Tx, lock_catalog
+from kbq.db.engine import Database, lock_catalog
 from kbq.db.models import ModelRow
 from kbq.db.papers import Paper
 from kbq.errors import ConflictError
@@ -52,42 +52,50 @@ def sheet(
         if audit is None:
             audit = max((limit or len(waiting)) // WAITING_PER_AUDIT, LEAST_AUDIT)
         audited = backlog.drawn_for_audit(tx, audit, chance)
-    if reviewer:
-        with db.write() as tx:
-            waiting, audited = _lend(tx, backlog, reviewer, waiting, limit, audited)
-    try:
+    with ExitStack() as loan:
+        if reviewer:
+            waiting, audited = loan.enter_context(
+                _lent(db, backlog, reviewer, waiting, limit, audited)
+            )
         rows = [
             *_rows(db, judge, model, waiting[:limit], audit=False),
             *_rows(db, judge, model, audited, audit=True),
         ]
         yield [row | {"reviewer": reviewer or ""} for row in rows]
-    except BaseException:
-        if reviewer:
-            with db.write() as tx:
-                leases.remove(tx, model.scheme_id, [*waiting, *audited])
-        raise
 
 
-def _lend(
-    tx: Tx,
+@contextmanager
+def _lent(
+    db: Database,
     backlog: Backlog,
     reviewer: str,
     in_order: list[int],
     limit: int | None,
     audited: list[int],
-) -> tuple[list[int], list[int]]:
-    """Others may have taken or decided some of them while they were being ordered."""
-    lock_catalog(tx)
+) -> Iterator[tuple[list[int], list[int]]]:
+    """Lends those that nobody has taken or decided while they were being ordered.
+
+    If the block fails, each paper is reserved as it was before.
+    """
     scheme_id, waiting = backlog.judge.scheme.id, list[int]()
-    theirs = leases.leased(scheme_id, leases.running(tx), leases.held_by(reviewer, on_sheet=True))
-    in_order = list(dict.fromkeys([*lending.those_that(tx, in_order, theirs), *in_order]))
-    while in_order and (missing := (limit or len(waiting) + len(in_order)) - len(waiting)):
-        waiting += lending.those_that(tx, in_order[:missing], backlog.waiting)
-        del in_order[:missing]
-    audited = lending.those_that(tx, audited, backlog.auditable)
-    lent = dict.fromkeys(waiting, False) | dict.fromkeys(audited, True)
-    lending.lend_sheet(tx, scheme_id, lent, reviewer)
-    return waiting, audited
+    with db.write() as tx:
+        lock_catalog(tx)
+        held = leases.held_by(reviewer, on_sheet=True)
+        theirs = leases.leased(scheme_id, leases.running(tx), held)
+        in_order = list(dict.fromkeys([*lending.those_that(tx, in_order, theirs), *in_order]))
+        while in_order and (missing := (limit or len(waiting) + len(in_order)) - len(waiting)):
+            waiting += lending.those_that(tx, in_order[:missing], backlog.waiting)
+            del in_order[:missing]
+        audited = lending.those_that(tx, audited, backlog.auditable)
+        audit_by_paper = dict.fromkeys(waiting, False) | dict.fromkeys(audited, True)
+        earlier = leases.of_each(tx, scheme_id, audit_by_paper)
+        lent = lending.lend_sheet(tx, scheme_id, audit_by_paper, reviewer)
+    try:
+        yield waiting, audited
+    except BaseException:
+        with db.write() as tx:
+            lending.restore(tx, scheme_id, lent, earlier)
+        raise
 
 
 def _rows(
