@@ -6,7 +6,7 @@ from kbq.results.measures import Quality
 from kbq.results.report import Finding, Report
 from kbq.results.review import Audit
 
-TELLING_AUDIT = 30  # papers; with fewer, the held-out ones say more
+TELLING_SAMPLE = 30  # papers; a share of fewer is mostly chance
 
 _Answer = tuple[str | None, list[str]]  # a figure, and sentences
 
@@ -54,18 +54,31 @@ def _how_right(report: Report) -> _Answer:
         aim = f"The target is {100 * model.target.precision:g}%."
     else:
         aim = model.target.promise
-    expected = quality.automatic.precision if quality else None
-    if audit and (audit.papers >= TELLING_AUDIT or expected is None):
+    if audit and audit.papers >= TELLING_SAMPLE:
         return f"{audit.precision:.0%}", [_audited(audit), aim]
+    checked = "No reviewer has checked a sample yet."
+    if audit:
+        checked = (
+            f"Reviewers have checked {counted(audit.papers, 'paper')} drawn at random, and a "
+            f"figure takes {TELLING_SAMPLE}."
+        )
     if quality is None:
-        return None, [f"Not known yet: measuring takes {MIN_TO_VALIDATE} papers with subjects."]
+        unknown = [f"Not known yet: measuring takes {MIN_TO_VALIDATE} papers with subjects."]
+        return None, [*unknown, checked] if audit else unknown
+    expected = quality.automatic.precision
     if expected is None:
-        return None, ["No tag is automatic.", aim] if model.target else ["No tag is automatic."]
-    checked = [_audited(audit)] if audit else ["No reviewer has checked a sample yet."]
-    return f"{expected:.0%}", [*_expected(quality, expected), aim, *checked]
+        sentences = ["No tag is automatic.", aim] if model.target else ["No tag is automatic."]
+        return None, [*sentences, checked] if audit else sentences
+    if (tagged := round(quality.automatic.share * quality.papers)) < TELLING_SAMPLE:
+        unknown = [
+            f"Not known yet: tried on {counted(quality.papers, 'paper')} that it had not learnt "
+            f"from, kbq tagged {tagged:,} by itself, which is too few to tell."
+        ]
+        return None, [*unknown, aim, checked]
+    return f"{expected:.0%}", [*_expected(quality, expected, tagged), aim, checked]
 
 
-def _expected(quality: Quality, precision: float) -> list[str]:
+def _expected(quality: Quality, precision: float, tagged_papers: int) -> list[str]:
     automatic = quality.automatic
     source = f"Tried on {counted(quality.papers, 'paper')} that kbq had not learnt from"
     if quality.tagging == "equal":
@@ -73,8 +86,9 @@ def _expected(quality: Quality, precision: float) -> list[str]:
             f"{source}, {precision:.0%} of its automatic tags were right, and they found "
             f"{automatic.recall:.0%} of all subjects."
         ]
-    further = automatic.further_tags_precision
-    also = "" if further is None else f", as were {further:.0%} of the further ones"
+    also = ""
+    if automatic.tags - tagged_papers >= TELLING_SAMPLE:
+        also = f", as were {automatic.further_tags_precision:.0%} of the further ones"
     return [f"{source}, {precision:.0%} of its automatic first tags were right{also}."]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from kbq import languages
-from kbq.catalog.report.findings import TELLING_AUDIT
+from kbq.catalog.report.findings import TELLING_SAMPLE
 from kbq.errors import counted
 from kbq.learning.training import MIN_TO_VALIDATE
 from kbq.results.measures import UNKNOWN_LANGUAGE
@@ -20,6 +20,7 @@ _NOTABLE_LANGUAGE = 0.02  # its share of the held-out papers
 
 _Step = tuple[str, str, str]  # its kind, why, and the command
 _REVIEW = "`kbq review export sheet.xlsx`"
+_RETRAIN = "`kbq retrain`"
 _USUAL_TARGETS = {"primary": 0.9, "equal": 0.8}
 
 
@@ -50,12 +51,6 @@ def _steps(report: Report, last_decided: datetime | None) -> Iterator[_Step]:
         yield from _for_the_catalogue(report, report.model)
         yield from _for_the_backlog(report, report.model, last_decided)
         yield from _for_the_model(report, report.model)
-
-
-def _retrain(model: ModelDetails) -> str:
-    """From the same collection, so that papers set aside for testing stay unseen."""
-    name = model.data.collection
-    return f"`kbq retrain --collection {shlex.quote(name)}`" if name else "`kbq retrain`"
 
 
 def _for_the_catalogue(report: Report, model: ModelDetails) -> Iterator[_Step]:
@@ -89,7 +84,7 @@ def _for_the_catalogue(report: Report, model: ModelDetails) -> Iterator[_Step]:
         yield (
             "tagging changed",
             f"The scheme's tagging is now {report.tagging}, which the model has yet to learn.",
-            _retrain(model),
+            _RETRAIN,
         )
 
 
@@ -106,10 +101,10 @@ def _for_the_backlog(
         yield "refused", why, f"`kbq models show {newest.model}`"
     if report.unlearnt_decisions and not tried:
         decided = counted(report.unlearnt_decisions, "decision")
-        yield "retrain", f"Let the model learn from {decided}.", _retrain(model)
+        yield "retrain", f"Let the model learn from {decided}.", _RETRAIN
     elif _could_now_be_measured(report, model) and newest.model == model.model:
         labelled = counted(report.labelled, "paper")
-        yield "retrain", f"Let the model learn from the {labelled} with subjects.", _retrain(model)
+        yield "retrain", f"Let the model learn from the {labelled} with subjects.", _RETRAIN
     elif work.unclassified:  # retraining does that too
         unread = counted(work.unclassified, "paper")
         yield "classify", f"Tag the {unread} that kbq has yet to read.", "`kbq classify`"
@@ -117,7 +112,7 @@ def _for_the_backlog(
         waiting = counted(work.waiting, "waiting paper")
         yield "review", f"Review the {waiting}. Those that teach kbq most come first.", _REVIEW
     audited = audit.papers if audit else 0
-    if work.automatic and audited < TELLING_AUDIT:
+    if work.automatic and audited < TELLING_SAMPLE:
         yield (
             "audit",
             "Have a sample of the automatic tags checked, to see how right they are in practice.",
