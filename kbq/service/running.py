@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from threadpoolctl import threadpool_limits
 
-from kbq.db import jobs, workers
-from kbq.db.engine import Tx
+from kbq.db import jobs, steps, workers
+from kbq.db.engine import Tx, now
 from kbq.db.jobs import Job
-from kbq.errors import KbqError, UnavailableError
+from kbq.errors import ConflictError, KbqError, UnavailableError
 from kbq.jobs import describing, dispatch, ledger, local
 from kbq.jobs.contract import DEFAULT_QUEUE
 from kbq.jobs.parameters import Params
-from kbq.results.jobs import UNFINISHED, JobDetails
+from kbq.results.jobs import UNFINISHED, JobDetails, JobSummary, State
+from kbq.service import status
 from kbq.service.backend import Backend
 
 _POLL_SECONDS = 0.2
@@ -64,7 +66,78 @@ def details(backend: Backend, job_id: int) -> JobDetails:
 
 
 def wait_for(backend: Backend, job_id: int, timeout: float | None = None) -> None:
-    """Outlasts a restart of the database."""
+    """Waits for the job to end, and tells of earlier ones that failed while it stood in line."""
+    job = _follow(backend, job_id, timeout)
+    if job and not job.embedded:
+        _warn_of_failures(
+            backend,
+            lambda failed: (
+                failed.job < job.id and (failed.finished_at or job.created_at) > job.created_at
+            ),
+        )
+
+
+def wait_for_workers(backend: Backend) -> None:
+    """Lets a script ask for results right after it has submitted the jobs that make them.
+
+    Raises if one of those ends badly, or if nobody is there to run it.
+    """
+    with backend.connect().read() as tx:
+        upstream = jobs.unfinished(tx, embedded=False)
+        # A server's own worker does not check in, and a worker that was seen may be restarting.
+        is_hopeless = backend.settings.broker_url and not workers.alive(tx)
+    patience = 0 if is_hopeless else backend.settings.lease_seconds
+    for job in upstream:
+        backend.listener.held_up(job.id)
+        ended = _follow(backend, job.id, watch=_Attendance(patience).check)
+        if ended and ended.state != State.DONE:
+            outcome = "was cancelled" if ended.state == State.CANCELLED else "failed"
+            raise ConflictError(
+                f"Job {job.id} ({job.kind}) {outcome}, so its results are missing. Run "
+                f"`kbq jobs retry {job.id}`, or ask again to go on without them."
+            )
+    _warn_of_failures(backend, lambda _: True)
+
+
+@dataclass
+class _Attendance:
+    """Notices when no worker has been there for a job for `patience` seconds."""
+
+    patience: float
+    last_seen: float = field(default_factory=time.monotonic)
+
+    def check(self, tx: Tx, job: Job) -> None:
+        served = {queue for worker in workers.alive(tx) for queue in worker.queues}
+        queued = {step.queue for step in steps.of_job(tx, job.id, State.QUEUED)}
+        leases = (step.lease_until for step in steps.of_job(tx, job.id, State.RUNNING))
+        if (served and queued <= served) or any(until and until > now(tx) for until in leases):
+            self.last_seen = time.monotonic()
+        elif time.monotonic() - self.last_seen >= self.patience:
+            raise ConflictError(
+                f"No worker is there for job {job.id} ({job.kind}), whose results would be "
+                f"missing. Start `kbq worker`, or give the job up with `kbq jobs cancel {job.id}`."
+            )
+
+
+def _warn_of_failures(backend: Backend, matters: Callable[[JobSummary], bool]) -> None:
+    """Nobody may have seen a worker's job fail, since the command that submitted it had ended."""
+    with backend.connect().read() as tx:
+        failures = status.unmended_failures(tx)
+        unseen = [failed for failed in failures if not ledger.get(tx, failed.job).embedded]
+    for failed in filter(matters, unseen):
+        backend.listener.warn(
+            f"Job {failed.job} ({failed.kind}) failed, so this lacks its results. "
+            f"See `kbq jobs show {failed.job}`."
+        )
+
+
+def _follow(
+    backend: Backend,
+    job_id: int,
+    timeout: float | None = None,
+    watch: Callable[[Tx, Job], None] | None = None,
+) -> Job | None:
+    """The job once it has ended, or None if the time is up. Outlasts a restart of the database."""
     started = answered = time.monotonic()
     db = backend.connect()
     try:
@@ -72,8 +145,11 @@ def wait_for(backend: Backend, job_id: int, timeout: float | None = None) -> Non
             while timeout is None or time.monotonic() - started < timeout:
                 try:
                     with db.read() as tx:
-                        if ledger.state_of(tx, ledger.get(tx, job_id)) not in UNFINISHED:
-                            return
+                        job = ledger.get(tx, job_id)
+                        if ledger.state_of(tx, job) not in UNFINISHED:
+                            return job
+                        if watch:
+                            watch(tx, job)
                     answered = time.monotonic()
                 except UnavailableError:
                     if time.monotonic() - answered > _PATIENCE_SECONDS:
@@ -81,13 +157,4 @@ def wait_for(backend: Backend, job_id: int, timeout: float | None = None) -> Non
                 time.sleep(_POLL_SECONDS)
     except KeyboardInterrupt:
         raise KbqError(f"Job {job_id} goes on. `kbq jobs cancel {job_id}` stops it.") from None
-
-
-def wait_for_workers(backend: Backend) -> None:
-    """Lets a script ask for results right after it has submitted the jobs that make them."""
-    with backend.connect().read() as tx:
-        attended = backend.settings.broker_url and workers.alive(tx)
-        upstream = jobs.unfinished(tx, embedded=False) if attended else []
-    for job in upstream:
-        backend.listener.held_up(job.id)
-        wait_for(backend, job.id)
+    return None

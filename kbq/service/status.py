@@ -43,7 +43,7 @@ class _Task(NamedTuple):
 
 def status_of(tx: Tx, database: str, broker: str | None) -> Status:
     total = papers.total(tx)
-    recent = [(job.params, describing.brief(tx, job)) for job in jobs.newest(tx, _RECENT_JOBS)]
+    recent = describing.listing(tx, _RECENT_JOBS, None, None)
     return Status(
         database=database,
         broker=broker,
@@ -56,8 +56,8 @@ def status_of(tx: Tx, database: str, broker: str | None) -> Status:
         ],
         entities=entities.counts(tx),
         workers=workers.alive(tx),
-        unfinished_jobs=[job for _, job in recent if job.state in UNFINISHED],
-        failed_jobs=_unmended_failures(tx, recent),
+        unfinished_jobs=[job for job in recent if job.state in UNFINISHED],
+        failed_jobs=unmended_failures(tx),
         overdue_schedules=[one for one in timetable.listing(tx) if one.overdue],
     )
 
@@ -101,10 +101,11 @@ def _scheme(tx: Tx, row: schemes.SchemeRow, total: int) -> SchemeStatus:
     )
 
 
-def _unmended_failures(tx: Tx, newest_first: list[tuple[Json, JobSummary]]) -> list[JobSummary]:
+def unmended_failures(tx: Tx) -> list[JobSummary]:
     """A failure counts until later jobs have done all that it left undone."""
     done, failures = list[_Task](), []
-    for params, job in newest_first:
+    for stored in jobs.newest(tx, _RECENT_JOBS):
+        params, job = stored.params, describing.brief(tx, stored)
         if job.state == State.DONE:
             done += _tasks(job.kind, params)
         elif job.state == State.FAILED:
