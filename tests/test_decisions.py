@@ -171,7 +171,7 @@ def test_a_catalogued_paper_starts_from_the_subjects_of_its_record(ready, review
 
 def test_a_paper_that_changed_since_it_was_lent_is_caught(ready, review):
     lent = review.turn("a").lent
-    ready.ingest([{"id": lent.paper.id, "title": "Another title"}])
+    ready.ingest([{"id": lent.paper.id, "abstract": "Another abstract."}])
     with pytest.raises(kbq.ConflictError, match="has changed"):
         review.decide(lent.paper.id, ["law"], reviewer="a", ref=lent.ref)
 

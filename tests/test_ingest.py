@@ -143,9 +143,9 @@ def test_map_takes_fields_from_other_columns(embedded):
 
 
 def test_of_two_files_the_later_one_wins(library):
-    files = [library.write(f"{title}.csv", f"id,title\na,{title}\n") for title in ("old", "new")]
+    files = [library.write(f"{title}.csv", f"id,title\na,{title}\n") for title in ("Snad", "Sand")]
     assert counts(library.ask("ingest", *files)) == (2, 1, 1, 0, 0)
-    assert library.papers()["a"]["title"] == "new"
+    assert library.papers()["a"]["title"] == "Sand"
 
 
 @pytest.mark.parametrize(

@@ -61,8 +61,9 @@ def test_a_paper_whose_stated_language_changes_is_classified_again_once(embedded
 
 
 def test_a_detected_language_follows_the_text_and_a_stated_one_stays(embedded):
-    embedded.ingest([{"id": "a", "title": PROSE}, {"id": "b", "title": PROSE, "language": "fi"}])
-    embedded.ingest([{"id": one, "title": more.ABSTRACT} for one in "ab"])
+    paper = {"title": "Sand", "abstract": PROSE}
+    embedded.ingest([paper | {"id": "a"}, paper | {"id": "b", "language": "fi"}])
+    embedded.ingest([paper | {"id": name, "abstract": more.ABSTRACT} for name in "ab"])
     assert [paper["language"] for paper in embedded.papers().values()] == ["de", "fi"]
 
 

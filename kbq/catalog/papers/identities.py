@@ -1,7 +1,8 @@
 """Decides which stored paper a record is, if any.
 
-A record's own id names one paper. Its links, such as a DOI or a handle, may lead to several, and
-join it only to the same work, and never to a record that its own system keeps apart from it.
+A record's own id names one paper, unless two files have given it to different works. Its links,
+such as a DOI or a handle, may lead to several, and join it only to the same work, and never to a
+record that its own system keeps apart from it.
 """
 
 import re
@@ -11,6 +12,7 @@ from itertools import count
 
 from kbq.catalog.papers import same_work
 from kbq.db import identifiers, papers
+from kbq.db.bulk import to_lines
 from kbq.db.engine import Tx
 from kbq.db.papers import Paper
 from kbq.records import (
@@ -26,10 +28,23 @@ from kbq.records import (
     stable_id,
 )
 
+ID_TAKEN = "another work has the same id, so both are kept, and the new one has a longer id"
+
 _DOI = "doi"
-_LINKS = (_DOI, HANDLE, BIBLIONUMBER, CONTROL_NUMBER)
+_HARVESTED = "harvested"  # the number at the end of an OAI-PMH identifier
+_LINKS = (_DOI, HANDLE, BIBLIONUMBER, CONTROL_NUMBER, _HARVESTED)
+_NUMBER_AT_END = re.compile(r":([\w-]+)$")
 _MADE_UP = re.compile(r"(?:^|:)kbq-[0-9a-f]{16}(?::\d+)?$")
 _CATALOGUES = ("marc", "koha")  # whose local ids outlast a file, unlike a BibTeX key
+# A catalogue's number for a record comes by several roads. By kind of identity, the surest first.
+_ROADS = {
+    BIBLIONUMBER: "marc",
+    "koha": "marc",
+    "marc": "marc",
+    CONTROL_NUMBER: "marc",
+    _HARVESTED: "harvest",
+    "table": "report",
+}
 
 
 class Register:
@@ -41,16 +56,17 @@ class Register:
         self.added: dict[Identity, int] = {}
         self._owners: defaultdict[Identity, list[int]] = defaultdict(list)
         self._held: defaultdict[int, set[Identity]] = defaultdict(set)
+        self._by_number: defaultdict[str, set[Identity]] = defaultdict(set)
         self._load([one for record in records for one in _possible(record)])
         linked = {
             paper_id
             for record in records
-            for link in (*_links(record), *_ids_in_a_file(record))
+            for link in (*_links(record), *_ids_in_a_file(record), *self._by_other_roads(record))
             for paper_id in self._owners.get(link, ())
             if paper_id not in self._owners.get((record.namespace, record.id), ())
         }
         # Of a record that has both an 001 and Koha's number, the paper may have another number.
-        numbered = (one for one in records if any(kind == BIBLIONUMBER for kind, _ in one.links))
+        numbered = filter(_biblionumbers, records)
         linked.update(
             paper.id
             for record in numbered
@@ -61,11 +77,17 @@ class Register:
 
     def find(self, record: Record, in_file: Container[int] = ()) -> Paper | None:
         """`in_file` has the papers that earlier records of the same file were."""
-        return next(self.candidates(record, in_file), None)
+        if paper := next(self.candidates(record, in_file), None):
+            return paper
+        # One file that gives a lasting id to two works is at fault, and has to be told.
+        is_lasting = _has_own_id(record) and not record.local_id
+        namesakes = self._papers((record.namespace, record.id)) if is_lasting else []
+        repeated = (paper for paper in namesakes if paper.id in in_file)
+        return next((p for p in repeated if not self._has_another(p, _biblionumbers(record))), None)
 
     def candidates(self, record: Record, in_file: Container[int] = ()) -> Iterator[Paper]:
         """Best first. There are several only if they were stored apart before they were linked."""
-        numbered = [one for one in record.links if one[0] == BIBLIONUMBER]
+        numbered = _biblionumbers(record)
         by_number = [
             paper
             for link in numbered
@@ -73,7 +95,7 @@ class Register:
             if same_work.may_be(paper, record)
         ]
         yield from by_number
-        for paper in self._papers((record.namespace, record.id)):
+        for paper in _closest_first(self._papers((record.namespace, record.id)), record):
             # Koha lets two records have one 001, and numbers a record anew when it is reloaded.
             is_twin = self._has_another(paper, numbered) and (
                 paper.id in in_file or not same_work.may_be(paper, record)
@@ -91,44 +113,73 @@ class Register:
             for paper in sorted(self._papers(link), key=lambda one: one.deleted):
                 if is_same(paper, record) and not self._is_apart(paper, record, in_file):
                     yield paper
+        for number in self._by_other_roads(record):
+            for paper in self._papers(number):
+                titles_agree = same_work.has_title_of(paper, record)
+                if titles_agree and not self._is_apart(paper, record, in_file):
+                    yield paper
+
+    def is_taken(self, record: Record) -> bool:
+        """Whether a paper has the id that this record gives itself in kbq's own column."""
+        is_plain = record.namespace == PLAIN_NAMESPACE and _has_own_id(record)
+        return is_plain and bool(self._owners.get((PLAIN_NAMESPACE, record.id)))
 
     def free_id(self, record: Record) -> str:
         """The record's id, qualified if another record has it already."""
-        names = _names(record)
-        while self._owners.get((PLAIN_NAMESPACE, names[0])):
-            if not (names := names[1:]):  # of records that differ only in Koha's number
-                names = [f"{_with_content(record)}:{next(self._suffixes)}"]
-                self._load([(PLAIN_NAMESPACE, names[0])], papers_too=False)
-        return names[0]
+        for name in _names(record):
+            if not self._owners.get((PLAIN_NAMESPACE, name)):
+                return name
+        name = _with_content(record)
+        while True:  # records may differ only in Koha's number
+            self._load([(PLAIN_NAMESPACE, name)], papers_too=False)
+            if not self._owners.get((PLAIN_NAMESPACE, name)):
+                return name
+            name = f"{_with_content(record)}:{next(self._suffixes)}"
 
     def enter(self, record: Record, paper: Paper) -> None:
-        names = [(record.namespace, record.id)]
-        names += [] if paper.id in self.papers else [(PLAIN_NAMESPACE, paper.external_id)]
-        names += [(record.namespace, _with_content(record))] * record.local_id
+        names = [] if paper.id in self.papers else [(PLAIN_NAMESPACE, paper.external_id)]
+        names += [(record.namespace, _with_content(record))] if record.local_id else []
         self.papers[paper.id] = paper
+        # An 001 is a link only for a record whose id is something else.
+        links = (
+            link
+            for link in _links(record)
+            if not (link[0].startswith(CONTROL_NUMBER) and link[1] == record.id)
+        )
+        for identity in ((record.namespace, record.id), *links, *_harvested_number(record)):
+            if paper.id not in (owners := self._owners[identity]):
+                stored_as = identifiers.shared(identity, paper.id) if owners else identity
+                self._add(identity, stored_as, paper)
         for identity in names:
             if not self._owners[identity]:
                 self._add(identity, identity, paper)
-        for link in _links(record):
-            # An 001 is a link only for a record whose id is something else.
-            is_own_id = link[0].startswith(CONTROL_NUMBER) and link[1] == record.id
-            if paper.id not in self._owners[link] and not is_own_id:
-                shared = identifiers.shared(link, paper.id) if self._owners[link] else link
-                self._add(link, shared, paper)
 
     def _add(self, identity: Identity, stored_as: Identity, paper: Paper) -> None:
-        self._owners[identity].append(paper.id)
-        self._held[paper.id].add(identity)
+        self._note(identity, paper.id)
         self.added[stored_as] = paper.id
 
     def _load(self, wanted: Iterable[Identity], *, papers_too: bool = True) -> None:
         found = papers.by_identities(self._tx, wanted)
         for stored, paper in sorted(found.items(), key=lambda pair: pair[1].id):
-            if paper.id not in self._owners[identity := identifiers.unshared(stored)]:
-                self._owners[identity].append(paper.id)
-            self._held[paper.id].add(identity)
+            self._note(identifiers.unshared(stored), paper.id)
             if papers_too:
                 self.papers[paper.id] = paper
+
+    def _note(self, identity: Identity, paper_id: int) -> None:
+        if paper_id not in self._owners[identity]:
+            self._owners[identity].append(paper_id)
+        self._held[paper_id].add(identity)
+        if _kind(identity) in _ROADS:
+            self._by_number[identity[1]].add(identity)
+
+    def _by_other_roads(self, record: Record) -> list[Identity]:
+        """The identities under which another kind of export has brought the record's numbers."""
+        return [
+            other
+            for own in _numbers(record)
+            for other in sorted(self._by_number.get(own[1], ()), key=_surest_first)
+            if _ROADS[_kind(other)] != _ROADS[_kind(own)]
+        ]
 
     def _papers(self, identity: Identity) -> list[Paper]:
         return [self.papers[one] for one in self._owners.get(identity, ()) if one in self.papers]
@@ -148,8 +199,7 @@ class Register:
             return True
         outlasts_file = not record.local_id or record.namespace.startswith(_CATALOGUES)
         lasting = [own] if outlasts_file else []
-        numbers = (link for link in record.links if link[0] == BIBLIONUMBER)
-        return self._has_another(paper, (*lasting, *numbers))
+        return self._has_another(paper, (*lasting, *_biblionumbers(record)))
 
 
 def survives(deleted: Identity, held: Collection[Identity]) -> bool:
@@ -159,8 +209,14 @@ def survives(deleted: Identity, held: Collection[Identity]) -> bool:
         twins.append("dspace")
     if deleted[0] == "oai" and CONTROL_NUMBER in map(_kind, held):
         twins += _CATALOGUES
+    if deleted[0] == "oai" and (number := _NUMBER_AT_END.search(deleted[1])):
+        numbered = {_kind(identity) for identity in held if identity[1] == number[1]}
+        twins += [*_CATALOGUES, "table"] if numbered & (_ROADS.keys() - {_HARVESTED}) else []
     if _kind(deleted) == "marc":
         twins.append("koha")
+    if _kind(deleted) in _CATALOGUES:
+        numbers = {deleted[1], *(value for kind, value in held if kind == BIBLIONUMBER)}
+        twins += ["table"] if any(("table", number) in held for number in numbers) else []
     return any(one != deleted and _kind(one) not in twins for one in _given_ids(held))
 
 
@@ -199,6 +255,26 @@ def _links(record: Record) -> list[Identity]:
     return [*record.links, *([(HANDLE, handle)] if handle else []), *([(_DOI, doi)] if doi else [])]
 
 
+def _biblionumbers(record: Record) -> list[Identity]:
+    return [link for link in record.links if link[0] == BIBLIONUMBER]
+
+
+def _harvested_number(record: Record) -> list[Identity]:
+    """Koha's KOHA-OAI-TEST:17 is its record 17, and other catalogues do likewise."""
+    number = _NUMBER_AT_END.search(record.id) if record.namespace == "oai" else None
+    return [(_HARVESTED, number[1])] if number else []
+
+
+def _numbers(record: Record) -> list[Identity]:
+    """What may be the record's number in a catalogue, the surest first."""
+    given = ((record.namespace, record.id), *record.links, *_harvested_number(record))
+    return sorted((identity for identity in given if _kind(identity) in _ROADS), key=_surest_first)
+
+
+def _surest_first(number: Identity) -> tuple[int, Identity]:
+    return list(_ROADS).index(_kind(number)), number
+
+
 def _ids_in_a_file(record: Record) -> list[Identity]:
     """Those that a harvested MARC record has in its catalogue's own export."""
     return [
@@ -223,20 +299,35 @@ def _names(record: Record) -> list[str]:
 
 def _possible(record: Record) -> list[Identity]:
     local = [(record.namespace, _with_content(record))] if record.local_id else []
-    return [*((PLAIN_NAMESPACE, name) for name in _names(record)), *local, *_links(record)]
+    names = ((PLAIN_NAMESPACE, name) for name in _names(record))
+    return [*names, *local, *_links(record), *_harvested_number(record)]
 
 
 def _is_named_by_doi(record: Record) -> bool:
     return not _has_own_id(record) and "doi" in (record.origin or {})
 
 
+def _closest_first(namesakes: list[Paper], record: Record) -> list[Paper]:
+    """A record that is loaded again finds its own paper, however like another it is."""
+    return sorted(
+        namesakes,
+        key=lambda paper: (
+            paper.title != record.title,
+            paper.abstract != (record.abstract or ""),
+            paper.authors != to_lines(record.authors or ()),
+        ),
+    )
+
+
 def _is_meant_by_id(paper: Paper, record: Record) -> bool:
-    """Two files may both have a "smith2020", and one file may have its title corrected."""
+    """Two files may both have a "1" or a "smith2020", and one may have its title corrected."""
     if _is_named_by_doi(record):
         return same_work.is_surely(paper, record)
     if not record.local_id:
-        return True
+        # A repository or an index never gives the id of one work to another.
+        may_be_reused = _kind((record.namespace, record.id)) in (PLAIN_NAMESPACE, *_CATALOGUES)
+        return not (may_be_reused and same_work.is_another(paper, record))
     dois = (papers.origin_of(paper).get("doi"), (record.origin or {}).get("doi"))
     if all(dois) and (dois[0] != dois[1] or record.namespace.startswith(_CATALOGUES)):
         return bool(dois[0] == dois[1])
-    return same_work.may_be(paper, record)
+    return same_work.may_be(paper, record) and not same_work.is_another(paper, record)

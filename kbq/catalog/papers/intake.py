@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from kbq.catalog.papers import collections, labelling, other_names, subjects
-from kbq.catalog.papers.identities import Register, survives
+from kbq.catalog.papers.identities import ID_TAKEN, Register, survives
 from kbq.catalog.papers.merging import merged
 from kbq.catalog.papers.own_tags import REPOSITORIES, OwnTags
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
@@ -73,6 +73,7 @@ class Intake:
             old = register.find(record, first_lines if self.unique else ())
             if old is None:
                 last_id += 1
+                outcome.remarks.update([ID_TAKEN] if register.is_taken(record) else [])
             elif own_tags:
                 record = own_tags.removed_from(record, old)
             paper = self._merged(old or self._blank(last_id, register.free_id(record)), record)

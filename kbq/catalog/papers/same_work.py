@@ -1,19 +1,24 @@
 """Whether a record describes the work that a stored paper does, going by their words."""
 
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import product
 
 from kbq.db import papers
 from kbq.db.papers import Paper
 from kbq.records import Record
-from kbq.tokens import split_words
+from kbq.tokens import STOP_WORDS, split_words
 
 _LONGEST = 500  # characters of a title that are compared
 _RETYPED = 0.95
 _RESPELT = 0.8  # of the words that differ: "move" and "moves", but not "Iran" and "Iraq"
 _SUBTITLE = re.compile(r"\s[-–—/=]\s|[:(\[,;]|[.?!]\s")
 _ORDINAL = re.compile(r"\d+|[ivx]+|[b-h]|one|two|three|four|first|second|third")
+_MEDIUM = re.compile(r"(?<=\w)\s*\[[^][]*\]")  # as in "Sand [electronic resource] : a study"
+# In words. "No abstract available" is many works' abstract, and a note on a degree nearly so.
+_LONGEST_PLACEHOLDER, _LONGEST_NOTE = 3, 20
+_REVISED, _UNRELATED = 0.5, 0.2  # the shares of their phrases that two texts have in common
 
 
 def may_be(paper: Paper, record: Record) -> bool:
@@ -26,11 +31,95 @@ def is_surely(paper: Paper, record: Record) -> bool:
     """Enough where they have one DOI, as the chapters of a book do, and often its blurb too."""
     if not (paper.title and record.title):
         return not (paper.abstract and record.abstract) or paper.abstract == record.abstract
-    old = [paper.title, *(one.title for one in papers.versions_of(paper))]
-    new = [record.title, *(one.title for one in record.versions or ())]
-    return any(
-        _are_one_title(one[:_LONGEST], other[:_LONGEST], (paper.abstract, record.abstract or ""))
-        for one, other in product(filter(None, old), filter(None, new))
+    abstracts = (paper.abstract, record.abstract or "")
+    return any(_are_one_title(*titles, abstracts) for titles in _title_pairs(paper, record))
+
+
+def has_title_of(paper: Paper, record: Record) -> bool:
+    """Whether both have a title, and it is the same but for slips, a subtitle or the medium."""
+    abstracts = (paper.abstract, record.abstract or "")
+    bare = (
+        (_MEDIUM.sub("", old), _MEDIUM.sub("", new)) for old, new in _title_pairs(paper, record)
+    )
+    return any(_are_one_title(*titles, abstracts) or _is_corrected(*titles) for titles in bare)
+
+
+def is_another(paper: Paper, record: Record) -> bool:
+    """Whether a record is evidently another work than the paper whose id it has.
+
+    A new title with the old text is the same work, and so is a new text under the old title.
+    """
+    other_authors = _differ_in_authors(paper, record)
+    if paper.title and paper.title == record.title and not other_authors:  # the usual case
+        return False
+    dois = (papers.origin_of(paper).get("doi"), (record.origin or {}).get("doi"))
+    if all(dois) and dois[0] == dois[1]:
+        return False
+    same_text, other_year = _is_same_text(paper, record), _differ_in_year(paper, record)
+    old, new = split_words(paper.title), split_words(record.title or "")
+    if not (old and new):
+        return same_text is False and (other_authors or not old)
+    if has_title_of(paper, record):
+        return other_authors and (other_year if same_text is None else not same_text)
+    if same_text:
+        return other_authors
+    if same_text is False or other_authors or other_year or all(dois):
+        return True
+    numbers = _ordinals(old), _ordinals(new)
+    topics = (" ".join(set(words) - STOP_WORDS) for words in (old, new))
+    return (all(numbers) and numbers[0] != numbers[1]) or not _share_half(*topics)
+
+
+def _is_same_text(paper: Paper, record: Record) -> bool | None:
+    """None if one of them has no text, or if the texts do not tell."""
+    pairs = ((paper.abstract, record.abstract or ""), (paper.full_text, record.full_text or ""))
+    old, new = map(split_words, next(filter(all, pairs), ("", "")))
+    length = min(len(old), len(new))
+    if old == new:
+        return True if length > _LONGEST_PLACEHOLDER else None
+    if length <= _LONGEST_PLACEHOLDER:
+        return None
+    phrases = [set(zip(words, words[1:], words[2:], strict=False)) for words in (old, new)]
+    shared = len(phrases[0] & phrases[1]) / min(map(len, phrases))
+    if shared < _UNRELATED:
+        return False
+    return True if shared >= _REVISED and length > _LONGEST_NOTE else None
+
+
+def _differ_in_authors(paper: Paper, record: Record) -> bool:
+    """Whether both name authors, with no name in common. Initials do not count."""
+    if not (paper.authors and record.authors):
+        return False
+    old, new = set(split_words(paper.authors)), set(split_words(" ".join(record.authors)))
+    return old != new and all(len(word) == 1 and word.isascii() for word in old & new)
+
+
+def _differ_in_year(paper: Paper, record: Record) -> bool:
+    return bool(paper.date and record.date and paper.date[:4] != record.date[:4])
+
+
+def _title_pairs(paper: Paper, record: Record) -> Iterator[tuple[str, str]]:
+    """Each title of the paper with each of the record, in any of their languages."""
+    old = [paper.title, *(version.title for version in papers.versions_of(paper))]
+    new = [record.title, *(version.title for version in record.versions or ())]
+    return product(
+        (title[:_LONGEST] for title in old if title), (title[:_LONGEST] for title in new if title)
+    )
+
+
+def _ordinals(words: list[str]) -> list[str]:
+    return list(filter(_ORDINAL.fullmatch, words))
+
+
+def _is_corrected(old_title: str, new_title: str) -> bool:
+    """Whether each word is the same, or is a letter off, or has its letters in another order."""
+    old, new = split_words(old_title), split_words(new_title)
+    if len(old) != len(new) or _ordinals(old) != _ordinals(new):
+        return False
+    return all(
+        sorted(before) == sorted(after)
+        or (abs(len(before) - len(after)) <= 1 and _likeness([before], [after]) >= _RESPELT)
+        for before, after in zip(old, new, strict=True)
     )
 
 
@@ -41,7 +130,7 @@ def _are_one_title(one: str, other: str, abstracts: tuple[str, str]) -> bool:
         return True
     if any(split_words(long[: cut.start()]) == few for cut in _SUBTITLE.finditer(long)):
         return True
-    if list(filter(_ORDINAL.fullmatch, few)) != list(filter(_ORDINAL.fullmatch, many)):
+    if _ordinals(few) != _ordinals(many):
         return False  # part 1 and part 2
     if all(abstracts) and abstracts[0] == abstracts[1] and set(few) <= set(many):
         return True

@@ -9,18 +9,19 @@ from typing import NamedTuple, TypeVar
 
 from kbq.catalog.models.suggesting import Judges
 from kbq.catalog.papers import search
+from kbq.catalog.papers.identities import Register
 from kbq.catalog.review.audits import audit_of
 from kbq.catalog.review.deciding import Review, StaleError, reviewing
 from kbq.catalog.review.decision_cell import Offer, parts
-from kbq.catalog.review.refs import Ref
+from kbq.catalog.review.refs import Ref, digests
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db import papers
-from kbq.db.engine import Database
+from kbq.db.engine import Database, Tx
 from kbq.db.papers import Paper
 from kbq.errors import BadInputError, ConflictError, KbqError, NotFoundError
 from kbq.formats.tables.rows import Row
 from kbq.formats.tags.review_sheet import readings
-from kbq.records import Rejection
+from kbq.records import Record, Rejection
 from kbq.results.review import PROBLEMS_AS_WARNINGS, RowProblem, SheetImport
 
 _ROWS_PER_LOCK = 100
@@ -141,7 +142,23 @@ def _paper(review: Review, cells: dict[str, str]) -> tuple[Paper, Ref | None]:
         )
         if ref and fits and review.is_about(ref, paper):
             return paper, ref
-    return _either_reading(lambda one: search.find(review.tx, one), written), None
+    named = _either_reading(lambda one: search.find(review.tx, one), written)
+    return _described(review.tx, named, cells, ref), None
+
+
+def _described(tx: Tx, named: Paper, cells: dict[str, str], ref: Ref | None) -> Paper:
+    """Of the papers that have had this id, the one that the reviewer saw."""
+    seen = Record(0, named.external_id, cells.get("title"), cells.get("abstract"))
+    identity, text = digests(named)
+    if seen.title or seen.abstract:
+        if paper := Register(tx, [seen]).find(seen):
+            return paper
+    elif not (ref and ref.identity == identity and ref.text != text):
+        return named
+    raise StaleError(
+        f'{named.external_id} is now another work than the row describes: "{named.title[:80]}". '
+        "Export a new sheet."
+    )
 
 
 def _suggested(review: Review, cell: str | None, paper: Paper, ref: Ref | None) -> list[str]:
