@@ -147,7 +147,7 @@ def test_following_the_next_steps_clears_them(in_use):
     in_use.decide("unclear-00000", "law", "--scheme", "default")
     advised = steps(in_use, "--scheme", "default")
     assert list(advised) == ["retrain", "review", "audit"]
-    assert advised["retrain"] == "kbq retrain --collection train --scheme default"
+    assert advised["retrain"] == "kbq retrain --scheme default"
 
 
 def test_an_audit_that_is_clearly_under_the_target_comes_first(in_use):

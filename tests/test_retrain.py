@@ -21,7 +21,7 @@ def test_shuffled_labels_are_refused_and_good_new_ones_promoted(library, size):
     assert library.ask("retrain")["outcome"] == "skipped"
 
     library.ingest(corpus.papers(size, "train") + corpus.papers(30, "new"))
-    promoted = library.ask("retrain")
+    promoted = library.ask("retrain", "--all-papers")
     assert (promoted["outcome"], promoted["classified"]) == ("promoted", size + 33)
     model = library.ask("models", "show", 3)
     assert (model["method"], model["seed"], model["data"]["papers"]) == ("tfidf-svm", 4, size + 33)
@@ -32,7 +32,7 @@ def test_bad_labels_on_new_papers_are_caught_too(embedded):
     embedded.fill(train=1000, test=3).train(*SVM)
     wrong = [paper | {"categories": ["bio"]} for paper in corpus.papers(2000, "new", ["law"])]
     embedded.ingest(wrong + corpus.shuffled(corpus.papers(300, "noise")))
-    assert embedded.ask("retrain")["outcome"] == "refused"
+    assert embedded.ask("retrain", "--all-papers")["outcome"] == "refused"
 
 
 def test_with_nothing_to_learn_it_only_classifies(embedded):

@@ -57,7 +57,7 @@ def test_a_model_reads_only_the_fields_that_it_was_trained_on(embedded):
     embedded.train(*SVM, "--fields", "title", "--promote")
     embedded.run("classify")
     assert tag() == "law"
-    assert embedded.ask("retrain", "--margin", 1)["outcome"] == "promoted"
+    assert embedded.ask("retrain", "--all-papers", "--margin", 1)["outcome"] == "promoted"
     assert tag() == "law"
 
 

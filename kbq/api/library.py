@@ -68,10 +68,19 @@ class Library:
         tagging: str | None = None,
         language: str | None = None,
         encoding: str | None = None,
+        yes: bool = False,
     ) -> Json:
-        """Load a version of the scheme from a file or a preset. Settings stay unless given."""
+        """Load a version of the scheme from a file or a preset. Settings stay unless given.
+
+        A file that retires most of the categories raises `ConflictError`, unless `yes` is set.
+        """
         report = self._service.categories.load(
-            Path(file), scheme=self._scheme, tagging=tagging, language=language, encoding=encoding
+            Path(file),
+            scheme=self._scheme,
+            tagging=tagging,
+            language=language,
+            encoding=encoding,
+            yes=yes,
         )
         return _json(report)
 
@@ -195,13 +204,19 @@ class Library:
         self,
         *,
         collection: str | None = None,
+        all_papers: bool = False,
         margin: float = DEFAULT_MARGIN,
         force: bool = False,
         wait: bool = True,
     ) -> Json:
         """Train a challenger like the active model, and promote it unless it is worse."""
         job = self._service.training.retrain(
-            scheme=self._scheme, collection=collection, margin=margin, force=force, wait=wait
+            scheme=self._scheme,
+            collection=collection,
+            all_papers=all_papers,
+            margin=margin,
+            force=force,
+            wait=wait,
         )
         return _job(job)
 

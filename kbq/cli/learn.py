@@ -113,7 +113,12 @@ def classify(app: App, **options: Any) -> None:
 
 @click.command()
 @scheme_option
-@click.option("--collection", type=NAME, help="Learn from these papers and the reviewed ones only.")
+@click.option(
+    "--collection",
+    type=NAME,
+    help="Learn from these papers and the reviewed ones. Default: the active model's collection.",
+)
+@click.option("--all-papers", is_flag=True, help="Learn from every collection, from now on.")
 @click.option(
     "--margin",
     type=click.FloatRange(0, 1),

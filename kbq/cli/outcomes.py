@@ -107,7 +107,8 @@ def _retrain(done: Retrained) -> str:
         "promoted": promise(done.target),
         "refused": f"To use it even so: kbq models promote {done.model}",
     }
-    return f"{what}: {done.reason}. {tagged} {sequel.get(done.outcome or '', '')}".strip()
+    reason = display.as_flags(done.reason or "")
+    return f"{what}: {reason}. {tagged} {sequel.get(done.outcome or '', '')}".strip()
 
 
 def _classify(done: Classified) -> str:

@@ -78,7 +78,8 @@ class ClassifyParams:
 class RetrainParams:
     kind: ClassVar[str] = "retrain"
     scheme: str | None = None
-    collection: str | None = None
+    collection: str | None = None  # None stands for the active model's, until the job is prepared
+    all_papers: bool = False
     margin: float = DEFAULT_MARGIN
     force: bool = False
 

@@ -9,6 +9,7 @@ from kbq.db import decisions, embeddings, models, papers
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.db.models import ModelRow
+from kbq.db.papers import Condition
 from kbq.jobs import classify, embed, train
 from kbq.jobs.contract import TRAIN_QUEUE, Commit, Context, JobKind, Stage, Work, results_of
 from kbq.jobs.parameters import ChallengeParams, RetrainParams
@@ -30,6 +31,8 @@ def _prepare(tx: Tx, job: Job) -> ChallengeParams:
     collections.require_papers(tx, params.collection)
     if METHODS[active.method].needs_labels:
         training_data.check_labels(tx, scheme, params.collection)
+    if not (params.collection or params.all_papers):  # papers set aside for testing stay unseen
+        params = replace(params, collection=active.data.collection)
     return ChallengeParams(
         **vars(replace(params, scheme=scheme.name)),
         method=active.method,
@@ -41,15 +44,29 @@ def _prepare(tx: Tx, job: Job) -> ChallengeParams:
     )
 
 
+def _to_learn_from(tx: Tx, champion: ModelRow, collection: str | None) -> Condition:
+    """A collection's papers, and those that reviewers have decided on or sent in."""
+    if collection and not collections.exists(tx, collection):  # its papers outlast its name
+        among = models.learnt_from(champion.id)
+    else:
+        among = collections.members(tx, collection)
+    if collections.exists(tx, collections.LEARNED):
+        among |= collections.members(tx, collections.LEARNED)
+    return (among | decisions.decided(champion.scheme_id)) & papers.in_collection(None)
+
+
 def _challenge(context: Context) -> Commit:
     params, db = _params(context.job), context.db
     with db.read() as tx:
         champion = registry.choose(tx, params.scheme, None)
-        decided = decisions.decided(champion.scheme_id) & papers.in_collection(None)
-        chosen = train.select(tx, context, collections.members(tx, params.collection) | decided)
+        among = _to_learn_from(tx, champion, params.collection)
+        chosen = train.select(tx, context, among)
         twin = _already_tried(tx, champion, chosen.fingerprint)
     if twin and not params.force:
         reason = f"nothing has changed since model {twin.id} ({twin.state}) was trained"
+        if params.collection:
+            place = collections.phrase(params.collection)
+            reason += f", in {place} or in review. `all_papers=` learns from other papers too"
         return lambda _: {"outcome": "skipped", "reason": reason, "model": None}
 
     data = train.gather(context, chosen)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from kbq.catalog.models import registry, stored, suggesting
+from kbq.catalog.papers.collections import LEARNED
 from kbq.catalog.schemes.names import languages_of
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
 from kbq.catalog.tagging.verdicts import Judge
@@ -15,8 +16,6 @@ from kbq.service.arguments import Name, Number, checked
 from kbq.service.backend import Area
 from kbq.service.ingest import Ingest, reading
 from kbq.text import clean
-
-LEARNED = "learned"  # the collection
 
 
 class Suggesting(Area):

@@ -103,15 +103,25 @@ class Training(Area):
         *,
         scheme: Name | None = None,
         collection: Name | None = None,
+        all_papers: bool = False,
         margin: float = DEFAULT_MARGIN,
         force: bool = False,
         wait: bool = False,
     ) -> JobDetails:
-        """If the scheme is being retrained already, the answer is that job."""
+        """By default from the active model's collection, if it has one, and the reviewed papers.
+
+        If the scheme is being retrained already, the answer is that job.
+        """
+        if collection and all_papers:
+            raise ArgumentError("Give either `collection=` or `all_papers=`.")
         if not 0 <= margin <= 1:
             raise ArgumentError("give a fraction from 0 to 1, such as 0.01.", "margin")
         params = RetrainParams(
-            scheme=scheme, collection=collection, margin=float(margin), force=bool(force)
+            scheme=scheme,
+            collection=collection,
+            all_papers=bool(all_papers),
+            margin=float(margin),
+            force=bool(force),
         )
         try:
             return running.submit(self._backend, lambda _: params, wait=wait)

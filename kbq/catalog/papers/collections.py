@@ -6,6 +6,8 @@ from kbq.db.papers import Condition
 from kbq.errors import ConflictError, NotFoundError, closest
 from kbq.text import clean
 
+LEARNED = "learned"  # what reviewers have taught through Annif's API
+
 
 def members(tx: Tx, name: str | None) -> Condition:
     """The papers of a collection. None stands for all papers."""
@@ -21,6 +23,10 @@ def find(tx: Tx, name: str) -> tuple[str, int]:
             f"Add some with `kbq ingest FILE --collection {name}`."
         )
     return name, known[name]
+
+
+def exists(tx: Tx, name: str) -> bool:
+    return stored_name(tx, name) in papers.collection_ids(tx)
 
 
 def joined_since(tx: Tx, name: str | None, stamp: int) -> Condition:

@@ -88,6 +88,7 @@ class Classify(OfPapers):
 
 class Retrain(OfPapers):
     kind: Literal["retrain"]
+    all_papers: bool = False
     margin: Fraction | None = None
     force: bool = False
 

@@ -29,10 +29,7 @@ def start(page: AdminsPage, kind: Annotated[Literal["classify", "retrain"], Form
     if kind == "classify":
         service.tags.classify(scheme=scheme)
     else:
-        # From the same collection, so that papers set aside for testing stay unseen.
-        active = (one for one in service.models.listing(scheme=scheme) if one.state == "active")
-        collection = next((one.data.collection for one in active), None)
-        service.training.retrain(scheme=scheme, collection=collection)
+        service.training.retrain(scheme=scheme)
     return redirect(page.link("/jobs"))
 
 
