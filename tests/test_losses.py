@@ -212,6 +212,10 @@ def test_a_second_table_with_the_same_ids_adds_its_works_beside_the_first(librar
     [
         ({"title": "A study of the dunes"}, {"title": "A study of the bees"}),
         ({"title": "Annual report 2023"}, {"title": "Annual report 2024"}),
+        (
+            {"title": "Flood insurance study: city of Ash, Elm County"},
+            {"title": "Flood insurance study: city of Oak, Fir County"},
+        ),
         ({"title": "Sand", "abstract": SAND}, {"title": "Bees"}),
         ({"abstract": SAND}, {"abstract": BEES}),
         (

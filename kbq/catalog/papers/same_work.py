@@ -65,9 +65,21 @@ def is_another(paper: Paper, record: Record) -> bool:
         return other_authors
     if same_text is False or other_authors or other_year or all(dois):
         return True
+    return not _is_reworded(old, new)
+
+
+def _is_reworded(old: list[str], new: list[str]) -> bool:
+    """Whether a title has gained or lost words, with at most one put in another's place.
+
+    The titles of a series share most of their words too, but differ in more, or in a number.
+    """
     numbers = _ordinals(old), _ordinals(new)
-    topics = (" ".join(set(words) - STOP_WORDS) for words in (old, new))
-    return (all(numbers) and numbers[0] != numbers[1]) or not _share_half(*topics)
+    before, after = set(old) - STOP_WORDS, set(new) - STOP_WORDS
+    return (
+        not (all(numbers) and numbers[0] != numbers[1])
+        and min(len(before - after), len(after - before)) <= 1
+        and _share_half(" ".join(before), " ".join(after))
+    )
 
 
 def _is_same_text(paper: Paper, record: Record) -> bool | None:
