@@ -1,5 +1,12 @@
 """Everyday slips that must not cost a library its work, or give it less than it asked for."""
 
+import os
+import re
+import shutil
+import stat
+import subprocess
+from pathlib import Path
+
 import pytest
 
 import kbq
@@ -322,3 +329,59 @@ def test_a_record_that_the_harvest_deletes_is_gone_though_it_first_came_as_marc(
     for content in (KOHA["999"], KOHA["report"], KOHA["harvest"], deletion):
         load(embedded, content)
     assert embedded.papers() == {}
+
+
+@pytest.fixture
+def usual_umask():
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
+def modes(folder, *names):
+    return {stat.S_IMODE((folder / name).stat().st_mode) for name in names}
+
+
+@pytest.mark.parametrize("first", [("db", "upgrade"), ("categories", "load", "cs24")])
+def test_a_new_database_is_for_its_owner_only_and_an_old_one_keeps_its_mode(
+    embedded, usual_umask, first
+):
+    embedded.run(*first)
+    files = ("kbq.db", "kbq.db-wal", "kbq.db-shm")
+    for mode in (0o600, 0o660):
+        with kbq.Library(embedded.folder / "kbq.db") as script:
+            script.add_papers([FIRST_YEAR])
+            assert modes(embedded.folder, *files) == {mode}
+        (embedded.folder / "kbq.db").chmod(0o660)
+
+
+def test_review_sheets_and_rejects_are_for_their_owner_only(ready, usual_umask):
+    for sheet in ("sheet.csv", "sheet.xlsx"):
+        ready.run("review", "export", sheet)
+    ready.ingest([FIRST_YEAR, {"id": "untitled"}], "--rejects", "rejects.jsonl")
+    assert modes(ready.folder, "sheet.csv", "sheet.xlsx", "rejects.jsonl") == {0o600}
+
+
+@pytest.mark.parametrize(
+    ("page", "program", "made"),
+    [
+        ("operations.md", "sqlite3", "backup.db"),
+        ("operations.md", "pg_dump", "kbq.dump"),
+        ("service.md", "printf", ".env"),
+    ],
+)
+def test_the_manuals_backups_and_passwords_are_for_their_owner_only(
+    embedded, usual_umask, request, page, program, made
+):
+    if not shutil.which(program):
+        pytest.skip(f"needs {program}")
+    if program == "pg_dump":
+        embedded.environment["KBQ_DATABASE_URL"] = request.getfixturevalue(
+            "postgres"
+        ).new_database()
+    embedded.run("db", "upgrade")
+    manual = (Path(__file__).parents[1] / "docs" / page).read_text()
+    (command,) = re.findall(rf"[^`\n]*\b{program} [^`\n]*", manual)
+    environment = os.environ | embedded.environment
+    subprocess.run(["sh", "-c", command], cwd=embedded.folder, env=environment, check=True)
+    assert modes(embedded.folder, made) == {0o600}

@@ -29,6 +29,7 @@ _SILENT_SECONDS = 2
 _WAITING = "Waiting for another command or job that is writing to the library. Ctrl-C stops this."
 _CATALOG_LOCK = 0x6B6271
 _SEQUELS = "kbq.sequels"
+_CREATING = threading.Lock()
 
 USE_UTF8 = "Make a database with `createdb -E UTF8 -T template0`"
 # PostgreSQL's refusals that waiting will not mend, by SQLSTATE.
@@ -60,6 +61,8 @@ class Database:
             event.listen(self.engine, "connect", self._set_up)
         is_path = self.is_sqlite and "uri" not in parsed.query
         self.file = Path(os.path.realpath(parsed.database or "")) if is_path else None
+        if file := self.file:
+            event.listen(self.engine, "do_connect", lambda *_: _create_privately(file))
 
     def __eq__(self, other: object) -> bool:
         """A snapshot finds in caches what its database has put there."""
@@ -236,6 +239,13 @@ def _sqlite_engine(url: URL) -> Engine:
         hide_parameters=True,
         connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
     )
+
+
+def _create_privately(file: Path) -> None:
+    """SQLite would let everybody read a new file. Its -wal and -shm get the file's own mode."""
+    # Closing a file drops the locks that another thread has taken on it in the meantime.
+    with _CREATING, suppress(OSError):  # it exists, or SQLite will say what is wrong
+        os.close(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
 
 
 def set_up_sqlite(connection: sqlite3.Connection) -> None:

@@ -99,6 +99,8 @@ class Area:
     def _db(self) -> Database:
         return self._backend.connect()
 
-    def _outputs(self, option: str, inputs: Iterable[Path] = ()) -> Outputs:
+    def _outputs(
+        self, option: str, inputs: Iterable[Path] = (), *, private: bool = False
+    ) -> Outputs:
         """The one way to write a file. It spares the database and the `inputs`."""
-        return Outputs(option, inputs, self._db.file, self._backend.listener.warn)
+        return Outputs(option, inputs, self._db.file, self._backend.listener.warn, private=private)

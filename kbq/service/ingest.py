@@ -122,7 +122,7 @@ class Ingest(Area):
         by_file = groupby(rejects.of_job(tx, job_id, None), lambda one: one.file)
         files = [[headers[name], *(one.text for one in some)] for name, some in by_file]
         saved = {numbered(path, number): texts for number, texts in enumerate(files or [[]], 1)}
-        with self._outputs("rejects") as outputs:
+        with self._outputs("rejects", private=True) as outputs:
             for file, texts in saved.items():
                 # Without a byte-order mark, Excel takes a table in UTF-8 for a legacy encoding.
                 with outputs.text(file, "utf-8-sig" if any(texts[:1]) else "utf-8") as out:

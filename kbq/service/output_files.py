@@ -36,6 +36,7 @@ class Outputs:
     """All that one request writes. Its files appear together, when `with` ends without an error.
 
     `option` names the outputs in messages, and `inputs` are the files that the request reads.
+    New files that are `private` are for their owner only.
     """
 
     def __init__(
@@ -44,7 +45,10 @@ class Outputs:
         inputs: Iterable[Path],
         database: Path | None,
         warn: Callable[[str], None],
+        *,
+        private: bool = False,
     ) -> None:
+        self._mode = 0o600 if private else 0o666
         self._option, self._inputs, self._warn = option, list(inputs), warn
         self._database = [Path(f"{database}{end}") for end in ("", *_SQLITE_COMPANIONS) if database]
         self._partials: dict[Path, Path] = {}  # with the output that each is to become
@@ -145,13 +149,16 @@ class Outputs:
                 target = _real(output)
                 self._enter(target.parent)
                 partial = target.with_name(f".kbq-{secrets.token_hex(8)}.partial")
-                with partial.open("xb") as stream:
+                with open(partial, "xb", opener=self._create) as stream:
                     self._partials[partial] = output
                     if os.path.lexists(target):
                         self._copy_rights(target, partial)
                     yield stream
                     stream.flush()
                     os.fsync(stream.fileno())
+
+    def _create(self, path: str, flags: int) -> int:
+        return os.open(path, flags, self._mode)
 
     def _enter(self, folder: Path) -> None:
         """Remove the partial files that killed processes left, unless another is writing here.

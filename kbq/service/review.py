@@ -137,7 +137,7 @@ class Reviews(Area):
         """
         if file.suffix.lower() not in (".csv", ".xlsx"):
             raise ArgumentError("its name must end in .csv or .xlsx.", "file")
-        outputs = self._outputs("file")
+        outputs = self._outputs("file", private=True)
         outputs.check(file)
         self._spare_decisions(file, scheme)
         if wait:
