@@ -9,6 +9,8 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
+from kbq.subjects import Subject
+
 Json: TypeAlias = dict[str, Any]
 Identity: TypeAlias = tuple[str, str]  # a namespace, and a value in it
 
@@ -47,7 +49,7 @@ class Record:
     abstract: str | None
     keywords: tuple[str, ...] | None = None
     date: str | None = None  # YYYY, YYYY-MM or YYYY-MM-DD
-    subjects: tuple[str, ...] = ()
+    subjects: tuple[Subject, ...] | None = None
     remark: str | None = None  # something that was wrong but did not cost the paper
     text: str = ""  # as it stood in the file, in case it has to be rejected
     namespace: str = PLAIN_NAMESPACE  # of the id
@@ -64,11 +66,11 @@ class Record:
     made_up_id: bool = False  # it has none, so its DOI or a hash of its text stands in
     links: tuple[Identity, ...] = ()  # besides its DOI, what other records of the work may have
     other_ids: tuple[Identity, ...] = ()  # by which its paper is sought, but never joined
-    marked_subjects: tuple[str, ...] | None = None  # as stored, if it names their vocabularies
-
-
-# In a paper's origin: what kbq's field held when the paper first came. Later records leave it be.
-AT_FIRST = "at_first"
+    # The catalogue whose own whole record it is, so that a subject which it lacks is gone there.
+    catalogue: str | None = None
+    revision: str = ""  # when that catalogue last saved it, as in MARC's 005
+    marks: tuple[str, ...] = ()  # kbq's, also those whose heading has been deleted
+    has_no_subjects: bool = False  # it says so outright, which an empty cell does not
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +94,7 @@ class Rejection:
 MODEL_FIELDS = ("title", "abstract", "keywords", "authors", "source")
 DEFAULT_FIELDS = MODEL_FIELDS[:3]
 
+DEFAULT_PRECISION = 0.8
 TAGGINGS = ("primary", "equal")  # whether a paper's first subject counts for more than the others
 
 LabelKind: TypeAlias = Literal["preferred", "alternative", "hidden"]
@@ -253,6 +256,7 @@ class Verdict(NamedTuple):
     tags: list[str]
     ranking: list[Suggestion]
     reason: str | None = None  # why it is not automatic
+    settled: bool = False  # cataloguers have had their say, so its record stays as they have it
 
 
 UNCLASSIFIED = Verdict("unclassified", [], [])

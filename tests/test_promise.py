@@ -7,10 +7,10 @@ from statistics import fmean
 
 import numpy as np
 import pytest
+from kbq.learning.released.thresholds import laxest
 
 from kbq.learning.policy.precision import RISK, Curve, prove
 from kbq.learning.policy.promise import HeldOut, by_language
-from kbq.learning.released.thresholds import laxest
 from tests import corpus
 from tests.catalogues import as_csv, written_back
 from tests.hard_corpus import HardCorpus

@@ -255,7 +255,7 @@ class Library:
     def set_precision(
         self, precision: float | None, *, recall: float | None = None, model: int | None = None
     ) -> Json:
-        """Change a model's precision target, or remove it, without training again."""
+        """Change the scheme's precision target, or remove it, without training again."""
         models = self._service.models
         return _json(
             models.set_precision(precision, recall=recall, scheme=self._scheme, model=model)

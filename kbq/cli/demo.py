@@ -16,19 +16,14 @@ _COMMANDS = (
     "categories load categories.csv",
     "ingest labelled.jsonl --collection labelled",
     "ingest backlog.csv --collection backlog",
+    "ingest incoming.csv --collection incoming",
     "embed --encoder word2vec",
     "train --collection labelled",
-    "classify --collection backlog",
     "evaluate --collection backlog",
-    "export --collection backlog --format csv",
+    "classify",
+    "export --collection incoming --format csv",
     "suggest 'An index that speeds up queries on large tables'",
     "status",
-)
-_BEFORE_SERVING = (
-    "ingest incoming.csv --collection incoming",
-    "models precision 0.9",
-    "classify --collection incoming",
-    "users add demo --role admin",
 )
 
 
@@ -46,9 +41,10 @@ def demo(serve: bool, port: int | None) -> None:
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch), _without_settings():
         for path in EXAMPLE.iterdir():
             shutil.copyfile(path, path.name)
-        for command in _COMMANDS + (_BEFORE_SERVING if serve else ()):
+        for command in _COMMANDS:
             _run(command)
         if serve:
+            _run("users add demo --role admin")
             click.echo("\nOpen the address below, and sign in with the token above. Ctrl-C stops.")
             _run("serve" if port is None else f"serve --port {port}")
     click.echo("\nThe scratch database is gone. Start yours with `kbq categories load FILE`.")

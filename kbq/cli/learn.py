@@ -71,7 +71,7 @@ def _sources(_: click.Context, __: click.Parameter, value: str | None) -> list[s
     "--precision",
     type=PRECISION,
     metavar="P",
-    help="Tag automatically only at this precision. Default: the active model's target.",
+    help="Set the scheme's precision target, which is 0.8 at first.",
 )
 @recall_option
 @click.option(

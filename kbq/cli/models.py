@@ -22,7 +22,7 @@ from kbq.cli.names import Names
 from kbq.cli.outcomes import promise
 from kbq.errors import counted
 from kbq.results.measures import ModelComparison, Quality
-from kbq.results.models import ModelDetails, ModelSummary, Promotion
+from kbq.results.models import ModelDetails, ModelSummary, Promotion, SchemeTarget
 
 _model_argument = click.argument("model_id", metavar="ID", type=NUMBER)
 _LISTED = 5
@@ -85,10 +85,21 @@ def rollback(app: App, scheme: str | None) -> None:
 @model_option
 @reports
 def set_precision(app: App, target: str, **options: Any) -> None:
-    """Change a model's precision target, without training or classifying again."""
+    """Change the scheme's precision target, without training or classifying again.
+
+    It is 0.8 until you set it. With none, even doubtful tags are automatic.
+    """
     precision = None if target.lower() == "none" else PRECISION.convert(target, None, None)
     changed = app.service.models.set_precision(precision, **options)
-    app.show(changed, lambda one: display.say(promise(one.target) or "The model has no target."))
+    app.show(changed, _print_target)
+
+
+def _print_target(changed: ModelDetails | SchemeTarget) -> None:
+    if isinstance(changed, SchemeTarget) and changed.precision:
+        display.say(f"The target is {100 * changed.precision:g}% precision. Run `kbq train`.")
+    else:
+        target = changed.target if isinstance(changed, ModelDetails) else None
+        display.say(promise(target) or "There is no target, so even doubtful tags are automatic.")
 
 
 def _print_active(model: Promotion) -> None:
@@ -173,10 +184,11 @@ def _print_model(app: App, model: ModelDetails) -> None:
             "encoder": model.encoder and f"{model.encoder}, version {model.encoder_version}",
             "seed": str(model.seed),
             "collection": data.collection,
-            "fields": data.fields,
+            "fields": data.read_fields,
             "languages": display.some_of(data.languages[:_LISTED], len(data.languages)),
             "labelled papers": data.papers,
             "unlabelled papers": data.unlabelled_papers or None,
+            "removed tags": data.removed_tags or None,
             "linked entities": data.links,
             "dates": data.oldest and f"{data.oldest} to {data.newest}",
             "categories": len(model.categories),

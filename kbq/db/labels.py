@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, delete, exists, func, literal_column, sele
 
 from kbq.db.bulk import among, insert_rows
 from kbq.db.engine import Tx
-from kbq.db.schema import categories, labels, papers
+from kbq.db.schema import catalogued_papers, categories, labels, papers
 
 # A literal, since a partial index is not used for a parameter.
 _IS_PRIMARY = labels.c.position == literal_column("0")
@@ -21,11 +21,27 @@ def add(tx: Tx, scheme_id: int, by_paper: Mapping[int, Sequence[int]]) -> None:
     insert_rows(tx, labels, rows)
 
 
-def clear(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) -> None:
-    cleared = delete(labels).where(labels.c.scheme_id == scheme_id)
-    if paper_ids is not None:
-        cleared = cleared.where(among(tx, labels.c.paper_id, paper_ids))
-    tx.execute(cleared)
+def mark_catalogued(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> None:
+    insert_rows(tx, catalogued_papers, [(scheme_id, paper_id) for paper_id in paper_ids])
+
+
+def clear(tx: Tx, scheme_id: int, paper_ids: Sequence[int] | None = None) -> None:
+    for table in (labels, catalogued_papers):
+        cleared = delete(table).where(table.c.scheme_id == scheme_id)
+        if paper_ids is not None:
+            cleared = cleared.where(among(tx, table.c.paper_id, paper_ids))
+        tx.execute(cleared)
+
+
+def catalogued(scheme_id: int) -> ColumnElement[bool]:
+    marks = catalogued_papers.c
+    return exists().where(marks.scheme_id == scheme_id, marks.paper_id == papers.c.id)
+
+
+def catalogued_among(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> set[int]:
+    marks = catalogued_papers.c
+    query = select(marks.paper_id).where(marks.scheme_id == scheme_id)
+    return set(tx.scalars(query.where(among(tx, marks.paper_id, paper_ids))))
 
 
 def of_papers(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, list[int]]:

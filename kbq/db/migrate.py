@@ -1,5 +1,7 @@
 """Checks and upgrades the schema's version."""
 
+from collections.abc import Callable
+
 from sqlalchemy import inspect, text
 
 from kbq.db.engine import USE_UTF8, Database, Tx, lock_catalog
@@ -36,8 +38,11 @@ def revisions() -> list[str]:
     return sorted(path.name.split("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
-def upgrade(db: Database) -> tuple[str | None, str]:
-    """Migrate in one transaction. Returns the revisions before and after."""
+def upgrade(db: Database, then: Callable[[Tx], object] | None = None) -> tuple[str | None, str]:
+    """Migrates in one transaction, and returns the revisions before and after.
+
+    `then` is called in it too, if an existing library has been migrated.
+    """
     from alembic import command
     from alembic.config import Config
 
@@ -55,6 +60,8 @@ def upgrade(db: Database) -> tuple[str | None, str]:
             raise ConflictError(f"{fault}.")
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
+        if then and before not in (None, revisions()[-1]):
+            then(connection)
         connection.commit()
     db.close()  # so that the connection without foreign keys is not used again
     return before, revisions()[-1]

@@ -1,10 +1,11 @@
 """Trained models and what they learnt from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, is_dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
+import orjson
 from sqlalchemy import ColumnElement, Row, exists, insert, select, update
 
 from kbq.db.bulk import from_lines, insert_rows, to_lines
@@ -12,7 +13,7 @@ from kbq.db.engine import Tx, now
 from kbq.db.predictions import ranking_from, ranking_text
 from kbq.db.schema import held_out_papers, model_papers, models, papers
 from kbq.json_values import from_json, to_json
-from kbq.records import Json, Prediction
+from kbq.records import Json, Prediction, Suggestion
 from kbq.results.measures import Comparison, Target, Validation
 from kbq.results.models import TrainingSummary
 
@@ -41,6 +42,16 @@ class ModelRow:
     promoted_at: datetime | None
 
 
+class HeldOutPaper(NamedTuple):
+    """What a model said about a paper before it learnt its labels. Fields are joined by spaces."""
+
+    paper_id: int
+    labels: list[str]  # at that time
+    fields: str  # all those that it has and the model reads
+    measured_on: str  # as few as the library's new records have
+    predictions: dict[str, Prediction]  # by the fields that were left to it
+
+
 def add(tx: Tx, **values: object) -> int:
     added = insert(models).values(state="candidate", created_at=now(tx), **_storable(values))
     return int(tx.scalars(added.returning(models.c.id)).one())
@@ -50,13 +61,14 @@ def add_papers(tx: Tx, model_id: int, paper_ids: Iterable[int]) -> None:
     insert_rows(tx, model_papers, [(model_id, paper_id) for paper_id in sorted(paper_ids)])
 
 
-def add_held_out(
-    tx: Tx, model_id: int, held_out: Iterable[tuple[int, Sequence[str], Prediction]]
-) -> None:
-    rows = [
-        (model_id, paper_id, to_lines(labels), to_lines(prediction.tags), ranking_text(prediction))
-        for paper_id, labels, prediction in held_out
-    ]
+def add_held_out(tx: Tx, model_id: int, held_out: Iterable[HeldOutPaper]) -> None:
+    rows = []
+    for paper_id, labels, fields, measured_on, predictions in held_out:
+        whole = predictions[fields]
+        fewer = {key: (p.ranking, p.tags) for key, p in predictions.items() if key != fields}
+        reductions = orjson.dumps(fewer, default=tuple).decode() if fewer else ""
+        said = to_lines(whole.tags), ranking_text(whole), fields, reductions, measured_on
+        rows.append((model_id, paper_id, to_lines(labels), *said))
     insert_rows(tx, held_out_papers, rows)
 
 
@@ -90,8 +102,12 @@ def categories_of(tx: Tx, model_id: int) -> list[str]:
 
 
 def held_out(tx: Tx, model_id: int) -> dict[int, tuple[list[str], Prediction]]:
-    """By paper: its labels at that time, and what the model said before it learnt them."""
-    query = select(held_out_papers).where(held_out_papers.c.model_id == model_id)
+    """By paper: its labels at that time, and what the model said before it learnt them.
+
+    It is empty for a model that may have read the answers.
+    """
+    held = held_out_papers.c
+    query = select(held_out_papers).where(held.model_id == model_id, held.fields != "")
     return {
         row.paper_id: (
             from_lines(row.labels),
@@ -99,6 +115,20 @@ def held_out(tx: Tx, model_id: int) -> dict[int, tuple[list[str], Prediction]]:
         )
         for row in tx.execute(query.order_by(held_out_papers.c.paper_id))
     }
+
+
+def held_out_by_fields(tx: Tx, model_id: int) -> list[HeldOutPaper]:
+    query = select(held_out_papers).where(held_out_papers.c.model_id == model_id)
+    found = []
+    for row in tx.execute(query.order_by(held_out_papers.c.paper_id)):
+        said = {row.fields: Prediction(ranking_from(row.ranking), from_lines(row.tags))}
+        for fields, (ranking, tags) in orjson.loads(row.reductions or "{}").items():
+            said[fields] = Prediction(list(map(Suggestion._make, ranking)), tags)
+        measured_on = row.measured_on or row.fields
+        found.append(
+            HeldOutPaper(row.paper_id, from_lines(row.labels), row.fields, measured_on, said)
+        )
+    return found
 
 
 def papers_of(tx: Tx, model_id: int) -> set[int]:

@@ -13,7 +13,7 @@ from kbq.db.bulk import among
 from kbq.db.engine import Tx, now
 from kbq.db.schema import categories, schemes
 from kbq.db.schema.library import IRREGULAR
-from kbq.records import Category, Json, Label, match_key
+from kbq.records import DEFAULT_PRECISION, Category, Json, Label, match_key
 
 _category = categories.c
 _LISTS = ("synonyms", "parents", "replaced_by", "former_names")
@@ -33,6 +33,8 @@ class SchemeRow:
     broader: bool = False  # a broader class may be given where no narrow one is sure enough
     size: int = 0  # its live categories
     numbering: str | None = None
+    precision: float | None = DEFAULT_PRECISION  # None if an admin has done away with the target
+    recall: float | None = None
 
 
 def all_schemes(tx: Tx) -> list[SchemeRow]:

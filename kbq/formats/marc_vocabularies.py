@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 LOCAL = "local"
 DEWEY, UDC, LCC, NLM = "ddc", "udc", "lcc", "nlm"
-KEYWORDS, TOPICS, OTHER_CLASSES = "653", "650", "084"
+KEYWORDS, TOPICS, GENRES, OTHER_CLASSES = "653", "650", "655", "084"
 
 # Fields that hold one classification. Their $2, if they have one, is its edition.
 CLASSIFICATIONS = {"050": LCC, "060": NLM, "080": UDC, "082": DEWEY, "083": DEWEY}
@@ -25,24 +25,6 @@ FOR_TAGS = re.compile(
     r"|(?!942|952|995|999)9\d\d"
 )
 _CLASS_SOURCES = ("acmccs", "bcl", "bkl", "jelc", "msc", "pacs", "rvk", "sdnb", "ssgn", "ykl")
-
-
-class Subject(NamedTuple):
-    """A record's subject, with what tells the schemes that it is meant for."""
-
-    text: str
-    field: str = ""  # of MARC 21, if it came from there
-    source: str = ""  # the vocabulary's code, if the record gave one
-    schemes: str = ""  # the ids of the only schemes that it still counts for, if not all
-
-    @classmethod
-    def of(cls, line: str) -> Self:
-        return cls(*line.split("\t"))
-
-    @property
-    def line(self) -> str:
-        """As it is stored. Cleaned text has no tabs, so a plain subject is its own line."""
-        return "\t".join(self).rstrip("\t")
 
 
 class Place(NamedTuple):
@@ -67,6 +49,11 @@ class Place(NamedTuple):
 def code_of(source: str) -> str:
     """Without the language or the edition that may follow it, as in yso/fin."""
     return source.partition("/")[0].strip(" .").lower()
+
+
+def is_known(code: str) -> bool:
+    """Whether a word, such as the qualifier in dc.subject.lcsh, is surely a vocabulary's code."""
+    return code in (*THESAURI.values(), *AGENCIES, *CLASSIFICATIONS.values(), *_CLASS_SOURCES)
 
 
 def holds_numbers(field: str) -> bool:

@@ -7,7 +7,7 @@ from kbq.catalog.papers import collections
 from kbq.catalog.schemes.scheme import scheme_by_id
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import decisions, embeddings, papers, predictions
+from kbq.db import embeddings, papers, predictions
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.jobs import Job
 from kbq.db.models import ModelRow
@@ -86,14 +86,10 @@ def run(context: Context) -> Commit:
 
 def _record_tags(tx: Tx, model: ModelRow, scored: list[Paper], predicted: list[Prediction]) -> None:
     judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id))
-    decided = decisions.latest(tx, model.scheme_id, [paper.id for paper in scored])
     # A paper that was edited meanwhile has yet to be classified.
     edited = papers.changed_among(tx, scored)
-    verdicts = {
-        paper.id: judge.verdict(prediction, decided.get(paper.id), paper)
-        for paper, prediction in zip(scored, predicted, strict=True)
-        if paper.id not in edited
-    }
+    said = {paper.id: prediction for paper, prediction in zip(scored, predicted, strict=True)}
+    verdicts = judge.verdicts(tx, [paper for paper in scored if paper.id not in edited], said)
     tag_history.record_changes(tx, model.scheme_id, verdicts)
 
 

@@ -122,6 +122,8 @@ def _load(
         with context.writing() as tx:
             _store(tx, intake, batch, file, checkpoint)
             context.checkpoint(tx, to_json(checkpoint), stream.consumed)
+    with context.writing() as tx:
+        intake.finish(tx)
     with context.db.read() as tx:
         _check_usable(tx, context.job.id, file, checkpoint)
 

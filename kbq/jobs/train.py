@@ -4,13 +4,22 @@ import io
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from kbq.catalog.models import comparing, promotion, quality, registry, targets, training_data
+from kbq.catalog.models import (
+    comparing,
+    new_records,
+    promotion,
+    quality,
+    registry,
+    targets,
+    training_data,
+)
 from kbq.catalog.models.training_data import Selection, TrainingData
 from kbq.catalog.papers import collections
 from kbq.catalog.schemes.scheme import choose_scheme, scheme_by_id
 from kbq.db import blobs, embeddings, entities, models
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.jobs import Job
+from kbq.db.models import HeldOutPaper
 from kbq.db.papers import Condition
 from kbq.errors import ConflictError
 from kbq.jobs import embed
@@ -37,7 +46,6 @@ from kbq.records import SOURCES, Json
 from kbq.results.jobs import TrainedModel
 from kbq.results.measures import Gain, Validation
 
-_NEEDS_NO_TARGET = 0.9  # an accuracy
 _READING, _LEARNING = 0.04, 0.93  # shares of the time
 
 
@@ -53,8 +61,7 @@ def _prepare(tx: Tx, job: Job) -> TrainParams:
     collections.require_papers(tx, params.collection)
     if method.needs_labels:
         training_data.check_labels(tx, scheme, params.collection)
-    active = models.active(tx, scheme.id)
-    if params.recall and not (params.precision or (active and active.target)):
+    if params.recall and not (params.precision or scheme.precision):
         raise ConflictError("`recall=` needs a precision target. Add `precision=0.8`, say.")
     loaded = entities.counts(tx)
     for source in params.kb or method.needs_sources * (params.kb is None):
@@ -106,14 +113,9 @@ def storing(
 ) -> Callable[[Tx], int]:
     """What stores the model as a candidate, and returns its id."""
     artefact, tally = artefacts.pack(trained.tagger), Tally(data.task.policy)
-    # A comparison adds to the held-out papers, so only the newest are passed on to the next.
-    kept = min(max(len(chosen.labels) // 5, MIN_TO_HOLD_OUT), MAX_HELD_OUT)
-    held_out = [
-        (data.paper_ids[row], data.label_ids(row), prediction)
-        for row, prediction in list(trained.held_out.items())[-kept:]
-    ]
-    for _, labels, prediction in held_out:
-        tally.add(labels, prediction)
+    held_out = _held_out(data, trained)
+    for paper in held_out:
+        tally.add(paper.labels, paper.predictions[paper.measured_on])
     recipe, validation = recipe_of(job), None
     if held_out and trained.validation:
         validation = Validation(
@@ -123,7 +125,9 @@ def storing(
             **vars(tally.headline()),
         )
 
-    unordered = data.task.policy is PRIMARY and looks_unordered([one[1:] for one in held_out])
+    unordered = data.task.policy is PRIMARY and looks_unordered(
+        [(paper.labels, paper.predictions[paper.fields]) for paper in held_out]
+    )
 
     def store(tx: Tx) -> int:
         model_id = models.add(
@@ -148,16 +152,27 @@ def storing(
         models.add_papers(tx, model_id, chosen.labels)
         models.add_held_out(tx, model_id, held_out)
         lock_catalog(tx)
-        # A library's promise holds for its next model too.
-        active = models.active(tx, chosen.scheme.id)
-        precision, recall = recipe.precision, recipe.recall
-        if active and active.target:
-            precision = precision or active.target.precision
-            recall = active.target.recall if recall is None else recall
-        scheme, model = scheme_by_id(tx, chosen.scheme.id), registry.get(tx, model_id)
-        return targets.set_threshold(tx, scheme, model, precision, recall).id
+        scheme = scheme_by_id(tx, chosen.scheme.id)
+        targets.set_threshold(tx, scheme, registry.get(tx, model_id))
+        targets.change(tx, scheme, recipe.precision or scheme.precision, recipe.recall)
+        return model_id
 
     return store
+
+
+def _held_out(data: TrainingData, trained: Trained) -> list[HeldOutPaper]:
+    # A comparison adds to the held-out papers, so only the newest are passed on to the next.
+    kept = min(max(data.summary.papers // 5, MIN_TO_HOLD_OUT), MAX_HELD_OUT)
+    rows = list(trained.held_out)[-kept:]
+    whole = [data.fields[row] for row in rows]
+    thinned, papers = new_records.thinned(whole, data.new_records, data.task.seed), []
+    for row, fields, fewer in zip(rows, whole, thinned, strict=True):
+        said = {fields: trained.held_out[row]} | trained.reduced.get(row, {})
+        measured_on = fewer if fewer in said else fields
+        papers.append(
+            HeldOutPaper(data.paper_ids[row], data.label_ids(row), fields, measured_on, said)
+        )
+    return papers
 
 
 def _train(context: Context) -> Commit:
@@ -185,12 +200,7 @@ def described(tx: Tx, model_id: int) -> TrainedModel:
         "rests on what is known about the categories, and all its tags go to review. "
         "`kbq review export FILE` lists the papers to label first."
     )
-    unguarded = (
-        "Without a precision target, even doubtful tags are automatic. "
-        "To send those to review, run `kbq models precision 0.9`."
-    )
-    weak = model.validation is None or model.validation.accuracy < _NEEDS_NO_TARGET
-    warnings = [unguarded] if weak and model.state == "active" and not model.target else []
+    warnings = []
     if model.data.subjects_look_equal:
         warnings.append(
             "A paper's first label seems to count for no more than its others. If so, run "

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import NONE, Candidates
+from kbq.learning.corrections import Corrections
 from kbq.learning.methods.contract import Method
 from kbq.learning.policy.calibration import Calibration
 from kbq.learning.text.analyser import Analyser
@@ -28,6 +29,7 @@ class Tagger:
     lexicon: Lexicon
     analyser: Analyser
     most_candidates: int | None
+    corrections: Corrections | None = None
 
     def predict(self, documents: Documents) -> list[Prediction]:
         """For one batch."""
@@ -35,7 +37,9 @@ class Tagger:
         return self.decide(self.candidates(documents), self.lexicon.abstentions(documents))
 
     def candidates(self, documents: Documents) -> Candidates:
-        return self.method.score(documents.analysed_by(self.analyser)).best(self.most_candidates)
+        documents = documents.analysed_by(self.analyser)
+        found = self.method.score(documents).best(self.most_candidates)
+        return self.corrections.applied(documents, found) if self.corrections else found
 
     def explain(self, documents: Documents, categories: Sequence[str]) -> list[Evidence]:
         """For each document, what speaks for the category beside it."""

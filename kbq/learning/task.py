@@ -1,6 +1,6 @@
 """Everything that a method may learn from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ from kbq.learning.policy.policies import PRIMARY, Policy
 from kbq.learning.progress import Progress
 from kbq.learning.text import passages
 from kbq.learning.text.coverage import Coverage
-from kbq.learning.text.documents import Documents
+from kbq.learning.text.documents import Document, Documents
 from kbq.learning.text.features import Features
 from kbq.learning.text.passages import Passage
 from kbq.learning.text.words import Words
@@ -37,6 +37,12 @@ class Task:
     policy: Policy = PRIMARY
     language: str | None = None  # of the names that do not say theirs
     ids: Sequence[str] = ()  # the papers' own, by which evidence names them
+    # Texts without labels, each with the places of the categories that are known to be wrong.
+    wrong_tags: Sequence[tuple[Document, Sequence[int]]] = ()
+    unjudged: Mapping[int, Sequence[int]] = field(default_factory=dict)  # neither right nor wrong
+    # For some rows, it yields each smaller set of fields, the places of those rows that have it
+    # among them, and their texts with only those fields.
+    reductions: Callable[[Ints], Iterable[tuple[str, list[int], Documents]]] | None = None
     progress: Progress = field(default_factory=Progress)
     _derived: dict[object, Any] = field(default_factory=dict)
 

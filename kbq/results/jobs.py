@@ -32,6 +32,7 @@ class RecordCounts:
     deleted: int = 0
     matched_labels: int = 0
     unmatched_labels: int = 0
+    own_tags: int = 0  # kbq's, which came back among the subjects
     unmatched: dict[str, int] = field(default_factory=dict)  # the commonest, by label
 
 

@@ -1,6 +1,6 @@
 """How well a model does, and what it can promise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from kbq.json_values import optional
@@ -184,7 +184,7 @@ class Target:
     precision: float
     held_out: int
     labels_needed: int
-    outcome: Literal["met", "too few labels", "unreachable"]
+    outcome: Literal["met", "too few labels", "unreachable", "outdated"]
     threshold: float | None = None
     automatic_share: float = 0.0
     best_lower_bound: float | None = optional()  # if it is not met
@@ -198,6 +198,14 @@ class Target:
     further_threshold: float | None = None  # for the tags after the primary one
     languages: dict[str, float | None] | None = None  # in place of `threshold`
     broader: dict[str, float | None] | None = None  # likewise, for broader classes
+    more_labels: int | None = None  # roughly, to meet it
+    # In its place, by the fields that a paper has. The above is for the commonest kind.
+    by_fields: "dict[str, Target] | None" = None
+    usual_fields: list[str] = field(default_factory=list)  # those that new records have
+
+    def for_fields(self, fields: str) -> "Target | None":
+        """None where the model was not tried on such papers."""
+        return self if self.by_fields is None else self.by_fields.get(fields)
 
     def threshold_for(self, language: str | None) -> float | None:
         """None where nothing is automatic."""
@@ -208,20 +216,40 @@ class Target:
     @property
     def promise(self) -> str:
         wanted = f"{100 * self.precision:g}% precision"
+        if self.outcome == "outdated":
+            return (
+                f"It cannot promise {wanted}, since it was not measured on what new records look "
+                "like. Every paper goes to review until you run `kbq retrain`."
+            )
+        more = (
+            f" Roughly {self.more_labels:,} more labelled papers may do."
+            if self.more_labels
+            else ""
+        )
         if self.outcome == "too few labels":
             return (
-                f"There are too few labels to promise {wanted}: that takes at least "
-                f"{self.labels_needed:,} held-out papers. Every paper goes to review."
+                f"There are too few labels to promise {wanted}. Every paper goes to review.{more}"
             )
         if self.outcome == "unreachable":
+            unless = ", unless a broader class is sure enough" if self.broader else ""
+            if any(other.threshold is not None for other in (self.by_fields or {}).values()):
+                unless = ", unless it has other fields than most new records"
             return (
                 f"The target of {wanted} cannot be met: this model can promise "
-                f"{self.best_lower_bound:.1%} at most. Every paper goes to review"
-                f"{', unless a broader class is sure enough' * bool(self.broader)}."
+                f"{self.best_lower_bound:.1%} at most. Every paper goes to review{unless}.{more}"
             )
+        kinds = [self.by_fields[key] for key in self.usual_fields] if self.by_fields else [self]
+        bars = [kind.languages.values() if kind.languages else [kind.threshold] for kind in kinds]
+        low, *higher = sorted(
+            {f"{bar:.3f}" for some in bars for bar in some if bar is not None}
+            or {f"{self.threshold:.3f}"}
+        )
+        scores = f"{low} or more"
+        if higher:
+            scores = f"at least {low} to {higher[-1]}, by a paper's language and fields"
         sentences = [
             f"At {wanted}, about {self.automatic_share:.0%} of papers will be automatic "
-            f"(a score of {self.threshold:.3f} or more)."
+            f"(a score of {scores})."
         ]
         if self.tagging == "equal":
             sentences.append(f"Their tags find about {self.measured_recall:.0%} of all subjects.")
@@ -237,7 +265,18 @@ class Target:
         unproven = [one for one, threshold in (self.languages or {}).items() if threshold is None]
         if unproven := [one for one in unproven if one != UNKNOWN_LANGUAGE]:
             sentences.append(f"Papers in these languages go to review: {', '.join(unproven)}.")
+        pairs = zip(self.usual_fields, kinds, strict=False)
+        if waiting := [fields_in_words(key) for key, kind in pairs if kind.threshold is None]:
+            sentences.append(f"These go to review: {'; '.join(waiting)}.")
         return " ".join(sentences)
+
+
+def fields_in_words(fields: str) -> str:
+    """Turns "title keywords" into "papers with only a title and keywords"."""
+    articles = {"title": "a title", "abstract": "an abstract", "source": "a source"}
+    *others, last = [articles.get(name, name) for name in fields.split()] or ["no text"]
+    listed = f"{', '.join(others)} and {last}" if others else last
+    return f"papers with {listed}" if "title abstract" in fields else f"papers with only {listed}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,12 @@ class TrainingSummary:
     fields: list[str] = field(default_factory=lambda: list(DEFAULT_FIELDS))
     languages: list[str] = field(default_factory=list)  # of its labelled papers and its names
     subjects_look_equal: bool = False
+    unread_fields: list[str] = field(default_factory=list)  # since it could not be measured on them
+    removed_tags: int = 0  # by cataloguers, from papers that have no labels
+
+    @property
+    def read_fields(self) -> list[str]:
+        return [name for name in self.fields if name not in self.unread_fields]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,9 +68,18 @@ class Promotion(ModelDetails):
     """The model that is now active."""
 
     backlog: int
-    warnings: list[str]
+    warnings: list[str] = field(default_factory=list)
     rolled_back: int | None = optional()
     classify_job: int | None = optional()  # for the papers that a rollback left without tags
+
+
+@dataclass(frozen=True, kw_only=True)
+class SchemeTarget:
+    """The target of a scheme that has no model yet."""
+
+    scheme: str
+    precision: float | None
+    recall: float | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from kbq.json_values import optional
 from kbq.records import Evidence, Version
 from kbq.results.tags import RankedCategory
 
-STATUSES = ("automatic", "review", "abstained", "confirmed", "unclassified")
+STATUSES = ("automatic", "review", "abstained", "confirmed", "catalogued", "unclassified")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,3 +52,4 @@ class Status:
 class Upgrade:
     before: str | None
     revision: str
+    warnings: list[str]

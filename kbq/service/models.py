@@ -8,7 +8,7 @@ from kbq.errors import KbqError
 from kbq.formats.report import report_page
 from kbq.jobs.parameters import ClassifyParams
 from kbq.results.measures import Evaluation, ModelComparison
-from kbq.results.models import ModelDetails, ModelSummary, Promotion
+from kbq.results.models import ModelDetails, ModelSummary, Promotion, SchemeTarget
 from kbq.results.report import Report
 from kbq.service import running
 from kbq.service.arguments import Name, Number, Precision, check_recall, checked
@@ -70,8 +70,11 @@ class Models(Area):
         recall: float | None = None,
         scheme: Name | None = None,
         model: Number | None = None,
-    ) -> ModelDetails:
-        """None removes the target. `recall` stays as it is unless given, and 0 removes it."""
+    ) -> ModelDetails | SchemeTarget:
+        """Sets the scheme's target. None removes it.
+
+        `recall` stays as it is unless given, and 0 removes it.
+        """
         check_recall(recall)
         with self._db.write() as tx:
             return targets.set_precision(tx, scheme, model, precision, recall)

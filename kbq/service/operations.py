@@ -44,14 +44,19 @@ class Operations(Area):
             return pruning.prune(tx)
 
     def upgrade_database(self) -> Upgrade:
+        from kbq.catalog import upgrading  # it brings NumPy, which `status` does without
+
+        warnings: list[str] = []
         with closing(
             Database(self._backend.settings.database_url, self._backend.listener.note)
         ) as db:
-            before, revision = migrate.upgrade(db)
+            before, revision = migrate.upgrade(
+                db, lambda tx: warnings.extend(upgrading.rederive(tx))
+            )
             with db.read() as tx:
                 if fault := migrate.encoding_fault(db, tx):
                     self._backend.listener.warn(f"{fault}, and restore a backup into it.")
-        return Upgrade(before=before, revision=revision)
+        return Upgrade(before=before, revision=revision, warnings=warnings)
 
     def run_worker(self, queues: Sequence[str] = QUEUES, concurrency: int | None = None) -> int:
         """Until SIGTERM or Ctrl-C. Returns the exit status."""

@@ -1,14 +1,15 @@
 """Papers as the learning code takes them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from kbq.catalog.papers import subjects
 from kbq.catalog.papers.texts import Text, texts_of
 from kbq.catalog.schemes.scheme import Scheme
+from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.db.bulk import from_lines, to_lines
 from kbq.db.papers import Paper
 from kbq.learning.text.documents import Document, Documents
 from kbq.records import DEFAULT_FIELDS
+from kbq.subjects import Giver, unpacked
 from kbq.tokens import split_words
 
 ALTERED = 0  # the hash of a paper with some text left out, for which no vector is stored
@@ -43,16 +44,24 @@ def with_only(fields: Collection[str], paper: Paper) -> Paper:
 
 
 def without_answers(paper: Paper, scheme: Scheme) -> Paper:
-    """A keyword that gave the paper its label would teach nothing but to copy it."""
-    if not paper.keywords:
+    """A keyword that names one of the record's own labels would teach nothing but to copy it."""
+    if not (
+        paper.keywords and (answers := SubjectMatcher(scheme).labels(unpacked(paper.subjects)))
+    ):
         return paper
-    answers = set(subjects.texts(list(filter(scheme.match, from_lines(paper.subjects)))))
-    keywords = to_lines(one for one in from_lines(paper.keywords) if one not in answers)
-    return (
-        paper
-        if keywords == paper.keywords
-        else paper._replace(keywords=keywords, content_hash=ALTERED)
-    )
+    rows = scheme.match_each(from_lines(paper.keywords))
+    keywords = to_lines(keyword for keyword, row in rows.items() if row not in answers)
+    if keywords == paper.keywords:
+        return paper
+    return paper._replace(keywords=keywords, content_hash=ALTERED)
+
+
+def unjudged_tags(paper: Paper, matcher: SubjectMatcher, labels: Iterable[str]) -> set[str]:
+    """Returns kbq's tags that stand in its record beside its labels: neither right nor wrong."""
+    if f'"{Giver.KBQ}"' not in paper.subjects:
+        return set()
+    own = (subject for subject in unpacked(paper.subjects) if subject.giver is Giver.KBQ)
+    return set(filter(None, map(matcher.category_id, own))).difference(labels)
 
 
 def _text_with_only(fields: Collection[str], text: Text) -> Text:

@@ -1,14 +1,17 @@
 """Measures a model against the labels of stored papers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kbq.catalog.models import registry, scoring
+from kbq.catalog.models.documents import unjudged_tags, without_answers
 from kbq.catalog.models.quality import Scorecard
 from kbq.catalog.papers import collections
 from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import Scheme, scheme_by_id
+from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import labels, papers, predictions
+from kbq.db import decisions, labels, papers, predictions
 from kbq.db.engine import Database, Tx
 from kbq.db.models import ModelRow, learnt_from
 from kbq.db.papers import Condition, Paper
@@ -52,13 +55,23 @@ def evaluate(
 def predicted_with_labels(
     db: Database, tx: Tx, scheme: Scheme, model: ModelRow, *wanted: Condition
 ) -> Iterator[tuple[Paper, list[str], Prediction]]:
-    """Papers that the model has not classified are scored in memory."""
-    for page in papers.pages(tx, *wanted):
+    """Each is taken as a new record would be. Those not classified so are scored in memory."""
+    matcher = SubjectMatcher(scheme)
+    for stored in papers.pages(tx, *wanted):
+        page = [without_answers(paper, scheme) for paper in stored]
         predicted = predictions.current(tx, model.id, page)
         lacking = [paper for paper in page if paper.id not in predicted]
         scored, _ = scoring.score(db, model, lacking)
         predicted.update(zip((paper.id for paper in lacking), scored, strict=True))
         rows = labels.of_papers(tx, scheme.id, predicted)
+        decided = decisions.latest(tx, scheme.id, predicted)
         scheme.by_row.fetch_rows(row for some in rows.values() for row in some)
         for paper in (paper for paper in page if paper.id in rows):
-            yield paper, [scheme.by_row[row].id for row in rows[paper.id]], predicted[paper.id]
+            truth, said = [scheme.by_row[row].id for row in rows[paper.id]], predicted[paper.id]
+            if unjudged := paper.id not in decided and unjudged_tags(paper, matcher, truth):
+                ranking = [one for one in said.ranking if one.category not in unjudged]
+                tags = [tag for tag in said.tags if tag not in unjudged]
+                said = replace(
+                    said, ranking=ranking, tags=tags or [s.category for s in ranking[:1]]
+                )
+            yield paper, truth, said

@@ -84,7 +84,7 @@ class Contest:
         learnt = {data.paper_ids[row] for row in self.rows_in(data)}
         for batch in encoders.read_in_batches(db, [p for p in self.answers if p not in learnt]):
             predicted = trained.tagger.predict(
-                encoders.embedded(db, encoder_id, batch, data.summary.fields)[0]
+                encoders.embedded(db, encoder_id, batch, data.summary.read_fields)[0]
             )
             said.update(zip((paper.id for paper in batch), predicted, strict=True))
         verdict = self._verdict(said, margin)

@@ -20,7 +20,7 @@ def promote(tx: Tx, model_id: int) -> Promotion:
             models.change(tx, previous.id, state="replaced")
             models.change(tx, model.id, previous_id=previous.id)
         _activate(tx, model.id)
-    return _outcome(tx, model, previous)
+    return _outcome(tx, model)
 
 
 def roll_back(tx: Tx, scheme_name: str | None) -> Promotion:
@@ -32,7 +32,7 @@ def roll_back(tx: Tx, scheme_name: str | None) -> Promotion:
     previous = registry.choose(tx, None, active.previous_id)
     models.change(tx, active.id, state="rolled back", previous_id=None)
     _activate(tx, previous.id)
-    return replace(_outcome(tx, previous, active), rolled_back=active.id)
+    return replace(_outcome(tx, previous), rolled_back=active.id)
 
 
 def lost_tags(tx: Tx, restored: int, outgoing: int) -> bool:
@@ -49,12 +49,5 @@ def _activate(tx: Tx, model_id: int) -> None:
     targets.refresh(tx, scheme_by_id(tx, model.scheme_id))
 
 
-def _outcome(tx: Tx, model: ModelRow, outgoing: ModelRow | None) -> Promotion:
-    backlog = backlog_of(tx, model.id)
-    was, now_is = (one.target.precision if one and one.target else 0 for one in (outgoing, model))
-    lowered = (
-        f"Model {model.id} has {'a lower' if now_is else 'no'} precision target, so more of its "
-        f"tags are automatic. To keep the promise, run `kbq models precision {was}`."
-    )
-    warnings = [lowered] if now_is < was else []
-    return Promotion(**vars(registry.show(tx, model.id)), backlog=backlog, warnings=warnings)
+def _outcome(tx: Tx, model: ModelRow) -> Promotion:
+    return Promotion(**vars(registry.show(tx, model.id)), backlog=backlog_of(tx, model.id))

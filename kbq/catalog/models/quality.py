@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kbq.catalog.models import targets
-from kbq.catalog.papers.texts import Text
 from kbq.catalog.schemes.scheme import Scheme, scheme_by_id
 from kbq.catalog.tagging import broader
 from kbq.catalog.tagging.verdicts import Judge
@@ -84,7 +83,7 @@ def measure_held_out(
         verdict = _NOT_AUTOMATIC
         if place in eligible:
             judged = eligible[place] if model.target else one
-            verdict = judge.verdict(judged.prediction, paper=Text(one.language, "", ""))
+            verdict = judge.verdict_for(judged.prediction, one.language, one.fields)
         card.add(one.labels, one.prediction, verdict, one.language)
     # The fit that was measured lacked the held-out papers or, of folds, at least the paper itself.
     folds = model.validation and model.validation.held_out == "cross-validation"

@@ -23,7 +23,9 @@ def score(db: Database, model: ModelRow, papers: Sequence[Paper]) -> tuple[list[
     predictions: list[Prediction] = []
     all_fresh: Fresh = []
     for part in batches(len(papers)):
-        documents, fresh = encoders.embedded(db, model.encoder_id, papers[part], model.data.fields)
+        documents, fresh = encoders.embedded(
+            db, model.encoder_id, papers[part], model.data.read_fields
+        )
         predictions += load_tagger(db, model).predict(documents)
         all_fresh += fresh
     return predictions, all_fresh

@@ -7,6 +7,7 @@ from kbq import languages
 from kbq.catalog.models import registry, scoring
 from kbq.catalog.models.documents import documents_of
 from kbq.catalog.models.stored import load_encoder, load_tagger
+from kbq.catalog.papers.texts import fields_of
 from kbq.catalog.schemes.names import check_language
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme_row, scheme_by_id
 from kbq.catalog.tagging.verdicts import Judge
@@ -16,7 +17,7 @@ from kbq.db.engine import Database, Tx
 from kbq.db.models import ModelRow
 from kbq.db.papers import Paper
 from kbq.learning.numeric.arrays import batches
-from kbq.records import DEFAULT_FIELDS, Category, Suggestion
+from kbq.records import Category, Suggestion
 from kbq.results.tags import SuggestedCategory, Suggestions
 from kbq.text import clean
 
@@ -68,12 +69,14 @@ def suggest(
             row = embeddings.encoder(tx, model.encoder_id)
         encoder = load_encoder(db, row)
     tagger, found = load_tagger(db, model), []
+    read = {"title", "abstract", *model.data.read_fields}
     for part in batches(len(given)):
         papers = list(map(_as_paper, given[part]))
-        documents = documents_of(papers, {*DEFAULT_FIELDS, *model.data.fields})
+        documents = documents_of(papers, read)
         documents.vectors = encoder.encode(documents) if encoder else None
         for place, prediction in enumerate(tagger.predict(documents)):
-            verdict = judge.verdict(prediction, paper=papers[place])
+            paper = papers[place]
+            verdict = judge.verdict_for(prediction, paper.language, fields_of(paper, read))
             kept = [one for one in verdict.ranking if one.score >= threshold][:limit]
             evidence = None
             if explained:

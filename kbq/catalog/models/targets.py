@@ -1,5 +1,7 @@
-"""A model's precision target, and which categories may be automatic."""
+"""A scheme's precision target, and the thresholds by which its models keep it."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from kbq.catalog.models import registry
@@ -9,55 +11,52 @@ from kbq.catalog.tagging import broader, tag_history
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import models, papers, schemes
 from kbq.db.engine import Tx, lock_catalog
-from kbq.db.models import ModelRow
+from kbq.db.models import HeldOutPaper, ModelRow
 from kbq.errors import ArgumentError
 from kbq.learning.policy import promise
 from kbq.learning.policy.precision import Curve, prove
 from kbq.learning.policy.promise import HeldOut
-from kbq.learning.released.thresholds import laxest
+from kbq.learning.training import MIN_TO_VALIDATE
 from kbq.results.measures import Target
-from kbq.results.models import ModelDetails
+from kbq.results.models import ModelDetails, SchemeTarget
+
+# The papers in the scheme's present terms. Then those fit to be automatic, by their places among
+# the former, with only the tags on offer.
+Trial = tuple[list[HeldOut], dict[int, HeldOut]]
 
 
-def held_out(tx: Tx, judge: Judge) -> tuple[list[HeldOut], dict[int, HeldOut]]:
-    """The model's held-out papers in the scheme's present terms, and those fit to be automatic.
-
-    The latter are keyed by their places among the former, and have only the tags on offer.
-    """
-    every, eligible = list[HeldOut](), dict[int, HeldOut]()
-    stored = models.held_out(tx, judge.model.id) if judge.model else {}
-    for paper in papers.by_ids(tx, list(stored)):
-        labels, said = stored[paper.id]
-        if judge.scheme.heirs_of(judge.policy.leading(labels)):
-            current = judge.scheme.bring_up_to_date(said)
-            every.append(HeldOut(judge.scheme.heirs_of(labels), current, language_of(paper)))
-            offered = judge.offered(current, labels)
-            held_back = not said.ranking or judge.objection(said, offered)
-            if not (held_back or judge.is_untaught(offered.tags[0], labels)):
-                eligible[len(every) - 1] = every[-1]._replace(prediction=offered)
-    return every, eligible
+def held_out(tx: Tx, judge: Judge) -> Trial:
+    """Returns the model's held-out papers, with as few fields as the library's new records have."""
+    return _trial(judge, ((paper, paper.measured_on, code) for paper, code in _stored(tx, judge)))
 
 
-def set_threshold(
-    tx: Tx,
-    scheme: Scheme,
-    model: ModelRow,
-    precision: float | None,
-    recall: float | None = None,
-) -> ModelRow:
-    """If the model is active, the caller then records the tags that have changed."""
-    if precision is None:
+def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
+    """Proves the scheme's target for each set of fields. The caller then records changed tags."""
+    if scheme.precision is None:
         return models.change(tx, model.id, target=None)
     judge = Judge.of(tx, scheme, model)
-    every, by_place = held_out(tx, judge)
-    eligible = list(by_place.values())
-    target = promise.blank_target(judge.policy, precision, recall or None, len(every))
-    if model.data.tagging:
-        target = promise.for_every_tag(judge.policy, eligible, target)
-    else:  # a model of format 1 gives the tags that it always gave
-        target = promise.for_leading_tags(judge.policy, eligible, target, laxest)
-    if scheme.broader and not target.recall:
-        target = replace(target, broader=_broader_thresholds(judge, eligible, target))
+    stored = _stored(tx, judge)
+    blank = promise.blank_target(judge.policy, scheme.precision, scheme.recall, len(stored))
+    by_fields = defaultdict[str, list[tuple[HeldOutPaper, str, str | None]]](list)
+    for paper, language in stored:
+        for fields in filter(None, paper.predictions):
+            by_fields[fields].append((paper, fields, language))
+    if stored and not by_fields:
+        return models.change(tx, model.id, target=replace(blank, outcome="outdated"))
+    proven = {
+        fields: _proven(judge, _trial(judge, some), blank, model.data.papers)
+        for fields, some in sorted(by_fields.items())
+    }
+    if not proven:
+        lacking = max(MIN_TO_VALIDATE, 2 * blank.labels_needed) - model.data.papers
+        unmeasured = replace(blank, outcome="too few labels", more_labels=promise.roughly(lacking))
+        return models.change(tx, model.id, target=unmeasured)
+    usual = [key for key, _ in Counter(p.measured_on for p, _ in stored).most_common() if key]
+    leading = next((key for key in usual if proven[key].threshold is not None), usual[0])
+    every, eligible = _trial(judge, ((paper, paper.measured_on, code) for paper, code in stored))
+    target = replace(proven[leading], held_out=len(every), by_fields=proven, usual_fields=usual)
+    if target.threshold is not None and eligible:
+        target = promise.measured(judge.policy, list(eligible.values()), target)
     return models.change(tx, model.id, target=target)
 
 
@@ -67,17 +66,26 @@ def set_precision(
     model_id: int | None,
     precision: float | None,
     recall: float | None,
-) -> ModelDetails:
-    """Without `recall`, the model keeps the one that it has."""
+) -> ModelDetails | SchemeTarget:
+    """Without `recall`, the scheme keeps the one that it has. `model_id` is the model to show."""
     if recall and precision is None:
         raise ArgumentError("it needs a precision target.", "recall")
     lock_catalog(tx)
-    model = registry.choose(tx, scheme_name, model_id)
-    scheme = scheme_by_id(tx, model.scheme_id)
-    recall = model.target.recall if recall is None and model.target else recall
-    if set_threshold(tx, scheme, model, precision, recall).state == "active":
-        tag_history.record_all_changes(tx, scheme)
-    return registry.show(tx, model.id)
+    model = None if model_id is None else registry.choose(tx, scheme_name, model_id)
+    scheme = scheme_by_id(tx, model.scheme_id) if model else choose_scheme(tx, scheme_name)
+    scheme = change(tx, scheme, precision, recall)
+    if model := model or models.active(tx, scheme.id):
+        return registry.show(tx, model.id)
+    return SchemeTarget(scheme=scheme.name, precision=scheme.precision, recall=scheme.recall)
+
+
+def change(tx: Tx, scheme: Scheme, precision: float | None, recall: float | None) -> Scheme:
+    """Every model of the scheme follows, since any of them can be asked for its tags."""
+    recall = (scheme.recall if recall is None else recall or None) if precision else None
+    if (precision, recall) != (scheme.precision, scheme.recall):
+        scheme = Scheme.read(tx, schemes.change(tx, scheme.id, precision=precision, recall=recall))
+        refresh_all(tx, scheme)
+    return scheme
 
 
 def mark(tx: Tx, scheme_name: str | None, name: str, automatic: bool | None) -> None:
@@ -89,20 +97,60 @@ def mark(tx: Tx, scheme_name: str | None, name: str, automatic: bool | None) -> 
 
 def refresh(tx: Tx, scheme: Scheme) -> None:
     """After a change to the categories or of the active model, which the threshold must follow."""
-    if (model := models.active(tx, scheme.id)) and (was := model.target):
-        set_threshold(tx, scheme, model, was.precision, was.recall)
+    if model := models.active(tx, scheme.id):
+        set_threshold(tx, scheme, model)
     tag_history.record_all_changes(tx, scheme)
 
 
+def refresh_all(tx: Tx, scheme: Scheme) -> None:
+    for model in models.all_models(tx):
+        if model.scheme_id == scheme.id and model.blob_id and model.state != "active":
+            set_threshold(tx, scheme, model)
+    refresh(tx, scheme)
+
+
+def _stored(tx: Tx, judge: Judge) -> list[tuple[HeldOutPaper, str | None]]:
+    """Each with its language."""
+    stored = models.held_out_by_fields(tx, judge.model.id) if judge.model else []
+    rows = papers.by_ids(tx, [paper.paper_id for paper in stored])
+    return list(zip(stored, map(language_of, rows), strict=True))
+
+
+def _trial(judge: Judge, tried: Iterable[tuple[HeldOutPaper, str, str | None]]) -> Trial:
+    """Each paper comes with the fields to try it on, and its language."""
+    every, eligible = list[HeldOut](), dict[int, HeldOut]()
+    for paper, fields, language in tried:
+        labels, said = paper.labels, paper.predictions[fields]
+        if judge.scheme.heirs_of(judge.policy.leading(labels)):
+            current = judge.scheme.bring_up_to_date(said)
+            every.append(HeldOut(judge.scheme.heirs_of(labels), current, language, fields))
+            offered = judge.offered(current, labels)
+            held_back = not said.ranking or judge.objection(said, offered)
+            if not (held_back or judge.is_untaught(offered.tags[0], labels)):
+                eligible[len(every) - 1] = every[-1]._replace(prediction=offered)
+    return every, eligible
+
+
+def _proven(judge: Judge, trial: Trial, blank: Target, labelled: int) -> Target:
+    eligible = list(trial[1].values())
+    target = promise.for_every_tag(judge.policy, eligible, replace(blank, held_out=len(trial[0])))
+    if target.threshold is None:
+        more = promise.more_labels(judge.policy, eligible, target, labelled)
+        target = replace(target, more_labels=more)
+    if judge.scheme.broader and not target.recall:
+        target = replace(target, broader=_broader_thresholds(judge, eligible, target))
+    return target
+
+
 def _broader_thresholds(
-    judge: Judge, eligible: list[HeldOut], target: Target
+    judge: Judge, eligible: Sequence[HeldOut], target: Target
 ) -> dict[str, float | None] | None:
     """By language, proven on the papers that have no sure tag."""
     doubtful = [
         one for one in eligible if not judge.sure_tags(one.prediction, target, one.language)
     ]
     outcomes = []
-    for labels, prediction, _ in doubtful:
+    for labels, prediction, *_ in doubtful:
         found = judge.broader_class(prediction, target)
         right = broader.with_ancestors(judge.scheme, judge.policy.leading(labels))
         outcomes.append([(found[1], found[0] in right)] if found else [])

@@ -2,28 +2,32 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import orjson
 
 from kbq.catalog.knowledge import links
-from kbq.catalog.models import encoders
-from kbq.catalog.models.documents import without_answers
+from kbq.catalog.models import encoders, new_records
+from kbq.catalog.models.documents import documents_of, unjudged_tags, without_answers
 from kbq.catalog.models.stored import load_encoder
 from kbq.catalog.papers import collections
+from kbq.catalog.papers.texts import fields_of
 from kbq.catalog.schemes.scheme import Scheme
-from kbq.db import embeddings, labels, papers
+from kbq.catalog.schemes.subject_matching import SubjectMatcher
+from kbq.catalog.tagging.verdicts import corrections_of
+from kbq.db import decisions, embeddings, labels, papers, written_tags
 from kbq.db.engine import Database, Tx
 from kbq.db.papers import Condition
 from kbq.errors import ConflictError
 from kbq.learning.methods.contract import Method
-from kbq.learning.numeric.arrays import batches
+from kbq.learning.numeric.arrays import Ints, batches
 from kbq.learning.policy.policies import POLICIES
 from kbq.learning.progress import Progress
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Document, Documents
+from kbq.learning.training import MAX_HELD_OUT
 from kbq.records import Link
 from kbq.results.models import TrainingSummary
 
@@ -43,8 +47,10 @@ class Selection:
 
     scheme: Scheme
     labels: dict[int, list[int]]  # category rows by paper, in order of the papers' own ids
+    newest: list[int]  # some of those papers, as the held-out ones will be
     links: list[list[Link]]
     encoder_id: int | None
+    wrong_tags: dict[int, list[str]]  # that cataloguers removed from papers without labels
     fingerprint: str  # the same as long as all of the above is
 
 
@@ -53,6 +59,8 @@ class TrainingData:
     task: Task
     paper_ids: list[int]  # of the task's rows
     summary: TrainingSummary
+    fields: list[str]  # that each row has, of those that are read
+    new_records: dict[str, float]  # the share of them that has each field
 
     def label_ids(self, row: int) -> list[str]:
         return [self.task.categories[column].id for column in self.task.labels[row]]
@@ -87,7 +95,21 @@ def select(
     headings = [category.id for category in scheme.live if category.grouping]
     if settings := list(filter(None, (scheme.tagging == "equal", scheme.language, headings))):
         digest.update(orjson.dumps(settings))
-    return Selection(scheme, label_rows, linked, encoder_id, digest.hexdigest())
+    wrong_tags = _wrong_tags(tx, scheme)
+    if wrong_tags:
+        digest.update(orjson.dumps(sorted(wrong_tags.items())))
+    by_date = sorted((key[2] or "", key[1], key[0]) for key in keys if key[0] in label_rows)
+    newest = [paper_id for *_, paper_id in by_date[-MAX_HELD_OUT:]]
+    return Selection(scheme, label_rows, newest, linked, encoder_id, wrong_tags, digest.hexdigest())
+
+
+def _wrong_tags(tx: Tx, scheme: Scheme) -> dict[int, list[str]]:
+    """Where a paper has labels, those already say that a removed tag is wrong."""
+    corrected = written_tags.corrected(tx, scheme.id)
+    unlabelled = papers.in_collection(None) & ~labels.labelled(scheme.id)
+    paper_ids = papers.ids(tx, papers.with_ids(tx, corrected), unlabelled)
+    found = corrections_of(tx, scheme, paper_ids, {})
+    return {key: found[key].removed for key in paper_ids if found[key].removed}
 
 
 def gather(
@@ -104,11 +126,24 @@ def gather(
         if method.uses_unlabelled and len(paper_ids) < _PLENTY_OF_LABELS:
             sample = encoders.sample(tx, _MAX_UNLABELLED + len(paper_ids))
             paper_ids += [one for one in sample if one not in chosen.labels][:_MAX_UNLABELLED]
+        new, decided = new_records.field_shares(tx, scheme.id), decisions.latest(tx, scheme.id)
+        newest = papers.by_ids(tx, chosen.newest)
+        corrected = papers.by_ids(tx, list(chosen.wrong_tags))
+    unread = new_records.unread_fields([without_answers(p, scheme) for p in newest], new)
+    unread = [name for name in unread if name in fields[1:]]
+    read, matcher = [name for name in fields if name not in unread], SubjectMatcher(scheme)
     entries, ids, dates, vectors = list[Document](), list[str](), list[str | None](), []
+    present, unjudged = list[str](), dict[int, set[str]]()
     for batch in encoders.read_in_batches(db, paper_ids):
         progress(len(ids) / len(paper_ids))
         batch = [without_answers(p, scheme) if p.id in chosen.labels else p for p in batch]
-        documents, _ = encoders.embedded(db, chosen.encoder_id, batch, fields)
+        for row, paper in enumerate(batch, len(ids)):
+            present.append(fields_of(paper, read))
+            if paper.id in chosen.labels and paper.id not in decided:
+                given = (scheme.by_row[label].id for label in chosen.labels[paper.id])
+                if left := unjudged_tags(paper, matcher, given):
+                    unjudged[row] = left
+        documents, _ = encoders.embedded(db, chosen.encoder_id, batch, read)
         entries += documents.entries
         ids += [paper.external_id for paper in batch]
         dates += [paper.date for paper in batch]
@@ -116,6 +151,15 @@ def gather(
     places = [place for place, category in enumerate(scheme.live) if not category.grouping]
     categories = [scheme.live[place] for place in places]
     column = {scheme.row_of(category.id): place for place, category in enumerate(categories)}
+
+    def columns(tags: Iterable[str]) -> list[int]:
+        return sorted(column[row] for row in map(scheme.row_of, tags) if row in column)
+
+    def reductions(rows: Ints) -> Iterable[tuple[str, list[int], Documents]]:
+        held_out = [(paper_ids[row], present[row]) for row in rows.tolist()]
+        return new_records.reductions(db, scheme, chosen.encoder_id, held_out)
+
+    wrong = zip(documents_of(corrected, read).entries, chosen.wrong_tags.values(), strict=True)
     task = Task(
         categories=categories,
         papers=Documents(entries, np.vstack(vectors) if vectors else None),
@@ -127,9 +171,13 @@ def gather(
         policy=POLICIES[scheme.tagging],
         language=scheme.language,
         ids=ids,
+        wrong_tags=[(document, columns(tags)) for document, tags in wrong],
+        unjudged={row: columns(tags) for row, tags in unjudged.items()},
+        reductions=reductions,
         progress=progress,
     )
-    return TrainingData(task, paper_ids, replace(_summary(chosen, task), fields=list(fields)))
+    summary = replace(_summary(chosen, task), fields=list(fields), unread_fields=unread)
+    return TrainingData(task, paper_ids, summary, present, new)
 
 
 def _summary(chosen: Selection, task: Task) -> TrainingSummary:
@@ -146,6 +194,7 @@ def _summary(chosen: Selection, task: Task) -> TrainingSummary:
         fingerprint=chosen.fingerprint,
         tagging=task.policy.name,
         languages=task.coverage.languages,
+        removed_tags=sum(map(len, chosen.wrong_tags.values())),
     )
 
 

@@ -1,23 +1,25 @@
 """Stores a batch of records as papers and labels. Storing it again changes nothing."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 
 from kbq.catalog.papers import collections, labelling, other_names, subjects
 from kbq.catalog.papers.identities import ID_TAKEN, Register, survives
 from kbq.catalog.papers.merging import merged
-from kbq.catalog.papers.own_tags import REPOSITORIES, OwnTags
-from kbq.catalog.schemes.scheme import Scheme, every_scheme
-from kbq.catalog.tagging import tag_history
-from kbq.catalog.tagging.verdicts import Judge
+from kbq.catalog.papers.own_tags import OwnTags
+from kbq.catalog.schemes.scheme import every_scheme
+from kbq.catalog.schemes.subject_matching import SubjectMatcher
+from kbq.catalog.tagging import corrections
+from kbq.catalog.tagging.corrections import Sighting
 from kbq.db import identifiers, models, papers, predictions, rejects, schemes
-from kbq.db.bulk import from_lines, to_lines
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.papers import Paper
+from kbq.formats.papers import dspace
 from kbq.records import Deletion, Identity, Item, Record, Rejection
+from kbq.subjects import Giver, Subject, packed, unpacked
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Intake:
     with_labels: bool
     clears_labels: bool
     unique: bool  # whether a second, different record of one paper is a fault
-    _schemes: list[Scheme] = field(default_factory=list)
+    _matchers: list[SubjectMatcher] = field(default_factory=list)
 
     def store(self, tx: Tx, items: Sequence[Item], unit: str) -> Outcome:
         lock_catalog(tx)
@@ -58,25 +60,35 @@ class Intake:
         outcome.counts.update(rejected=len(outcome.rejections), items=len(items))
         return outcome
 
+    def finish(self, tx: Tx) -> None:
+        """Draws the conclusions that need the whole file."""
+        lock_catalog(tx)
+        self._refresh_schemes(tx)
+        corrections.conclude(tx, self._matchers)
+
     def _store(self, tx: Tx, records: Sequence[Record], unit: str, outcome: Outcome) -> None:
         records = other_names.resolved(tx, records)
         files: list[tuple[int, tuple[str, ...]]] = []
         register, last_id = Register(tx, records), papers.last_id(tx)
         stored = dict(register.papers)
-        given = {line for record in records for line in self._subjects(record)}
-        for scheme in self._schemes if given else ():
-            scheme.match_each(given.union(*(from_lines(one.subjects) for one in stored.values())))
+        given = [subjects.of_record(record, self._matchers) for record in records]
+        known = (unpacked(paper.subjects) for paper in stored.values())
+        every = set(chain.from_iterable(chain(given, known)))
+        for matcher in self._matchers:
+            matcher.prepare(every)
+        scopes = subjects.scopes(set(chain.from_iterable(given)), self._matchers) if stored else ()
         first_lines = rejects.lines_seen(tx, self.step_id, stored) if self.unique else {}
-        from_repository = any(record.namespace in REPOSITORIES for record in records)
-        own_tags = OwnTags(tx, self._schemes, list(stored)) if from_repository else None
-        for record in records:
+        own_tags, sightings = OwnTags(tx, self._matchers, stored), []
+        for record, as_given in zip(records, given, strict=True):
             old = register.find(record, first_lines if self.unique else ())
             if old is None:
                 last_id += 1
                 outcome.remarks.update([ID_TAKEN] if register.is_taken(record) else [])
-            elif own_tags:
-                record = own_tags.removed_from(record, old)
-            paper = self._merged(old or self._blank(last_id, register.free_id(record)), record)
+            attributed = own_tags.attributed(as_given, record, old)
+            before = old or self._blank(last_id, register.free_id(record))
+            paper = merged(
+                before, record, attributed, self._kept(before, record, attributed, scopes)
+            )
             if old is None or paper == old:
                 outcome.counts["added" if old is None else "unchanged"] += 1
             elif self.unique and old.id in first_lines:
@@ -91,7 +103,9 @@ class Intake:
             register.enter(record, paper)
             first_lines.setdefault(paper.id, record.line)
             files.append((paper.id, record.files))
-            self._note(record, outcome)
+            self._note(record, attributed, outcome)
+            if record.catalogue:
+                sightings.append(Sighting(before, record, attributed))
 
         added = [paper for paper in register.papers.values() if paper.id not in stored]
         revised = [new for old in stored.values() if (new := register.papers[old.id]) != old]
@@ -100,17 +114,12 @@ class Intake:
         _outdate_by_credits(tx, [(stored[paper.id], paper) for paper in revised])
         papers.identify(tx, register.added)
         other_names.remember_files(tx, files)
-        for scheme in self._schemes:
-            labelling.label_new(tx, scheme, ((paper.id, paper.subjects) for paper in added))
-            labelling.relabel(tx, scheme, revised)
-        self._record_tags(
-            tx,
-            [
-                paper
-                for paper in revised
-                if stored[paper.id].deleted or paper.content_hash != stored[paper.id].content_hash
-            ],
-        )
+        for matcher in self._matchers:
+            labelling.label_new(tx, matcher, ((paper.id, paper.subjects) for paper in added))
+            corrected = corrections.observe(tx, matcher, sightings, headings_too=self.with_labels)
+            # A text that changes back makes its old prediction current again.
+            concerned = sorted({*corrected, *(paper.id for paper in revised)})
+            labelling.refresh(tx, matcher, [register.papers[key] for key in concerned])
         if self.unique:
             rejects.remember_lines(tx, self.step_id, first_lines)
         if self.collection and first_lines:
@@ -135,44 +144,48 @@ class Intake:
             if not paper.deleted
         ]
         papers.revise(tx, gone)
-        for scheme in self._schemes:
-            labelling.relabel(tx, scheme, gone)
-        self._record_tags(tx, gone)
+        for matcher in self._matchers:
+            labelling.refresh(tx, matcher, gone)
         outcome.counts["deleted"] += len(gone)
-
-    def _record_tags(self, tx: Tx, changed: Sequence[Paper]) -> None:
-        """A text that changes back makes its old prediction current again."""
-        for scheme in self._schemes if changed else ():
-            tag_history.record_changes(tx, scheme.id, Judge.of(tx, scheme).verdicts(tx, changed))
 
     def _refresh_schemes(self, tx: Tx) -> None:
         state = attrgetter("id", "version", "marc_field", "marc_source")
-        if list(map(state, schemes.all_schemes(tx))) != list(map(state, self._schemes)):
-            self._schemes = every_scheme(tx)
+        if list(map(state, schemes.all_schemes(tx))) != [state(m.scheme) for m in self._matchers]:
+            self._matchers = labelling.matchers_of(every_scheme(tx))
 
     def _blank(self, paper_id: int, external_id: str) -> Paper:
         return Paper(
             paper_id, 0, 0, self.job_id, None, False, external_id, None, "", "", "", "", ""
         )
 
-    def _merged(self, old: Paper, record: Record) -> Paper:
-        lines = subjects.replaced(old, self._subjects(record), self._schemes)
-        return merged(old, record, "" if self.clears_labels else to_lines(lines))
+    def _kept(
+        self, old: Paper, record: Record, given: list[Subject], scopes: Collection[subjects.Scope]
+    ) -> str:
+        """Returns the paper's subjects as they are to be stored."""
+        known = unpacked(old.subjects)
+        if self.with_labels:
+            return packed(subjects.replaced(known, given, record, set(scopes), self._matchers))
+        # Even so, kbq must know which values in its own field are not its to withdraw.
+        values = (s for s in given if s.field == dspace.TAG_FIELD and s.giver is not Giver.KBQ)
+        guarded = [subject.given_by(Giver.UNKNOWN) for subject in values]
+        known = [s for s in known if s.giver is Giver.UNKNOWN or not self.clears_labels]
+        listed = {(subject.field, subject.text) for subject in known}
+        return packed([*known, *(s for s in guarded if (s.field, s.text) not in listed)])
 
-    def _subjects(self, record: Record) -> Sequence[str]:
-        return subjects.of_record(record, self._schemes) if self.with_labels else ()
-
-    def _note(self, record: Record, outcome: Outcome) -> None:
+    def _note(self, record: Record, given: Sequence[Subject], outcome: Outcome) -> None:
         if record.remark:
             outcome.remarks[record.remark] += 1
-        lines = self._subjects(record)
-        matched = subjects.texts([one for one in lines if any(s.match(one) for s in self._schemes)])
-        for subject in subjects.texts(lines):
-            if subject in matched:
-                outcome.counts["matched_labels"] += 1
-            else:
-                outcome.counts["unmatched_labels"] += 1
-                outcome.unmatched[subject[:200]] += 1
+        matched: dict[str, bool] = {}
+        for subject in given if self.with_labels else ():
+            if subject.giver is Giver.KBQ:
+                outcome.counts["own_tags"] += 1
+            elif subject.giver in (Giver.CATALOGUER, Giver.AUTHOR):
+                is_label = any(matcher.row_of(subject) for matcher in self._matchers)
+                matched[subject.text] = is_label or matched.get(subject.text, False)
+        for text, is_label in matched.items():
+            outcome.counts["matched_labels" if is_label else "unmatched_labels"] += 1
+            if not is_label:
+                outcome.unmatched[text[:200]] += 1
 
 
 def _outdate_by_credits(tx: Tx, changes: Sequence[tuple[Paper, Paper]]) -> None:
@@ -180,5 +193,5 @@ def _outdate_by_credits(tx: Tx, changes: Sequence[tuple[Paper, Paper]]) -> None:
     for name in ("authors", "source"):
         changed = [new.id for old, new in changes if getattr(old, name) != getattr(new, name)]
         for model in models.all_models(tx) if changed else ():
-            if name in model.data.fields:
+            if name in model.data.read_fields:
                 predictions.forget(tx, model.id, changed)

@@ -1,38 +1,79 @@
 """Keeps `labels` true: a person's decision where there is one, else the record's subjects."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
-from kbq.catalog.schemes.scheme import Scheme
+from kbq.catalog.schemes.scheme import Scheme, every_scheme
+from kbq.catalog.schemes.subject_matching import SubjectMatcher
+from kbq.catalog.tagging import tag_history
+from kbq.catalog.tagging.verdicts import Judge, corrections_of
 from kbq.db import decisions, labels, papers
-from kbq.db.bulk import from_lines
 from kbq.db.engine import Tx
 from kbq.db.papers import Paper
+from kbq.subjects import unpacked
 
 
-def label_new(tx: Tx, scheme: Scheme, subjects: Iterable[tuple[int, str]]) -> None:
-    """For papers that have no labels, given as row ids with their subjects."""
-    listed = {paper_id: from_lines(text) for paper_id, text in subjects}
-    scheme.match_each({subject for some in listed.values() for subject in some})
-    matched = {paper_id: scheme.match_all(some) for paper_id, some in listed.items()}
-    labels.add(tx, scheme.id, matched)
+def matchers_of(schemes: Sequence[Scheme]) -> list[SubjectMatcher]:
+    """Returns one for each scheme. They know of each other."""
+    matchers = list(map(SubjectMatcher, schemes))
+    for matcher in matchers:
+        matcher.others = [other for other in matchers if other is not matcher]
+    return matchers
 
 
-def relabel(tx: Tx, scheme: Scheme, some: Sequence[Paper]) -> None:
+def matcher_of(tx: Tx, scheme: Scheme) -> SubjectMatcher:
+    return matchers_of([scheme, *(other for other in every_scheme(tx) if other.id != scheme.id)])[0]
+
+
+def label_new(
+    tx: Tx, matcher: SubjectMatcher, stored: Iterable[tuple[int, str]], decided: Iterable[int] = ()
+) -> None:
+    """For papers that have no labels, given as row ids with their subjects as they are stored."""
+    subjects, scheme_id = {paper_id: unpacked(text) for paper_id, text in stored}, matcher.scheme.id
+    matcher.prepare(chain.from_iterable(subjects.values()))
+    catalogued = [paper_id for paper_id, some in subjects.items() if matcher.catalogues(some)]
+    labels.mark_catalogued(tx, scheme_id, catalogued)
+    undecided = subjects.keys() - decided
+    labels.add(tx, scheme_id, {key: matcher.labels(subjects[key]) for key in sorted(undecided)})
+
+
+def relabel(tx: Tx, matcher: SubjectMatcher, some: Sequence[Paper]) -> None:
     if not some:
         return
+    scheme = matcher.scheme
     labels.clear(tx, scheme.id, [paper.id for paper in some])
     present = {paper.id: paper.subjects for paper in some if not paper.deleted}
-    decided = {
-        paper_id: list(map(scheme.row_of, scheme.heirs_of(decision.categories)))
-        for paper_id, decision in decisions.latest(tx, scheme.id, present).items()
+    decided = decisions.latest(tx, scheme.id, present)
+    corrections = corrections_of(tx, scheme, decided, decided)
+    chosen = {
+        paper_id: [
+            scheme.row_of(tag)
+            for tag in scheme.heirs_of(decision.categories)
+            if paper_id not in corrections or tag not in corrections[paper_id].removed
+        ]
+        for paper_id, decision in decided.items()
     }
-    labels.add(tx, scheme.id, decided)
-    label_new(tx, scheme, (item for item in present.items() if item[0] not in decided))
+    labels.add(tx, scheme.id, chosen)
+    label_new(tx, matcher, present.items(), decided)
+
+
+def refresh(tx: Tx, matcher: SubjectMatcher, some: Sequence[Paper]) -> None:
+    """Brings these papers' labels up to date, and then their tags."""
+    if some:
+        relabel(tx, matcher, some)
+        verdicts = Judge.of(tx, matcher.scheme).verdicts(tx, some)
+        tag_history.record_changes(tx, matcher.scheme.id, verdicts)
 
 
 def relabel_all(tx: Tx, scheme: Scheme) -> None:
+    matcher = matcher_of(tx, scheme)
     labels.clear(tx, scheme.id)
-    for subjects in papers.subject_pages(tx):
-        label_new(tx, scheme, subjects)
+    for stored in papers.subject_pages(tx):
+        label_new(tx, matcher, stored)
     for page in papers.pages(tx, decisions.decided(scheme.id)):
-        relabel(tx, scheme, page)
+        relabel(tx, matcher, page)
+    # Categories that matched nothing in another scheme may turn out to be this one's.
+    for other in matcher.others:
+        unmatched = labels.catalogued(other.scheme.id) & ~labels.labelled(other.scheme.id)
+        for page in papers.pages(tx, unmatched):
+            refresh(tx, other, page)

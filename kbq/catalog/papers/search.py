@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from kbq.catalog.papers import collections, subjects
-from kbq.catalog.papers.texts import language_of
+from kbq.catalog.papers import collections
+from kbq.catalog.papers.texts import fields_of, language_of
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
@@ -17,6 +17,7 @@ from kbq.db.schemes import all_schemes
 from kbq.errors import KbqError, NotFoundError
 from kbq.records import PLAIN_NAMESPACE, UNCLASSIFIED, doi_in
 from kbq.results.papers import PaperDetails, PaperSummary, PastDecision
+from kbq.subjects import Giver, texts, unpacked
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def show(
         return shown
     from kbq.catalog.models import documents, scoring
 
-    document = documents.documents_of([paper], judge.model.data.fields)
+    document = documents.documents_of([paper], judge.model.data.read_fields)
     try:
         evidence = scoring.evidence_of(db, judge.scheme, judge.model, document, verdict)
     except KbqError as error:
@@ -71,7 +72,9 @@ def details(tx: Tx, judge: Judge | None, paper: Paper) -> PaperDetails:
     shown = PaperDetails(
         **vars(_described(tx, [paper], judge)[0]),
         keywords=from_lines(paper.keywords),
-        subjects=subjects.texts(from_lines(paper.subjects)),
+        subjects=texts(
+            s for s in unpacked(paper.subjects) if s.giver not in (Giver.KBQ, Giver.MACHINE)
+        ),
         versions=papers.versions_of(paper),
         full_text=paper.full_text,
         doi=papers.origin_of(paper).get("doi"),
@@ -96,7 +99,7 @@ def find(tx: Tx, identifier: str) -> Paper:
 
 
 def judged(judge: Judge) -> Condition:
-    """The papers that have a verdict."""
+    """The papers that the model has classified, or a reviewer has decided on."""
     decided = decisions.decided(judge.scheme.id)
     return predictions.scored(judge.model.id) | decided if judge.model else decided
 
@@ -104,9 +107,11 @@ def judged(judge: Judge) -> Condition:
 def with_status(judge: Judge | None, status: str) -> Condition:
     """Under the active model."""
     has_verdict = judged(judge) if judge else ~papers.in_collection(None)
-    if status == "unclassified":
-        return ~has_verdict
     scheme_id = judge.scheme.id if judge else 0
+    if status == "unclassified":
+        return ~has_verdict & ~labels.catalogued(scheme_id)
+    if status == "catalogued":
+        return labels.catalogued(scheme_id) & ~decisions.decided(scheme_id)
     return tag_states.recorded(scheme_id, tag_states.with_status(status)) & has_verdict
 
 
@@ -143,10 +148,11 @@ def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> Pa
         for one in rows
     ]
     if (model := judge.model) and predictions.current(tx, model.id, [paper]):
+        target = model.target and model.target.for_fields(fields_of(paper, model.data.read_fields))
         shown = replace(
             shown,
             model=model.id,
-            threshold=model.target.threshold if model.target else None,
+            threshold=target.threshold_for(shown.language) if target else None,
             classified_by_job=predictions.made_by(tx, model.id, paper.id),
         )
     for state in tag_states.of_papers(tx, judge.scheme.id, [paper.id]).values():

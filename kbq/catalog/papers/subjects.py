@@ -1,48 +1,63 @@
-"""Which of a paper's subjects a new record replaces: those of the schemes that it speaks of."""
+"""Which of a paper's stored subjects a new record of it replaces."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 
-from kbq.catalog.schemes.scheme import Scheme
-from kbq.db.bulk import from_lines
-from kbq.db.papers import Paper, origin_of
-from kbq.formats.marc_vocabularies import Subject, is_local
-from kbq.records import Record
+from msgspec import structs
+
+from kbq.catalog.schemes.subject_matching import SubjectMatcher
+from kbq.formats.marc_vocabularies import is_local
+from kbq.records import PLAIN_NAMESPACE, Record
+from kbq.subjects import Giver, Subject
 
 _NO_SCHEME = 0  # subjects that match nothing may be those of a scheme that is yet to be loaded
+Scope = tuple[int, Giver]  # a scheme's id, and one kind of giver in it
 
 
-def of_record(record: Record, schemes: Sequence[Scheme]) -> Sequence[str]:
-    """As they are stored. A local field of MARC holds subjects only if a scheme says so."""
-    if record.marked_subjects is None:
-        return record.subjects
-    used, kept = {scheme.marc_field for scheme in schemes}, set(record.subjects)
+def source_of(record: Record) -> str:
+    return record.catalogue or ("" if record.namespace == PLAIN_NAMESPACE else record.namespace)
+
+
+def of_record(record: Record, matchers: Sequence[SubjectMatcher]) -> list[Subject]:
+    """Returns them as they are stored. A local field of MARC counts only if a scheme says so."""
+    used, source = {matcher.scheme.marc_field for matcher in matchers}, source_of(record)
     return [
-        line
-        for line in record.marked_subjects
-        if (one := Subject.of(line)).field in used or (one.text in kept and not is_local(one.field))
+        structs.replace(subject, source=source) if source else subject
+        for subject in record.subjects or ()
+        if subject.field in used or not is_local(subject.field)
     ]
 
 
-def replaced(paper: Paper, new: Sequence[str], schemes: Sequence[Scheme]) -> Sequence[str]:
-    def owners(line: str) -> set[int]:
-        return {scheme.id for scheme in schemes if scheme.match(line)} or {_NO_SCHEME}
+def scopes(subjects: Iterable[Subject], matchers: Sequence[SubjectMatcher]) -> set[Scope]:
+    return {(owner, s.giver) for s in subjects for owner in _owners(s, matchers)}
 
-    old = from_lines(paper.subjects)
-    if not (old and new) or old == list(new):
-        return new or old
-    spoken_of, stay = set[int]().union(*map(owners, new)), []
-    # Version 0.1 stored MARC's subjects without their markers.
-    was_unmarked = "\t" not in paper.subjects and "marc" in origin_of(paper)
-    now_marked = {one.text for one in map(Subject.of, new) if one.field and was_unmarked}
-    for line in old:
-        if line not in now_marked and (left := owners(line) - spoken_of):
-            only = Subject.of(line)._replace(schemes=" ".join(map(str, sorted(left))))
-            stay.append(line if left == owners(line) else only.line)
+
+def replaced(
+    old: Sequence[Subject],
+    new: Sequence[Subject],
+    record: Record,
+    scopes_of_file: Set[Scope],
+    matchers: Sequence[SubjectMatcher],
+) -> Sequence[Subject]:
+    """A subject gives way to one of the same scheme and kind of giver, or to its source's silence.
+
+    A catalogue's record is silent on purpose. So is any other that has the field, in the schemes
+    that the rest of its file has subjects from.
+    """
+    if not old or list(old) == list(new):
+        return new
+    spoken_of, source, stay = scopes(new, matchers), source_of(record), []
+    for subject in old:
+        owners, outdated = _owners(subject, matchers), spoken_of
+        if subject.source == source and record.subjects is not None:
+            if record.catalogue or (record.has_no_subjects and not scopes_of_file):
+                continue
+            outdated = spoken_of | scopes_of_file
+        if left := tuple(owner for owner in owners if (owner, subject.giver) not in outdated):
+            stay.append(subject if left == owners else structs.replace(subject, schemes=left))
     both, fresh = [*new, *stay], set(new)
-    is_same = set(both) == set(old) and [line for line in old if line in fresh] == list(new)
+    is_same = set(both) == set(old) and [subject for subject in old if subject in fresh] == new
     return old if is_same else both
 
 
-def texts(lines: Sequence[str]) -> list[str]:
-    """Without their markers."""
-    return list(dict.fromkeys(line.partition("\t")[0] for line in lines))
+def _owners(subject: Subject, matchers: Sequence[SubjectMatcher]) -> tuple[int, ...]:
+    return tuple(m.scheme.id for m in matchers if m.row_of(subject)) or (_NO_SCHEME,)

@@ -1,10 +1,14 @@
 """A paper's language and texts, as learning takes them."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from kbq import languages
 from kbq.db import papers
+from kbq.db.bulk import from_lines, to_lines
 from kbq.db.papers import Paper
+from kbq.records import MODEL_FIELDS, match_key
+from kbq.subjects import Giver, parts_of, unpacked
 
 
 class Text(NamedTuple):
@@ -15,16 +19,38 @@ class Text(NamedTuple):
 
 def texts_of(paper: Paper) -> list[Text]:
     """The main version, which has the keywords and the full text, and then any translations."""
-    body = "\n".join([paper.abstract, *filter(None, (paper.keywords, paper.full_text))])
+    body = "\n".join([paper.abstract, *filter(None, (free_keywords(paper), paper.full_text))])
     return [
         Text(language_of(paper), paper.title, body),
         *map(Text._make, papers.versions_of(paper)),
     ]
 
 
-def language_of(paper: Paper | Text) -> str | None:
+def free_keywords(paper: Paper) -> str:
+    """Those that are text. One that is a heading, or repeats a part of one, gives that away."""
+    if not paper.keywords:
+        return ""
+    headings = (s for s in unpacked(paper.subjects) if s.giver is Giver.CATALOGUER)
+    taken = {match_key(part) for heading in headings for part in heading.parts}
+    undivided = (word for word in from_lines(paper.keywords) if len(parts_of(word)) == 1)
+    return to_lines(word for word in undivided if not taken or match_key(word) not in taken)
+
+
+def fields_of(paper: Paper, read: Collection[str] = MODEL_FIELDS) -> str:
+    """Returns those of the fields that are read which it has, joined by spaces."""
+    present = {
+        "title": paper.title,
+        "abstract": paper.abstract or paper.full_text,
+        "keywords": "keywords" in read and free_keywords(paper),
+        "authors": paper.authors,
+        "source": paper.source,
+    }
+    return " ".join(field for field in MODEL_FIELDS if field in read and present[field])
+
+
+def language_of(paper: Paper) -> str | None:
     """Papers that were stored before kbq knew of languages have none in their row."""
-    return paper.language or (None if isinstance(paper, Text) else detected_language(paper))
+    return paper.language or detected_language(paper)
 
 
 def detected_language(paper: Paper) -> str | None:

@@ -45,7 +45,7 @@ def curve(policy: Policy, eligible: Sequence[HeldOut], held_out: int) -> list[Cu
 
 def calibration(policy: Policy, held_out: Sequence[HeldOut]) -> list[CalibrationBin]:
     bins: dict[int, list[tuple[float, bool]]] = {}
-    for truth, prediction, _ in held_out:
+    for truth, prediction, *_ in held_out:
         for first in prediction.ranking[:1]:
             outcome = (first.score, first.category in policy.leading(truth))
             bins.setdefault(min(int(first.score * 10), 9), []).append(outcome)
@@ -62,7 +62,7 @@ def calibration(policy: Policy, held_out: Sequence[HeldOut]) -> list[Calibration
 
 def confusion(scheme: Scheme, policy: Policy, held_out: Sequence[HeldOut]) -> ConfusionMatrix:
     """The largest categories, with a last column for every other answer."""
-    single = [(truth, one) for truth, one, _ in held_out if len(policy.leading(truth)) == 1]
+    single = [(truth, one) for truth, one, *_ in held_out if len(policy.leading(truth)) == 1]
     sizes = Counter(truth[0] for truth, _ in single)
     pairs = Counter((truth[0], one.ranking[0].category) for truth, one in single if one.ranking)
     shown = [category for category, _ in sizes.most_common(_IN_MATRIX)]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kbq.catalog.models import quality, registry, targets
-from kbq.catalog.papers.search import judged
+from kbq.catalog.papers.search import judged, with_status
 from kbq.catalog.report import charts
 from kbq.catalog.report.findings import findings
 from kbq.catalog.report.next_steps import next_steps
@@ -102,18 +102,16 @@ def _per_category(scheme: Scheme, model: ModelRow, measures: Measures) -> list[C
 
 def _statuses(tx: Tx, judge: Judge) -> dict[str, int]:
     statuses = Counter(dict.fromkeys(("confirmed", "automatic", "review", "abstained"), 0))
-    present = papers.in_collection(None) & judged(judge)
-    for status, _, number in tag_states.counts(tx, judge.scheme.id, present):
+    present = papers.in_collection(None)
+    for status, _, number in tag_states.counts(tx, judge.scheme.id, present & judged(judge)):
         statuses[status] += number
+    statuses["catalogued"] = papers.count(tx, present, with_status(judge, "catalogued"))
     return {**statuses, "unclassified": papers.total(tx) - statuses.total()}
 
 
 def _workload(tx: Tx, judge: Judge) -> tuple[Workload, list[Waiting]]:
-    """A paper that came with labels waits for nobody, whatever the model thinks of it."""
     scheme, statuses, waiting = judge.scheme, Counter[str](), Counter[str]()
-    uncatalogued = papers.in_collection(None) & (
-        ~labels.labelled(scheme.id) | decisions.decided(scheme.id)
-    )
+    uncatalogued = papers.in_collection(None) & ~with_status(judge, "catalogued")
     for status, tags, number in tag_states.counts(tx, scheme.id, uncatalogued, judged(judge)):
         statuses[status] += number
         if status == "review":

@@ -9,7 +9,7 @@ from kbq.catalog.papers import labelling
 from kbq.catalog.review.refs import Ref, digests
 from kbq.catalog.schemes.scheme import choose_scheme_row
 from kbq.catalog.tagging import tag_history
-from kbq.catalog.tagging.verdicts import Judge
+from kbq.catalog.tagging.verdicts import Judge, corrections_of
 from kbq.db import decisions, leases, models, predictions
 from kbq.db.decisions import CONFLICT, DECISION, UNDO, Decision
 from kbq.db.engine import Tx, lock_catalog
@@ -88,7 +88,11 @@ class Review:
             if scheme.heir_of(tag) is None:
                 raise StaleError(f"{tag} has been retired or split. Name another category.")
         chosen, last = self._in_order(tags), decisions.standing(story)
-        is_open = last is None or bool(scheme.reopens(last.categories))
+        is_open = (
+            last is None
+            or bool(scheme.reopens(last.categories))
+            or bool(corrections_of(self.tx, scheme, [paper.id], {paper.id: last}))
+        )
         if last and self._in_order(last.categories) == chosen and not is_open:
             return False
         if paper.deleted or (ref and ref.text != digests(paper)[1]):
@@ -150,12 +154,16 @@ class Review:
             seen = [one for one in self._story(paper) if one.id <= ref.decision_id]
             if decision := decisions.standing(seen):
                 return scheme.heirs_of(decision.categories)
+        if judge and not decisions.standing(self._story(paper)):
+            shown = judge.verdicts(self.tx, [paper]).get(paper.id, UNCLASSIFIED)
+            if shown.settled:
+                return shown.tags
         if not (judge and judge.model):
             return []
         stored = predictions.current(self.tx, judge.model.id, [paper]).get(paper.id)
         if stored and not all(map(scheme.heir_of, stored.tags)):
             return stored.tags  # so that accepting them is refused, and not taken in part
-        return judge.verdict(stored, None, paper).tags if stored else []
+        return judge.verdict(stored, paper).tags if stored else []
 
     def _story(self, paper: Paper) -> list[Decision]:
         return decisions.story(self.tx, self.judge.scheme.id, paper.id)
@@ -182,6 +190,6 @@ def reviewing(tx: Tx, judges: Judges, scheme_name: str | None) -> Iterator[Revie
     review = Review.of(tx, judges, scheme_name)
     yield review
     scheme, changed = review.judge.scheme, list(review.changed.values())
-    labelling.relabel(tx, scheme, changed)
+    labelling.relabel(tx, labelling.matcher_of(tx, scheme), changed)
     verdicts = dict.fromkeys(review.changed, UNCLASSIFIED) | review.judge.verdicts(tx, changed)
     tag_history.record_changes(tx, scheme.id, verdicts)

@@ -108,7 +108,7 @@ def _rows(
         batch = [paper for paper in batch if paper.id in verdicts]
         firsts = ["".join(verdicts[paper.id].tags[:1]) for paper in batch]
         found = scoring.explain(
-            db, judge.scheme, model, documents_of(batch, model.data.fields), firsts
+            db, judge.scheme, model, documents_of(batch, model.data.read_fields), firsts
         )
         for paper, evidence in zip(batch, found, strict=True):
             ref = Ref.of(paper, model.id, seen.get(paper.id, 0), audit=audit)

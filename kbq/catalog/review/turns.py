@@ -100,7 +100,7 @@ def _lent_paper(db: Database, judge: Judge, lease: Lease) -> LentPaper:
         candidates = [candidate(scheme, tag) for tag in tags]
     evidence, warnings = [Evidence([], [], [])] * len(tags), []
     if model and verdict.ranking:
-        document = documents_of([paper], model.data.fields).take([0] * len(tags))
+        document = documents_of([paper], model.data.read_fields).take([0] * len(tags))
         try:
             evidence = scoring.explain(db, scheme, model, document, tags)
         except KbqError as error:

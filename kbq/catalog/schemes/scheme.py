@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from kbq.catalog.schemes import markers, matching
+from kbq.catalog.schemes import matching
 from kbq.catalog.schemes.shelf import Shelf
 from kbq.db import schemes
 from kbq.db.engine import Tx
@@ -32,6 +32,8 @@ class Scheme:
     broader: bool
     size: int  # of `live`
     numbering: str | None
+    precision: float | None
+    recall: float | None
 
     @classmethod
     def read(cls, tx: Tx, row: schemes.SchemeRow) -> "Scheme":
@@ -114,7 +116,7 @@ class Scheme:
         return {}
 
     def match(self, subject: str) -> int | None:
-        """The row of the live category that a record's subject means."""
+        """The row of the live category that a name, a number or an address means."""
         try:
             return self._matched[subject]
         except KeyError:
@@ -126,17 +128,10 @@ class Scheme:
             self._matched.clear()
         found = {subject: self._matched.get(subject, 0) for subject in subjects}
         if new := [subject for subject, row in found.items() if row == 0]:
-            if marked := [subject for subject in new if "\t" in subject]:
-                found |= markers.match_each(self, marked)
-            if plain := [subject for subject in new if "\t" not in subject]:
-                matcher = self._matcher(plain)
-                found |= {subject: matcher.match(subject) for subject in plain}
+            matcher = self._matcher(new)
+            found |= {subject: matcher.match(subject) for subject in new}
             self._matched.update(found)
         return found
-
-    def match_all(self, subjects: Iterable[str]) -> list[int]:
-        matched = markers.deciding(self, list(filter(self.match, subjects)))
-        return list(dict.fromkeys(filter(None, map(self.match, matched))))
 
     def _matcher(self, subjects: Sequence[str]) -> matching.Matcher:
         shelf = self.by_row

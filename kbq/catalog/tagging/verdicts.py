@@ -1,22 +1,53 @@
 """Where a prediction, a threshold, the scheme and a decision become a paper's tags."""
 
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from kbq.catalog.papers.texts import Text, language_of
+from kbq.catalog.papers.texts import fields_of, language_of
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.tagging import broader
-from kbq.db import decisions, models, predictions, schemes
+from kbq.db import decisions, labels, models, predictions, schemes, written_tags
 from kbq.db.decisions import Decision
 from kbq.db.engine import Tx
 from kbq.db.models import ModelRow
 from kbq.db.papers import Paper
+from kbq.db.written_tags import Fate
 from kbq.learning.policy.policies import POLICIES, PRIMARY, Policy
-from kbq.records import Prediction, Verdict
-from kbq.results.measures import UNKNOWN_LANGUAGE, Target
+from kbq.records import Prediction, Suggestion, Verdict
+from kbq.results.measures import UNKNOWN_LANGUAGE, Target, fields_in_words
 
 DELETED = Verdict("abstained", [], [], "the record was deleted at its source")
+
+
+class Correction(NamedTuple):
+    """What became of a paper's tags in the catalogue, since any reviewer last saw it."""
+
+    removed: list[str]
+    missing: list[str]
+    left: list[str]
+
+
+def corrections_of(
+    tx: Tx, scheme: Scheme, paper_ids: Iterable[int] | None, decided: Mapping[int, Decision]
+) -> dict[int, Correction]:
+    """Returns them by row id, for those papers that have one."""
+    corrected, found = written_tags.corrected(tx, scheme.id, paper_ids), {}
+    written = written_tags.of_papers(tx, scheme.id, corrected) if corrected else {}
+    for paper_id, tags in written.items():
+        reviewed = decided[paper_id].id if paper_id in decided else 0
+        removed, missing, left = (
+            scheme.heirs_of(
+                tag.category
+                for tag in tags
+                if tag.fate == fate and (fate == Fate.SEEN or tag.after_decision >= reviewed)
+            )
+            for fate in (Fate.REMOVED, Fate.MISSING, Fate.SEEN)
+        )
+        if removed or missing:
+            found[paper_id] = Correction(removed, missing, left)
+    return found
 
 
 @dataclass(frozen=True)
@@ -64,46 +95,88 @@ class Judge:
             (self.model.data.tagging or PRIMARY.name) if self.model else self.scheme.tagging
         ]
 
-    def verdicts(self, tx: Tx, page: Sequence[Paper]) -> dict[int, Verdict]:
-        """By row id. Papers that are neither classified nor decided are left out."""
-        predicted = predictions.current(tx, self.model.id, page) if self.model else {}
-        decided = decisions.latest(tx, self.scheme.id, [paper.id for paper in page])
-        return {
-            paper.id: DELETED
-            if paper.deleted
-            else self.verdict(predicted.get(paper.id), decided.get(paper.id), paper)
-            for paper in page
-            if paper.id in predicted or paper.id in decided or paper.deleted
-        }
+    def verdicts(
+        self, tx: Tx, page: Sequence[Paper], predicted: Mapping[int, Prediction] | None = None
+    ) -> dict[int, Verdict]:
+        """By row id. Papers of which neither a model nor a person has spoken are left out.
 
-    def verdict(
-        self,
-        prediction: Prediction | None,
-        decision: Decision | None = None,
-        paper: Paper | Text | None = None,
-    ) -> Verdict:
-        prediction = prediction or Prediction([], [])
-        current = self.scheme.bring_up_to_date(prediction)
-        if decision:
-            reason = self.scheme.reopens(decision.categories)
-            tags = self.scheme.heirs_of(decision.categories)
-            return Verdict("review" if reason else "confirmed", tags, current.ranking, reason)
-        if prediction.abstention:
+        `predicted` stands in for the stored predictions.
+        """
+        scheme, paper_ids = self.scheme, [paper.id for paper in page]
+        if predicted is None:
+            predicted = predictions.current(tx, self.model.id, page) if self.model else {}
+        decided = decisions.latest(tx, scheme.id, paper_ids)
+        corrections = corrections_of(tx, scheme, paper_ids, decided)
+        catalogued = labels.catalogued_among(tx, scheme.id, paper_ids)
+        given = labels.of_papers(tx, scheme.id, catalogued) if catalogued else {}
+        scheme.by_row.fetch_rows(row for rows in given.values() for row in rows)
+        verdicts = {}
+        for paper in page:
+            prediction, correction = predicted.get(paper.id), corrections.get(paper.id)
+            if paper.deleted:
+                verdicts[paper.id] = DELETED
+            elif paper.id in decided:
+                verdicts[paper.id] = self._decided(decided[paper.id], prediction, correction)
+            elif paper.id in catalogued:
+                tags = [scheme.by_row[row].id for row in given.get(paper.id, ())]
+                ranking = self._ranking(prediction)
+                verdicts[paper.id] = Verdict("catalogued", tags, ranking, settled=True)
+            elif correction:
+                verdicts[paper.id] = self._corrected(correction, prediction)
+            elif prediction:
+                verdicts[paper.id] = self.verdict(prediction, paper)
+        return verdicts
+
+    def verdict(self, prediction: Prediction, paper: Paper) -> Verdict:
+        """The model's own, as for a new record."""
+        if not (self.model and self.model.target):
+            return self.verdict_for(prediction, None, "")
+        fields = fields_of(paper, self.model.data.read_fields)
+        return self.verdict_for(prediction, language_of(paper), fields)
+
+    def verdict_for(self, prediction: Prediction, language: str | None, fields: str) -> Verdict:
+        """For a paper in this language, of which the model has read these fields."""
+        if prediction.abstention or not prediction.ranking:
             return Verdict("abstained", [], [], prediction.abstention)
+        current = self.scheme.bring_up_to_date(prediction)
         target = self.model.target if self.model else None
         offered = self.offered(current) if target else current
         reason = self.objection(prediction, offered)
         if target and not reason:
-            language = (
-                language_of(paper) if paper and (target.languages or target.broader) else None
-            )
-            tags = self.sure_tags(offered, target, language) or self._broader(
-                offered, target, language
-            )
-            if tags:
-                return Verdict("automatic", tags, current.ranking)
-            reason = _doubt(current, target, language)
+            if own := target.for_fields(fields):
+                tags = self.sure_tags(offered, own, language) or self._broader(
+                    offered, own, language
+                )
+                if tags:
+                    return Verdict("automatic", tags, current.ranking)
+            reason = _doubt(current, target, language, fields)
         return Verdict("review" if reason else "automatic", current.tags, current.ranking, reason)
+
+    def _ranking(self, prediction: Prediction | None) -> list[Suggestion]:
+        return self.scheme.bring_up_to_date(prediction).ranking if prediction else []
+
+    def _decided(
+        self, decision: Decision, prediction: Prediction | None, correction: Correction | None
+    ) -> Verdict:
+        removed, missing, _ = correction or Correction([], [], [])
+        tags = [tag for tag in self.scheme.heirs_of(decision.categories) if tag not in removed]
+        ranking = self._ranking(prediction)
+        if lacking := [tag for tag in tags if tag in missing]:
+            return Verdict("review", tags, ranking, _missing(lacking[0]), settled=True)
+        reason = self.scheme.reopens(decision.categories)
+        return Verdict("review" if reason else "confirmed", tags, ranking, reason)
+
+    def _corrected(self, correction: Correction, prediction: Prediction | None) -> Verdict:
+        """The record keeps what it has, and gets nothing more but by review."""
+        removed, missing, left = correction
+        ranking = self._ranking(prediction)
+        if missing:
+            return Verdict("review", left + missing, ranking, _missing(missing[0]), settled=True)
+        if left:
+            return Verdict("automatic", left, ranking, settled=True)
+        others = [suggested.category for suggested in ranking if suggested.category not in removed]
+        reason = f"a cataloguer has removed {', '.join(removed)} from its record"
+        return Verdict("review", others[:1], ranking, reason, settled=True)
 
     def offered(self, current: Prediction, own_labels: Collection[str] = ()) -> Prediction:
         """Under a target, a further tag without training papers stays a suggestion."""
@@ -116,9 +189,8 @@ class Judge:
         """A held-out paper's own labels do not count, since a new paper brings none.
 
         If they did, such a tag would be held back only where it is wrong, and flatter the promise.
-        Models of format 1 do without this rule.
         """
-        if tag in self.marks or not (self.model and self.model.data.tagging):
+        if tag in self.marks or not self.model:
             return False
         alone = tag in own_labels and self.model.data.per_category.get(tag) == 1
         return alone or tag in self.never_automatic
@@ -161,9 +233,17 @@ class Judge:
         return None
 
 
-def _doubt(current: Prediction, target: Target, language: str | None) -> str:
-    if target.threshold is None:
+def _missing(tag: str) -> str:
+    return f"{tag} is not in its record, and a cataloguer may have removed it"
+
+
+def _doubt(current: Prediction, overall: Target, language: str | None, fields: str) -> str:
+    if overall.outcome == "outdated":
+        return "the model has to be retrained before it can promise the precision target"
+    if overall.threshold is None:
         return "the model cannot promise the precision target"
+    if (target := overall.for_fields(fields)) is None or target.threshold is None:
+        return f"the model cannot promise the precision target for {fields_in_words(fields)}"
     if (threshold := target.threshold_for(language)) is None:
         where = f"the language {language}" if language else "an unknown language"
         return f"the model cannot promise the precision target in {where}"

@@ -29,11 +29,13 @@ from kbq.db.schema.ledger import (
     workers,
 )
 from kbq.db.schema.library import (
+    catalogued_papers,
     categories,
     category_terms,
     collection_papers,
     collections,
     decisions,
+    exported_tags,
     labels,
     leases,
     paper_identifiers,
@@ -41,12 +43,14 @@ from kbq.db.schema.library import (
     schemes,
     stamps,
     tag_states,
+    written_tags,
 )
 
 __all__ = [
     "Moment",
     "blob_pieces",
     "blobs",
+    "catalogued_papers",
     "categories",
     "category_links",
     "category_pins",
@@ -56,6 +60,7 @@ __all__ = [
     "decisions",
     "embeddings",
     "encoders",
+    "exported_tags",
     "harvests",
     "held_out_papers",
     "ingested_lines",
@@ -80,4 +85,5 @@ __all__ = [
     "tag_states",
     "users",
     "workers",
+    "written_tags",
 ]

@@ -102,6 +102,10 @@ held_out_papers = Table(
     required("labels", Text),  # category ids at that time, one to a line
     required("tags", Text),
     required("ranking", Text),  # as in `predictions`, from before the paper was learnt from
+    # The fields that this rests on. Empty if it proves nothing, as when it read the answer.
+    Column("fields", Text, nullable=False, server_default=""),
+    Column("reductions", Text, nullable=False, server_default=""),  # JSON or empty: from fewer
+    Column("measured_on", Text, nullable=False, server_default=""),  # the fields, if those fewer
 )
 
 predictions = Table(

@@ -5,6 +5,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Float,
     Index,
     Integer,
     Table,
@@ -25,6 +26,7 @@ from kbq.db.schema.columns import (
 
 # The categories whose ids cannot be taken from a model as they are.
 IRREGULAR = "retired OR respelled OR heading OR heading_mark"
+CORRECTED = "fate IN ('removed', 'missing')"
 
 schemes = Table(
     "schemes",
@@ -40,6 +42,8 @@ schemes = Table(
     Column("broader", Boolean, nullable=False, server_default=false()),
     Column("size", Integer, nullable=False, server_default="0"),  # its live categories
     Column("numbering", Text),  # how its class numbers nest, if they do
+    Column("precision", Float, server_default="0.8"),  # the target; null if an admin wants none
+    Column("recall", Float),
 )
 
 categories = Table(
@@ -94,8 +98,8 @@ papers = Table(
     required("external_id", Text),
     Column("date", Text),
     required("origin", Text),  # JSON or empty: what exports give back to the record's system
-    required("subjects", Text),  # as given, one to a line
-    required("keywords", Text),  # one to a line
+    required("subjects", Text),  # JSON or empty: see kbq/subjects.py
+    required("keywords", Text),  # one to a line: the free ones, which are text
     required("title", Text),
     required("abstract", Text),
     Column("language", Text),  # the record's, or else detected; null if unknown
@@ -142,6 +146,15 @@ labels = Table(
         "uq_labels_primary", "scheme_id", "paper_id", "position", where="position = 0", unique=True
     ),
     Index(None, "category_id", "paper_id"),
+    sqlite_with_rowid=False,
+)
+
+# The papers that a cataloguer gave subjects in a scheme's vocabulary, matched or not.
+catalogued_papers = Table(
+    "catalogued_papers",
+    metadata,
+    refers("scheme_id", "schemes", key=True),
+    refers("paper_id", "papers", key=True),
     sqlite_with_rowid=False,
 )
 
@@ -196,5 +209,36 @@ tag_states = Table(
     required("status", Text),
     required("tags", Text),  # category ids, one to a line
     required("withdrawn", Text),  # JSON or empty: when each former tag was taken back
+    sqlite_with_rowid=False,
+)
+
+# Each set of tags that has gone out in a list, so that it is known if it comes back.
+exported_tags = Table(
+    "exported_tags",
+    metadata,
+    refers("scheme_id", "schemes", key=True),
+    refers("paper_id", "papers", key=True),
+    Column("changed_at", BigInteger, primary_key=True),  # as in `tag_states`
+    required("tags", Text),
+    sqlite_with_rowid=False,
+)
+
+# Each tag that was written into a catalogue's record: see kbq/db/written_tags.py.
+written_tags = Table(
+    "written_tags",
+    metadata,
+    refers("scheme_id", "schemes", key=True),
+    refers("paper_id", "papers", key=True),
+    Column("catalogue", Text, primary_key=True),
+    Column("category", Text, primary_key=True),
+    required("field", Text),
+    required("fate", Text),
+    required("output", Integer),
+    required("revision", Text),
+    required("arrived", Boolean),
+    required("same_revision", Boolean),
+    required("after_decision", Integer),
+    Index(None, "output"),
+    partial_index("ix_written_tags_corrected", "scheme_id", "paper_id", where=CORRECTED),
     sqlite_with_rowid=False,
 )

@@ -9,6 +9,7 @@ from kbq.formats.papers.layouts import Layout
 from kbq.formats.papers.source import Source
 from kbq.formats.tables.rows import Row
 from kbq.records import Item, Record, Rejection, stable_id
+from kbq.subjects import CATEGORIES, Subject
 from kbq.text import Lines
 
 _DOCUMENT = re.compile(r"[^\t]*\t\s*(?:(?:<[^<>\s]+>|https?://\S+(?!\S))\s*)+")
@@ -54,9 +55,9 @@ def _document(item: Record | Rejection, source: Source, *, has_id: bool) -> Reco
         source.texts_seen[identifier] += 1
         if (count := source.texts_seen[identifier]) > 1:
             identifier += f"-{count}"
-    subjects = (one for cell in item.subjects for one in _uris(cell))
-    subjects_once = tuple(dict.fromkeys(subjects))
-    return replace(item, id=identifier, title=title, abstract=abstract, subjects=subjects_once)
+    uris = dict.fromkeys(uri for cell in item.subjects or () for uri in _uris(cell.text))
+    subjects = tuple(Subject(uri, field=CATEGORIES) for uri in uris)
+    return replace(item, id=identifier, title=title, abstract=abstract, subjects=subjects)
 
 
 def _uris(cell: str) -> list[str]:

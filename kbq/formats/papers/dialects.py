@@ -2,13 +2,14 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
+from kbq.formats import marc_vocabularies
 from kbq.formats.papers import headings, markup
 from kbq.formats.papers.dates import read_date
 from kbq.formats.papers.fields import SEPARATORS, doi_at_start, language_in, split, to_record
@@ -16,6 +17,7 @@ from kbq.formats.papers.paths import Finder, key_of
 from kbq.formats.papers.versions import mark_of, marked, paired
 from kbq.formats.tables.rows import Row
 from kbq.records import HANDLE, MAX_FULL_TEXT, Json, Record, Rejection, handle_in
+from kbq.subjects import CATEGORIES, Giver, Subject, parts_of
 from kbq.text import clean
 
 _FIELDS = (
@@ -24,6 +26,7 @@ _FIELDS = (
 )
 _NO_TEXT = "there is a DOI, but no title and no abstract"
 _OWN_NAMES = ("keywords", "keyword", "categories", "category")
+_DUBLIN_CORE_SUBJECT = re.compile(r"\bdc(?:terms)?\.subject(?:\.([\w-]+))?")
 _MOST_WORDINGS = 100  # titles or abstracts of one record, each of which may need the detector
 _DOCUMENT = re.compile(r"(?:^|(?<=[;:]))[^;:]{1,1000}\.(?:pdf|txt)\b", re.I)
 
@@ -40,6 +43,7 @@ class Dialect:
     author_separator: str = SEPARATORS["authors"]
     abstract_in_parts: bool = False
     markup: str = ""
+    has_own_categories: bool = False  # its `categories` are those that the user has mapped
     # Of tables:
     unquoted: bool = False
     surplus_after: str = ""
@@ -52,7 +56,9 @@ class Dialect:
     def mapped(self, mapping: Mapping[str, Sequence[str]]) -> "Dialect":
         as_path = str if self.kind == "xml" else key_of
         given = {name: list(map(as_path, columns)) for name, columns in mapping.items()}
-        return replace(self, fields=self.fields | given) if given else self
+        if not given:
+            return self
+        return replace(self, fields=self.fields | given, has_own_categories="categories" in given)
 
     def record(
         self, line: int, find: Finder, text: str, origin: Json | None = None
@@ -64,15 +70,14 @@ class Dialect:
         fields: dict[str, object] = {
             "id": values.first("id"),
             "doi": next(filter(None, map(doi_at_start, values.every("doi"))), None),
-            "title": values.blank("title") if wording.title is None else wording.title,
-            "abstract": values.blank("abstract") if wording.abstract is None else wording.abstract,
+            "title": wording.title,
+            "abstract": wording.abstract,
             "date": values.date(),
             "language": wording.language,
             "authors": values.authors() or None,
             "source": markup.name_text(values.first("source") or "", self.markup) or None,
             "full_text": (values.first("full_text") or "")[: 2 * MAX_FULL_TEXT] or None,
-            "keywords": values.subjects("keywords") or values.blank("keywords"),
-            "categories": values.subjects("categories"),
+            "keywords": values.keywords() or None,
         }
         # A DOI is a paper even so, and another source may bring its text.
         record = to_record(Row(line, fields, text), needs_text=not fields["doi"])
@@ -86,6 +91,7 @@ class Dialect:
             local_id=self.local_id and bool(fields["id"]),
             origin=(record.origin or {}) | (origin or {}) or None,
             remark=record.remark if has_text(record) else _NO_TEXT,
+            subjects=values.subjects(),
             versions=wording.versions,
             files=tuple(files),
             links=tuple((HANDLE, one) for one in islice(handles, 1)),
@@ -116,10 +122,6 @@ class _Values:
 
     def first(self, name: str) -> str | None:
         return next(filter(None, map(clean, self.every(name))), None)
-
-    def blank(self, name: str) -> str | None:
-        """An empty cell in one of kbq's own columns empties the stored field."""
-        return None if self.dialect.verbatim.isdisjoint(self.paths(name)) else ""
 
     def date(self) -> str | None:
         dates = [date for date in map(clean, self.every("date")) if date]
@@ -158,8 +160,35 @@ class _Values:
         family, given = list(self.find(path)), list(self.find(beside))
         return map("{}, {}".format, family, given) if len(family) == len(given) else family
 
-    def subjects(self, name: str) -> list[str]:
-        found: list[str] = []
+    def keywords(self) -> list[str]:
+        return [headings.bare(term) if tidy else term for _, term, tidy in self._terms("keywords")]
+
+    def subjects(self) -> tuple[Subject, ...] | None:
+        """What stands in a field of keywords too is the author's, and the rest a cataloguer's."""
+        if not self.paths("categories"):
+            return None
+        found = sorted(
+            self._terms("categories"), key=lambda t: not (t[2] and headings.is_major(t[1]))
+        )
+        subjects = (
+            self._subject(path, clean(headings.bare(term) if tidy else term))
+            for path, term, tidy in found
+        )
+        return tuple(dict.fromkeys(subject for subject in subjects if subject.text))
+
+    def _subject(self, path: str, text: str) -> Subject:
+        if self.dialect.has_own_categories or path in self.dialect.verbatim:
+            return Subject(text, field=CATEGORIES)
+        # Authors do not subdivide their keywords.
+        is_keyword = path in self.paths("keywords") and len(parts_of(text)) == 1
+        giver = Giver.AUTHOR if is_keyword else Giver.CATALOGUER
+        if not (field := _DUBLIN_CORE_SUBJECT.search(path)):
+            return Subject(text, giver)
+        vocabulary = field[1] if marc_vocabularies.is_known(field[1] or "") else ""
+        return Subject(text, giver, field=field[0], vocabulary=vocabulary)
+
+    def _terms(self, name: str) -> Iterator[tuple[str, str, bool]]:
+        """Each with its path, and whether it is another system's, which may add stars to it."""
         for path in self.paths(name):
             own = path in self.dialect.verbatim
             separator = SEPARATORS[name] if own and path in _OWN_NAMES else self.dialect.separator
@@ -167,12 +196,7 @@ class _Values:
                 if not own:  # a line break may be what separates them
                     lines = cell.splitlines() if "\\n" in separator else [cell]
                     cell = "\n".join(markup.plain_text(one, self.dialect.markup) for one in lines)
-                found += split(separator, cell)
-        if self.dialect.verbatim.issuperset(self.paths(name)):
-            return found
-        return list(
-            map(headings.bare, found if name == "keywords" else headings.major_first(found))
-        )
+                yield from ((path, term, not own) for term in split(separator, cell))
 
     def _prose(self, name: str) -> list[str]:
         """Of the first path that has any; but the other titles and abstracts, of all."""

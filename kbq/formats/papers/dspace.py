@@ -1,7 +1,8 @@
 """DSpace's items, from its CSV file and from its own kinds of XML."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from kbq.formats.papers.dialects import dialects
@@ -9,10 +10,11 @@ from kbq.formats.papers.layouts import Layout
 from kbq.formats.papers.paths import key_of
 from kbq.formats.papers.source import Source
 from kbq.formats.tables.rows import Cells
-from kbq.formats.tags import dspace_tags  # by module, since it imports this package
 from kbq.formats.xml_stream import local_name, text_of
-from kbq.records import AT_FIRST, Json, Record, Rejection
-from kbq.text import clean
+from kbq.records import Record, Rejection
+
+SYSTEM = "dspace"
+TAG_FIELD = "dc.subject.classification"  # where kbq writes, unless it is told otherwise
 
 # A controlled value is followed by "::authority::confidence". Any other "::" is part of a path.
 _CONFIDENCE = re.compile(r"-1|0|[1-6]00")
@@ -21,14 +23,18 @@ _LEVELS_OF_AUTHORITY = {"virtual": 2}  # a related item's authority is "virtual:
 
 def from_row(layout: Layout, row: Cells) -> Record | Rejection:
     cells = [list(map(_value, cell.split("||"))) for cell in row.cells]
-    kept = _cells_to_repeat(layout.names, row)
-    ids = [at for at, name in enumerate(layout.names[: len(cells)]) if key_of(name) == "id"]
+    keys = list(map(key_of, layout.names))
+    ids = [at for at, key in enumerate(keys[: len(cells)]) if key == "id"]
     for at in ids:
         if cells[at] == ["+"]:  # DSpace's mark for an item that it has yet to create
             cells[at] = []
-    exists = any(any(cells[at]) for at in ids)
-    origin = {"dspace": kept, AT_FIRST: kept.get(dspace_tags.FIELD, "")} if exists else None
-    return layout.record(row.line, cells, row.text, origin)
+    item_id = next((cells[at][0].strip() for at in ids if any(cells[at])), None)
+    record = layout.record(row.line, cells, row.text, {SYSTEM: item_id} if item_id else None)
+    # DSpace leaves out a field that no item has. A table without `collection` was cut by hand.
+    is_whole = len(cells) >= len(keys) and ("collection" in keys or TAG_FIELD in keys)
+    if isinstance(record, Record) and item_id and is_whole:
+        return replace(record, catalogue=SYSTEM, subjects=record.subjects or ())
+    return record
 
 
 def holds_item(element: Any) -> bool:
@@ -66,12 +72,3 @@ def _value(text: str) -> str:
         levels = _LEVELS_OF_AUTHORITY.get(parts[-3], 1) if len(parts) > 3 else 1
         return "::".join(parts[: -1 - levels])
     return text
-
-
-def _cells_to_repeat(header: Sequence[str], row: Cells) -> Json:
-    """Those that a batch edit has to repeat, exactly as they are."""
-    return {
-        clean(name): cell
-        for name, cell in zip(header, row.cells, strict=False)
-        if key_of(name) == "id" or key_of(name).startswith(dspace_tags.SUBJECT_FIELDS)
-    }

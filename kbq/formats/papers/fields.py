@@ -14,6 +14,7 @@ from kbq.formats.papers.dates import read_date
 from kbq.formats.papers.paths import among
 from kbq.formats.tables.rows import Row
 from kbq.records import MAX_FULL_TEXT, MAX_ID_LENGTH, Record, Rejection, doi_in, stable_id
+from kbq.subjects import CATEGORIES, Subject
 from kbq.text import clean
 
 FIELDS = (
@@ -48,7 +49,7 @@ def to_record(row: Row, *, needs_text: bool = True) -> Record | Rejection:
         abstract,
         keywords,
         date,
-        subjects or (),
+        None if subjects is None else tuple(Subject(text, field=CATEGORIES) for text in subjects),
         remark,
         row.text,
         origin={"doi": doi} if doi else None,
@@ -57,6 +58,7 @@ def to_record(row: Row, *, needs_text: bool = True) -> Record | Rejection:
         source=_first(row, "source", clean),
         full_text=full_text or None,
         made_up_id=not _text(row, "id"),
+        has_no_subjects=row.values.get("categories") == [],
     )
 
 

@@ -1,7 +1,6 @@
 """Subject headings as MEDLINE, PsycINFO and their like write them: "*Heading/qualifier"."""
 
 import re
-from collections.abc import Iterable
 
 _MESH_QUALIFIERS = frozenset(
     """abnormalities|administration & dosage|adverse effects|agonists|analogs & derivatives|analysis
@@ -36,8 +35,8 @@ def bare(heading: str) -> str:
     return re.sub(r"^\*\s?(?=\w)", "", "/".join(parts))
 
 
-def major_first(headings: Iterable[str]) -> list[str]:
-    return sorted(headings, key=lambda one: "*" not in one or not _STAR.search(one.strip()))
+def is_major(heading: str) -> bool:
+    return "*" in heading and bool(_STAR.search(heading.strip()))
 
 
 def _is_qualifier(text: str) -> bool:

@@ -20,6 +20,15 @@ from kbq.text import clean
 # What a system lists for these is all that it has: "ID" in Web of Science, for one, is no id.
 _EXCLUSIVE = ("id", "keywords", "categories")
 _WORDED = ("title", "abstract", "subtitle", "other_titles", "other_abstracts")
+# In kbq's own files, these columns may hold a model's tags.
+_KBQS_OWN_WORD = ("categories", "tags", "subjects")
+_KBQS_OWN_FILES = (
+    ("categories", "status", "model"),
+    ("categories", "status", "reason"),
+    ("categories", "status", "labels", "tags"),
+    ("categories", "names", "score"),
+    ("categories", "ranking"),
+)
 _UNKNOWN = Dialect("", {}, namespace="table", local_id=True, separator=r"[|;\n]")
 
 
@@ -65,10 +74,8 @@ class Layout:
         for name, language, cell in zip(self.names, self.languages, cells, strict=False):
             for one in cell if isinstance(cell, list) else [cell]:
                 values[key_of(name)].append(marked(one, language) if isinstance(one, str) else one)
-        find, dialect = among(values), self.dialect
-        if lacking := {key for key in dialect.verbatim if values.get(key, [None]) == [None]}:
-            dialect = replace(dialect, verbatim=dialect.verbatim - lacking)
-        return with_former_id(dialect.record(line, find, text, origin), find)
+        find = among(values)
+        return with_former_id(self.dialect.record(line, find, text, origin), find)
 
 
 class Columns:
@@ -94,6 +101,8 @@ class Columns:
 
     def _new_layout(self, names: tuple[str, ...], system_key: tuple[str, str]) -> Layout:
         system, keys = self._systems[system_key], list(dict.fromkeys(map(key_of, names)))
+        if _is_from_kbq(keys):
+            system = replace(system, never=[*system.never, *_KBQS_OWN_WORD])
         free = [key for key in keys if key not in self._mapped and key not in system.never]
         fields = {
             field: [key for pattern in patterns for key in free if fnmatchcase(key, pattern)]
@@ -109,19 +118,17 @@ class Columns:
         fields = {field: list(dict.fromkeys(some)) for field, some in fields.items() if some}
         worded = {key for field in _WORDED for key in fields.get(field, ())}
         languages = tuple(headers.language_of(n) if key_of(n) in worded else None for n in names)
-        if system is not _UNKNOWN:
-            return Layout(names, replace(system, fields=fields), None, languages)
-        return self._plain_layout(names, fields, languages)
+        system = replace(system, fields=fields, has_own_categories="categories" in self.mapping)
+        if system.name:
+            return Layout(names, system, None, languages)
+        return self._plain_layout(names, system, languages)
 
     def _plain_layout(
-        self,
-        names: tuple[str, ...],
-        fields: dict[str, list[str]],
-        languages: tuple[str | None, ...],
+        self, names: tuple[str, ...], dialect: Dialect, languages: tuple[str | None, ...]
     ) -> Layout:
-        keys = list(map(column_key, names))
+        keys, fields = list(map(column_key, names)), dialect.fields
         own = {key for f, some in fields.items() for key in some if headers.own_field(key) == f}
-        dialect = replace(_UNKNOWN, fields=fields, verbatim=frozenset({*own, *self._mapped}))
+        dialect = replace(dialect, verbatim=frozenset({*own, *self._mapped}))
         if ids := [key for key in fields.get("id", ()) if key in dialect.verbatim]:
             dialect = replace(
                 dialect, fields=fields | {"id": ids}, namespace=PLAIN_NAMESPACE, local_id=False
@@ -131,6 +138,11 @@ class Columns:
             places = {field: keys.index(key) for field, (key,) in dialect.fields.items()}
             return Layout(names, dialect, places, languages)
         return Layout(names, dialect, None, languages)
+
+
+def _is_from_kbq(keys: Sequence[str]) -> bool:
+    """Whether these are the columns of one of kbq's own exports or lists."""
+    return any(map(set(keys).issuperset, _KBQS_OWN_FILES))
 
 
 def with_former_id(item: Record | Rejection, find: Finder) -> Record | Rejection:

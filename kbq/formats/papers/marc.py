@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from kbq.formats.marc_vocabularies import is_local
 from kbq.formats.papers import marc_records, marc_subjects
 from kbq.formats.papers.dialects import dialects
 from kbq.formats.papers.fields import with_plain_text
-from kbq.formats.papers.marc_subjects import unpunctuated
+from kbq.formats.papers.marc_subjects import links_of, unpunctuated
 from kbq.formats.papers.paths import among
 from kbq.formats.papers.source import Source
 from kbq.formats.papers.versions import marked
@@ -31,7 +30,7 @@ _SUBFIELDS = {
     "856": "u",
 }
 _UNIMARC_SUBFIELDS = {"606": "ajxyz", "210": "d", "214": "d", "461": "t", "463": "t", "856": "u"}
-_NOT_GENERATED = _RELATED_RESOURCE = "2"  # indicators of 883 and of 856
+_RELATED_RESOURCE = "2"  # the second indicator of 856
 _PARALLEL_TITLE = "1"  # the second indicator of 246
 _AUTHORS = ("aut", "cre", "dis", "070")  # relator codes and the start of the terms
 _YEAR = re.compile(r"[12]\d{3}")
@@ -61,10 +60,14 @@ def item_of(place: int, record: Any, source: Source) -> Item:
     if isinstance(item, Record):
         item = _with_numbers(item, record, identity)
         if "categories" not in source.columns.mapping:
-            subjects = marc_subjects.of_fields(fields, unimarc=unimarc)
-            texts = dict.fromkeys(one.text for one in subjects if not is_local(one.field))
-            lines = tuple(one.line for one in subjects)
-            item = replace(item, subjects=tuple(texts), marked_subjects=lines)
+            subjects = marc_subjects.of_fields(record.fields, unimarc=unimarc)
+            item = replace(item, subjects=tuple(subjects))
+        item = replace(
+            item,
+            catalogue=_namespace(record),
+            revision=_control(record, "005")[:16],
+            marks=marc_subjects.marks_in(record.fields),
+        )
     return with_plain_text(item, identity[1] if identity else "", values["650"] or values["606"])
 
 
@@ -73,11 +76,6 @@ def identity_of(record: Any) -> Identity | None:
     if number := _control(record, "001"):
         return _namespace(record), number
     return ("koha", found) if (found := _biblionumber(record)) else None
-
-
-def links_of(field: Any) -> list[str]:
-    """$8 has a linking number, and may add a sequence number and a type."""
-    return [re.split(r"[.\\]", one)[0].strip().lstrip("0") for one in field.get_subfields("8")]
 
 
 def _control(record: Any, tag: str) -> str:
@@ -125,10 +123,9 @@ def _items(entries: Iterable[marc_records.Entry], source: Source) -> Iterator[It
 
 
 def _by_people(record: Any) -> list[Any]:
-    """What a machine assigned, kbq included, must not come back as a label."""
-    provenance = (f for f in record.get_fields("883") if f.indicator1 != _NOT_GENERATED)
-    generated = {link for field in provenance for link in links_of(field)}
-    return [one for one in record.fields if not generated or generated.isdisjoint(links_of(one))]
+    """What a machine wrote, kbq included, says nothing new of the work."""
+    generated = marc_subjects.machine_notes(record.fields).keys()
+    return [f for f in record.fields if not generated or generated.isdisjoint(links_of(f))]
 
 
 def _marc21_values(fields: Iterable[Any]) -> _Values:

@@ -1,16 +1,21 @@
 """The subjects and class numbers in a MARC field, each with its vocabulary."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from msgspec import structs
+
 from kbq.formats import marc_vocabularies as vocabularies
-from kbq.formats.marc_vocabularies import KEYWORDS, TOPICS, Subject
+from kbq.formats.marc_vocabularies import KEYWORDS, TOPICS
 from kbq.formats.papers import headings, markup
+from kbq.subjects import MARK, Giver, Subject
 
 _ISBD_END = re.compile(r"(?:\s+[/:;=]|(?<![A-Z.])\.|,)$")
 _NAMES = ("600", "610", "611", "630")
 _PRIMARY = "1"  # the first indicator of 650
+PROVENANCE = "883"
+_NOT_GENERATED = "2"  # the first indicator of 883
 _AGENCY = re.compile(r"\((.*?)\)\s*")
 _SHORTEST_ID = 6  # another agency's shorter number could be anybody's
 # UNIMARC's fields, with those of MARC 21 that serve the same purpose.
@@ -29,7 +34,7 @@ _FROM_UNIMARC = {
 }
 
 
-def of_fields(fields: Iterable[Any], *, unimarc: bool = False) -> list[Subject]:
+def of_fields(fields: Sequence[Any], *, unimarc: bool = False) -> list[Subject]:
     """Of pymarc's fields. Topics come first, and of those the one that is marked as primary."""
 
     def rank(field: Any) -> tuple[bool, ...]:
@@ -38,9 +43,38 @@ def of_fields(fields: Iterable[Any], *, unimarc: bool = False) -> list[Subject]:
         return not is_primary, tag != TOPICS, not tag.startswith("6"), tag not in ("084", "082")
 
     holds = _FROM_UNIMARC.get if unimarc else vocabularies.FOR_TAGS.fullmatch
-    ranked = sorted((field for field in fields if holds(field.tag)), key=rank)
-    found = (one for field in ranked for one in _of_field(field, unimarc=unimarc))
-    return list(dict.fromkeys(one for one in found if one.text))
+    notes = {} if unimarc else machine_notes(fields)
+    found: list[Subject] = []
+    for field in sorted((field for field in fields if holds(field.tag)), key=rank):
+        note = next((notes[link] for link in links_of(field) if link in notes), None)
+        found += (_as_noted(subject, field, note) for subject in _of_field(field, unimarc=unimarc))
+    return list(dict.fromkeys(subject for subject in found if subject.text))
+
+
+def machine_notes(fields: Iterable[Any]) -> dict[str, Any]:
+    """The 883 fields that say that a machine made another field, by their links to it."""
+    notes = (f for f in fields if f.tag == PROVENANCE and f.indicator1 != _NOT_GENERATED)
+    return {link: note for note in notes for link in links_of(note)}
+
+
+def links_of(field: Any) -> list[str]:
+    """$8 has a linking number, and may add a sequence number and a type."""
+    return [re.split(r"[.\\]", link)[0].strip().lstrip("0") for link in field.get_subfields("8")]
+
+
+def marks_in(fields: Iterable[Any]) -> tuple[str, ...]:
+    marks = (note.get("u", "") for note in fields if note.tag == PROVENANCE)
+    return tuple(mark for mark in marks if mark.startswith(MARK))
+
+
+def _as_noted(subject: Subject, field: Any, note: Any) -> Subject:
+    if note is None:  # a person gave it, or confirmed it
+        marks = [mark for mark in field.get_subfields("7") if mark.startswith(MARK)]
+        return structs.replace(subject, mark=marks[0]) if marks else subject
+    mark = note.get("u", "")
+    if mark.startswith(MARK) or note.get("a", "").startswith("kbq "):
+        return structs.replace(subject, giver=Giver.KBQ, mark=mark)
+    return subject.given_by(Giver.MACHINE)
 
 
 def unpunctuated(text: str) -> str:
@@ -51,19 +85,30 @@ def _of_field(field: Any, *, unimarc: bool) -> Iterator[Subject]:
     tag = _FROM_UNIMARC[field.tag] if unimarc else field.tag
     ids = [] if unimarc else _texts(field, "0")
     source = _source(field, tag, ids, has_indicator=not unimarc)
+    giver, subdivisions = Giver.CATALOGUER, []
     if tag == KEYWORDS:
-        texts = [one.strip() for cell in _texts(field, "a") for one in cell.split(";")]
+        giver = Giver.AUTHOR
+        mains = [keyword.strip() for cell in _texts(field, "a") for keyword in cell.split(";")]
     elif source == vocabularies.DEWEY:
         # Without the marks that show where a number may be cut short.
-        texts = [re.sub("[/']", "", one) for one in _texts(field, "a")]
+        mains = [re.sub("[/']", "", number) for number in _texts(field, "a")]
     elif vocabularies.holds_numbers(tag):
-        texts = _texts(field, "a")
+        mains = _texts(field, "a")
     else:
-        main = [" ".join(_texts(field, "abcdnpqt"))] if tag in _NAMES else _texts(field, "a")
-        parts = list(map(unpunctuated, main + _texts(field, "jxyz" if unimarc else "vxyz")))
-        texts = [" -- ".join(parts), *parts[: len(main)]]
-    for text in (*(headings.bare(unpunctuated(one)) for one in texts), *map(_id, ids)):
-        yield Subject(text, tag, source)
+        mains = [" ".join(_texts(field, "abcdnpqt"))] if tag in _NAMES else _texts(field, "a")
+        subdivisions = [
+            ("v" if code == "j" else code, unpunctuated(text))
+            for code, value in field.subfields
+            if code in ("jxyz" if unimarc else "vxyz") and (text := markup.plain_text(value))
+        ]
+    numbers = tuple(map(_id, ids))
+    mains = [headings.bare(unpunctuated(main)) for main in mains if main]
+    if len(mains) != 1:  # nothing tells which of them an id belongs to
+        mains, numbers = [*mains, *numbers], ()
+    codes = "".join(code for code, _ in subdivisions)
+    for main in mains:
+        whole = " -- ".join((main, *(text for _, text in subdivisions)))
+        yield Subject(whole, giver, field=tag, vocabulary=source, subdivisions=codes, ids=numbers)
 
 
 def _source(field: Any, tag: str, ids: list[str], *, has_indicator: bool) -> str:

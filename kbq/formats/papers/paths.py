@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
@@ -63,7 +64,7 @@ def _found(values: Mapping[str, Any], steps: tuple[str, ...]) -> Iterator[str]:
         if isinstance(item, dict):
             inner = keyed(item)
             kind, _, wanted = condition.partition("=")
-            if kind and str(inner.get(kind) or "").lower() != wanted.lower():
+            if kind and not fnmatchcase(str(inner.get(kind) or "").lower(), wanted.lower()):
                 continue
             texts = _found(inner, steps[1:]) if steps[1:] else filter(None, [name_of(inner)])
             language = inner.get("lang") or inner.get("language")

@@ -12,6 +12,7 @@ from kbq.formats.papers.fields import with_plain_text
 from kbq.formats.papers.source import Source
 from kbq.formats.xml_stream import local_name, text_of
 from kbq.records import Deletion, Item, Record, Rejection
+from kbq.subjects import texts
 from kbq.text import UnknownFormatError, clean
 
 _DUBLIN_CORE = ("dc", "qualifieddc")
@@ -54,6 +55,8 @@ def item_of(record: Any, source: Source) -> Item | None:
     metadata = record.find("{*}metadata/*")
     item = None if metadata is None else _content(metadata, source)
     if isinstance(item, Record) and identifier:
+        # A harvest may lag behind the catalogue, so it does not speak for that.
+        item = replace(item, catalogue=None)
         return replace(item, id=identifier, namespace="oai", local_id=False, former_id=None)
     if isinstance(item, Deletion) and identifier:
         return Deletion(("oai", identifier))
@@ -93,7 +96,7 @@ def _fits(element: Any, dialect: Dialect) -> bool:
 
 def _mendable(item: Record | Rejection) -> Record | Rejection:
     if isinstance(item, Record):
-        return with_plain_text(item, item.id, list(item.subjects))
+        return with_plain_text(item, item.id, texts(item.subjects or ()))
     return with_plain_text(item, "", [])
 
 

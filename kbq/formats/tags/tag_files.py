@@ -21,7 +21,7 @@ def write_csv(tagged: Iterable[Tagged], out: IO[str]) -> None:
         writer.writerow(
             [
                 *map(not_a_formula, texts),
-                "" if verdict.status == "confirmed" else next(scores, ""),
+                "" if verdict.status in ("confirmed", "catalogued") else next(scores, ""),
                 verdict.status,
                 not_a_formula(verdict.reason or ""),
                 paper.model,

@@ -15,6 +15,8 @@ from kbq.learning.numeric.arrays import Floats, Ints
 
 RISK = 0.05  # of promising a precision that the tags do not have
 _MOST_RUNS = 4
+_STANDARD_ERRORS = 2.5  # that a proof takes, with a little to spare
+_GAIN_PER_DOUBLING = 0.04  # a rule of thumb
 
 Outcomes: TypeAlias = Sequence[tuple[float, bool]]  # a paper's tags: the score, and if it is right
 
@@ -86,6 +88,22 @@ def prove(curve: Curve, precision: float, risk: float = RISK) -> Proof:
 def labels_needed(precision: float, risk: float = RISK) -> int:
     """Even a flawless run must be this long to prove the precision."""
     return int(np.ceil(np.log(risk) / np.log(precision)))
+
+
+def growth_needed(curve: Curve, precision: float) -> float:
+    """Estimates by what factor the labels must grow before some threshold is proven.
+
+    Where tags are right often enough, only their number is lacking. Otherwise the model must learn
+    more, and is taken to gain a fixed number of points whenever its labels double.
+    """
+    if not len(curve.tags):
+        return 2.0
+    shares = (curve.right + 1) / (curve.tags + 2)
+    doublings = np.arange(1, 41)[:, None] / 4
+    margins = np.minimum(shares + _GAIN_PER_DOUBLING * doublings, 0.999) - precision
+    errors = np.sqrt(precision * (1 - precision) / (curve.independent * 2**doublings))
+    enough = (margins >= _STANDARD_ERRORS * errors).any(axis=1)
+    return float(2 ** doublings[np.argmax(enough) if enough.any() else -1, 0])
 
 
 def _independent(tags: Ints, right: Ints, tags2: Ints, both: Ints, right2: Ints) -> Floats:

@@ -1,12 +1,13 @@
 """Turns a precision that is asked for into the thresholds that keep it."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from kbq.learning.policy.policies import Policy
-from kbq.learning.policy.precision import RISK, Curve, Outcomes, Proof, labels_needed, prove
+from kbq.learning.policy.precision import RISK, Curve, Outcomes, growth_needed, labels_needed, prove
 from kbq.records import Prediction
 from kbq.results.measures import UNKNOWN_LANGUAGE, Target
 
@@ -19,6 +20,7 @@ class HeldOut(NamedTuple):
     labels: Sequence[str]
     prediction: Prediction  # from before the paper was learnt from
     language: str | None
+    fields: str = ""  # that the model has read of it
 
 
 def blank_target(policy: Policy, precision: float, recall: float | None, held_out: int) -> Target:
@@ -45,23 +47,32 @@ def for_every_tag(policy: Policy, eligible: Sequence[HeldOut], target: Target) -
         return target
     outcomes = [leading_outcomes(policy, one, target) for one in eligible]
     languages = by_language(eligible, outcomes, target.threshold, target.precision)
-    return _measured(policy, eligible, replace(target, languages=languages))
+    return measured(policy, eligible, replace(target, languages=languages))
 
 
-def for_leading_tags(
-    policy: Policy,
-    eligible: Sequence[HeldOut],
-    target: Target,
-    procedure: Callable[[Curve, float], Proof] = prove,
-) -> Target:
+def for_leading_tags(policy: Policy, eligible: Sequence[HeldOut], target: Target) -> Target:
     curve = Curve.of(leading_outcomes(policy, one, target) for one in eligible)
-    place, bound = procedure(curve, target.precision)
+    place, bound = prove(curve, target.precision)
     if place is None:
         too_few = len(eligible) < target.labels_needed
         outcome = replace(target, outcome="too few labels") if too_few else target
         return replace(outcome, best_lower_bound=bound)
     met = replace(target, outcome="met", threshold=float(curve.thresholds[place]))
-    return _measured(policy, eligible, replace(met, lower_bound=bound))
+    return measured(policy, eligible, replace(met, lower_bound=bound))
+
+
+def more_labels(policy: Policy, eligible: Sequence[HeldOut], target: Target, labelled: int) -> int:
+    """Estimates how many more labelled papers would prove a target that is not met."""
+    curve = Curve.of(leading_outcomes(policy, paper, target) for paper in eligible)
+    too_few = 2 * target.labels_needed / max(len(eligible), 1)
+    growth = max(growth_needed(curve, target.precision), too_few if len(eligible) else 0)
+    return roughly(labelled * (growth - 1))
+
+
+def roughly(number: float) -> int:
+    """Rounds up to one significant digit, and to ten at least."""
+    unit = 10 ** max(len(str(int(number))) - 1, 1)
+    return int(max(math.ceil(number / unit), 1) * unit)
 
 
 def leading_outcomes(policy: Policy, paper: HeldOut, target: Target) -> Outcomes:
@@ -124,12 +135,14 @@ def _unranked(papers: Sequence[HeldOut]) -> float:
     return max(missing, 0) / (sum(chance * (1 - chance) for chance in chances) + 1)
 
 
-def _measured(policy: Policy, eligible: Sequence[HeldOut], target: Target) -> Target:
+def measured(policy: Policy, eligible: Sequence[HeldOut], target: Target) -> Target:
     papers, leading, further, found = 0, list[bool](), list[bool](), 0
     for paper in eligible:
-        bar, standings = _bar(target, paper.language), policy.standings(paper.prediction, target)
+        if (own := target.for_fields(paper.fields)) is None:
+            continue
+        bar, standings = _bar(own, paper.language), policy.standings(paper.prediction, own)
         if tags := [tag for tag, score in standings.items() if score >= bar]:
-            others = policy.further(paper.prediction, target)
+            others = policy.further(paper.prediction, own)
             papers += 1
             leading += [tag in policy.leading(paper.labels) for tag in tags]
             further += [tag in paper.labels for tag in others]

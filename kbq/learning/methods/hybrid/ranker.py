@@ -29,6 +29,9 @@ class Lesson(NamedTuple):
         leading = task.leading[rows]
         shares = values_at(leading, columns) / np.diff(leading.indptr)[:, None].astype(np.float32)
         real = (columns != NONE).astype(np.float32)
+        for place, row in enumerate(rows.tolist() if task.unjudged else ()):
+            if row in task.unjudged:
+                real[place, np.isin(columns[place], task.unjudged[row])] = 0
         return cls(signals, shares, values_at(task.members[rows], columns), real)
 
 

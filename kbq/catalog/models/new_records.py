@@ -1,0 +1,92 @@
+"""What the library's uncatalogued records look like, since a model is measured for their sake.
+
+Whatever catalogued records have and new ones lack would flatter a model.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from kbq.catalog.models import encoders
+from kbq.catalog.models.documents import without_answers
+from kbq.catalog.papers.texts import fields_of
+from kbq.catalog.schemes.scheme import Scheme
+from kbq.db import labels, papers
+from kbq.db.engine import Database, Tx
+from kbq.db.papers import Paper
+from kbq.learning.text.documents import Documents
+from kbq.records import MODEL_FIELDS
+
+_SAMPLE, _LEAST_SAMPLE = 4000, 30
+_ENOUGH_WITH_KEYWORDS = 0.2  # of the newest labelled papers, to prove a promise on
+_RARER = 4  # how many times, among new records, for keywords to be the cataloguers' own
+_MOST_WITHOUT_TITLE = 1000  # such records are rare, so fewer held-out papers stand in for them
+
+
+def field_shares(tx: Tx, scheme_id: int) -> dict[str, float]:
+    """Returns how many of the new records have each field. It is empty if there are too few."""
+    is_new = ~labels.labelled(scheme_id) & ~labels.catalogued(scheme_id)
+    sample = papers.by_ids(tx, encoders.sample(tx, _SAMPLE, is_new))
+    return _shares(map(fields_of, sample)) if len(sample) >= _LEAST_SAMPLE else {}
+
+
+def unread_fields(newest_labelled: Sequence[Paper], new: Mapping[str, float]) -> list[str]:
+    """Keywords are left unread where no promise could be proven with them, or they are a leak."""
+    if len(newest_labelled) < _LEAST_SAMPLE:
+        return []
+    share = _shares(map(fields_of, newest_labelled))["keywords"]
+    is_leak = _RARER * new.get("keywords", 1) < share
+    return ["keywords"] if share < _ENOUGH_WITH_KEYWORDS or is_leak else []
+
+
+def thinned(whole: Sequence[str], new: Mapping[str, float], seed: int) -> list[str]:
+    """Drops the held-out papers' fields at random, until each is as rare as in new records."""
+    generator, shares = random.Random(seed), _shares(whole)
+    return [
+        " ".join(f for f in fields.split() if generator.random() * shares[f] < new.get(f, 1))
+        for fields in whole
+    ]
+
+
+def reductions(
+    db: Database,
+    scheme: Scheme,
+    encoder_id: int | None,
+    held_out: Sequence[tuple[int, str]],
+) -> Iterator[tuple[str, list[int], Documents]]:
+    """Yields each smaller set of fields, the places of the papers that have it, and their texts.
+
+    The papers are given by their row ids and all their fields, oldest first.
+    """
+    places: dict[str, list[int]] = {}
+    for place, (_, whole) in enumerate(held_out):
+        for fields in _smaller_sets(whole.split()):
+            places.setdefault(fields, []).append(place)
+    for fields, some in places.items():
+        some = some if "title" in fields else some[-_MOST_WITHOUT_TITLE:]
+        parts = [
+            encoders.embedded(
+                db, encoder_id, [without_answers(paper, scheme) for paper in batch], fields.split()
+            )[0]
+            for batch in encoders.read_in_batches(db, [held_out[place][0] for place in some])
+        ]
+        vectors = [part.vectors for part in parts if part.vectors is not None]
+        entries = [entry for part in parts for entry in part.entries]
+        yield fields, some, Documents(entries, np.vstack(vectors) if vectors else None)
+
+
+def _smaller_sets(fields: Collection[str]) -> Iterator[str]:
+    """Every record has a title or an abstract."""
+    for size in range(1, len(fields)):
+        for subset in combinations(fields, size):
+            if subset[0] in ("title", "abstract"):
+                yield " ".join(subset)
+
+
+def _shares(fields_of_papers: Iterable[str]) -> dict[str, float]:
+    listed = list(fields_of_papers)
+    counts = Counter(field for fields in listed for field in fields.split())
+    return {field: counts[field] / max(len(listed), 1) for field in MODEL_FIELDS}

@@ -1,0 +1,31 @@
+"""Derives anew, after the tables have been migrated, all that follows from today's rules."""
+
+from kbq.catalog.models import targets
+from kbq.catalog.papers import labelling
+from kbq.catalog.schemes import class_numbers
+from kbq.catalog.schemes.scheme import Scheme, every_scheme
+from kbq.db import models, papers, predictions, schemes
+from kbq.db.engine import Tx
+from kbq.errors import counted
+
+
+def rederive(tx: Tx) -> list[str]:
+    """Returns what the library's admin has to know of it."""
+    warnings = []
+    for scheme in every_scheme(tx):
+        if numbering := scheme.numbering is None and class_numbers.numbering_of(scheme.live):
+            scheme = Scheme.read(tx, schemes.change(tx, scheme.id, numbering=numbering))
+        labelling.relabel_all(tx, scheme)
+    for scheme in every_scheme(tx):
+        before = models.active(tx, scheme.id)
+        targets.refresh_all(tx, scheme)
+        if (model := models.active(tx, scheme.id)) is None or model.target is None:
+            continue
+        named = f'Model {model.id} of the scheme "{scheme.name}"'
+        if model.target.threshold is None:
+            warnings.append(f"{named}: {model.target.promise}")
+        elif before and before.target is None:
+            warnings.append(f"{named} now has a precision target. {model.target.promise}")
+        if untagged := papers.total(tx) - predictions.count_current(tx, model.id):
+            warnings.append(f"{named} has {counted(untagged, 'paper')} to classify.")
+    return warnings

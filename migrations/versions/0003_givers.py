@@ -1,0 +1,221 @@
+"""Who gave each subject, what became of written tags, and a promise for each set of fields."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+_PAGE = 5000
+_TAG_FIELD = "dc.subject.classification"
+_SUBDIVISION = re.compile(r"(?<=[^\s-]) ?-- ?(?=[^\s-])")
+_TEXTS = ("title", "abstract", "keywords", "authors", "source", "versions", "full_text")
+_papers = sa.table(
+    "papers",
+    *map(sa.column, ("id", "content_hash", "characters", "added_by", "revised_by", "deleted")),
+    *map(sa.column, ("origin", "subjects", *_TEXTS)),
+)
+_models = sa.table(
+    "models",
+    *map(sa.column, ("id", "scheme_id", "state")),
+    *(sa.column(name, sa.JSON) for name in ("data", "target")),
+)
+
+
+def upgrade() -> None:
+    _move_targets()
+    _add_tables()
+    _name_fields(with_headings_as_text=_name_givers())
+
+
+def _move_targets() -> None:
+    op.add_column("schemes", sa.Column("precision", sa.Float(), server_default="0.8"))
+    op.add_column("schemes", sa.Column("recall", sa.Float()))
+    schemes = sa.table("schemes", *map(sa.column, ("id", "precision", "recall")))
+    for model in op.get_bind().execute(_models.select().where(_models.c.state == "active")).all():
+        if model.target:
+            wanted = {key: model.target.get(key) for key in ("precision", "recall")}
+            op.execute(schemes.update().where(schemes.c.id == model.scheme_id).values(wanted))
+
+
+def _add_tables() -> None:
+    def create(name: str, keys: dict[str, Any], others: dict[str, Any]) -> None:
+        keys = {"scheme_id": sa.Integer(), "paper_id": sa.Integer(), **keys}
+        op.create_table(
+            name,
+            *(sa.Column(column, kind, nullable=False) for column, kind in (keys | others).items()),
+            *(
+                sa.ForeignKeyConstraint(
+                    [f"{noun}_id"], [f"{noun}s.id"], name=op.f(f"fk_{name}_{noun}_id")
+                )
+                for noun in ("scheme", "paper")
+            ),
+            sa.PrimaryKeyConstraint(*keys, name=op.f(f"pk_{name}")),
+            sqlite_with_rowid=False,
+        )
+
+    create("catalogued_papers", {}, {})
+    create("exported_tags", {"changed_at": sa.BigInteger()}, {"tags": sa.Text()})
+    create(
+        "written_tags",
+        {"catalogue": sa.Text(), "category": sa.Text()},
+        {
+            "field": sa.Text(),
+            "fate": sa.Text(),
+            "output": sa.Integer(),
+            "revision": sa.Text(),
+            "arrived": sa.Boolean(),
+            "same_revision": sa.Boolean(),
+            "after_decision": sa.Integer(),
+        },
+    )
+    op.create_index(op.f("ix_written_tags_output"), "written_tags", ["output"])
+    corrected = sa.text("fate IN ('removed', 'missing')")
+    op.create_index(
+        "ix_written_tags_corrected",
+        "written_tags",
+        ["scheme_id", "paper_id"],
+        sqlite_where=corrected,
+        postgresql_where=corrected,
+    )
+    _presume_exported()
+
+
+def _presume_exported() -> None:
+    """Nothing says which tags have left the library, so any of them may come back."""
+    keys = ("scheme_id", "paper_id", "changed_at")
+    states = sa.table("tag_states", *map(sa.column, (*keys, "status", "tags", "withdrawn")))
+    exported = sa.table("exported_tags", *map(sa.column, (*keys, "tags")))
+    released = states.c.status.in_(("automatic", "confirmed"))
+    present = sa.select(*(states.c[name] for name in (*keys, "tags"))).where(released)
+    op.execute(exported.insert().from_select([*keys, "tags"], present))
+    former = [
+        {
+            "scheme_id": state.scheme_id,
+            "paper_id": state.paper_id,
+            "changed_at": 0,
+            "tags": "\n".join(json.loads(state.withdrawn)),
+        }
+        for state in op.get_bind().execute(states.select().where(states.c.withdrawn != ""))
+    ]
+    op.bulk_insert(exported, former)
+
+
+def _name_givers() -> set[int]:
+    """Returns the papers whose text held headings."""
+    connection, leaking, last = op.get_bind(), set[int](), 0
+    some = (_papers.c.subjects != "") | (_papers.c.keywords != "") | (_papers.c.origin != "")
+    query = _papers.select().where(some).order_by(_papers.c.id).limit(_PAGE)
+    while page := connection.execute(query.where(_papers.c.id > last)).all():
+        revised, last = list(map(_revised, page)), page[-1].id
+        pairs = zip(page, revised, strict=True)
+        leaking.update(old.id for old, new in pairs if new["content_hash"] != old.content_hash)
+        connection.execute(_papers.update().where(_papers.c.id == sa.bindparam("row")), revised)
+    return leaking
+
+
+def _revised(paper: Any) -> dict[str, Any]:
+    origin, keywords = json.loads(paper.origin or "{}"), _lines(paper.keywords)
+    subjects = _subjects(_lines(paper.subjects), keywords, origin)
+    given = {subject[0]: subject[1] for subject in subjects}
+    authors = {subject[0] for subject in subjects if subject[1] == "author"}
+    # MARC's keywords were its 653 and its 650, and are in no list if its subjects were not kept.
+    free = [
+        word for word in keywords if word in authors or ("marc" not in origin and word not in given)
+    ]
+    subjects += [
+        [word, "unknown", _source(origin)] for word in keywords if word not in {*given, *free}
+    ]
+    at_first = origin.pop("at_first", None)
+    if cells := origin.get("dspace"):
+        origin["dspace"] = next((cell for key, cell in cells.items() if key.lower() == "id"), "")
+        values = (cells.get(_TAG_FIELD, "") if at_first is None else at_first).split("||")
+        plain = (re.sub(r"::[^:]+::-?\d+$", "", value).strip() for value in values)
+        subjects += [[value, "unknown", "dspace", _TAG_FIELD] for value in plain if value]
+    values = {
+        "row": paper.id,
+        "subjects": json.dumps(subjects, ensure_ascii=False) if subjects else "",
+        "keywords": "\n".join(free),
+        "origin": json.dumps(origin, sort_keys=True, ensure_ascii=False) if origin else "",
+        **{name: getattr(paper, name) for name in ("content_hash", "characters", "revised_by")},
+    }
+    headings = (text for text, giver, *_ in subjects if giver == "cataloguer")
+    taken = {_key(part) for heading in headings for part in _SUBDIVISION.split(heading)}
+    read = [word for word in free if _key(word) not in taken and not _SUBDIVISION.search(word)]
+    if read == keywords or paper.deleted:
+        return values
+    further = filter(None, (paper.versions, paper.full_text))
+    content = "\n".join((paper.title, paper.abstract, "\n".join(read), *further))
+    digest = hashlib.blake2b(content.encode(), digest_size=8).digest()
+    return values | {
+        "content_hash": int.from_bytes(digest, signed=True),
+        "characters": len(content),
+        "revised_by": paper.revised_by or paper.added_by,
+    }
+
+
+def _subjects(lines: list[str], keywords: list[str], origin: dict[str, Any]) -> list[list[Any]]:
+    """A line had a text, and after tabs perhaps its MARC field, vocabulary and only schemes."""
+    subjects: list[list[Any]] = []
+    main_headings = set()
+    for line in lines:
+        text, field, vocabulary, schemes = [*line.split("\t"), "", "", ""][:4]
+        main, *subdivisions = _SUBDIVISION.split(text)
+        if (text, field, vocabulary, schemes) in main_headings:
+            continue  # it stood again after its subdivided form
+        if subdivisions:
+            main_headings.add((main, field, vocabulary, schemes))
+        is_keyword = text in keywords and not subdivisions and "marc" not in origin
+        giver = "author" if field == "653" or (is_keyword and not field) else "cataloguer"
+        only = list(map(int, schemes.split()))
+        subjects.append([text, giver, _source(origin), field, vocabulary, "", [], "", only])
+    return subjects
+
+
+def _source(origin: dict[str, Any]) -> str:
+    if "marc" in origin:
+        return f"marc {origin['marc'].get('003', '')[:50]}".strip()
+    return "dspace" if "dspace" in origin else ""
+
+
+def _name_fields(with_headings_as_text: set[int]) -> None:
+    """Only the held-out papers whose fields are named can prove a promise."""
+    for name in ("fields", "reductions", "measured_on"):
+        column = sa.Column(name, sa.Text(), nullable=False, server_default="")
+        op.add_column("held_out_papers", column)
+    connection = op.get_bind()
+    learnt = sa.table("model_papers", sa.column("model_id"), sa.column("paper_id"))
+    held = sa.table("held_out_papers", *map(sa.column, ("model_id", "paper_id", "fields")))
+    for model in connection.execute(_models.select()).all():
+        its_papers = sa.select(learnt.c.paper_id).where(learnt.c.model_id == model.id)
+        is_format_1 = not model.data.get("tagging")
+        if is_format_1 or not with_headings_as_text.isdisjoint(connection.scalars(its_papers)):
+            continue
+        tried = sa.select(_papers).join_from(_papers, held, held.c.paper_id == _papers.c.id)
+        named = [
+            {"row": paper.id, "fields": _fields(paper, model.data["fields"])}
+            for paper in connection.execute(tried.where(held.c.model_id == model.id))
+        ]
+        own = (held.c.model_id == model.id) & (held.c.paper_id == sa.bindparam("row"))
+        if named:
+            connection.execute(held.update().where(own), named)
+
+
+def _fields(paper: Any, read: list[str]) -> str:
+    present = {name for name in read if getattr(paper, name)}
+    present.update(["abstract"] if paper.full_text else [])
+    return " ".join(name for name in read if name in present)
+
+
+def _lines(text: str) -> list[str]:
+    return text.split("\n") if text else []
+
+
+def _key(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
