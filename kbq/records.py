@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -274,17 +274,17 @@ class Tagged:
     withdrawn: list[Category]  # once automatic or confirmed, and now no longer
     changed_at: datetime
     model: int | None
-    subjects: list[str]  # the record's own, with its keywords
-    origin: Json
-    other_tags: list[
-        str
-    ]  # the names of those in other schemes, if some here are withdrawn or renamed
     was_reviewed: bool  # in this scheme, even if the decision was undone
+    # Of the record that it is being written into:
+    headings: Sequence[str] = ()  # the ids that its cataloguers gave, and may have deleted since
+    borne: Sequence[Category] = ()  # those that it has from kbq
+    shared_names: Sequence[str] = ()  # of its tags in the other schemes
 
     @property
     def released(self) -> list[Category]:
         """These are the tags that may go into a catalogue."""
-        return self.categories if self.verdict.status in RELEASED else []
+        tags = self.categories if self.verdict.status in RELEASED else []
+        return [tag for tag in tags if tag.id not in self.headings]
 
 
 def match_key(name: str) -> str:

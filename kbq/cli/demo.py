@@ -44,6 +44,7 @@ def demo(serve: bool, port: int | None) -> None:
         for command in _COMMANDS:
             _run(command)
         if serve:
+            _run("models precision 0.9")
             _run("users add demo --role admin")
             click.echo("\nOpen the address below, and sign in with the token above. Ctrl-C stops.")
             _run("serve" if port is None else f"serve --port {port}")

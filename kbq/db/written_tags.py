@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, exists, func, insert, select, text
+from sqlalchemy import ColumnElement, Select, exists, func, insert, select, text
 
 from kbq.db.bulk import among, from_lines, insert_rows
-from kbq.db.engine import Tx
+from kbq.db.engine import Tx, lock_catalog
 from kbq.db.papers import Condition
 from kbq.db.schema import exported_tags, papers, tag_states, written_tags
 from kbq.db.schema.library import CORRECTED
@@ -100,21 +100,30 @@ def any_stored(tx: Tx) -> bool:
     return tx.scalar(select(_written.output).limit(1)) is not None
 
 
+def any_unexported(tx: Tx, scheme_id: int, among_papers: Condition) -> bool:
+    return tx.execute(_unexported(scheme_id, among_papers).limit(1)).first() is not None
+
+
 def note_exported(tx: Tx, scheme_id: int, among_papers: Condition) -> None:
     """The present tags of these papers are about to go out in a list, to who knows where."""
+    lock_catalog(tx)
+    present = _unexported(scheme_id, among_papers)
+    tx.execute(insert(exported_tags).from_select(list(exported_tags.c), present))
+
+
+def _unexported(scheme_id: int, among_papers: Condition) -> Select[*tuple[Any, ...]]:
     state, noted = tag_states.c, exported_tags.c
     is_noted = exists().where(
         noted.scheme_id == scheme_id,
         noted.paper_id == state.paper_id,
         noted.changed_at == state.changed_at,
     )
-    present = select(state.scheme_id, state.paper_id, state.changed_at, state.tags).where(
+    return select(state.scheme_id, state.paper_id, state.changed_at, state.tags).where(
         state.scheme_id == scheme_id,
         state.status.in_(RELEASED),
         state.paper_id.in_(select(papers.c.id).where(among_papers)),
         ~is_noted,
     )
-    tx.execute(insert(exported_tags).from_select(list(noted), present))
 
 
 def exported(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, set[str]]:

@@ -7,11 +7,12 @@ from pathlib import Path
 from shlex import quote
 from typing import NamedTuple
 
-from kbq.catalog.tagging import write_back
+from kbq.catalog.tagging import corrections, write_back
 from kbq.catalog.tagging.export import Export
 from kbq.catalog.tagging.withdrawals import Withdrawals
 from kbq.catalog.tagging.write_back import Revision
 from kbq.db.engine import Tx
+from kbq.db.written_tags import Fate, WrittenTag
 from kbq.errors import BadInputError, counted
 from kbq.formats.tags.held import Batches, Between, CatalogueFile, Change
 from kbq.records import RELEASED
@@ -40,6 +41,7 @@ class Delivery:
         self._skipped: list[SkippedRecord] = []
         self._files: list[Output] = []
         self.written: list[Written] = []
+        self._tags: list[WrittenTag] = []  # their outputs are counted from this export's first
 
     def write(self, file: CatalogueFile, outputs: Outputs, output: Output) -> None:
         parts = self._wanted(write_back.revisions(self._tx, file, self._exports))
@@ -47,6 +49,10 @@ class Delivery:
             self._write_batches(parts, file.batches, outputs, output)
         else:
             self._write_file(b"", parts, outputs, output)
+
+    def record(self, tx: Tx) -> None:
+        """Remember what was written. If the files then fail to appear, it is written again."""
+        corrections.note_written(tx, self._tags)
 
     def objections(self) -> list[str]:
         """Say why what was written should not be loaded unless a person wants it so."""
@@ -92,7 +98,7 @@ class Delivery:
             return
         statuses = {tags.verdict.status for tags in revision.tagged.values()}
         if not revision.is_changed:
-            self._counts.update(unchanged=1, held_back=not statuses.issubset(RELEASED))
+            self._counts.update(unchanged=1, held_back=not statuses <= {*RELEASED, "catalogued"})
         for export in self._exports:
             name = export.judge.scheme.name
             is_due = export.model is not None or not statuses
@@ -110,6 +116,17 @@ class Delivery:
                 out.write(part.content or b"")
                 if isinstance(part, Revision) and part.is_changed and part.paper_id:
                     self.written.append(Written(part.paper_id, part.changes, output))
+                    self._tags += self._written_tags(part)
+
+    def _written_tags(self, revision: Revision) -> Iterator[WrittenTag]:
+        record, output = revision.held.record, len(self._files)
+        for scheme in (export.judge.scheme for export in self._exports):
+            if record and revision.paper_id and (change := revision.changes.get(scheme.name)):
+                key = scheme.id, revision.paper_id, record.catalogue or record.namespace
+                field = revision.fields[scheme.name]
+                for tags, fate in ((change.added, Fate.WRITTEN), (change.removed, Fate.WITHDRAWN)):
+                    for tag in tags:
+                        yield WrittenTag(*key, tag, field, fate, output, record.revision)
 
     def _write_batches(
         self,

@@ -1,11 +1,14 @@
 """Makes tags, and writes them out."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from shlex import quote
 
 from kbq.catalog.tagging import export, write_back
 from kbq.catalog.tagging.export import Export
+from kbq.db import written_tags
 from kbq.db.engine import Tx
 from kbq.errors import ArgumentError, ConflictError, check_choices, counted
 from kbq.formats.tags import WRITERS, catalogue_files, dspace_tags, tag_files
@@ -79,8 +82,7 @@ class Tags(Area):
         """The lines of an export as jsonl."""
         if wait:
             running.wait_for_workers(self._backend)
-        with self._db.read() as tx:
-            tags = export.prepare(tx, scheme, model, collection, since)
+        with self._exporting(scheme, model, collection, since) as tags:
             yield from map(tag_files.as_json, tags.tagged)
 
     @checked
@@ -114,8 +116,8 @@ class Tags(Area):
         if wait:
             running.wait_for_workers(self._backend)
         if into is None:
-            with outputs, self._db.read() as tx:
-                tags = export.prepare(tx, next(iter(names), None), model, collection, since)
+            name = next(iter(names), None)
+            with outputs, self._exporting(name, model, collection, since) as tags:
                 return _list_tags(tags, format, outputs, output, is_partial=since is not None)
         with outputs, catalogue_files.rereadable(into) as opened:
             with self._db.read() as tx:
@@ -125,12 +127,28 @@ class Tags(Area):
                     if format == "dspace"
                     else _marc_file(tx, opened, format, exports)
                 )
+            write_back.take_note(self._db, file)
+            with self._db.read() as tx:
+                exports = export.prepare_each(tx, names, model, collection, since)
                 delivery = Delivery(tx, exports, only_changed=only_changed)
                 delivery.write(file, outputs, output)
                 objection = " ".join(delivery.objections())
             if objection and not (yes or confirm(objection)):
                 raise ConflictError(f"{objection} Nothing was written. Use `yes=` to go on.")
+            with self._db.write() as tx:
+                delivery.record(tx)
         return delivery.summary(output, file.warnings)
+
+    @contextmanager
+    def _exporting(
+        self, scheme: str | None, model: int | None, collection: str | None, since: datetime | None
+    ) -> Iterator[Export]:
+        with self._db.read() as tx:
+            tags = export.prepare(tx, scheme, model, collection, since)
+            if written_tags.any_unexported(tx, tags.judge.scheme.id, tags.wanted):
+                with self._db.write() as writing:
+                    written_tags.note_exported(writing, tags.judge.scheme.id, tags.wanted)
+            yield tags
 
 
 def _marc_file(tx: Tx, opened: Opener, format: str, exports: Sequence[Export]) -> CatalogueFile:

@@ -51,9 +51,14 @@ class OwnTags:
         self, matcher: SubjectMatcher, subjects: list[Subject], record: Record, paper: Paper
     ) -> list[Subject]:
         scheme = matcher.scheme
-        written = [t for t in self._written.get(scheme.id, {}).get(paper.id, ()) if t.output != NOT_BY_KBQ]
+        written = [
+            t for t in self._written.get(scheme.id, {}).get(paper.id, ()) if t.output != NOT_BY_KBQ
+        ]
         here = {tag.category: tag for tag in written if tag.catalogue == record.catalogue}
-        gone_out = {*self._exported.get(scheme.id, {}).get(paper.id, ()), *(t.category for t in written)}
+        gone_out = {
+            *self._exported.get(scheme.id, {}).get(paper.id, ()),
+            *(t.category for t in written),
+        }
         for category in map(scheme.category, sorted(gone_out)):
             places = [at for at, s in enumerate(subjects) if matcher.spells(category, s)]
             # Beside the one with kbq's mark, any other is a person's.

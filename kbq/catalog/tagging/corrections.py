@@ -7,11 +7,12 @@ from typing import NamedTuple
 from kbq.catalog.papers import labelling
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.verdicts import corrections_of
-from kbq.db import decisions, papers, written_tags
-from kbq.db.engine import Tx
+from kbq.db import decisions, papers, tag_states, written_tags
+from kbq.db.bulk import from_lines
+from kbq.db.engine import Tx, lock_catalog
 from kbq.db.papers import Paper
 from kbq.db.written_tags import NOT_BY_KBQ, Arrivals, Fate, WrittenTag
-from kbq.records import Record
+from kbq.records import RELEASED, Record
 from kbq.subjects import Giver, Subject, unpacked
 
 CATALOGUE = "the catalogue"  # in place of a reviewer's name
@@ -27,6 +28,23 @@ class Sighting(NamedTuple):
     subjects: Sequence[Subject]  # the record's, each with its true giver
 
 
+def note_written(tx: Tx, tags: Sequence[WrittenTag]) -> None:
+    """The tags' outputs are numbered from 1, and get numbers of their own here."""
+    lock_catalog(tx)
+    last, stored = written_tags.last_output(tx), dict[object, WrittenTag]()
+    for scheme_id in {tag.scheme_id for tag in tags}:
+        for some in written_tags.of_papers(tx, scheme_id, {t.paper_id for t in tags}).values():
+            stored |= {tag[:4]: tag for tag in some}
+    # A withdrawn tag still shows that the file which brought it has arrived.
+    noted = [
+        stored.get(tag[:4], tag._replace(output=0, arrived=True))._replace(fate=tag.fate)
+        if tag.fate == Fate.WITHDRAWN
+        else tag._replace(output=last + tag.output)
+        for tag in tags
+    ]
+    written_tags.store(tx, noted)
+
+
 def observe(
     tx: Tx, matcher: SubjectMatcher, sightings: Sequence[Sighting], *, headings_too: bool = False
 ) -> list[int]:
@@ -36,10 +54,13 @@ def observe(
     """
     scheme_id, paper_ids = matcher.scheme.id, [sighting.paper.id for sighting in sightings]
     stored, updates = written_tags.of_papers(tx, scheme_id, paper_ids), list[_Update]()
+    states = tag_states.of_papers(tx, scheme_id, stored) if stored else {}
     for sighting in sightings:
         catalogue = sighting.record.catalogue
         tags = [tag for tag in stored.get(sighting.paper.id, ()) if tag.catalogue == catalogue]
-        updates += _updates(matcher, sighting, tags)
+        state = states.get(sighting.paper.id)
+        given = from_lines(state.tags) if state and state.status in RELEASED else []
+        updates += _updates(matcher, sighting, tags, given)
         if headings_too:
             updates += _deleted_headings(matcher, sighting)
     reverted = _reverted_outputs(updates)
@@ -106,8 +127,9 @@ class _Update(NamedTuple):
 
 
 def _updates(
-    matcher: SubjectMatcher, sighting: Sighting, tags: Sequence[WrittenTag]
+    matcher: SubjectMatcher, sighting: Sighting, tags: Sequence[WrittenTag], given: Sequence[str]
 ) -> Iterator[_Update]:
+    """`given` are the tags that the paper has now."""
     scheme, (paper, record, subjects) = matcher.scheme, sighting
     own = [subject for subject in subjects if subject.giver in (Giver.KBQ, Giver.UNKNOWN)]
     if not (tags or own or record.marks):
@@ -144,7 +166,7 @@ def _updates(
         if subject and subject.giver is Giver.UNKNOWN:
             fate = Fate.RESTORED
         elif subject:
-            fate = fate if fate == Fate.WITHDRAWN else Fate.SEEN
+            fate = fate if fate == Fate.WITHDRAWN and tag.category not in given else Fate.SEEN
         elif fate == Fate.WITHDRAWN or scheme.heir_of(tag.category) in theirs:
             fate = Fate.GONE
         elif fate in (Fate.SEEN, Fate.RESTORED) or (fate in _AWAITED and tag.output in imported):

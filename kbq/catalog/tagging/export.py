@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from kbq.catalog.models import registry
-from kbq.catalog.papers import collections, subjects
+from kbq.catalog.papers import collections
 from kbq.catalog.papers.search import judged
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row, every_scheme, scheme_by_id
 from kbq.catalog.tagging import tag_history
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, papers, stamps, tag_states
-from kbq.db.bulk import from_lines
 from kbq.db.engine import Tx, now
 from kbq.db.papers import Condition
 from kbq.errors import BadInputError, ConflictError
-from kbq.records import RELEASED, UNCLASSIFIED, Tagged
+from kbq.records import UNCLASSIFIED, Tagged
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class Export:
     model: int | None
     is_empty: bool  # whether no paper of the collection has a verdict
     unclassified: int
+    wanted: Condition  # its papers
     tagged: Iterator[Tagged]
     judge: Judge
     of_rows: Callable[[Iterable[int]], Iterator[Tagged]]  # a few of the same papers
@@ -92,6 +92,7 @@ def _export(tx: Tx, judge: Judge, collection: str | None, since: datetime | None
         model.id if model else None,
         is_empty,
         unclassified,
+        wanted,
         _tagged(tx, judge, wanted, start),
         judge,
         lambda rows: _tagged(tx, judge, wanted & papers.with_ids(tx, rows), start),
@@ -122,13 +123,6 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tag
         for paper_id, recorded in states.items():
             if recorded.status == UNCLASSIFIED.status:
                 verdicts.setdefault(paper_id, UNCLASSIFIED)
-        outdating = [
-            paper_id
-            for paper_id, verdict in verdicts.items()
-            if (paper_id in states and states[paper_id].withdrawn)
-            or any(judge.scheme.category(tag).former_names for tag in verdict.tags)
-        ]
-        other_tags = _other_tags(tx, judge.scheme.id, outdating)
         reviewed = decisions.last_rows(tx, judge.scheme.id, verdicts)
         for paper in (paper for paper in page if paper.id in verdicts):
             state = states.get(paper.id)
@@ -142,18 +136,5 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tag
                 withdrawn=[judge.scheme.category(t) for t, at in taken_back.items() if at >= start],
                 changed_at=stamps.from_stamp(state.changed_at) if state else moment,
                 model=judge.model.id if judge.model else None,
-                subjects=subjects.texts(from_lines(paper.subjects)) + from_lines(paper.keywords),
-                origin=papers.origin_of(paper),
-                other_tags=other_tags.get(paper.id, []),
                 was_reviewed=paper.id in reviewed,
             )
-
-
-def _other_tags(tx: Tx, scheme_id: int, paper_ids: Sequence[int]) -> dict[int, list[str]]:
-    """Schemes may share a field in a catalogue, and a name."""
-    names: dict[int, list[str]] = {}
-    for other in (one for one in every_scheme(tx) if one.id != scheme_id) if paper_ids else ():
-        for paper_id, state in tag_states.of_papers(tx, other.id, paper_ids).items():
-            tags = from_lines(state.tags) if state.status in RELEASED else []
-            names.setdefault(paper_id, []).extend(other.category(tag).name for tag in tags)
-    return names

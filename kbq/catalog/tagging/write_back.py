@@ -1,23 +1,30 @@
 """Finds the papers of a catalogue's records, and gives each record its paper's tags."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 
-from kbq.catalog.papers import other_names, same_work
+from kbq.catalog.papers import labelling, other_names, same_work, subjects
 from kbq.catalog.papers.identities import Register
+from kbq.catalog.papers.own_tags import OwnTags
 from kbq.catalog.schemes import class_numbers
-from kbq.catalog.schemes.scheme import Scheme
+from kbq.catalog.schemes.scheme import Scheme, every_scheme
+from kbq.catalog.schemes.subject_matching import SubjectMatcher
+from kbq.catalog.tagging import corrections
+from kbq.catalog.tagging.corrections import Sighting
 from kbq.catalog.tagging.export import Export
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import models, papers
-from kbq.db.engine import Tx
+from kbq.db import models, papers, tag_states, written_tags
+from kbq.db.bulk import from_lines
+from kbq.db.engine import Database, Tx, lock_catalog
 from kbq.db.papers import Paper
+from kbq.db.tag_states import TagState
 from kbq.formats.marc_vocabularies import Place
 from kbq.formats.tags.dspace_tags import UUID
 from kbq.formats.tags.held import Between, Change, Draft, Held, UnsafeError
 from kbq.formats.tags.marc_fields import MarcScheme
-from kbq.records import PLAIN_NAMESPACE, Category, Identity, Record, Tagged
+from kbq.records import PLAIN_NAMESPACE, RELEASED, Category, Identity, Record, Tagged
+from kbq.subjects import Giver, unpacked
 
 _RECORDS_AT_ONCE = 500
 
@@ -32,50 +39,113 @@ class Revision:
     tagged: Mapping[str, Tagged] = field(default_factory=dict)
     changes: Mapping[str, Change] = field(default_factory=dict)
     fault: str = ""  # why it could not take its tags
+    fields: Mapping[str, str] = field(default_factory=dict)  # that the tags are in
 
     @property
     def is_changed(self) -> bool:
         return self.content not in (None, self.held.content)
 
 
-def located(
-    tx: Tx, parts: Iterable[Held | Between]
-) -> Iterator[list[tuple[Held | Between, Paper | None]]]:
-    """Yield a file's parts in pages, each with its paper if it is a record that has one."""
+def take_note(db: Database, parts: Iterable[Held | Between]) -> None:
+    """Learn from a catalogue's records what has become of the tags that were written before."""
+    with db.read() as tx:
+        if not written_tags.any_stored(tx):
+            return
     remaining = iter(parts)
     while page := list(islice(remaining, _RECORDS_AT_ONCE)):
-        records = [part.record if isinstance(part, Held) else None for part in page]
-        found = iter(_papers_of(tx, list(filter(None, records))))
-        yield [
-            (part, next(found) if record else None)
-            for part, record in zip(page, records, strict=True)
-        ]
+        with db.write() as tx:
+            lock_catalog(tx)
+            matchers = labelling.matchers_of(every_scheme(tx))
+            seen = [s for s in _sightings(tx, page, matchers) if s and s.record.catalogue]
+            for matcher in matchers:
+                changed = corrections.observe(tx, matcher, seen)
+                labelling.refresh(tx, matcher, papers.by_ids(tx, changed))
+    with db.write() as tx:
+        lock_catalog(tx)
+        corrections.conclude(tx, labelling.matchers_of(every_scheme(tx)))
 
 
 def revisions(
     tx: Tx, parts: Iterable[Held | Between], exports: Sequence[Export]
 ) -> Iterator[Revision | Between]:
     """Yield a file's parts in their order, the records with the tags of all these exports."""
-    for page in located(tx, parts):
-        rows = {paper.id for _, paper in page if paper}
+    matchers, remaining = labelling.matchers_of(every_scheme(tx)), iter(parts)
+    by_name = {matcher.scheme.name: matcher for matcher in matchers}
+    while page := list(islice(remaining, _RECORDS_AT_ONCE)):
+        sightings = _sightings(tx, page, matchers)
+        rows = {sighting.paper.id for sighting in sightings if sighting}
         by_scheme = [{tags.id: tags for tags in export.of_rows(rows)} for export in exports]
-        for part, paper in page:
+        recorded = {
+            matcher: tag_states.of_papers(tx, matcher.scheme.id, rows) for matcher in matchers
+        }
+        for part, sighting in zip(page, sightings, strict=True):
             if isinstance(part, Between):
                 yield part
-            elif paper is None:
+            elif sighting is None:
                 yield Revision(part, None, part.content, fault=part.fault)
             else:
-                found = filter(None, (tagged.get(paper.external_id) for tagged in by_scheme))
-                yield _revision(part, paper, {tags.scheme: tags for tags in found})
+                found = filter(None, (some.get(sighting.paper.external_id) for some in by_scheme))
+                fitted = (_fitted(tags, by_name[tags.scheme], sighting, recorded) for tags in found)
+                yield _revision(part, sighting.paper, {tags.scheme: tags for tags in fitted})
+
+
+def _sightings(
+    tx: Tx, page: Sequence[Held | Between], matchers: Sequence[SubjectMatcher]
+) -> list[Sighting | None]:
+    """Return one for each part that is the record of a paper."""
+    records = [part.record for part in page if isinstance(part, Held) and part.record]
+    found, given = _papers_of(tx, records), [subjects.of_record(r, matchers) for r in records]
+    for matcher in matchers:
+        matcher.prepare(chain.from_iterable(given))
+    own_tags = OwnTags(tx, matchers, [paper.id for paper in found if paper])
+    seen = (
+        Sighting(paper, record, own_tags.attributed(some, record, paper)) if paper else None
+        for paper, record, some in zip(found, records, given, strict=True)
+    )
+    return [next(seen) if isinstance(part, Held) and part.record else None for part in page]
+
+
+def _fitted(
+    tags: Tagged,
+    matcher: SubjectMatcher,
+    sighting: Sighting,
+    recorded: Mapping[SubjectMatcher, Mapping[int, TagState]],
+) -> Tagged:
+    """The record may have been catalogued, or corrected, since its paper was last ingested."""
+    paper, record, in_record = sighting
+    own = [subject for subject in in_record if subject.giver is Giver.KBQ]
+    # Without its mark, a heading like kbq's may as well be a cataloguer's.
+    unmarked = any(s.is_marc and not s.mark and matcher.row_of(s) for s in own)
+    verdict = tags.verdict
+    if verdict.status != "confirmed" and (unmarked or matcher.catalogues(in_record)):
+        verdict = verdict._replace(settled=True)
+    known = (*tags.categories, *tags.withdrawn)
+    meant = (matcher.scheme.by_row[row] for row in map(matcher.row_of, own) if row)
+    borne = {c.id: c for c in (*meant, *known) if any(matcher.spells(c, s) for s in own)}
+    shared = (
+        other.scheme.category(tag).name
+        for other in (matcher.others if borne else ())
+        if (state := recorded[other].get(paper.id)) and state.status in RELEASED
+        for tag in from_lines(state.tags)
+    )
+    return replace(
+        tags,
+        verdict=verdict,
+        headings=matcher.headings(unpacked(paper.subjects), record.catalogue),
+        borne=list(borne.values()),
+        shared_names=list(shared),
+    )
 
 
 def _revision(held: Held, paper: Paper, tagged: Mapping[str, Tagged]) -> Revision:
+    unsettled = {scheme: tags for scheme, tags in tagged.items() if not tags.verdict.settled}
     if held.draft is None:
         return Revision(held, paper.id, held.content, tagged)
     try:
-        draft = held.draft(papers.origin_of(paper))
-        changes = _applied(draft, tagged)
-        return Revision(held, paper.id, draft.content(), tagged, changes)
+        draft = held.draft({subject.field for subject in unpacked(paper.subjects)})
+        changes = _applied(draft, unsettled)
+        fields = {scheme: draft.field_of(scheme) for scheme in changes}
+        return Revision(held, paper.id, draft.content(), tagged, changes, fields=fields)
     except UnsafeError as error:
         content = held.content if error.may_pass else None
         return Revision(held, paper.id, content, tagged, fault=str(error))
@@ -130,7 +200,7 @@ def in_marc(tx: Tx, judge: Judge) -> MarcScheme:
         ranked=judge.policy.name == "primary",
         models={model.id for model in models.all_models(tx) if model.scheme_id == scheme.id},
         category=category,
-        meant_by=lambda line: scheme.by_row[row].id if (row := scheme.match(line)) else None,
+        meant_by=SubjectMatcher(scheme).category_id,
     )
 
 

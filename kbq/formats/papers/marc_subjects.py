@@ -73,7 +73,7 @@ def _as_noted(subject: Subject, field: Any, note: Any) -> Subject:
         return structs.replace(subject, mark=marks[0]) if marks else subject
     mark = note.get("u", "")
     if mark.startswith(MARK) or note.get("a", "").startswith("kbq "):
-        return structs.replace(subject, giver=Giver.KBQ, mark=mark)
+        return structs.replace(subject, giver=Giver.KBQ, mark=mark or MARK)
     return subject.given_by(Giver.MACHINE)
 
 

@@ -5,7 +5,8 @@ later column anew, which reorders its values and strips their authority keys.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from kbq.errors import InputError
@@ -18,7 +19,7 @@ from kbq.formats.tables import workbook
 from kbq.formats.tables.rows import Cells, Table, open_table
 from kbq.formats.tags import dspace_tags
 from kbq.formats.tags.held import Batches, Change, Held, Opener, UnsafeError
-from kbq.records import Json, Record, Rejection, Tagged
+from kbq.records import Record, Rejection, Tagged
 from kbq.text import clean
 
 _EXPORT_LIMIT = 500
@@ -92,6 +93,9 @@ class Items:
         record = dspace.from_row(layout, row)
         if isinstance(record, Rejection):  # which has no text
             record = Record(row.line, item_id, None, None, namespace="dspace")
+        # Its tags can be looked for even if other columns were cut out.
+        if self._field in cells or record.catalogue:
+            record = replace(record, catalogue=dspace.SYSTEM)
         draft = partial(_Draft, cells, self._field)
         return Held(name, dspace_tags.line(item_id, cell), record, draft)
 
@@ -110,8 +114,8 @@ class Items:
 
 
 class _Draft:
-    def __init__(self, cells: dict[str, str], field: str, origin: Json) -> None:
-        if field not in cells and origin.get("dspace", {}).get(field):
+    def __init__(self, cells: dict[str, str], field: str, in_use: Container[str]) -> None:
+        if key_of(field) in in_use and key_of(field) not in map(key_of, cells):
             raise UnsafeError(
                 f"it had values in {field}, and the file lacks that column. Export it with "
                 "all columns or, if the values are gone, ingest that export first",
@@ -122,6 +126,9 @@ class _Draft:
     def apply(self, paper: Tagged) -> Change:
         self._cells[self._field], change = dspace_tags.revised(paper, self._cells, self._field)
         return change
+
+    def field_of(self, scheme: str) -> str:
+        return key_of(self._field)
 
     def content(self) -> bytes:
         if misread := dspace_tags.misreading(cell := self._cells[self._field]):

@@ -8,13 +8,13 @@ import re
 from collections.abc import Mapping
 
 from kbq.errors import ArgumentError
+from kbq.formats.papers import dspace
 from kbq.formats.papers.paths import key_of
 from kbq.formats.tags.held import Change
-from kbq.records import AT_FIRST, Category, Tagged, match_key
+from kbq.records import Category, Tagged, match_key
 from kbq.text import UNREADABLE, clean
 
-SUBJECT_FIELDS = "dc.subject"  # ingest remembers the columns whose names start so
-FIELD = f"{SUBJECT_FIELDS}.classification"
+FIELD = dspace.TAG_FIELD
 FIELD_NAME = re.compile(r"dc\.subject(\.[\w-]+)?(\[[\w*-]*\])?")
 BATCH = 1000  # DSpace refuses more rows in one file, unless bulkedit.import.max.items is raised
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
@@ -27,9 +27,7 @@ _FORMULA = re.compile(r"[\t\r\n]*[=+@-]")
 
 def check_field(field: str) -> None:
     if not FIELD_NAME.fullmatch(field):
-        raise ArgumentError(
-            f"`field=` must start with {SUBJECT_FIELDS}, as dc.subject.other[en] does."
-        )
+        raise ArgumentError("`field=` must start with dc.subject, as dc.subject.other[en] does.")
     if field.endswith(_ANY_LANGUAGE):
         raise ArgumentError(
             "DSpace takes [*] for every language, and would delete the field's values in all the "
@@ -65,43 +63,19 @@ def misreading(cell: str) -> str | None:
 def revised(paper: Tagged, cells: Mapping[str, str], field: str) -> tuple[str, Change]:
     """Give the field's cell with the paper's tags. `cells` are the item's, by column."""
     old = values = list(filter(None, cells[field].split("||")))
-    theirs = _given_by_others(paper)
-    # Only in kbq's own field is it safe to take a value for a tag that kbq once gave.
-    if field == FIELD and (outdated := _outdated_names(paper) - theirs):
-        values = [value for value in old if _name(value) not in outdated]
+    wanted = {*map(_key, paper.shared_names), *(_key(tag.name) for tag in paper.released)}
+    own = {_key(name) for tag in paper.borne for name in (*_spellings(tag), *tag.former_names)}
+    if field == FIELD:  # people type their keywords into the others
+        values = [value for value in old if _name(value) not in own - wanted]
     others = (
         cell for name, cell in cells.items() if name != field and key_of(name) == key_of(field)
     )
     present = set(map(_name, [*values, *"||".join(others).split("||")]))
-    missing = (tag for tag in paper.released if present.isdisjoint(map(_key, _spellings(tag))))
+    missing = [tag for tag in paper.released if present.isdisjoint(map(_key, _spellings(tag)))]
     new = list(filter(None, dict.fromkeys(_value(tag.name) for tag in missing)))
-    change = Change(
-        _tags_among(set(map(_name, old)) - theirs, paper),
-        _tags_among(set(map(_name, values)) - theirs | set(map(_name, new)), paper),
-    )
-    return cells[field] if values + new == old else "||".join(values + new), change
-
-
-def _tags_among(names: set[str], paper: Tagged) -> frozenset[str]:
-    return frozenset(
-        category.id
-        for category in (*paper.released, *paper.withdrawn)
-        if not names.isdisjoint(map(_key, (category.name, *category.former_names)))
-    )
-
-
-def _given_by_others(paper: Tagged) -> set[str]:
-    """These are the names that the item had before kbq knew it."""
-    at_first = paper.origin.get(AT_FIRST)
-    return set(map(_name, paper.subjects if at_first is None else at_first.split("||")))
-
-
-def _outdated_names(paper: Tagged) -> set[str]:
-    """These are the names of withdrawn and renamed tags that no scheme gives the paper now."""
-    names = [category.name for category in paper.withdrawn]
-    names += [name for tag in (*paper.withdrawn, *paper.categories) for name in tag.former_names]
-    current = (*paper.other_tags, *(category.name for category in paper.released))
-    return set(map(_key, names)) - set(map(_key, current))
+    kept = (tag for tag in paper.borne if field != FIELD or tag in paper.released)
+    before, after = (frozenset(tag.id for tag in tags) for tags in (paper.borne, (*kept, *missing)))
+    return cells[field] if values + new == old else "||".join(values + new), Change(before, after)
 
 
 def _spellings(category: Category) -> list[str]:

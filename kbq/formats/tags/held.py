@@ -1,12 +1,12 @@
 """What a catalogue's own export is made of, whatever its format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeAlias
 
 from kbq.formats.papers.source import Source
-from kbq.records import Json, Record, Tagged
+from kbq.records import Record, Tagged
 
 Opener: TypeAlias = Callable[[], AbstractContextManager[Source]]  # gives a file from its start
 
@@ -40,6 +40,9 @@ class Draft(Protocol):
     def apply(self, paper: Tagged) -> Change:
         """Add the paper's tags in one scheme, and remove those that it no longer has."""
 
+    def field_of(self, scheme: str) -> str:
+        """Name the field that takes this scheme's tags."""
+
     def content(self) -> bytes:
         """Give the record as it is now, or raise `UnsafeError`."""
 
@@ -51,7 +54,8 @@ class Held:
     name: str  # its place in the file, and its id
     content: bytes | None  # None if it would harm the catalogue even as it is
     record: Record | None = None  # by which its paper is found
-    draft: Callable[[Json], Draft] | None = None  # from its paper's origin; may raise `UnsafeError`
+    # It is told in which fields the record had subjects at its last ingest, and may refuse.
+    draft: Callable[[Container[str]], Draft] | None = None
     fault: str = ""  # why it cannot be revised
 
 

@@ -9,18 +9,17 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, count
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from kbq.formats import marc_vocabularies as vocabularies
-from kbq.formats.marc_vocabularies import KEYWORDS, TOPICS, Place, Subject
+from kbq.formats.marc_vocabularies import KEYWORDS, TOPICS, Place
 from kbq.formats.papers import marc_subjects, markup
-from kbq.formats.papers.marc import links_of
+from kbq.formats.papers.marc_subjects import PROVENANCE, links_of
 from kbq.formats.tags.held import Change
 from kbq.records import Category, Tagged, match_key
+from kbq.subjects import MARK, Subject, mark_of
 from kbq.text import clean
 
-_PROVENANCE = "883"
-_MARK = "urn:kbq:"
 _MODEL = re.compile(r"kbq model (\d{1,9})")
 # Call numbers say that no national library has assigned them. A name's form is its usual one.
 _INDICATORS = {
@@ -70,11 +69,11 @@ class MarcScheme:
     ranked: bool  # whether a paper's first tag is its primary one
     models: Container[int]
     category: Callable[[str], Category | None]  # by its id or URI, also if it is retired
-    meant_by: Callable[[str], str | None]  # the id of the live category that a subject's line means
+    meant_by: Callable[[Subject], str | None]  # the id of the live category
 
     @property
     def mark(self) -> str:
-        return f"{_MARK}{quote(self.name, safe='')}:"
+        return mark_of(self.name)
 
     def place_of(self, category: Category) -> Place:
         """Unless the scheme names a vocabulary, a category's URI may show its own."""
@@ -92,7 +91,7 @@ class MarcScheme:
 def _fields_of(paper: Tagged, category: Category, scheme: MarcScheme, link: str) -> list[Field]:
     """The heading and, unless a person chose it, its 883."""
     heading = _heading(category, scheme, is_first=category == paper.categories[0])
-    mark = scheme.mark + quote(category.id, safe="")
+    mark = mark_of(scheme.name, category.id)
     if paper.verdict.status == "confirmed":
         return [heading._replace(subfields=[*heading.subfields, ("7", mark)])]
     linked = ("8", f"{link}\\p")
@@ -107,7 +106,7 @@ def _fields_of(paper: Tagged, category: Category, scheme: MarcScheme, link: str)
     ]
     return [
         heading._replace(subfields=[linked, *heading.subfields]),
-        Field(_PROVENANCE, "0 ", provenance),
+        Field(PROVENANCE, "0 ", provenance),
     ]
 
 
@@ -191,7 +190,7 @@ def revised(
 
 
 def _is_own_note(field: Any, scheme: MarcScheme) -> bool:
-    if field.tag != _PROVENANCE:
+    if field.tag != PROVENANCE:
         return False
     if mark := field.get("u"):
         return bool(mark.startswith(scheme.mark))
@@ -234,9 +233,9 @@ def _without_other_schemes(fields: Sequence[Any], scheme: MarcScheme) -> list[An
 
     def is_marked(field: Any, code: str) -> bool:
         marks = field.get_subfields(code)
-        return any(mark.startswith(_MARK) and not mark.startswith(scheme.mark) for mark in marks)
+        return any(mark.startswith(MARK) and not mark.startswith(scheme.mark) for mark in marks)
 
-    notes = (field for field in fields if field.tag == _PROVENANCE and is_marked(field, "u"))
+    notes = (field for field in fields if field.tag == PROVENANCE and is_marked(field, "u"))
     links = {link for note in notes for link in links_of(note)}
     return [
         field for field in fields if links.isdisjoint(links_of(field)) and not is_marked(field, "7")
@@ -245,10 +244,8 @@ def _without_other_schemes(fields: Sequence[Any], scheme: MarcScheme) -> list[An
 
 def _meant(fields: Sequence[Any], scheme: MarcScheme) -> set[str | None]:
     """The categories that the record has already. A free keyword is no heading."""
-    subjects: list[Subject] = marc_subjects.of_fields(
-        one for one in fields if one.tag != KEYWORDS or scheme.place.field == KEYWORDS
-    )
-    return {scheme.meant_by(one.line) for one in subjects}
+    headings = [f for f in fields if f.tag != KEYWORDS or scheme.place.field == KEYWORDS]
+    return set(map(scheme.meant_by, marc_subjects.of_fields(headings)))
 
 
 def _is_written(field: Any, heading: Field, *, ignoring: str, exactly: bool) -> bool:

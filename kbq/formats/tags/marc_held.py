@@ -63,6 +63,9 @@ class _Draft:
         self._layout = [self._layout[at] if isinstance(at, int) else at for at in layout]
         return change
 
+    def field_of(self, scheme: str) -> str:
+        return self._schemes[scheme].place.field
+
     def content(self) -> bytes:
         parsed = self._parsed
         if self._layout == list(range(len(parsed.record.fields))):
