@@ -59,7 +59,10 @@ def faults_in_paper(book, paper, *, informed):
     labels = {label.capitalize() for label in paper["labels"]}
     rules = {
         "a machine's tag is a label": labels - book.ever_own - book.confirmed - book.deleted,
-        "a deleted heading is a label": (informed or not book.edited) and labels & book.deleted,
+        # A confirmed tag that went before kbq saw it arrive waits for review, and teaches nothing.
+        "a deleted heading is a label": (informed or not book.edited)
+        and paper["status"] != "review"
+        and labels & book.deleted,
         "a cataloguer's heading is no label": informed
         and not book.reviewed
         and book.own.keys() - labels,
