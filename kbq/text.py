@@ -51,6 +51,10 @@ _BINARY_KINDS = {
 }
 
 
+_MISFIT, _MARKING = "\udcff", "kbq-misfit"  # no decoder gives a lone surrogate
+codecs.register_error(_MARKING, lambda error: (_MISFIT, cast(UnicodeDecodeError, error).end))
+
+
 class UnknownFormatError(InputError):
     """It says what the file looks like. The caller may add what it would have read."""
 
@@ -134,6 +138,7 @@ class Lines:
         self.start = self.raw.peek(_HEAD)
         self.encoding = codecs.lookup(encoding).name if encoding else encoding_of(self.start)
         self.encoding_is_given = bool(encoding)
+        self.had_misfit = False  # among the lines so far: a file may also spell `UNREADABLE` out
         self.text = io.TextIOWrapper(self.raw, self.encoding, "replace", newline="")
         self._lines = self._read()
 
@@ -164,6 +169,7 @@ class Lines:
 
     def _read(self) -> Iterator[str]:
         self.refuse_binary()
+        self.text.reconfigure(errors=_MARKING)
         number = 0
         try:
             while line := self.text.readline(MAX_RECORD_CHARACTERS + 1):
@@ -173,6 +179,8 @@ class Lines:
                         f"line {number:,} is over the limit of {MAX_RECORD_CHARACTERS:,} "
                         "characters. Put each record on a line of its own."
                     )
+                if _MISFIT in line:
+                    self.had_misfit, line = True, line.replace(_MISFIT, UNREADABLE)
                 # Joined files have a byte-order mark at the start of each part.
                 yield line.removeprefix("\ufeff")
         except DAMAGE as error:

@@ -19,7 +19,7 @@ def recognises(lines: Lines) -> bool:
 def read(lines: Lines) -> list[Category]:
     distinct = Distinct()
     for line in filter(str.strip, lines):
-        if UNREADABLE in line:
+        if lines.had_misfit and UNREADABLE in line:
             raise InputError(f"line {lines.number:,}: {unreadable(lines)}.")
         uri, name, notation, *_ = map(clean, f"{line}\t\t".split("\t"))
         uri = uri.strip("<>")

@@ -29,7 +29,7 @@ def read(lines: Lines) -> list[Category]:
     for row in table.named(lambda header: header if header in columns else None):
         if isinstance(row, Rejection):
             raise InputError(f"line {row.line:,}: {row.cause}.")
-        if UNREADABLE in row.text:
+        if UNREADABLE in row.text and lines.had_misfit:
             raise InputError(f"line {row.line:,}: {unreadable(lines)}.")
         cells = {columns[header]: clean(str(value)) for header, value in row.values.items()}
         named = named or any(text for (field, _), text in cells.items() if field == "name")
