@@ -95,6 +95,8 @@ def _challenge(context: Context) -> Commit:
 
 def _already_tried(tx: Tx, active: ModelRow, fingerprint: str) -> ModelRow | None:
     """Trying again would repeat a refusal, or undo a rollback."""
+    if active.target and active.target.outcome == "outdated":
+        return None
     for model in models.all_models(tx):
         counts = model.id == active.id or model.state in ("refused", "rolled back")
         same = (model.scheme_id, model.method) == (active.scheme_id, active.method)
