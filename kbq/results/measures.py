@@ -178,8 +178,8 @@ class ModelComparison(Difference):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target:
-    """The precision that was asked for, and the threshold that keeps to it."""
+class Thresholds:
+    """The precision that was asked for, and what keeps to it on one kind of paper."""
 
     precision: float
     held_out: int
@@ -199,19 +199,27 @@ class Target:
     languages: dict[str, float | None] | None = None  # in place of `threshold`
     broader: dict[str, float | None] | None = None  # likewise, for broader classes
     more_labels: int | None = None  # roughly, to meet it
-    # In its place, by the fields that a paper has. The above is for the commonest kind.
-    by_fields: "dict[str, Target] | None" = None
-    usual_fields: list[str] = field(default_factory=list)  # those that new records have
 
-    def for_fields(self, fields: str) -> "Target | None":
-        """None where the model was not tried on such papers."""
-        return self if self.by_fields is None else self.by_fields.get(fields)
+    def for_fields(self, fields: str) -> "Thresholds | None":
+        """Returns None where the model was not tried on papers with these fields."""
+        return self
 
     def threshold_for(self, language: str | None) -> float | None:
         """None where nothing is automatic."""
         if self.languages is None:
             return self.threshold
         return self.languages.get(language or UNKNOWN_LANGUAGE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target(Thresholds):
+    """Its own thresholds are those of the commonest kind of paper, and its figures those of all."""
+
+    by_fields: dict[str, Thresholds] | None = None  # joined by spaces
+    usual_fields: list[str] = field(default_factory=list)  # those that new records have
+
+    def for_fields(self, fields: str) -> Thresholds | None:
+        return (self.by_fields or {}).get(fields)
 
     @property
     def promise(self) -> str:

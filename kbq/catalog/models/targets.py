@@ -17,7 +17,7 @@ from kbq.learning.policy import promise
 from kbq.learning.policy.precision import Curve, prove
 from kbq.learning.policy.promise import HeldOut
 from kbq.learning.training import MIN_TO_VALIDATE
-from kbq.results.measures import Target
+from kbq.results.measures import Target, Thresholds
 from kbq.results.models import ModelDetails, SchemeTarget
 
 # The papers in the scheme's present terms. Then those fit to be automatic, by their places among
@@ -42,7 +42,7 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
         for fields in filter(None, paper.predictions):
             by_fields[fields].append((paper, fields, language))
     if stored and not by_fields:
-        return models.change(tx, model.id, target=replace(blank, outcome="outdated"))
+        return models.change(tx, model.id, target=Target(**vars(blank) | {"outcome": "outdated"}))
     proven = {
         fields: _proven(judge, _trial(judge, some), blank, model.data.papers)
         for fields, some in sorted(by_fields.items())
@@ -50,11 +50,13 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
     if not proven:
         lacking = max(MIN_TO_VALIDATE, 2 * blank.labels_needed) - model.data.papers
         unmeasured = replace(blank, outcome="too few labels", more_labels=promise.roughly(lacking))
-        return models.change(tx, model.id, target=unmeasured)
+        return models.change(tx, model.id, target=Target(**vars(unmeasured)))
     usual = [key for key, _ in Counter(p.measured_on for p, _ in stored).most_common() if key]
     leading = next((key for key in usual if proven[key].threshold is not None), usual[0])
     every, eligible = _trial(judge, ((paper, paper.measured_on, code) for paper, code in stored))
-    target = replace(proven[leading], held_out=len(every), by_fields=proven, usual_fields=usual)
+    target = Target(
+        **vars(replace(proven[leading], held_out=len(every))), by_fields=proven, usual_fields=usual
+    )
     if target.threshold is not None and eligible:
         target = promise.measured(judge.policy, list(eligible.values()), target)
     return models.change(tx, model.id, target=target)
@@ -131,7 +133,7 @@ def _trial(judge: Judge, tried: Iterable[tuple[HeldOutPaper, str, str | None]]) 
     return every, eligible
 
 
-def _proven(judge: Judge, trial: Trial, blank: Target, labelled: int) -> Target:
+def _proven(judge: Judge, trial: Trial, blank: Thresholds, labelled: int) -> Thresholds:
     eligible = list(trial[1].values())
     target = promise.for_every_tag(judge.policy, eligible, replace(blank, held_out=len(trial[0])))
     if target.threshold is None:
@@ -143,7 +145,7 @@ def _proven(judge: Judge, trial: Trial, blank: Target, labelled: int) -> Target:
 
 
 def _broader_thresholds(
-    judge: Judge, eligible: Sequence[HeldOut], target: Target
+    judge: Judge, eligible: Sequence[HeldOut], target: Thresholds
 ) -> dict[str, float | None] | None:
     """By language, proven on the papers that have no sure tag."""
     doubtful = [

@@ -16,7 +16,7 @@ from kbq.db.papers import Paper
 from kbq.db.written_tags import Fate
 from kbq.learning.policy.policies import POLICIES, PRIMARY, Policy
 from kbq.records import Prediction, Suggestion, Verdict
-from kbq.results.measures import UNKNOWN_LANGUAGE, Target, fields_in_words
+from kbq.results.measures import UNKNOWN_LANGUAGE, Target, Thresholds, fields_in_words
 
 DELETED = Verdict("abstained", [], [], "the record was deleted at its source")
 
@@ -195,7 +195,7 @@ class Judge:
         alone = tag in own_labels and self.model.data.per_category.get(tag) == 1
         return alone or tag in self.never_automatic
 
-    def sure_tags(self, current: Prediction, target: Target, language: str | None) -> list[str]:
+    def sure_tags(self, current: Prediction, target: Thresholds, language: str | None) -> list[str]:
         """Those that keep the promise. The other candidates stay suggestions."""
         if (threshold := target.threshold_for(language)) is None:
             return []
@@ -203,12 +203,12 @@ class Judge:
         tags = [tag for tag, score in standings.items() if score >= threshold]
         return tags and tags + self.policy.further(current, target)
 
-    def broader_class(self, current: Prediction, target: Target) -> tuple[str, float] | None:
+    def broader_class(self, current: Prediction, target: Thresholds) -> tuple[str, float] | None:
         # The target is a mean, so the last tags that pass may be wrong about twice as often.
         found = broader.proposal(self.scheme, self.policy, current, 2 * target.precision - 1)
         return found if found and self.marks.get(found[0], True) else None
 
-    def _broader(self, current: Prediction, target: Target, language: str | None) -> list[str]:
+    def _broader(self, current: Prediction, target: Thresholds, language: str | None) -> list[str]:
         threshold = (target.broader or {}).get(language or UNKNOWN_LANGUAGE)
         if threshold is None or not self.scheme.broader:
             return []

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from kbq.learning.policy.ranking_measures import ndcg
 from kbq.records import Prediction, Suggestion
-from kbq.results.measures import Target
+from kbq.results.measures import Thresholds
 
 if TYPE_CHECKING:
     from kbq.learning.policy.calibration import Calibration
@@ -47,10 +47,10 @@ class Policy(ABC):
         """That one of some categories is right to rank first."""
 
     @abstractmethod
-    def standings(self, prediction: Prediction, target: Target) -> dict[str, float]:
+    def standings(self, prediction: Prediction, target: Thresholds) -> dict[str, float]:
         """For each leading tag, the highest threshold at which it would be automatic."""
 
-    def further(self, prediction: Prediction, target: Target) -> list[str]:
+    def further(self, prediction: Prediction, target: Thresholds) -> list[str]:
         """The other tags that go with automatic leading ones."""
         least = target.further_threshold or 0
         sure = {one.category for one in prediction.ranking if one.confidence >= least}
@@ -80,7 +80,7 @@ class Primary(Policy):
     def chance_of_any(self, scores: Iterable[float]) -> float:
         return min(sum(scores), 1)
 
-    def standings(self, prediction: Prediction, target: Target) -> dict[str, float]:
+    def standings(self, prediction: Prediction, target: Thresholds) -> dict[str, float]:
         first = prediction.ranking[0]
         if target.recall:
             tags = {first.category, *self.further(prediction, target)}
@@ -114,7 +114,7 @@ class Equal(Policy):
     def chance_of_any(self, scores: Iterable[float]) -> float:
         return 1 - math.prod(1 - score for score in scores)
 
-    def standings(self, prediction: Prediction, target: Target) -> dict[str, float]:
+    def standings(self, prediction: Prediction, target: Thresholds) -> dict[str, float]:
         scores = {s.category: s.score for s in prediction.ranking if s.category in prediction.tags}
         if not target.recall:
             return scores

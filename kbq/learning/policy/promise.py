@@ -4,16 +4,17 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from kbq.learning.policy.policies import Policy
 from kbq.learning.policy.precision import RISK, Curve, Outcomes, growth_needed, labels_needed, prove
 from kbq.records import Prediction
-from kbq.results.measures import UNKNOWN_LANGUAGE, Target
+from kbq.results.measures import UNKNOWN_LANGUAGE, Thresholds
 
 NEVER = 1.01  # a threshold that no score reaches
 _LEAST_TO_CHECK = 10  # automatic tags in a language
 _RISK_OF_A_LANGUAGE = 0.25
+_Target = TypeVar("_Target", bound=Thresholds)
 
 
 class HeldOut(NamedTuple):
@@ -23,8 +24,10 @@ class HeldOut(NamedTuple):
     fields: str = ""  # that the model has read of it
 
 
-def blank_target(policy: Policy, precision: float, recall: float | None, held_out: int) -> Target:
-    return Target(
+def blank_target(
+    policy: Policy, precision: float, recall: float | None, held_out: int
+) -> Thresholds:
+    return Thresholds(
         precision=precision,
         recall=recall,
         tagging=policy.name,
@@ -34,7 +37,7 @@ def blank_target(policy: Policy, precision: float, recall: float | None, held_ou
     )
 
 
-def for_every_tag(policy: Policy, eligible: Sequence[HeldOut], target: Target) -> Target:
+def for_every_tag(policy: Policy, eligible: Sequence[HeldOut], target: Thresholds) -> Thresholds:
     """`eligible` are the held-out papers that may be automatic."""
     plain = for_leading_tags(policy, eligible, replace(target, recall=None))
     automatic = [one for one in eligible if one.prediction.ranking[0].score >= _bar(plain)]
@@ -50,7 +53,7 @@ def for_every_tag(policy: Policy, eligible: Sequence[HeldOut], target: Target) -
     return measured(policy, eligible, replace(target, languages=languages))
 
 
-def for_leading_tags(policy: Policy, eligible: Sequence[HeldOut], target: Target) -> Target:
+def for_leading_tags(policy: Policy, eligible: Sequence[HeldOut], target: Thresholds) -> Thresholds:
     curve = Curve.of(leading_outcomes(policy, one, target) for one in eligible)
     place, bound = prove(curve, target.precision)
     if place is None:
@@ -61,7 +64,9 @@ def for_leading_tags(policy: Policy, eligible: Sequence[HeldOut], target: Target
     return measured(policy, eligible, replace(met, lower_bound=bound))
 
 
-def more_labels(policy: Policy, eligible: Sequence[HeldOut], target: Target, labelled: int) -> int:
+def more_labels(
+    policy: Policy, eligible: Sequence[HeldOut], target: Thresholds, labelled: int
+) -> int:
     """Estimates how many more labelled papers would prove a target that is not met."""
     curve = Curve.of(leading_outcomes(policy, paper, target) for paper in eligible)
     too_few = 2 * target.labels_needed / max(len(eligible), 1)
@@ -75,7 +80,7 @@ def roughly(number: float) -> int:
     return int(max(math.ceil(number / unit), 1) * unit)
 
 
-def leading_outcomes(policy: Policy, paper: HeldOut, target: Target) -> Outcomes:
+def leading_outcomes(policy: Policy, paper: HeldOut, target: Thresholds) -> Outcomes:
     right = policy.leading(paper.labels)
     return [(s, tag in right) for tag, s in policy.standings(paper.prediction, target).items()]
 
@@ -116,7 +121,7 @@ def _floor(group: Sequence[Outcomes], threshold: float, precision: float) -> flo
     return min(own + [threshold] * keeps, default=None)
 
 
-def _bar(target: Target, language: str | None = None) -> float:
+def _bar(target: Thresholds, language: str | None = None) -> float:
     threshold = target.threshold_for(language)
     return NEVER if threshold is None else threshold
 
@@ -135,7 +140,7 @@ def _unranked(papers: Sequence[HeldOut]) -> float:
     return max(missing, 0) / (sum(chance * (1 - chance) for chance in chances) + 1)
 
 
-def measured(policy: Policy, eligible: Sequence[HeldOut], target: Target) -> Target:
+def measured(policy: Policy, eligible: Sequence[HeldOut], target: _Target) -> _Target:
     papers, leading, further, found = 0, list[bool](), list[bool](), 0
     for paper in eligible:
         if (own := target.for_fields(paper.fields)) is None:
