@@ -42,7 +42,9 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
         for fields in filter(None, paper.predictions):
             by_fields[fields].append((paper, fields, language))
     if stored and not by_fields:
-        return models.change(tx, model.id, target=Target(**vars(blank) | {"outcome": "outdated"}))
+        return models.change(
+            tx, model.id, target=Target(**vars(replace(blank, outcome="outdated")))
+        )
     proven = {
         fields: _proven(judge, _trial(judge, some), blank, model.data.papers)
         for fields, some in sorted(by_fields.items())
