@@ -124,11 +124,10 @@ def test_commands_that_need_queued_jobs_stop_when_no_worker_runs(queued):
     queued.run(*export, "--no-wait")
 
 
-def test_a_script_without_workers_of_its_own_does_not_pass_over_queued_jobs(queued, monkeypatch):
-    monkeypatch.setenv("KBQ_LEASE_SECONDS", "1")
+def test_a_script_without_a_broker_is_told_of_jobs_that_wait_for_a_worker(queued):
     with (
         kbq.Library(queued.environment["KBQ_DATABASE_URL"]) as script,
-        pytest.raises(kbq.ConflictError, match=f"job {queued.job}"),
+        pytest.warns(UserWarning, match=f"kbq jobs retry {queued.job}"),
     ):
         list(script.predictions())
 

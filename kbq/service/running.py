@@ -80,13 +80,20 @@ def wait_for(backend: Backend, job_id: int, timeout: float | None = None) -> Non
 def wait_for_workers(backend: Backend) -> None:
     """Lets a script ask for results right after it has submitted the jobs that make them.
 
-    Raises if one of those ends badly, or if nobody is there to run it.
+    Raises if one of those ends badly, or if nobody is there to run it. Without a broker the
+    script has submitted none, so it waits only for jobs that are being worked off.
     """
     with backend.connect().read() as tx:
         upstream = jobs.unfinished(tx, embedded=False)
-        # A server's own worker does not check in, and a worker that was seen may be restarting.
-        is_hopeless = backend.settings.broker_url and not workers.alive(tx)
-    patience = 0 if is_hopeless else backend.settings.lease_seconds
+        is_attended = any(_is_attended(tx, job) for job in upstream)
+    if not (is_attended or backend.settings.broker_url):
+        for job in upstream:
+            backend.listener.warn(
+                f"Job {job.id} ({job.kind}) waits for a worker, so this lacks its results. "
+                f"`kbq jobs retry {job.id}` runs it here."
+            )
+        upstream = []
+    patience = backend.settings.lease_seconds if is_attended else 0  # a worker may be restarting
     for job in upstream:
         backend.listener.held_up(job.id)
         ended = _follow(backend, job.id, watch=_Attendance(patience).check)
@@ -107,16 +114,21 @@ class _Attendance:
     last_seen: float = field(default_factory=time.monotonic)
 
     def check(self, tx: Tx, job: Job) -> None:
-        served = {queue for worker in workers.alive(tx) for queue in worker.queues}
-        queued = {step.queue for step in steps.of_job(tx, job.id, State.QUEUED)}
-        leases = (step.lease_until for step in steps.of_job(tx, job.id, State.RUNNING))
-        if (served and queued <= served) or any(until and until > now(tx) for until in leases):
+        if _is_attended(tx, job):
             self.last_seen = time.monotonic()
         elif time.monotonic() - self.last_seen >= self.patience:
             raise ConflictError(
                 f"No worker is there for job {job.id} ({job.kind}), whose results would be "
                 f"missing. Start `kbq worker`, or give the job up with `kbq jobs cancel {job.id}`."
             )
+
+
+def _is_attended(tx: Tx, job: Job) -> bool:
+    """A server's own worker does not check in, and shows only by the leases that it holds."""
+    served = {queue for worker in workers.alive(tx) for queue in worker.queues}
+    queued = {step.queue for step in steps.of_job(tx, job.id, State.QUEUED)}
+    leases = (step.lease_until for step in steps.of_job(tx, job.id, State.RUNNING))
+    return bool(served and queued <= served) or any(until and until > now(tx) for until in leases)
 
 
 def _warn_of_failures(backend: Backend, matters: Callable[[JobSummary], bool]) -> None:
