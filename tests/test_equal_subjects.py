@@ -135,7 +135,9 @@ def test_the_gate_compares_rankings_and_refuses_spoilt_labels(untrained, tmp_pat
     library.run("categories", "set", *EQUAL)
     library.train(*QUICK)
     spoilt = copy_of(library, tmp_path / "spoilt")
-    comparison = library.ask("models", "show", library.ask("retrain")["model"])["comparison"]
+    comparison = library.ask("models", "show", library.ask("retrain", "--all-papers")["model"])[
+        "comparison"
+    ]
     assert (comparison["measure"], comparison["passed"]) == ("nDCG@5", True)
     others = random.Random(0).sample(TEST, len(TEST))
     pairs = zip(TRAIN, others, strict=True)

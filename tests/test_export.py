@@ -127,7 +127,9 @@ def test_changes_since_a_date_include_withdrawn_tags_even_after_pruning(library)
     library.run("classify")
     start = now()
     assert library.export("--since", start) == {}
-    library.ingest([corpus.papers(12, "test")[0] | {"title": "Judge", "abstract": "Court verdict"}])
+    library.ingest(
+        [corpus.papers(12, "test")[0] | {"abstract": " ".join([corpus.TOPICS["law"]] * 3)}]
+    )
     for _ in range(3):
         library.train("--method", "tfidf-svm", "--promote")
     library.run("classify")

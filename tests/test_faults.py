@@ -182,7 +182,9 @@ def test_a_bulk_run_keeps_its_model_and_an_edited_paper_stays_in_the_backlog(sce
     scene.halted()
     library.run("models", "promote", 2)
     library.environment["KBQ_BROKER_URL"], broker = "", library.environment["KBQ_BROKER_URL"]
-    library.ingest([{"id": "train-00000", "title": "Judge", "abstract": "Court verdict"}])
+    library.ingest(
+        [{"id": "train-00000", "abstract": "Judge, court, verdict, statute, trial, appeal"}]
+    )
     library.environment["KBQ_BROKER_URL"] = broker
     scene.release()
     assert library.wait(job)["classified"] == 72

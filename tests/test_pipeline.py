@@ -31,7 +31,7 @@ def test_only_a_changed_text_is_embedded_and_classified_again(library):
     assert library.ask("classify")["classified"] == 0
 
     papers = corpus.papers(12, "test")
-    papers[0] |= {"title": "Courts", "abstract": "The judge gave a verdict on the contract."}
+    papers[0] |= {"abstract": " ".join([corpus.TOPICS["law"]] * 3)}
     papers[1] |= {"date": "1999"}
     assert library.ingest(papers)["updated"] == 2
     assert list(library.papers("--status", "unclassified")) == ["test-00000"]
