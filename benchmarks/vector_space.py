@@ -9,7 +9,7 @@ from kbq.catalog.schemes import versions
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db.migrate import open_database
 from kbq.learning.methods import METHODS
-from kbq.learning.methods.vsm import TermSettings
+from kbq.learning.baselines.vsm import TermSettings
 from kbq.learning.task import Task
 
 AS_PUBLISHED = TermSettings(terms=286, fewest_categories=0.01, most_categories=0.1, presence=1e-9)

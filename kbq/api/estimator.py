@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from kbq import languages
 from kbq.learning.encoders import DEFAULT_ENCODER, ENCODERS
-from kbq.learning.methods.contract import NoSettings
-from kbq.learning.methods.hybrid import Hybrid
+from kbq.learning.hybrid import Hybrid
+from kbq.learning.method import NoSettings
 from kbq.learning.numeric.arrays import Floats
 from kbq.learning.progress import Progress
 from kbq.learning.task import Task

@@ -12,9 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from kbq.errors import KbqError
-from kbq.learning.released import format_1
+from kbq.learning.released import format_1, format_2
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _Class = TypeVar("_Class", bound=type)
 _CLASSES: dict[str, type] = {}
@@ -72,15 +72,20 @@ def unpack(data: bytes) -> Any:
             if "$class" not in part:
                 return part
             name = part.pop("$class")
-            for module in _LATE_MODULES * (name not in _CLASSES):
-                importlib.import_module(module)
             if version == 1:
                 part |= json.loads(json.dumps(format_1.OMITTED.get(name, {})), object_hook=rebuild)
-            if name not in _CLASSES:
-                raise KbqError(f'This kbq is too old for a stored "{name}". Upgrade kbq.')
-            return _CLASSES[name](**part)
+            return format_2.converted(name, part, _build) if version < 3 else _build(name, **part)
 
         version = int(archive.read("version"))
         if version > FORMAT_VERSION:
             raise KbqError(f"This kbq is too old for a model in format {version}. Upgrade kbq.")
         return json.loads(archive.read("content.json"), object_hook=rebuild)
+
+
+def _build(name: str, /, **fields: Any) -> Any:
+    for module in _LATE_MODULES:
+        if name not in _CLASSES:
+            importlib.import_module(module)
+    if name not in _CLASSES:
+        raise KbqError(f'This kbq is too old for a stored "{name}". Upgrade kbq.')
+    return _CLASSES[name](**fields)

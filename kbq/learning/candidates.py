@@ -1,11 +1,13 @@
 """What a method says about a batch of papers."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from kbq.learning.numeric.arrays import Floats, Ints, Sparse, best_columns
+from kbq.learning.artefacts import stored
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, batches, best_columns
 
 # The score of a category that a method knows nothing about.
 IMPOSSIBLE = -1e4
@@ -42,6 +44,69 @@ class Candidates(NamedTuple):
         if count is None or self.columns.shape[1] <= count:
             return self
         return self.at(best_columns(self.primary, count))
+
+
+@stored("shortlisted")
+@dataclass(frozen=True)
+class Shortlisted:
+    """Candidates that wait for a ranker: a score is its output times a weight, plus an offset.
+
+    The last axis of `offsets` and `ranker_weights` is for being ranked first, and for applying.
+    """
+
+    columns: Ints  # (papers, candidates)
+    names: list[str]  # of the signals. There are none where no ranker has a say
+    signals: Floats  # (papers, candidates, names)
+    offsets: Floats  # (papers, candidates, 2)
+    ranker_weights: Floats  # (papers, 1, 2)
+
+    @classmethod
+    def unscored(cls, columns: Ints, signals: Mapping[str, Floats], names: Sequence[str]) -> Self:
+        by_signal = np.empty((len(names), *columns.shape), np.float32)
+        for place, name in enumerate(names):
+            by_signal[place] = signals[name]
+        return cls(
+            columns,
+            list(names),
+            np.ascontiguousarray(np.moveaxis(by_signal, 0, 2)),
+            np.zeros((*columns.shape, 2), np.float32),
+            np.ones((len(columns), 1, 2), np.float32),
+        )
+
+    @classmethod
+    def of(cls, candidates: Candidates) -> Self:
+        """For scores that need no ranker."""
+        scores = np.stack(candidates[1:], axis=2)
+        return replace(cls.unscored(candidates.columns, {}, []), offsets=scores)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        arrays = ("columns", "signals", "offsets", "ranker_weights")
+        joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays}
+        return cls(names=parts[0].names, **joined)
+
+    def blended(self, ranker_share: float, otherwise: Floats) -> Self:
+        """Leaves the ranker this share of each score, and takes the rest from `otherwise`."""
+        if ranker_share == 1:
+            return self
+        # Where a source has taken the ranker's place, it may have chosen other candidates too.
+        shares = np.where(self.ranker_weights == 0, 1, ranker_share).astype(np.float32)
+        offsets = shares * self.offsets + (1 - shares) * otherwise
+        return replace(self, offsets=offsets, ranker_weights=shares * self.ranker_weights)
+
+    def compact(self, most: int) -> Self:
+        """For keeping many: with at most so many candidates, or else with signals in 16 bits."""
+        if not self.names:
+            return self.of(self.scored(None).best(most))
+        return replace(self, signals=self.signals.astype(np.float16))
+
+    def scored(self, ranker: Callable[[Floats], Floats] | None) -> Candidates:
+        logits = self.offsets.copy()
+        if ranker and self.names:
+            for part in batches(len(logits), 500):  # which stay in the processor's cache
+                logits[part] += self.ranker_weights[part] * ranker(self.signals[part])
+        logits[self.columns == NONE] = IMPOSSIBLE
+        return Candidates(self.columns, logits[..., 0], logits[..., 1])
 
 
 def values_at(matrix: Sparse, columns: Ints) -> Floats:

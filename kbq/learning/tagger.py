@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import NONE, Candidates
-from kbq.learning.corrections import Corrections
-from kbq.learning.methods.contract import Method
+from kbq.learning.corrections import Corrections, lowered
+from kbq.learning.method import Method
 from kbq.learning.policy.calibration import Calibration
 from kbq.learning.text.analyser import Analyser
 from kbq.learning.text.documents import Documents
@@ -39,7 +39,9 @@ class Tagger:
     def candidates(self, documents: Documents) -> Candidates:
         documents = documents.analysed_by(self.analyser)
         found = self.method.score(documents).best(self.most_candidates)
-        return self.corrections.applied(documents, found) if self.corrections else found
+        if self.corrections is None:
+            return found
+        return lowered(found, self.corrections.falls(documents, found.columns))
 
     def explain(self, documents: Documents, categories: Sequence[str]) -> list[Evidence]:
         """For each document, what speaks for the category beside it."""

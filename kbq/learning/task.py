@@ -121,6 +121,10 @@ class Task:
         kept = [row for row in rows.tolist() if self.papers.entries[row].language in covered]
         return np.array(kept, np.int64) if kept or len(self.labelled) else rows
 
+    @property
+    def ranking_length(self) -> int:
+        return self.policy.calibration().untried(1).length
+
     def examples(self, rows: Ints) -> Sparse:
         """The leading labels and, of a category that never leads, every paper that has it."""
         leading = self.leading[rows]

@@ -1,16 +1,24 @@
-"""Fits without the held-out papers, calibrates on them, then refits on everything."""
+"""Trains a model in parts that need nothing from each other, and then joins them.
+
+A *fold* fits the method without some labelled papers, and shortlists those. Its papers teach the
+ranker or, if they are the held-out ones, calibrate and measure the model too. The final part fits
+the method on everything. Any process can make any part, and the model is the same.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from kbq.learning.candidates import Candidates
-from kbq.learning.corrections import Corrections
-from kbq.learning.methods.contract import Method
-from kbq.learning.numeric.arrays import Ints
+from kbq.learning.artefacts import stored
+from kbq.learning.candidates import Candidates, Shortlisted
+from kbq.learning.corrections import Corrections, lowered
+from kbq.learning.method import Method, Split
+from kbq.learning.numeric.arrays import Floats, Ints
+from kbq.learning.ranker import Examples, Ranker
 from kbq.learning.tagger import Tagger
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
@@ -23,6 +31,7 @@ MAX_HELD_OUT = 8000
 _MAX_HELD_SHARE = 0.4
 _FOLDS = 5
 _MOST_CANDIDATES = 64
+_SCORED_AT_ONCE = 500  # papers, whose signals then stay in the processor's cache
 _WHOLE = ""  # in place of the fields that are left to a paper
 
 
@@ -34,71 +43,167 @@ class Trained:
     reduced: dict[int, dict[str, Prediction]]  # the same rows, by the fewer fields left to them
 
 
+@stored("unseen-papers")
+@dataclass(frozen=True)
+class UnseenPapers:
+    """What a fit says of labelled papers that it has not learnt from."""
+
+    rows: Ints
+    shortlisted: Shortlisted
+    falls: Floats | None  # see `Corrections`
+    abstentions: list[tuple[int, str]]  # by place among the rows
+
+    def candidates(self, ranker: Ranker | None) -> Candidates:
+        found = self.shortlisted.scored(ranker)
+        return (found if self.falls is None else lowered(found, self.falls)).best(_MOST_CANDIDATES)
+
+
+@stored("fold")
+@dataclass(frozen=True)
+class Fold:
+    papers: dict[str, UnseenPapers]  # by the fields that are left to them
+    validation: str | None  # how its papers were held out. None if they only teach the ranker
+
+
+Part: TypeAlias = Fold | Tagger
+
+
+class Plan(NamedTuple):
+    """The parts of a training, the longest first."""
+
+    makers: list[Callable[[], Part]]
+
+    def make(self, task: Task, numbers: Sequence[int]) -> dict[int, Part]:
+        return {number: self.makers[number]() for number in task.progress.over(numbers)}
+
+
 def train(
     method: type[Method], settings: Any, task: Task, contest: Collection[int] = ()
 ) -> Trained:
+    """Makes and joins all the parts in this process."""
+    parts = plan(method, settings, task, contest)
+    with task.progress.part(0.9):
+        made = parts.make(task, range(len(parts.makers)))
+    return join(method, task, made)
+
+
+def plan(method: type[Method], settings: Any, task: Task, contest: Collection[int] = ()) -> Plan:
     """`contest` names labelled rows to hold out, on which the model is compared with another."""
-    validation, splits = _splits(task, contest)
-    with task.progress.part(0.05, "reading the words"):
-        lexicon = _lexicon(task)
-    ids, analyser = [category.id for category in task.categories], task.papers.analyser
-
-    def tagger_of(fitted: Method, rows: Ints) -> Tagger:
-        untried = task.policy.calibration().untried(fitted.scale)
-        corrections = Corrections.fit(task, rows)
-        return Tagger(ids, fitted, untried, lexicon, analyser, _MOST_CANDIDATES, corrections)
-
-    trials: dict[str, _Trial] = defaultdict(_Trial)
-    with task.progress.part(0.7 * bool(splits), "learning without the held-out papers"):
-        for learnt, held in task.progress.over(splits):
-            with task.progress.part(0.9):
-                fitted = method.fit(task, learnt, settings)
-            with task.progress.part(0.1, "scoring the held-out papers"):
-                tagger = tagger_of(fitted, learnt)
-                trials[_WHOLE].add(tagger, task, held, task.papers.take(held.tolist()))
-                for fields, places, papers in task.reductions(held) if task.reductions else ():
-                    trials[fields].add(tagger, task, held[places], papers)
-    with task.progress.part(0.25 if splits else 0.95, "learning from all papers"):
-        final = (fitted.refit if splits else method.fit)(task, task.labelled, settings)
-    tagger = tagger_of(final, task.labelled)
-    if not splits:
-        return Trained(tagger, {}, None, {})
-    whole = trials.pop(_WHOLE)
-    calibration = tagger.calibration.fitted(
-        Candidates.joined(whole.parts),
-        task.leading[whole.rows],
-        task.members[whole.rows],
-        final.had_skewed_labels,
+    validation, held_out = _held_out_splits(task, contest)
+    teaching: list[Split] = []
+    if held_out and method.share_of_ranker(task):
+        # In a cross-validation, the folds teach each other's rankers.
+        rows = task.labelled if held_out[1:] else held_out[0].learnt
+        teaching += [] if held_out[1:] else method.ranker_splits(task, rows)
+        teaching += method.rehearsals(task, rows)
+    fold = partial(fit_fold, method, settings, task)
+    return Plan(
+        [
+            *(partial(fold, split, validation) for split in held_out),
+            *(partial(fold, split, None) for split in teaching),
+            partial(fit_final, method, settings, task),
+        ]
     )
-    tagger = replace(tagger, calibration=calibration)
-    by_row, reduced = whole.predictions(tagger), defaultdict[int, dict[str, Prediction]](dict)
-    for fields, trial in trials.items():
-        for row, prediction in trial.predictions(tagger).items():
-            reduced[row][fields] = prediction
-    held_out = {row: by_row[row] for row in task.labelled.tolist() if row in by_row}
-    return Trained(tagger, held_out, validation, dict(reduced))
 
 
-@dataclass
-class _Trial:
-    """The candidates for held-out papers, which wait for the calibration."""
+def fit_fold(
+    method: type[Method], settings: Any, task: Task, split: Split, validation: str | None
+) -> Fold:
+    phase = "learning without the held-out papers" if validation else "teaching the ranker"
+    with task.progress.part(0.7, phase):
+        fitted = method.fit(task, split.learnt, settings)
+    corrections = Corrections.fit(task, split.learnt) if validation else None
+    lexicon = task.once(_lexicon) if validation else None
 
-    rows: list[int] = field(default_factory=list)
-    parts: list[Candidates] = field(default_factory=list)
-    abstentions: dict[int, str] = field(default_factory=dict)
-
-    def add(self, tagger: Tagger, task: Task, rows: Ints, papers: Documents) -> None:
-        for documents in papers.analysed_by(tagger.analyser).in_batches():
-            done = sum(len(part.columns) for part in self.parts)
-            lacking = tagger.lexicon.abstentions(documents)
-            self.abstentions |= {done + place: reason for place, reason in lacking.items()}
-            self.parts.append(tagger.candidates(documents))
+    def unseen(rows: Ints, papers: Documents) -> UnseenPapers:
+        parts, falls, abstentions = list[Shortlisted](), [], []
+        for documents in papers.analysed_by(task.papers.analyser).in_batches(_SCORED_AT_ONCE):
             task.progress()
-        self.rows += rows.tolist()
+            if lexicon:
+                done, reasons = len(parts) * _SCORED_AT_ONCE, lexicon.abstentions(documents)
+                abstentions += [(done + place, reason) for place, reason in reasons.items()]
+            parts.append(fitted.shortlisted(documents).compact(_MOST_CANDIDATES))
+            if corrections:
+                falls.append(corrections.falls(documents, parts[-1].columns))
+        joined = Shortlisted.joined(parts)
+        return UnseenPapers(rows, joined, np.vstack(falls) if falls else None, abstentions)
 
-    def predictions(self, tagger: Tagger) -> dict[int, Prediction]:
-        decided = tagger.decide(Candidates.joined(self.parts), self.abstentions)
-        return dict(zip(self.rows, decided, strict=True))
+    with task.progress.part(0.3, "scoring the held-out papers" if validation else phase):
+        papers = {_WHOLE: unseen(split.held, task.papers.take(split.held.tolist()))}
+        if validation and task.reductions:
+            for fields, places, documents in task.reductions(split.held):
+                papers[fields] = unseen(split.held[places], documents)
+    return Fold(papers, validation)
+
+
+def fit_final(method: type[Method], settings: Any, task: Task) -> Tagger:
+    """Returns a model that still lacks its ranker and its calibration."""
+    with task.progress.part(1, "learning from all papers"):
+        fitted = method.fit(task, task.labelled, settings)
+    return Tagger(
+        [category.id for category in task.categories],
+        fitted,
+        task.policy.calibration().untried(fitted.scale),
+        task.once(_lexicon),
+        task.papers.analyser,
+        _MOST_CANDIDATES,
+        Corrections.fit(task, task.labelled),
+    )
+
+
+def join(method: type[Method], task: Task, parts: Mapping[int, Part]) -> Trained:
+    """Fits the ranker, and calibrates the scores on the held-out papers."""
+    in_order = [parts[number] for number in sorted(parts)]
+    tagger = next(part for part in in_order if isinstance(part, Tagger))
+    folds = [part for part in in_order if isinstance(part, Fold)]
+    if not (measuring := [fold for fold in folds if fold.validation]):
+        return Trained(tagger, {}, None, {})
+    rankers: list[Ranker | None] = [None] * len(measuring)
+    if method.share_of_ranker(task):
+        with task.progress.part(0.07, "teaching the ranker"):
+            *rankers, final = fit_rankers(method, task, folds)
+        tagger = replace(tagger, method=tagger.method.with_ranker(final)) if final else tagger
+    scored = defaultdict[str, list[tuple[UnseenPapers, Candidates]]](list)
+    for fold, ranker in zip(measuring, rankers, strict=True):
+        for fields, papers in fold.papers.items():
+            scored[fields].append((papers, papers.candidates(ranker)))
+    tagger = calibrate(task, tagger, scored[_WHOLE])
+    by_fields = defaultdict[int, dict[str, Prediction]](dict)
+    for fields, some in scored.items():
+        for papers, candidates in some:
+            decided = tagger.decide(candidates, dict(papers.abstentions))
+            for row, prediction in zip(papers.rows.tolist(), decided, strict=True):
+                by_fields[row][fields] = prediction
+    held_out = {
+        row: by_fields[row].pop(_WHOLE) for row in task.labelled.tolist() if row in by_fields
+    }
+    return Trained(tagger, held_out, measuring[0].validation, dict(by_fields))
+
+
+def fit_rankers(method: type[Method], task: Task, folds: Sequence[Fold]) -> list[Ranker | None]:
+    """Returns one for each fold that measures, which has not seen its papers, and one of all."""
+    unseen, unjudged = [fold.papers[_WHOLE] for fold in folds], method.unjudged_categories(task)
+    examples = [Examples.of(task, some.rows, some.shortlisted, unjudged) for some in unseen]
+    names, rankers = unseen[0].shortlisted.names, []
+    for held in (
+        papers.rows for fold, papers in zip(folds, unseen, strict=True) if fold.validation
+    ):
+        task.progress()
+        others = (e.only(~np.isin(s.rows, held)) for e, s in zip(examples, unseen, strict=True))
+        rankers.append(Ranker.fit(names, list(others), task.seed))
+    return [*rankers, rankers[0].continued(examples, task.seed)]
+
+
+def calibrate(
+    task: Task, tagger: Tagger, scored: Sequence[tuple[UnseenPapers, Candidates]]
+) -> Tagger:
+    rows = np.concatenate([papers.rows for papers, _ in scored])
+    candidates = Candidates.joined([candidates for _, candidates in scored])
+    is_skewed = tagger.method.had_skewed_labels
+    fitted = tagger.calibration.fitted(
+        candidates, task.leading[rows], task.members[rows], is_skewed
+    )
+    return replace(tagger, calibration=fitted)
 
 
 def _lexicon(task: Task) -> Lexicon:
@@ -119,7 +224,7 @@ def _lexicon(task: Task) -> Lexicon:
     )
 
 
-def _splits(task: Task, contest: Collection[int]) -> tuple[str | None, list[tuple[Ints, Ints]]]:
+def _held_out_splits(task: Task, contest: Collection[int]) -> tuple[str | None, list[Split]]:
     rows = task.labelled
     # A paper with tags that nobody has judged can be learnt from, but cannot measure.
     held = ~np.isin(rows, list(task.unjudged))
@@ -132,10 +237,10 @@ def _splits(task: Task, contest: Collection[int]) -> tuple[str | None, list[tupl
     if held.mean() <= _MAX_HELD_SHARE:
         dated = task.dates[rows[0]] != task.dates[rows[-1]]
         how = "newest papers" if dated else "random papers"
-        return "papers of the comparison" if contest else how, [(rows[~held], rows[held])]
+        return "papers of the comparison" if contest else how, [Split(rows[~held], rows[held])]
     # Dealing the papers out by category gives each fold its share of the rare ones.
     firsts = [task.labels[row][0] for row in rows[held]]
     places = np.flatnonzero(held)[np.argsort(firsts, kind="stable")]
     fold = np.full(len(rows), -1)
     fold[places] = np.arange(len(places)) % _FOLDS
-    return "cross-validation", [(rows[fold != k], rows[fold == k]) for k in range(_FOLDS)]
+    return "cross-validation", [Split(rows[fold != k], rows[fold == k]) for k in range(_FOLDS)]

@@ -9,8 +9,8 @@ from kbq.errors import ArgumentError, KbqError, check_choices
 from kbq.jobs.ledger import AlreadyRunningError
 from kbq.jobs.parameters import DEFAULT_MARGIN, EmbedParams, RetrainParams, TrainParams
 from kbq.learning.encoders import DEFAULT_ENCODER, ENCODERS
+from kbq.learning.method import parse_settings
 from kbq.learning.methods import DEFAULT_METHOD, METHODS
-from kbq.learning.methods.options import parse_settings
 from kbq.records import DEFAULT_FIELDS, MODEL_FIELDS, SOURCES
 from kbq.results.jobs import JobDetails
 from kbq.service import running
@@ -72,7 +72,7 @@ class Training(Area):
         )
         if read[0] not in DEFAULT_FIELDS:
             raise ArgumentError(f"name one of {', '.join(DEFAULT_FIELDS)} too.", "fields")
-        if read[-1] not in DEFAULT_FIELDS and not chosen.uses_credits:
+        if read[-1] not in DEFAULT_FIELDS and not chosen.uses_authors:
             raise ArgumentError(f"the method {method} learns from text alone.", "fields")
         if encoder and not chosen.uses_encoder:
             raise ArgumentError(f"The method {method} uses no encoder. Leave out `encoder=`.")

@@ -23,7 +23,7 @@ def documents_of(batch: Sequence[Paper], fields: Collection[str] = DEFAULT_FIELD
         main, *others = texts_of(with_only(fields, paper))
         translations = [document_of(_text_with_only(fields, one)) for one in others]
         entries.append(
-            Document(main.title, main.body, main.language, translations, _credits(paper, fields))
+            Document(main.title, main.body, main.language, translations, _authors(paper, fields))
         )
     return Documents(entries)
 
@@ -68,7 +68,7 @@ def _text_with_only(fields: Collection[str], text: Text) -> Text:
     return Text(text.language, text.title * ("title" in fields), text.body * ("abstract" in fields))
 
 
-def _credits(paper: Paper, fields: Collection[str]) -> list[str]:
+def _authors(paper: Paper, fields: Collection[str]) -> list[str]:
     authors = from_lines(paper.authors)[:_MOST_AUTHORS] if "authors" in fields else []
     source = split_words(paper.source) if "source" in fields else []
     return [

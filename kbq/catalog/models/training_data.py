@@ -21,7 +21,7 @@ from kbq.db import decisions, embeddings, labels, papers, written_tags
 from kbq.db.engine import Database, Tx
 from kbq.db.papers import Condition
 from kbq.errors import ConflictError
-from kbq.learning.methods.contract import Method
+from kbq.learning.method import Method
 from kbq.learning.numeric.arrays import Ints, batches
 from kbq.learning.policy.policies import POLICIES
 from kbq.learning.progress import Progress

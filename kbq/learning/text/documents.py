@@ -21,7 +21,7 @@ class Document(NamedTuple):
     body: str
     language: str | None = None
     translations: Sequence["Document"] = ()
-    credits: Sequence[str] = ()  # its authors and its source, where the model learns from them
+    authors: Sequence[str] = ()  # with its journal or series, where the model learns from them
 
 
 @dataclass

@@ -14,7 +14,7 @@ from scipy.special import expit
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import Candidates
 from kbq.learning.encoders.contract import VECTOR_TYPE
-from kbq.learning.methods.contract import Method
+from kbq.learning.method import Method
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, batches, unit_rows
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents

@@ -1,14 +1,22 @@
 """Categories that lie near a paper in the encoder's space, by their names and by their papers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.hybrid.thesaurus.source import Offer, Query, Signals, with_gaps
-from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_rows
+from kbq.learning.numeric.arrays import Floats, Ints, unit_rows
 from kbq.learning.numeric.vector_search import VectorIndex
+from kbq.learning.sources.contract import (
+    Proposal,
+    Query,
+    Signals,
+    Source,
+    weighted_labels,
+    with_gaps,
+)
 from kbq.learning.task import Task
 from kbq.learning.text.passages import vector_profiles
 
@@ -18,17 +26,21 @@ _SAMPLE = 20_000
 
 @stored("meanings")
 @dataclass(frozen=True)
-class Meanings:
+class Meanings(Source):
     """By their names, descriptions and entities."""
 
     centre: Floats
     projection: Floats  # (the encoder's dimensions, fewer)
     categories: VectorIndex
-    found: int = 30
-    say: float = 0.5
+    proposed: int = 30
+    weight: float = 0.5
 
     @classmethod
-    def fit(cls, task: Task) -> Self:
+    def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
+        return task.once(cls._without_labels)
+
+    @classmethod
+    def _without_labels(cls, task: Task) -> Self:
         papers = task.papers.embedded[:: len(task.papers) // _SAMPLE + 1]
         centre, known = papers.mean(axis=0), task.passage_vectors.any(axis=1, keepdims=True)
         usual = task.passage_vectors.sum(axis=0) / np.float32(known.sum() + 1)
@@ -44,43 +56,48 @@ class Meanings:
         known = vectors.any(axis=1, keepdims=True)
         return unit_rows((vectors - self.centre) @ self.projection) * known
 
-    def __call__(self, query: Query) -> Offer:
+    def propose(self, query: Query) -> Proposal:
         vectors = self.projected(query.documents.embedded)
 
         def signals(columns: Ints) -> Signals:
-            return with_gaps(meaning=self.categories.cosines(vectors, columns))
+            return with_gaps({"meaning": self.categories.cosines(vectors, columns)})
 
-        return Offer([(self.categories.search(vectors, self.found).items, self.say)], signals)
+        return Proposal(
+            [(self.categories.search(vectors, self.proposed).items, self.weight)], signals
+        )
 
 
 @stored("typical-meanings")
 @dataclass(frozen=True)
-class TypicalMeanings:
+class TypicalMeanings(Source):
     """By the mean of their papers, which an encoder may carry to other languages."""
+
+    needs_labels = True
 
     centre: Floats
     projection: Floats
     seen: Ints  # the categories that have papers
     categories: VectorIndex  # of those
-    found: int = 20
-    say: float = 0.5
+    proposed: int = 20
+    weight: float = 0.5
 
     @classmethod
-    def fit(cls, task: Task, meanings: Meanings, rows: Ints, labels: Sparse) -> Self:
+    def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
+        meanings, labels = cast(Meanings, earlier["meanings"]), weighted_labels(task, rows)
         seen = np.unique(labels.indices)
         sums = labels[:, seen].T @ meanings.projected(task.papers.embedded[rows])
         vectors = unit_rows(sums + meanings.categories.vectors[seen].astype(np.float32) / 2)
         return cls(meanings.centre, meanings.projection, seen, VectorIndex.fit(vectors, task.seed))
 
-    def __call__(self, query: Query) -> Offer:
+    def propose(self, query: Query) -> Proposal:
         vectors = unit_rows((query.documents.embedded - self.centre) @ self.projection)
-        found = self.categories.search(vectors, self.found).items
+        found = self.categories.search(vectors, self.proposed).items
 
         def signals(columns: Ints) -> Signals:
             places = places_among(self.seen, columns)
-            return with_gaps(typical=self.categories.cosines(vectors, places))
+            return with_gaps({"typical": self.categories.cosines(vectors, places)})
 
-        return Offer([(np.where(found < 0, -1, self.seen[found]), self.say)], signals)
+        return Proposal([(np.where(found < 0, -1, self.seen[found]), self.weight)], signals)
 
 
 def places_among(seen: Ints, columns: Ints) -> Ints:

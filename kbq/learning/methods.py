@@ -1,11 +1,11 @@
 """The methods of `kbq train`. To add one, write its module and list it here."""
 
-from kbq.learning.methods.contract import Method
-from kbq.learning.methods.embedding_lr import EmbeddingLr
-from kbq.learning.methods.hybrid import Hybrid
-from kbq.learning.methods.kb_rank import KbRank
-from kbq.learning.methods.tfidf_svm import TfidfSvm
-from kbq.learning.methods.vsm import VsmDirect, VsmIntegrated, VsmTraining, VsmWordnet
+from kbq.learning.baselines.embedding_lr import EmbeddingLr
+from kbq.learning.baselines.kb_rank import KbRank
+from kbq.learning.baselines.tfidf_svm import TfidfSvm
+from kbq.learning.baselines.vsm import VsmDirect, VsmIntegrated, VsmTraining, VsmWordnet
+from kbq.learning.hybrid import Hybrid
+from kbq.learning.method import Method
 
 METHODS: dict[str, type[Method]] = {
     "hybrid": Hybrid,

@@ -1,4 +1,4 @@
-"""Scores that need few labels or none.
+"""Self-training, for scores that need few labels or none.
 
 A first guess blends knowledge with the labelled papers, by how many each category has. The
 library's other papers are then sorted by it again and again, so that each category settles on a
@@ -7,16 +7,17 @@ cluster of real papers, and on its real share of them.
 
 from dataclasses import dataclass, replace
 from math import ceil
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, softmax, unit_rows, unit_sparse_rows
 from kbq.learning.numeric.linear import SparseLinear, strongest_in_rows
+from kbq.learning.sources.dense_experts import Inputs
 
 # These weights were chosen on the newest month of the arxiv-cs training file.
-_KNOWLEDGE_WEIGHTS = (1.5, 2.6, 0.6, 1.0)  # in the order of `Knowledge.cosines`
+_KNOWLEDGE_WEIGHTS = (1.5, 2.6, 0.6, 1.0)  # in the order of `CategoryProfiles.cosines`
 _LABEL_WEIGHTS = (1.1, 0.3, 0.5)  # centroid of terms, centroid of vectors, SVM
 _PAPERS_WORTH_KNOWLEDGE = 3
 _LEVELLING = 0.85
@@ -32,16 +33,9 @@ _SHRINKAGE = 0.45
 _PAPERS_FOR_HALF_TRUST = 500
 
 
-class Inputs(NamedTuple):
-    matrix: Sparse
-    centred: Floats
-    cosines: list[Floats]  # from `Knowledge`
-    margins: Floats  # from the SVMs
-
-
 @stored("guide")
 @dataclass(frozen=True)
-class Guide:
+class SelfTrained:
     term_centroids: SparseLinear
     vector_centroids: Floats  # (dimensions, categories)
     blend: Floats  # (views, categories)
@@ -60,8 +54,8 @@ class Guide:
         terms = unit_sparse_rows(strongest_in_rows(by_category @ matrix, _TERMS_PER_CENTROID))
         vectors = unit_rows(by_category @ centred).T
         nothing = np.zeros(terms.shape[0], np.float32)
-        guide = cls(SparseLinear(terms.T.tocsr(), nothing), vectors, nothing, 0 * vectors, nothing)
-        blend, level, guess = _blend(guide._views(pool), np.diff(by_category.indptr))
+        scorer = cls(SparseLinear(terms.T.tocsr(), nothing), vectors, nothing, 0 * vectors, nothing)
+        blend, level, guess = _blend(scorer._views(pool), np.diff(by_category.indptr))
         taught = len(centred) / (len(centred) + _LABELS_FOR_HALF_ANCHOR)
         anchor = _ANCHOR + (_ANCHOR_WITH_LABELS - _ANCHOR) * taught
         known = _LABELLED_WEIGHT * by_category
@@ -71,7 +65,10 @@ class Guide:
             guess, anchor, rounds, pool.centred, (known @ centred).T, known.sum(axis=1)
         )
         return replace(
-            guide, blend=anchor * blend, cluster_weights=weights, cluster_bias=bias - anchor * level
+            scorer,
+            blend=anchor * blend,
+            cluster_weights=weights,
+            cluster_bias=bias - anchor * level,
         )
 
     def __call__(self, papers: Inputs) -> Floats:
@@ -83,11 +80,11 @@ class Guide:
 
     def _views(self, papers: Inputs) -> list[Floats]:
         centroids = self.term_centroids(papers.matrix), papers.centred @ self.vector_centroids
-        return [*papers.cosines, *centroids, papers.margins]
+        return [*papers.cosines, *centroids, papers.svm_primary]
 
 
 def _blend(views: list[Floats], papers: Ints) -> tuple[Floats, Floats, Floats]:
-    """Puts the views on one scale, and gives labels more say in a category with more `papers`.
+    """Puts the views on one scale, and gives labels more weight in a category with more `papers`.
 
     Returns their weights, what to take off each category, and the first guess that results.
     """

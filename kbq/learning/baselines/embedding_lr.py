@@ -8,7 +8,7 @@ import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import IMPOSSIBLE, Candidates
-from kbq.learning.methods.contract import Method
+from kbq.learning.method import Method
 from kbq.learning.numeric.arrays import Floats, Ints
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents

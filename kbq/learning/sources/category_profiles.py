@@ -17,13 +17,14 @@ _TERMS_PER_CATEGORY = 1500
 _TERMS_PER_ENTITY = 150
 _LEAST_ENTITY_COSINE = 0.03
 _ENTITIES_NAMED = 3
-# All that is said of a category, the scheme's own words, and names alone.
+# By terms: all that is said of a category, the scheme's own words, names alone. Then by vectors.
+VIEWS = ("profile cosine", "own words cosine", "names cosine", "vector cosine")
 TERM_VIEWS = 3
 
 
 @stored("knowledge")
 @dataclass(frozen=True)
-class Knowledge:
+class CategoryProfiles:
     terms: SparseLinear  # TERM_VIEWS outputs for each category
     centre: Floats  # of the library's vectors
     directions: Floats  # (dimensions, categories)

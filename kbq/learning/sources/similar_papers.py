@@ -17,7 +17,7 @@ _LEAST_COSINE = 0.04
 
 @stored("precedents")
 @dataclass(frozen=True)
-class Precedents:
+class SimilarPapers:
     ids: list[str]
     terms: Sparse  # (papers, terms)
     labels: Sparse  # (papers, categories)

@@ -1,6 +1,6 @@
 """Categories that go with the leading candidates: in the scheme, or on the labelled papers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,16 +9,17 @@ import numpy as np
 from scipy import sparse
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.hybrid.thesaurus.source import Offer, Signals
 from kbq.learning.numeric.arrays import Ints, Sparse
 from kbq.learning.numeric.sparse_search import products, pruned, search
-from kbq.records import Category
+from kbq.learning.sources.contract import Proposal, Query, Signals, Source
+from kbq.learning.task import Task
 
 _COMPANIONS = 40
 
 
-def of_scheme(categories: Sequence[Category]) -> dict[str, Sparse]:
+def _of_scheme(task: Task) -> dict[str, Sparse]:
     """(categories, categories) for each relation. A concept with many gives each less weight."""
+    categories = task.categories
     places = {category.id: place for place, category in enumerate(categories)}
 
     def marked(relation: str) -> Sparse:
@@ -41,39 +42,41 @@ def of_scheme(categories: Sequence[Category]) -> dict[str, Sparse]:
 
 @stored("relations")
 @dataclass(frozen=True)
-class Relations:
+class Relations(Source):
+    follows_leaders = True
+
     links: dict[str, Sparse]
-    found: int = 10
-    say: float = 0.3
+    proposed: int = 10
+    weight: float = 0.3
     # The scheme's own links are proposed again, so that one alone can make a candidate.
-    scheme_say: float = 1.2
+    scheme_weight: float = 1.2
 
     @classmethod
-    def fit(cls, of_scheme: dict[str, Sparse], labels: Sparse) -> Self:
-        marks = labels.sign()
+    def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
+        marks = task.members[rows]
         together = (marks.T @ marks).tocsr()
         papers = together.diagonal()
         together -= sparse.diags_array(papers)
         together.data /= np.repeat(papers + 2, np.diff(together.indptr))
-        return cls(of_scheme | {"companion": pruned(together, _COMPANIONS)})
+        return cls(task.once(_of_scheme) | {"companion": pruned(together, _COMPANIONS)})
 
     @cached_property
     def _all(self) -> Sparse:
         return sparse.csr_array(sum(self.links.values()))
 
-    def __call__(self, leaders: Sparse) -> Offer:
-        """`leaders` is (papers, categories), with the weight of each."""
+    def propose(self, query: Query) -> Proposal:
+        leaders = query.leaders.matrix
 
         def signals(columns: Ints) -> Signals:
             towards = {name: products(leaders, one, columns) for name, one in self.links.items()}
             back = products(leaders, self._companion_of, columns)
             return {name: np.sqrt(one) for name, one in (towards | {"companion of": back}).items()}
 
-        lists = [(search(leaders, self._all, self.found).items, self.say)]
+        lists = [(search(leaders, self._all, self.proposed).items, self.weight)]
         if self._in_scheme.nnz:
-            nearest = search(leaders, self._in_scheme, self.found)
-            lists.append((nearest.items, self.scheme_say))
-        return Offer(lists, signals)
+            nearest = search(leaders, self._in_scheme, self.proposed)
+            lists.append((nearest.items, self.scheme_weight))
+        return Proposal(lists, signals)
 
     @cached_property
     def _in_scheme(self) -> Sparse:

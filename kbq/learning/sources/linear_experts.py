@@ -1,5 +1,6 @@
-"""Categories by their terms: those that describe them, and those of their papers."""
+"""Categories whose papers use the same terms as the text."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,50 +9,41 @@ import numpy as np
 from scipy import sparse
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.hybrid.thesaurus.source import Offer, Query, Signals, with_gaps
 from kbq.learning.numeric.arrays import Ints, Sparse, batches, unit_sparse_rows
 from kbq.learning.numeric.near_miss_svm import fit_svms
 from kbq.learning.numeric.sparse_search import products, pruned, search
+from kbq.learning.sources.contract import (
+    Proposal,
+    Query,
+    Signals,
+    Source,
+    weighted_labels,
+    with_gaps,
+)
+from kbq.learning.sources.term_index import TermIndex
 from kbq.learning.task import Task
 
 _TERMS = 150
 _NEAR_MISSES, _NEAR_MISS_TERMS = 16, 60  # for each paper
 
 
-@stored("descriptions")
-@dataclass(frozen=True)
-class Descriptions:
-    """All that the scheme and the linked entities say of a category."""
-
-    terms: Sparse  # (categories, terms)
-    found: int = 20
-    say: float = 0.4
-
-    @cached_property
-    def _index(self) -> Sparse:
-        return self.terms.T.tocsr()
-
-    def __call__(self, query: Query) -> Offer:
-        def signals(columns: Ints) -> Signals:
-            return with_gaps(description=products(query.terms.weighted, self.terms, columns))
-
-        found = search(query.terms.weighted, self._index, self.found)
-        return Offer([(found.items, self.say)], signals)
-
-
 @stored("profiles")
 @dataclass(frozen=True)
-class Profiles:
+class LinearExperts(Source):
     """A centroid for each category with papers, and an SVM that tells them from its near misses."""
+
+    needs_labels = True
 
     centroids: Sparse  # (categories, terms)
     svms: Sparse
     indexed_terms: int = 80
-    found: int = 40
-    say: float = 1.0
+    proposed: int = 40
+    weight: float = 1.0
 
     @classmethod
-    def fit(cls, task: Task, papers: Sparse, labels: Sparse, described: Sparse) -> Self:
+    def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
+        terms, labels = task.once(TermIndex.fit), weighted_labels(task, rows)
+        papers, described = terms.papers[rows], terms.descriptions
         by_category = labels.T.tocsr()
         counts = np.diff(by_category.indptr)
         parts = []
@@ -75,11 +67,11 @@ class Profiles:
     def _index(self) -> Sparse:
         return pruned(self.centroids, self.indexed_terms).T.tocsr()
 
-    def __call__(self, query: Query) -> Offer:
+    def propose(self, query: Query) -> Proposal:
         terms = query.terms.weighted
 
         def signals(columns: Ints) -> Signals:
             centroid, svm = (products(terms, one, columns) for one in (self.centroids, self.svms))
-            return with_gaps(centroid=centroid, svm=svm)
+            return with_gaps({"centroid": centroid, "svm": svm})
 
-        return Offer([(search(terms, self._index, self.found).items, self.say)], signals)
+        return Proposal([(search(terms, self._index, self.proposed).items, self.weight)], signals)

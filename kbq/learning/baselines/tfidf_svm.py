@@ -9,7 +9,7 @@ from scipy import sparse
 
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import IMPOSSIBLE, Candidates
-from kbq.learning.methods.contract import Method
+from kbq.learning.method import Method
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse
 from kbq.learning.numeric.linear import MAX_WEIGHTS, SparseLinear, strongest
 from kbq.learning.task import Task

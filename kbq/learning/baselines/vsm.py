@@ -16,7 +16,7 @@ from scipy import sparse
 
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import Candidates
-from kbq.learning.methods.contract import Method
+from kbq.learning.method import Method
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_sparse_rows
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents

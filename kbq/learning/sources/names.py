@@ -1,6 +1,6 @@
 """Categories whose own labels, or whose entities' names, stand in the text."""
 
-import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,43 +9,38 @@ import numpy as np
 from scipy import sparse
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.hybrid.thesaurus.source import Offer, Query, Signals, with_gaps
-from kbq.learning.methods.hybrid.thesaurus.vocabulary import KINDS, PAIR, RUN, STEM, Vocabulary
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_sparse_rows
 from kbq.learning.numeric.sparse_search import Found, best_in_groups, products, pruned, search
+from kbq.learning.sources.contract import Proposal, Query, Signals, Source, with_gaps
+from kbq.learning.sources.term_index import TermIndex
 from kbq.learning.task import Task
-from kbq.learning.text.documents import Document, Documents
 from kbq.learning.text.passages import OWN
+from kbq.learning.text.vocabulary import KINDS, PAIR, RUN, STEM, Vocabulary
+from kbq.records import Evidence
 
-_QUALIFIER = re.compile(r"(?<=\w.)\s*[(<（][^()<>]*[)>）]$")
 _INDEXED_TERMS = 10  # a name is looked up by its rarest ones
-
-
-def documents_of(task: Task) -> Documents:
-    """A title for each name. What stands in brackets, as in "Kernel (computing)", is its body."""
-    entries = []
-    for passage in task.passages:
-        for name in passage.names:
-            plain = _QUALIFIER.sub("", name)
-            entries.append(Document(plain, name[len(plain) :], passage.language))
-    return Documents(entries, analyser=task.papers.analyser)
 
 
 @stored("names")
 @dataclass(frozen=True)
-class Names:
+class Names(Source):
     starts: Ints  # of each category's names, and their end
     shares: list[Sparse]  # (names, terms) for each kind of term, in rows that sum to one
     qualifiers: Sparse  # likewise, of the stems in brackets
     rarity: Floats  # of each name's words together
     standing: Floats  # 1 for a preferred label, and less for the others
     entities: list[str]  # the entity that gave each name, if any did
-    found: int = 40
-    say: float = 1.0
+    proposed: int = 40
+    weight: float = 1.0
 
     @classmethod
-    def fit(cls, task: Task, vocabulary: Vocabulary, title: Sparse, text: Sparse) -> Self:
-        """`title` and `text` are the terms of `documents_of`."""
+    def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
+        return task.once(cls._without_labels)
+
+    @classmethod
+    def _without_labels(cls, task: Task) -> Self:
+        index = task.once(TermIndex.fit)
+        vocabulary, title, text = index.vocabulary, index.plain_names, index.qualified_names
         shares = [_shares(title, vocabulary, kind) for kind in KINDS]
         named = [(one, place) for one in task.passages for place in range(len(one.names))]
         owners = np.array([one.category for one, _ in named], np.int32)
@@ -84,10 +79,10 @@ class Names:
     def _runs(self) -> Sparse:
         return unit_sparse_rows(self.shares[RUN].copy())
 
-    def __call__(self, query: Query) -> Offer:
+    def propose(self, query: Query) -> Proposal:
         text, title = query.terms.text.sign(), query.terms.title.sign()
         either = text + title / 2
-        found = search(either, self._index, self.found)
+        found = search(either, self._index, self.proposed)
         proposed = np.where(found.items < 0, -1, self.owners[found.items])
 
         def signals(columns: Ints) -> Signals:
@@ -109,7 +104,7 @@ class Names:
             }
             return (
                 held
-                | with_gaps(**whole, wording=products(query.terms.weighted, self._runs, names))
+                | with_gaps(whole | {"wording": products(query.terms.weighted, self._runs, names)})
                 | {
                     "repeats": products(repeats, self.shares[STEM], names),
                     "run repeats": products(repeats, self.shares[RUN], names),
@@ -122,9 +117,15 @@ class Names:
                 }
             )
 
-        return Offer([(proposed, self.say)], signals)
+        return Proposal([(proposed, self.weight)], signals)
 
-    def entities_in(self, text: Sparse, category: int) -> list[str]:
+    def explain(self, query: Query, columns: Sequence[int]) -> list[Evidence]:
+        texts = query.terms.text
+        return [
+            Evidence([], self._entities_in(texts[[row]], c), []) for row, c in enumerate(columns)
+        ]
+
+    def _entities_in(self, text: Sparse, category: int) -> list[str]:
         """Those of the category that one text, given as its terms, names."""
         own = np.arange(self.starts[category], self.starts[category + 1] if self.entities else 0)
         held = products(text.sign(), self.shares[STEM], own[None])[0] > 0.99

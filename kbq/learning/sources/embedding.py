@@ -4,6 +4,7 @@ Papers and names share their terms' vectors, so what is learnt about one categor
 to those with similar names, and words of two languages meet at the categories that they share.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -12,13 +13,21 @@ import numpy as np
 from scipy import sparse
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.hybrid.thesaurus.meanings import places_among
-from kbq.learning.methods.hybrid.thesaurus.neighbours import vote
-from kbq.learning.methods.hybrid.thesaurus.source import Offer, Query, Signals, with_gaps
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_rows, unit_sparse_rows
 from kbq.learning.numeric.joint_embedding import fit_embedding
 from kbq.learning.numeric.sparse_search import pruned
 from kbq.learning.numeric.vector_search import VectorIndex, cosines
+from kbq.learning.sources.contract import (
+    Proposal,
+    Query,
+    Signals,
+    Source,
+    weighted_labels,
+    with_gaps,
+)
+from kbq.learning.sources.meanings import places_among
+from kbq.learning.sources.neighbours import vote
+from kbq.learning.sources.term_index import TermIndex
 from kbq.learning.task import Task
 
 _MOST_TERMS = 300_000
@@ -27,7 +36,9 @@ _NAME_TERMS = 60
 
 @stored("joint-embedding")
 @dataclass(frozen=True)
-class Embedding:
+class Embedding(Source):
+    needs_labels = True
+
     terms: Ints  # the vocabulary's, that have a vector
     table: Floats  # (those, dimensions)
     names: Sparse  # (categories, those)
@@ -36,15 +47,17 @@ class Embedding:
     prior: Floats  # what the number of its papers adds to a category's cosine
     papers: VectorIndex
     labels: Sparse  # of those
-    found: int = 60
-    say: float = 2.0
+    proposed: int = 60
+    weight: float = 2.0
     voters: int = 30
     sharpness: int = 6
-    voters_say: float = 0.7
+    voters_weight: float = 0.7
 
     @classmethod
-    def fit(cls, task: Task, papers: Sparse, labels: Sparse, described: Sparse) -> Self:
-        seen, names = np.unique(labels.indices), pruned(described, _NAME_TERMS)
+    def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
+        index, labels = task.once(TermIndex.fit), weighted_labels(task, rows)
+        papers = index.papers[rows]
+        seen, names = np.unique(labels.indices), pruned(index.descriptions, _NAME_TERMS)
         uses = np.bincount(papers.indices, minlength=papers.shape[1])
         uses += np.bincount(names[seen].indices, minlength=papers.shape[1])
         frequent = np.flatnonzero(uses >= (5 if papers.shape[0] > 30_000 else 2))
@@ -75,14 +88,14 @@ class Embedding:
         marks = np.ones(count, np.float32), (self.terms, np.arange(count))
         return sparse.csr_array(marks, shape=(int(self.terms.max(initial=0)) + 1, count))
 
-    def __call__(self, query: Query) -> Offer:
+    def propose(self, query: Query) -> Proposal:
         terms = query.terms.weighted[:, : self._choice.shape[0]] @ self._choice
         vectors = unit_rows(terms @ self._wide_table)
-        found, scores = self.categories.search(vectors, self.found)
+        found, scores = self.categories.search(vectors, self.proposed)
         order = np.argsort(-(scores + self.prior[found] * (found >= 0)), axis=1, kind="stable")
         proposed = np.take_along_axis(np.where(found < 0, -1, self.seen[found]), order, axis=1)
         near = self.papers.search(vectors, self.voters)
-        voted = vote("embedded", near, self.sharpness, self.labels, self.voters_say)
+        voted = vote("embedded", near, self.sharpness, self.labels, self.voters_weight)
 
         def signals(columns: Ints) -> Signals:
             places = places_among(self.seen, columns)
@@ -91,6 +104,6 @@ class Embedding:
             named = unit_rows(self.names[unseen] @ self._wide_table)
             by_name = np.where((places < 0) & (columns >= 0), np.searchsorted(unseen, columns), -1)
             both = self.categories.cosines(vectors, places) + cosines(vectors, named, by_name)
-            return with_gaps(embedding=both) | voted.signals(columns)
+            return with_gaps({"embedding": both}) | voted.signals(columns)
 
-        return Offer([(proposed, self.say), *voted.lists], signals)
+        return Proposal([(proposed, self.weight), *voted.rankings], signals)

@@ -1,37 +1,62 @@
 """The categories of the labelled papers that a paper is most like."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
-from kbq.learning.methods.hybrid.precedents import Precedents
-from kbq.learning.methods.hybrid.thesaurus.source import Offer, Query, Signals, with_gaps
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse
 from kbq.learning.numeric.compiled import Rows, compiled, rows_of
 from kbq.learning.numeric.sparse_search import Found, largest, pruned, search
+from kbq.learning.sources.contract import (
+    Proposal,
+    Query,
+    Signals,
+    Source,
+    weighted_labels,
+    with_gaps,
+)
+from kbq.learning.sources.similar_papers import SimilarPapers
+from kbq.learning.sources.term_index import TermIndex
+from kbq.learning.task import Task
+from kbq.records import Evidence
+
+_TERMS_PER_PAPER = 120
 
 
 @stored("neighbours")
 @dataclass(frozen=True)
-class Neighbours:
-    precedents: Precedents
+class Neighbours(Source):
+    needs_labels = True
+
+    similar_papers: SimilarPapers
     query_terms: int = 100
     voters: int = 40
     sharpness: int = 2
-    say: float = 1.0
+    weight: float = 1.0
+
+    @classmethod
+    def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
+        terms = pruned(task.once(TermIndex.fit).papers[rows], _TERMS_PER_PAPER)
+        return cls(SimilarPapers.of(task, rows, terms, weighted_labels(task, rows)))
+
+    def explain(self, query: Query, columns: Sequence[int]) -> list[Evidence]:
+        terms, papers = query.terms.weighted, self.similar_papers
+        return [Evidence([], [], papers.like(terms[[row]], c)) for row, c in enumerate(columns)]
 
     @cached_property
     def _index(self) -> Sparse:
-        return self.precedents.terms.T.tocsr()
+        return self.similar_papers.terms.T.tocsr()
 
-    def __call__(self, query: Query) -> Offer:
+    def propose(self, query: Query) -> Proposal:
         near = search(pruned(query.terms.weighted, self.query_terms), self._index, self.voters)
-        return vote("neighbours", near, self.sharpness, self.precedents.labels, self.say)
+        return vote("neighbours", near, self.sharpness, self.similar_papers.labels, self.weight)
 
 
-def vote(name: str, near: Found, sharpness: int, labels: Sparse, say: float) -> Offer:
+def vote(name: str, near: Found, sharpness: int, labels: Sparse, weight: float) -> Proposal:
     """`near` are rows of `labels`."""
     weights = near.scores**sharpness
     weights /= weights.sum(axis=1, keepdims=True) + 1e-9
@@ -40,11 +65,11 @@ def vote(name: str, near: Found, sharpness: int, labels: Sparse, say: float) -> 
 
     def signals(columns: Ints) -> Signals:
         shares, nearest = _tally(rows_of(labels), labels.shape[1], *near, weights, columns)
-        return with_gaps(**{f"{name} votes": np.sqrt(shares), f"{name} nearest": nearest}) | {
+        return with_gaps({f"{name} votes": np.sqrt(shares), f"{name} nearest": nearest}) | {
             f"{name} labels": np.log(sizes + 0.1)
         }
 
-    return Offer([(largest(votes, near.items.shape[1]).items, say)], signals)
+    return Proposal([(largest(votes, near.items.shape[1]).items, weight)], signals)
 
 
 @compiled

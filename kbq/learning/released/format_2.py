@@ -1,0 +1,126 @@
+"""Turns the two default methods of formats 1 and 2 into today's one, as they are loaded."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+Fields: TypeAlias = dict[str, Any]
+Build: TypeAlias = Callable[..., Any]  # from a stored class's name, and its fields as keywords
+
+_RENAMED_FIELDS = {
+    "found": "proposed",
+    "say": "weight",
+    "voters_say": "voters_weight",
+    "scheme_say": "scheme_weight",
+    "company": "mean_labels",
+    "precedents": "similar_papers",
+    "guide_weight": "prior_weight",
+}
+_WITH_RENAMED_FIELDS = (
+    *("names", "descriptions", "meanings", "typical-meanings", "neighbours", "profiles"),
+    *("joint-embedding", "usage", "relations", "skew"),
+)
+_PARTS = ("experts", "shortlist", "thesaurus-shortlist", "credits", "ranker")  # of what follows
+
+# A ranker's signals had no names. These are today's, in the order in which it read them.
+_DENSE = ["prior", "svm primary", "svm member", "network primary", "network member"]
+_DENSE += ["profile cosine", "own words cosine", "names cosine", "vector cosine"]
+_AUTHORS = ["known authors", "known sources"] + [
+    f"{kind} {table}{form}"
+    for kind in ("author", "source")
+    for table in ("leading", "member", "focused")
+    for form in ("", " share")
+]
+_WITH_GAPS = [
+    *("whole in text", "whole in title", "wording", "description", "meaning", "typical"),
+    *("centroid", "svm", "embedding"),
+    *(f"{near} {what}" for near in ("neighbours", "embedded") for what in ("votes", "nearest")),
+]
+_SPARSE = [
+    *(f"{kind} in {where}" for kind in ("stems", "pairs", "runs") for where in ("text", "title")),
+    *("repeats", "run repeats", "rarity", "single word", "standing", "qualified"),
+    *("qualifier in text", "inside another", "neighbours labels", "embedded labels"),
+    *("papers", "no papers", "papers in language", "share in language", "mean labels"),
+    *("usual language", "text length", "title length", "companion of", "agreement", "rank"),
+    *("like the leaders", "fallback", *_WITH_GAPS, *(f"{name} gap" for name in _WITH_GAPS)),
+]
+# A large scheme's signals were in the order of their names, of which these have changed since.
+_FORMER_NAMES = {"mean labels": "company", "fallback": "rule of thumb"} | {
+    name: f"credit {number}" for number, name in enumerate(_AUTHORS)
+}
+
+
+def converted(name: str, fields: Fields, build: Build) -> Any:
+    """Returns what a stored object is today. Its own fields have been converted already."""
+    if name in _PARTS:
+        return fields
+    if name in _WITH_RENAMED_FIELDS:
+        fields = {_RENAMED_FIELDS.get(key, key): value for key, value in fields.items()}
+    if name == "hybrid":
+        return _of_small_scheme(fields, build)
+    return _of_large_scheme(fields, build) if name == "thesaurus" else build(name, **fields)
+
+
+def _of_small_scheme(old: Fields, build: Build) -> Any:
+    experts, shortlist, ranker = old["experts"], old["shortlist"], old["ranker"]
+    scorer = experts.pop("guide")
+    sources = {
+        "experts": build(
+            "dense-experts",
+            features=old["features"],
+            profiles=old["knowledge"],
+            proposed=shortlist["chosen_by_experts"],
+            svm_weight=shortlist["svm_weight"],
+            **experts,
+        ),
+        "prior": build(
+            "few-label-prior",
+            scorer=scorer,
+            skew=old["skew"],
+            similar_papers=old["precedents"],
+            proposed=shortlist["length"],
+            labelled_languages=old["languages"],
+            corrects_for_new_categories=True,
+            scale=old["guide_scale"],
+            lowest_logit=shortlist["lowest_guide_logit"],
+            lead_curve=old["lead_curve"],
+            unseen_language_svm_weight=old.get("svm_weight_abroad", 0),
+            unseen_language_prior_weight=old.get("guide_weight_abroad", 0),
+            unseen_language_size_penalty=old.get("prior_given_up_abroad", 0),
+        ),
+    }
+    signals = [*_DENSE, *(f"{name} gap" for name in _DENSE), "prior chance", "network chance"]
+    signals += ["papers", "primary share", "no papers"]
+    if old["credits"]:
+        sources["authors"] = build("authors", proposed=0, **old["credits"])
+        signals += _AUTHORS
+    size = len(experts["papers"])
+    return build(
+        "pipeline",
+        sources=sources,
+        vocabulary=None,
+        shortlist=build("fusion", categories=size, length=shortlist["length"], trust={}),
+        fallback_weights={},
+        fallback_bias=0,
+        ranker_share=float(bool(ranker)),
+        ranker=ranker and build("ranker", signals=signals, **ranker),
+    )
+
+
+def _of_large_scheme(old: Fields, build: Build) -> Any:
+    shortlist, ranker = old["shortlist"], old["ranker"]
+    sources, relations = shortlist.pop("sources"), shortlist.pop("relations")
+    signals = [*_SPARSE, *relations.links]
+    if authors := shortlist.pop("credits"):
+        sources["authors"] = build("authors", proposed=shortlist["leaders"], **authors)
+        signals += _AUTHORS
+    signals.sort(key=lambda name: _FORMER_NAMES.get(name, name))
+    return build(
+        "pipeline",
+        sources=sources | {"relations": relations},
+        vocabulary=old["vocabulary"],
+        shortlist=build("fusion", categories=shortlist.pop("names").shape[0], **shortlist),
+        fallback_weights=old["rule_of_thumb"],
+        fallback_bias=old["usual_log_odds"],
+        ranker_share=float(bool(ranker)),
+        ranker=ranker and build("ranker", signals=signals, **ranker),
+    )

@@ -1,0 +1,53 @@
+"""How the labelled papers use each category. This source proposes none."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kbq.learning.artefacts import stored
+from kbq.learning.numeric.arrays import Floats, Ints
+from kbq.learning.sources.contract import Proposal, Query, Signals, Source
+from kbq.learning.task import Task
+
+
+@stored("usage")
+@dataclass(frozen=True)
+class Usage(Source):
+    needs_labels = True
+
+    languages: list[str]
+    papers: Floats  # (categories, those languages and then any other)
+    mean_labels: Floats  # on a category's papers
+
+    @classmethod
+    def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
+        languages, marks = task.coverage.labelled, task.members[rows]
+        places = _language_places(languages, [task.papers.entries[row].language for row in rows])
+        papers = marks.T @ np.eye(len(languages) + 1, dtype=np.float32)[places]
+        return cls(languages, papers, (marks.T @ marks.sum(axis=1) + 3) / (papers.sum(axis=1) + 1))
+
+    def propose(self, query: Query) -> Proposal:
+        languages = [document.language for document in query.documents.entries]
+        own = _language_places(self.languages, languages)
+
+        def signals(columns: Ints) -> Signals:
+            papers, alike = self.papers[columns].sum(axis=2), self.papers[columns, own[:, None]]
+            return {
+                "papers": np.log1p(papers),
+                "no papers": (papers == 0).astype(np.float32),
+                "papers in language": np.log1p(alike),
+                "share in language": (alike + 0.5) / (papers + 1),
+                "mean labels": np.log(self.mean_labels[columns]),
+                "usual language": (own == 0)[:, None].astype(np.float32),
+                "text length": np.log1p(np.diff(query.terms.text.indptr))[:, None],
+                "title length": np.log1p(np.diff(query.terms.title.indptr))[:, None],
+            }
+
+        return Proposal([], signals)
+
+
+def _language_places(known: Sequence[str], languages: Sequence[str | None]) -> Ints:
+    places = {None: 0} | {language: place for place, language in enumerate(known)}
+    return np.array([places.get(language, len(known)) for language in languages], np.int64)
