@@ -7,9 +7,10 @@ import numpy as np
 from benchmarks import arxiv, harness
 from benchmarks.harness import percent, print_table
 from kbq.learning.encoders.word2vec import Word2Vec
-from kbq.learning.methods.hybrid.classification.method import Classification
+from kbq.learning.hybrid import Hybrid
 from kbq.learning.progress import Progress
 from kbq.learning.task import Task
+from kbq.learning.training import train
 from kbq.records import Category
 
 MONTHS = ("2026-01", "2026-02", "2026-03", "2026-04", "2026-05")  # after the last one learnt
@@ -26,15 +27,16 @@ def main() -> None:
     labels = [[column[one] for one in paper["categories"]] for paper in early]
     dates = [paper["date"] for paper in early]
     task = Task(scheme, arxiv.embedded(encoder, early), labels, dates, encoder=encoder)
-    model, rows, first_mix = Classification.fit(task, task.labelled, None), [], None
+    model, rows, first_mix = train(Hybrid, None, task).tagger.method, [], None
 
     for month in MONTHS:
         later = [paper for paper in papers if paper["date"].startswith(month)]
         truth = np.array([column[paper["categories"][0]] for paper in later])
         documents = arxiv.embedded(encoder, later)
         found = model.score(documents)
-        matrix = model.features.transform(documents.words)
-        svms = model.experts(model.knowledge, matrix, documents.embedded).svm_primary.argmax(axis=1)
+        experts = model.sources["experts"]
+        matrix = experts.features.transform(documents.words)
+        svms = experts.inputs(matrix, documents.embedded).svm_primary.argmax(axis=1)
         said = found.best(1).columns[:, 0]
         mix = (np.bincount(truth, minlength=len(scheme)) + 1) / len(truth)
         first_mix = mix if first_mix is None else first_mix

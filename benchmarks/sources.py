@@ -6,12 +6,12 @@ import numpy as np
 
 from benchmarks import harness, tib
 from benchmarks.harness import percent, print_table
-from kbq.learning.candidates import values_at
+from kbq.learning.candidates import Shortlisted, values_at
 from kbq.learning.encoders.word2vec import Word2Vec
-from kbq.learning.methods.hybrid.ranker import Ranker
-from kbq.learning.methods.hybrid.thesaurus.method import Thesaurus
+from kbq.learning.hybrid import Hybrid
 from kbq.learning.policy.policies import EQUAL
 from kbq.learning.progress import Progress
+from kbq.learning.ranker import Examples, Ranker
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Document, Documents
 from kbq.records import Category
@@ -50,10 +50,13 @@ def main() -> None:
     papers, rows = papers[: LEARNT + LESSON + SCORED], []
     task = task_of(tib.subjects(data), papers)
     learnt, lesson, scored = np.split(np.arange(len(papers)), [LEARNT, LEARNT + LESSON])
-    whole, truth = Thesaurus.of(task, learnt, None), task.members[scored]
+    whole, truth = Hybrid.fit(task, learnt, None), task.members[scored]
     for place, name in enumerate(GROUPS, 1):
-        method = whole.without(*(one for group in list(GROUPS.values())[place:] for one in group))
-        method = replace(method, ranker=Ranker.fit(list(method.lessons(task, lesson)), 0))
+        wanted = {source for group in list(GROUPS.values())[:place] for source in group}
+        method = replace(whole, sources={k: s for k, s in whole.sources.items() if k in wanted})
+        parts = task.papers.take(lesson.tolist()).in_batches(500)
+        seen = Shortlisted.joined(list(map(method.shortlisted, parts)))
+        method = method.with_ranker(Ranker.fit(seen.names, [Examples.of(task, lesson, seen)], 0))
         found = method.score(task.papers.take(scored.tolist()))
         best = found.best(5).columns.tolist()
         rankings = [[task.categories[one].id for one in some if one >= 0] for some in best]

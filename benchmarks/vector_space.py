@@ -8,8 +8,8 @@ from kbq.catalog.knowledge import links, loading
 from kbq.catalog.schemes import versions
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db.migrate import open_database
-from kbq.learning.methods import METHODS
 from kbq.learning.baselines.vsm import TermSettings
+from kbq.learning.methods import METHODS
 from kbq.learning.task import Task
 
 AS_PUBLISHED = TermSettings(terms=286, fewest_categories=0.01, most_categories=0.1, presence=1e-9)

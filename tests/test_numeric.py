@@ -7,9 +7,9 @@ from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
-from kbq.learning.methods.hybrid.ranker import Lesson, Ranker
 from kbq.learning.numeric import svm
 from kbq.learning.numeric.network import Network, Schedule
+from kbq.learning.ranker import Examples, Ranker
 from tests.hard_corpus import HardCorpus
 
 LEARNT = np.arange(1000)
@@ -99,9 +99,9 @@ def test_the_network_ranks_candidates_with_weights_that_they_share():
 def test_the_ranker_learns_which_candidate_is_primary_and_which_apply():
     signals = points(2000, 10, 4)
     best, applies = signals[..., 0].argmax(axis=1), signals[..., 1] > 0.4
-    lesson = Lesson(
+    examples = Examples(
         signals[LEARNT], np.eye(10)[best[LEARNT]], applies[LEARNT], np.ones_like(applies[LEARNT])
     )
-    logits = Ranker.fit([lesson], 0)(signals)
+    logits = Ranker.fit(list("abcd"), [examples], 0)(signals)
     assert (logits[..., 0].argmax(axis=1) == best)[len(LEARNT) :].mean() > 0.9
     assert ((logits[..., 1] > 0) == applies)[len(LEARNT) :].mean() > 0.95

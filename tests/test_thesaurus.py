@@ -13,8 +13,8 @@ import pytest
 
 from kbq.catalog.models.encoders import read_pretrained
 from kbq.learning import artefacts
-from kbq.learning.method import NoSettings
 from kbq.learning.hybrid import Hybrid
+from kbq.learning.method import NoSettings
 from kbq.learning.policy.policies import EQUAL
 from kbq.learning.policy.ranking_measures import ndcg
 from kbq.learning.task import Task

@@ -43,18 +43,14 @@ def remove_unused_encoders(tx: Tx, spared: Collection[int]) -> tuple[int, int]:
 
 
 def remove_staged_files(tx: Tx, before: datetime) -> int:
-    """Those of ingest jobs that ended badly, and that nobody has retried."""
-    given_up = (jobs.c.kind == "ingest") & (jobs.c.finished_at < before)
-    given_up &= jobs.c.state != State.DONE
-    staged = [
-        file["blob"]
-        for params in tx.scalars(select(jobs.c.params).where(given_up))
-        for file in params["files"]
-        if "blob" in file
-    ]
-    their_steps = select(job_steps.c.id).where(
-        job_steps.c.job_id.in_(select(jobs.c.id).where(given_up))
-    )
+    """The input files and the models' parts of jobs that ended badly, and were not retried."""
+    given_up = (jobs.c.finished_at < before) & (jobs.c.state != State.DONE)
+    theirs = job_steps.c.job_id.in_(select(jobs.c.id).where(given_up))
+    params = tx.scalars(select(jobs.c.params).where(given_up))
+    holders = [file for some in params for file in some.get("files", ())]
+    holders += filter(None, tx.scalars(select(job_steps.c.result).where(theirs)))
+    staged = [holder["blob"] for holder in holders if "blob" in holder]
+    their_steps = select(job_steps.c.id).where(theirs)
     tx.execute(delete(ingested_lines).where(ingested_lines.c.step_id.in_(their_steps)))
     return tx.execute(delete(blobs).where(blobs.c.id.in_(staged))).rowcount
 

@@ -13,8 +13,10 @@ from functools import cache, partial
 
 from kbq.db import jobs, steps
 from kbq.db.engine import Database, now
+from kbq.db.steps import Step
 from kbq.errors import KbqError
 from kbq.jobs import ledger
+from kbq.jobs.contract import TRAIN_QUEUE
 from kbq.jobs.runner import run_step
 from kbq.results.jobs import State
 from kbq.settings import Settings
@@ -27,11 +29,12 @@ def run_job(db: Database, settings: Settings, job_id: int) -> None:
     """Returns when the job has ended. Ctrl-C cancels it, and `jobs retry` goes on from there."""
     try:
         while (waiting := _waiting_steps(db, job_id)) is not None:
-            processes = min(settings.processes, len(waiting) // _STEPS_PER_PROCESS)
-            if processes > 1:
-                _run_side_by_side(db, settings, job_id, waiting, processes)
+            are_long = all(step.queue == TRAIN_QUEUE for step in waiting)
+            useful = len(waiting) if are_long else len(waiting) // _STEPS_PER_PROCESS
+            if (processes := min(settings.processes, useful)) > 1:
+                _run_side_by_side(db, settings, job_id, [step.id for step in waiting], processes)
             elif waiting:
-                run_step(db, waiting[0], own_name(), settings.lease_seconds, embedded=True)
+                run_step(db, waiting[0].id, own_name(), settings.lease_seconds, embedded=True)
             else:
                 time.sleep(0.2)  # another command has taken the job over
     except KeyboardInterrupt:
@@ -41,7 +44,7 @@ def run_job(db: Database, settings: Settings, job_id: int) -> None:
         raise KbqError(f"Interrupted. `kbq jobs retry {job_id}` goes on from here.") from None
 
 
-def _waiting_steps(db: Database, job_id: int) -> list[int] | None:
+def _waiting_steps(db: Database, job_id: int) -> list[Step] | None:
     """None if the job has ended."""
     with db.write() as tx:
         if not ledger.get(tx, job_id).unfinished:
@@ -49,7 +52,7 @@ def _waiting_steps(db: Database, job_id: int) -> list[int] | None:
         for step in steps.of_job(tx, job_id, State.RUNNING):
             if step.lease_until and step.lease_until < now(tx):
                 ledger.give_back(tx, step, "its process stopped.")
-        return [step.id for step in steps.of_job(tx, job_id, State.QUEUED)]
+        return steps.of_job(tx, job_id, State.QUEUED)
 
 
 def _run_side_by_side(

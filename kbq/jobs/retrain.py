@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from kbq.catalog.models import gate, promotion, pruning, registry, training_data
+from kbq.catalog.models.training_data import Selection, TrainingData
 from kbq.catalog.papers import collections
 from kbq.catalog.schemes.scheme import scheme_by_id
 from kbq.db import decisions, embeddings, models, papers
@@ -10,7 +11,7 @@ from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.db.models import ModelRow
 from kbq.db.papers import Condition
-from kbq.jobs import classify, embed, train
+from kbq.jobs import classify, embed, train, training_steps
 from kbq.jobs.contract import TRAIN_QUEUE, Commit, Context, JobKind, Stage, Work, results_of
 from kbq.jobs.parameters import ChallengeParams, RetrainParams
 from kbq.json_values import from_json
@@ -55,13 +56,31 @@ def _to_learn_from(tx: Tx, champion: ModelRow, collection: str | None) -> Condit
     return (among | decisions.decided(champion.scheme_id)) & papers.in_collection(None)
 
 
+def _select(tx: Tx, context: Context) -> Selection:
+    params = _params(context.job)
+    among = _to_learn_from(tx, registry.choose(tx, params.scheme, None), params.collection)
+    return training_steps.select(tx, context, among)
+
+
+def _select_if_changed(tx: Tx, context: Context) -> Selection | None:
+    params, chosen = _params(context.job), _select(tx, context)
+    active = registry.choose(tx, params.scheme, None)
+    return chosen if params.force or not _already_tried(tx, active, chosen.fingerprint) else None
+
+
+def _contested(context: Context, chosen: Selection, data: TrainingData) -> list[int]:
+    with context.db.read() as tx:
+        champion = registry.get(tx, chosen.active_model or 0)
+    return gate.Contest.of(context.db, champion, chosen.scheme, data).rows_in(data)
+
+
 def _challenge(context: Context) -> Commit:
     params, db = _params(context.job), context.db
+    fixed = training_steps.fixed_selection(context)
     with db.read() as tx:
-        champion = registry.choose(tx, params.scheme, None)
-        among = _to_learn_from(tx, champion, params.collection)
-        chosen = train.select(tx, context, among)
-        twin = _already_tried(tx, champion, chosen.fingerprint)
+        chosen = fixed or _select(tx, context)
+        champion = registry.get(tx, chosen.active_model or 0)
+        twin = None if fixed else _already_tried(tx, champion, chosen.fingerprint)
     if twin and not params.force:
         reason = f"nothing has changed since model {twin.id} ({twin.state}) was trained"
         if params.collection:
@@ -69,9 +88,11 @@ def _challenge(context: Context) -> Commit:
             reason += f", in {place} or in review. `all_papers=` learns from other papers too"
         return lambda _: {"outcome": "skipped", "reason": reason, "model": None}
 
-    data = train.gather(context, chosen)
+    data = training_steps.gather(context, chosen)
     contest = gate.Contest.of(db, champion, chosen.scheme, data)
-    trained = train.fit(context, data, contest.rows_in(data))
+    trained = training_steps.finish(
+        context, data, contest.rows_in(data), with_stored_parts=fixed is not None
+    )
     comparison = contest.judge(db, data, trained, chosen.encoder_id, params.margin)
     store = train.storing(context.job, chosen, data, trained)
 
@@ -126,7 +147,7 @@ def _summarise(tx: Tx, job: Job) -> Retrained:
     )
 
 
-_CHALLENGE = Stage("train", train.plan, _challenge, TRAIN_QUEUE)
+_CHALLENGE = Stage("train", training_steps.one_step, _challenge, TRAIN_QUEUE)
 _PRUNE = Stage("prune", lambda _tx, _job: [Work({}, 1)], lambda _: _prune)
 KIND = JobKind(
     prepare=_prepare,
@@ -134,6 +155,7 @@ KIND = JobKind(
     stages=[
         embed.FIT,
         embed.EMBED,
+        *training_steps.stages(_select_if_changed, _contested),
         _CHALLENGE,
         Stage("classify", _plan_classify, classify.run),
         _PRUNE,

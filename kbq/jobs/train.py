@@ -1,7 +1,7 @@
 """Labels to a model, which appears whole or not at all."""
 
 import io
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 
 from kbq.catalog.models import (
@@ -16,41 +16,32 @@ from kbq.catalog.models import (
 from kbq.catalog.models.training_data import Selection, TrainingData
 from kbq.catalog.papers import collections
 from kbq.catalog.schemes.scheme import choose_scheme, scheme_by_id
-from kbq.db import blobs, embeddings, entities, models
+from kbq.db import blobs, entities, models
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.jobs import Job
 from kbq.db.models import HeldOutPaper
-from kbq.db.papers import Condition
 from kbq.errors import ConflictError
-from kbq.jobs import embed
+from kbq.jobs import embed, training_steps
 from kbq.jobs.contract import (
-    PERMILLE,
     TRAIN_QUEUE,
     Commit,
     Context,
     JobKind,
     Stage,
-    Work,
     results_of,
 )
-from kbq.jobs.parameters import Recipe, TrainParams
+from kbq.jobs.parameters import TrainParams
+from kbq.jobs.training_steps import recipe_of
 from kbq.json_values import from_json
 from kbq.learning import artefacts
 from kbq.learning.methods import METHODS
 from kbq.learning.policy.label_order import looks_unordered
 from kbq.learning.policy.metrics import Tally
 from kbq.learning.policy.policies import PRIMARY
-from kbq.learning.progress import Progress
-from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained, train
-from kbq.records import SOURCES, Json
+from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained
+from kbq.records import Json
 from kbq.results.jobs import TrainedModel
 from kbq.results.measures import Gain, Validation
-
-_READING, _LEARNING = 0.04, 0.93  # shares of the time
-
-
-def recipe_of(job: Job) -> Recipe:
-    return from_json(Recipe, job.params)
 
 
 def _prepare(tx: Tx, job: Job) -> TrainParams:
@@ -70,42 +61,6 @@ def _prepare(tx: Tx, job: Job) -> TrainParams:
                 f"Nothing from {source} is loaded. Run `kbq kb load {source} PATH`."
             )
     return replace(params, scheme=scheme.name)
-
-
-def plan(tx: Tx, job: Job) -> list[Work]:
-    kind = recipe_of(job).encoder
-    return [Work({"encoder": embeddings.current_encoders(tx)[kind].id if kind else None}, PERMILLE)]
-
-
-def select(tx: Tx, context: Context, among: Condition) -> Selection:
-    params = recipe_of(context.job)
-    method = METHODS[params.method]
-    sources = (method.needs_sources or SOURCES) if params.kb is None else params.kb
-    return training_data.select(
-        tx,
-        choose_scheme(tx, params.scheme),
-        among,
-        sources if method.uses_knowledge else (),
-        context.step.payload["encoder"],
-    )
-
-
-def gather(context: Context, chosen: Selection) -> TrainingData:
-    recipe = recipe_of(context.job)
-    method, progress = METHODS[recipe.method], Progress(context.report)
-    with progress.part(_READING, "reading the papers"):
-        return training_data.gather(
-            context.db, chosen, method, recipe.seed, recipe.fields, progress
-        )
-
-
-def fit(context: Context, data: TrainingData, contest: Collection[int] = ()) -> Trained:
-    recipe = recipe_of(context.job)
-    method = METHODS[recipe.method]
-    with data.task.progress.part(_LEARNING):
-        trained = train(method, method.Settings(**recipe.settings), data.task, contest)
-    context.report("storing the model", _READING + _LEARNING)
-    return trained
 
 
 def storing(
@@ -130,6 +85,7 @@ def storing(
     )
 
     def store(tx: Tx) -> int:
+        training_steps.remove_parts(tx, job)
         model_id = models.add(
             tx,
             scheme_id=chosen.scheme.id,
@@ -175,12 +131,18 @@ def _held_out(data: TrainingData, trained: Trained) -> list[HeldOutPaper]:
     return papers
 
 
+def _choose(tx: Tx, context: Context) -> Selection:
+    among = collections.members(tx, recipe_of(context.job).collection)
+    return training_steps.select(tx, context, among)
+
+
 def _train(context: Context) -> Commit:
     params = from_json(TrainParams, context.job.params)
+    fixed = training_steps.fixed_selection(context)
     with context.db.read() as tx:
-        chosen = select(tx, context, collections.members(tx, params.collection))
-    data = gather(context, chosen)
-    trained = fit(context, data)
+        chosen = fixed or _choose(tx, context)
+    data = training_steps.gather(context, chosen)
+    trained = training_steps.finish(context, data, with_stored_parts=fixed is not None)
     gain = comparing.gain_over_active(context.db, chosen.scheme, data, trained)
     store = storing(context.job, chosen, data, trained, gain)
 
@@ -222,5 +184,7 @@ def _summarise(tx: Tx, job: Job) -> TrainedModel | None:
     return next((described(tx, result["model"]) for result in results_of(tx, job, _TRAIN)), None)
 
 
-_TRAIN = Stage("train", plan, _train, TRAIN_QUEUE)
-KIND = JobKind(_prepare, embed.KIND.follows, [embed.FIT, embed.EMBED, _TRAIN], _summarise)
+_TRAIN = Stage("train", training_steps.one_step, _train, TRAIN_QUEUE)
+_STAGES = [embed.FIT, embed.EMBED, *training_steps.stages(_choose, lambda *_: ()), _TRAIN]
+
+KIND = JobKind(_prepare, embed.KIND.follows, _STAGES, _summarise)

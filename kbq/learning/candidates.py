@@ -87,8 +87,6 @@ class Shortlisted:
 
     def blended(self, ranker_share: float, otherwise: Floats) -> Self:
         """Leaves the ranker this share of each score, and takes the rest from `otherwise`."""
-        if ranker_share == 1:
-            return self
         # Where a source has taken the ranker's place, it may have chosen other candidates too.
         shares = np.where(self.ranker_weights == 0, 1, ranker_share).astype(np.float32)
         offsets = shares * self.offsets + (1 - shares) * otherwise

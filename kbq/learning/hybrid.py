@@ -158,14 +158,17 @@ class Hybrid(Method):
         columns, signals = self.shortlist(query)
         if self.fallback_weights:
             signals["fallback"] = self._fallback(columns, signals)
-        without_ranker = [signals.get("fallback")] * 2
-        if prior:
-            without_ranker = [at_columns(scores, columns) for scores in prior.alone(query)[1:]]
         names = self.ranker.signals if self.ranker else sorted(signals)
         found = Shortlisted.unscored(columns, signals, names if self.ranker_share else [])
         for source in self.sources.values():
             found = source.adjust(query, found)
-        return found.blended(self.ranker_share, np.stack(without_ranker, axis=2))  # type: ignore[arg-type]
+        if self.ranker_share == 1:
+            return found
+        if prior:
+            without_ranker = [at_columns(scores, columns) for scores in prior.alone(query)[1:]]
+        else:
+            without_ranker = [signals["fallback"]] * 2
+        return found.blended(self.ranker_share, np.stack(without_ranker, axis=2))
 
     def _fallback(self, columns: Ints, signals: Signals) -> Floats:
         log_odds = np.full(columns.shape, self.fallback_bias, np.float32)

@@ -43,10 +43,10 @@ class Examples(NamedTuple):
         )
 
     def only(self, papers: Bools) -> Self:
-        return self if papers.all() else self._make(values[papers] for values in self)
+        return self if papers.all() else type(self)(*(values[papers] for values in self))
 
     def gradient(self) -> Gradient:
-        """Returns that of a softmax over each paper's candidates, and of a logistic loss on each."""
+        """Returns that of a softmax over a paper's candidates, and of a logistic loss on each."""
 
         def of_loss(rows: Ints, outputs: Floats) -> Floats:
             answer, counted = self.leading[rows], self.counted[rows]

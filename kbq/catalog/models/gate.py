@@ -28,7 +28,7 @@ class Contest:
     champion: ModelRow
     scheme: Scheme
     answers: dict[int, list[str]]  # the leading labels, by paper
-    champion_said: dict[int, Prediction]
+    champion_said: dict[int, Prediction]  # of its held-out papers, and in `judge` of all
     new: frozenset[int]  # those that were labelled, or corrected by a person, since the champion
     known: frozenset[str]  # the live categories that the champion has
 
@@ -60,9 +60,6 @@ class Contest:
             # Half of the new labels judge. The rest are learnt, so that their effect is judged.
             rows = rows[::2][-MAX_HELD_OUT:]
         new = {data.paper_ids[row]: leading(data.label_ids(row)) for row in rows}
-        for batch in encoders.read_in_batches(db, list(new)):
-            predicted, _ = scoring.score(db, champion, [without_answers(p, scheme) for p in batch])
-            said.update(zip((paper.id for paper in batch), predicted, strict=True))
         for paper_id in decided.keys() & answers.keys():
             chosen = leading(scheme.heirs_of(decided[paper_id].categories))
             if chosen and chosen != answers[paper_id]:
@@ -80,6 +77,11 @@ class Contest:
         encoder_id: int | None,
         margin: float,
     ) -> Comparison:
+        unasked = [paper_id for paper_id in self.answers if paper_id not in self.champion_said]
+        for batch in encoders.read_in_batches(db, unasked):
+            as_new = [without_answers(paper, self.scheme) for paper in batch]
+            predicted, _ = scoring.score(db, self.champion, as_new)
+            self.champion_said.update(zip((paper.id for paper in batch), predicted, strict=True))
         said = {data.paper_ids[row]: one for row, one in trained.held_out.items()}
         learnt = {data.paper_ids[row] for row in self.rows_in(data)}
         for batch in encoders.read_in_batches(db, [p for p in self.answers if p not in learnt]):

@@ -17,7 +17,7 @@ from kbq.catalog.papers.texts import fields_of
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.verdicts import corrections_of
-from kbq.db import decisions, embeddings, labels, papers, written_tags
+from kbq.db import decisions, embeddings, labels, models, papers, written_tags
 from kbq.db.engine import Database, Tx
 from kbq.db.papers import Condition
 from kbq.errors import ConflictError
@@ -52,6 +52,26 @@ class Selection:
     encoder_id: int | None
     wrong_tags: dict[int, list[str]]  # that cataloguers removed from papers without labels
     fingerprint: str  # the same as long as all of the above is
+    new_records: dict[str, float]  # the share of them that has each field
+    active_model: int | None
+
+    def packed(self) -> bytes:
+        stored = vars(self) | {"scheme": _state_of(self.scheme), "links": []}
+        return orjson.dumps(stored, option=orjson.OPT_NON_STR_KEYS)
+
+
+def unpacked(tx: Tx, stored: bytes, scheme: Scheme, sources: Collection[str]) -> Selection | None:
+    """Returns None if the scheme's categories may no longer be those that the labels refer to."""
+    fields = orjson.loads(stored)
+    if fields["scheme"] != _state_of(scheme):
+        return None
+    for name in ("labels", "wrong_tags"):
+        fields[name] = {int(paper_id): values for paper_id, values in fields[name].items()}
+    return Selection(**fields | {"scheme": scheme, "links": links.stored(tx, scheme, sources)})
+
+
+def _state_of(scheme: Scheme) -> list[object]:
+    return [scheme.id, scheme.version, scheme.tagging, scheme.language]
 
 
 @dataclass(frozen=True)
@@ -100,7 +120,18 @@ def select(
         digest.update(orjson.dumps(sorted(wrong_tags.items())))
     by_date = sorted((key[2] or "", key[1], key[0]) for key in keys if key[0] in label_rows)
     newest = [paper_id for *_, paper_id in by_date[-MAX_HELD_OUT:]]
-    return Selection(scheme, label_rows, newest, linked, encoder_id, wrong_tags, digest.hexdigest())
+    active = models.active(tx, scheme.id)
+    return Selection(
+        scheme=scheme,
+        labels=label_rows,
+        newest=newest,
+        links=linked,
+        encoder_id=encoder_id,
+        wrong_tags=wrong_tags,
+        fingerprint=digest.hexdigest(),
+        new_records=new_records.field_shares(tx, scheme.id),
+        active_model=active.id if active else None,
+    )
 
 
 def _wrong_tags(tx: Tx, scheme: Scheme) -> dict[int, list[str]]:
@@ -126,7 +157,7 @@ def gather(
         if method.uses_unlabelled and len(paper_ids) < _PLENTY_OF_LABELS:
             sample = encoders.sample(tx, _MAX_UNLABELLED + len(paper_ids))
             paper_ids += [one for one in sample if one not in chosen.labels][:_MAX_UNLABELLED]
-        new, decided = new_records.field_shares(tx, scheme.id), decisions.latest(tx, scheme.id)
+        new, decided = chosen.new_records, decisions.latest(tx, scheme.id)
         newest = papers.by_ids(tx, chosen.newest)
         corrected = papers.by_ids(tx, list(chosen.wrong_tags))
     unread = new_records.unread_fields([without_answers(p, scheme) for p in newest], new)

@@ -1,4 +1,4 @@
-"""The sources that propose categories for a paper. To add one, write its module and list it here."""
+"""The sources that propose categories. To add one, write its module and list it here."""
 
 from importlib import import_module
 from typing import NamedTuple

@@ -110,7 +110,7 @@ class FewLabelPrior(Source):
     def log_chances(self, query: Query) -> Floats:
         """Returns (papers, categories)."""
         inputs = _experts(query).inputs_of(query)
-        return query.once("prior", lambda: log_softmax(self.scorer(inputs), axis=1))
+        return query.once("prior", lambda: np.asarray(log_softmax(self.scorer(inputs), axis=1)))
 
     def alone(self, query: Query) -> Candidates:
         """Scores every category, without a ranker."""
