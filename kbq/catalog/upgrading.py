@@ -4,9 +4,8 @@ from kbq.catalog.models import targets
 from kbq.catalog.papers import labelling
 from kbq.catalog.schemes import class_numbers
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
-from kbq.db import models, papers, predictions, schemes
+from kbq.db import models, schemes
 from kbq.db.engine import Tx
-from kbq.errors import counted
 
 
 def rederive(tx: Tx) -> list[str]:
@@ -26,6 +25,4 @@ def rederive(tx: Tx) -> list[str]:
             warnings.append(f"{named}: {model.target.promise}")
         elif before and before.target is None:
             warnings.append(f"{named} now has a precision target. {model.target.promise}")
-        if untagged := papers.total(tx) - predictions.count_current(tx, model.id):
-            warnings.append(f"{named} has {counted(untagged, 'paper')} to classify.")
     return warnings
