@@ -143,7 +143,7 @@ def _summarise(tx: Tx, job: Job) -> Retrained:
         **classify.totals(tx, job),
         **challenge,
         active_model=registry.choose(tx, _params(job).scheme, None).id,
-        pruned=next((from_json(Pruned, one) for one in results_of(tx, job, _PRUNE)), None),
+        pruned=next((from_json(Pruned, counts) for counts in results_of(tx, job, _PRUNE)), None),
     )
 
 

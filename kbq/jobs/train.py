@@ -55,7 +55,7 @@ def _prepare(tx: Tx, job: Job) -> TrainParams:
     if params.recall and not (params.precision or scheme.precision):
         raise ConflictError("`recall=` needs a precision target. Add `precision=0.8`, say.")
     loaded = entities.counts(tx)
-    for source in params.kb or method.needs_sources * (params.kb is None):
+    for source in method.needs_sources if params.kb is None else params.kb:
         if source not in loaded:
             raise ConflictError(
                 f"Nothing from {source} is loaded. Run `kbq kb load {source} PATH`."

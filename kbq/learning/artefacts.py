@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from kbq.errors import KbqError
-from kbq.learning.released import format_1, format_2
+from kbq.learning import released
 
 FORMAT_VERSION = 3
 
@@ -73,8 +73,9 @@ def unpack(data: bytes) -> Any:
                 return part
             name = part.pop("$class")
             if version == 1:
-                part |= json.loads(json.dumps(format_1.OMITTED.get(name, {})), object_hook=rebuild)
-            return format_2.converted(name, part, _build) if version < 3 else _build(name, **part)
+                omitted = released.OMITTED_IN_FORMAT_1.get(name, {})
+                part |= json.loads(json.dumps(omitted), object_hook=rebuild)
+            return released.converted(name, part, _build) if version < 3 else _build(name, **part)
 
         version = int(archive.read("version"))
         if version > FORMAT_VERSION:

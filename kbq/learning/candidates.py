@@ -31,14 +31,14 @@ class Candidates(NamedTuple):
         width = max(part.columns.shape[1] for part in parts)
 
         def stacked(arrays: Sequence[Floats], filler: float) -> Floats:
-            gaps = (((0, 0), (0, width - one.shape[1])) for one in arrays)
+            gaps = (((0, 0), (0, width - array.shape[1])) for array in arrays)
             pairs = zip(arrays, gaps, strict=True)
-            return np.vstack([np.pad(one, gap, constant_values=filler) for one, gap in pairs])
+            return np.vstack([np.pad(array, gap, constant_values=filler) for array, gap in pairs])
 
         return cls._make(map(stacked, zip(*parts, strict=True), (NONE, IMPOSSIBLE, IMPOSSIBLE)))
 
     def at(self, places: Ints) -> "Candidates":
-        return Candidates._make(np.take_along_axis(one, places, axis=1) for one in self)
+        return Candidates._make(np.take_along_axis(values, places, axis=1) for values in self)
 
     def best(self, count: int | None) -> "Candidates":
         if count is None or self.columns.shape[1] <= count:

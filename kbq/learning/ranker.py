@@ -39,7 +39,7 @@ class Examples(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls._make(
-            np.concatenate(some, dtype=np.float32) for some in zip(*parts, strict=True)
+            np.concatenate(arrays, dtype=np.float32) for arrays in zip(*parts, strict=True)
         )
 
     def only(self, papers: Bools) -> Self:

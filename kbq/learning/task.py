@@ -132,6 +132,6 @@ class Task:
 
     def _marked(self, labels: Sequence[Sequence[int]]) -> Sparse:
         starts = np.cumsum([0, *map(len, labels)], dtype=np.int32)
-        columns = np.array([column for some in labels for column in sorted(some)], np.int32)
+        columns = np.array([column for of_paper in labels for column in sorted(of_paper)], np.int32)
         shape = (len(labels), len(self.categories))
         return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=shape)

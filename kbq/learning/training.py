@@ -169,8 +169,8 @@ def join(method: type[Method], task: Task, parts: Mapping[int, Part]) -> Trained
             scored[fields].append((papers, papers.candidates(ranker)))
     tagger = calibrate(task, tagger, scored[_WHOLE])
     by_fields = defaultdict[int, dict[str, Prediction]](dict)
-    for fields, some in scored.items():
-        for papers, candidates in some:
+    for fields, of_folds in scored.items():
+        for papers, candidates in of_folds:
             decided = tagger.decide(candidates, dict(papers.abstentions))
             for row, prediction in zip(papers.rows.tolist(), decided, strict=True):
                 by_fields[row][fields] = prediction
@@ -183,7 +183,7 @@ def join(method: type[Method], task: Task, parts: Mapping[int, Part]) -> Trained
 def fit_rankers(method: type[Method], task: Task, folds: Sequence[Fold]) -> list[Ranker | None]:
     """Returns one for each fold that measures, which has not seen its papers, and one of all."""
     unseen, unjudged = [fold.papers[_WHOLE] for fold in folds], method.unjudged_categories(task)
-    examples = [Examples.of(task, some.rows, some.shortlisted, unjudged) for some in unseen]
+    examples = [Examples.of(task, papers.rows, papers.shortlisted, unjudged) for papers in unseen]
     names, rankers = unseen[0].shortlisted.names, []
     for held in (
         papers.rows for fold, papers in zip(folds, unseen, strict=True) if fold.validation
@@ -208,15 +208,15 @@ def calibrate(
 
 def _lexicon(task: Task) -> Lexicon:
     """Unlabelled papers in another language teach nothing about any category."""
-    coverage, languages = task.coverage, [one.language for one in task.papers.entries]
-    languages = [one or coverage.analyser.languages[0] for one in languages]
+    coverage, languages = task.coverage, [entry.language for entry in task.papers.entries]
+    languages = [code or coverage.analyser.languages[0] for code in languages]
     papers = {}
     for language in set(coverage.languages).intersection(languages):
-        kept = np.array([one == language for one in languages])
+        kept = np.array([code == language for code in languages])
         borders = np.cumsum([words.size for words in task.words])
         papers[language] = [
-            words.only(some)
-            for words, some in zip(task.words, np.split(kept, borders), strict=False)
+            words.only(is_kept)
+            for words, is_kept in zip(task.words, np.split(kept, borders), strict=False)
         ]
     encoded = task.encoder.languages if task.encoder else ()
     return Lexicon.fit(

@@ -82,7 +82,7 @@ class Contest:
             as_new = [without_answers(paper, self.scheme) for paper in batch]
             predicted, _ = scoring.score(db, self.champion, as_new)
             self.champion_said.update(zip((paper.id for paper in batch), predicted, strict=True))
-        said = {data.paper_ids[row]: one for row, one in trained.held_out.items()}
+        said = {data.paper_ids[row]: prediction for row, prediction in trained.held_out.items()}
         learnt = {data.paper_ids[row] for row in self.rows_in(data)}
         for batch in encoders.read_in_batches(db, [p for p in self.answers if p not in learnt]):
             predicted = trained.tagger.predict(
@@ -104,7 +104,9 @@ class Contest:
                 sorted(self._policy.leading(data.label_ids(row))),
             )
             if was != now and self.known.issuperset(now):
-                before, after = (self._merit(one, trained.held_out[row]) for one in (was, now))
+                before, after = (
+                    self._merit(labels, trained.held_out[row]) for labels in (was, now)
+                )
                 changed, lost = changed + 1, lost + before - after
         if lost <= max(_SPOILT * len(rows), 2 * math.sqrt(changed)):
             return None
@@ -122,7 +124,7 @@ class Contest:
         added = {category.id for category in self.scheme.live} - self.known
         answered = self.answers.keys() & said.keys()
         old = answered - self.new
-        moved = sorted(one for one in old if self._first(said[one]) in added)
+        moved = sorted(paper_id for paper_id in old if self._first(said[paper_id]) in added)
         old -= set(moved[: int(_MOST_EXCUSED * len(old))])
         judged = old | (answered & self.new)
         if not judged:
@@ -138,7 +140,10 @@ class Contest:
         self, judged: set[int], said: Mapping[int, Prediction], margin: float, noun: str
     ) -> Comparison:
         old, new = (
-            [self._merit(self.answers[one], predictions[one]) for one in sorted(judged)]
+            [
+                self._merit(self.answers[paper_id], predictions[paper_id])
+                for paper_id in sorted(judged)
+            ]
             for predictions in (self.champion_said, said)
         )
         before, after = sum(old) / len(judged), sum(new) / len(judged)
@@ -164,5 +169,9 @@ class Contest:
 
     def _first(self, prediction: Prediction) -> str | None:
         return next(
-            (one.category for one in self.scheme.bring_up_to_date(prediction).ranking), None
+            (
+                suggestion.category
+                for suggestion in self.scheme.bring_up_to_date(prediction).ranking
+            ),
+            None,
         )

@@ -65,17 +65,17 @@ def reductions(
     for place, (_, whole) in enumerate(held_out):
         for fields in _smaller_sets(whole.split()):
             places.setdefault(fields, []).append(place)
-    for fields, some in places.items():
-        some = some if "title" in fields else some[-_MOST_WITHOUT_TITLE:]
+    for fields, having in places.items():
+        having = having if "title" in fields else having[-_MOST_WITHOUT_TITLE:]
         parts = [
             encoders.embedded(
                 db, encoder_id, [without_answers(paper, scheme) for paper in batch], fields.split()
             )[0]
-            for batch in encoders.read_in_batches(db, [held_out[place][0] for place in some])
+            for batch in encoders.read_in_batches(db, [held_out[place][0] for place in having])
         ]
         vectors = [part.vectors for part in parts if part.vectors is not None]
         entries = [entry for part in parts for entry in part.entries]
-        yield fields, some, Documents(entries, np.vstack(vectors) if vectors else None)
+        yield fields, having, Documents(entries, np.vstack(vectors) if vectors else None)
 
 
 def _smaller_sets(fields: Collection[str]) -> Iterator[str]:

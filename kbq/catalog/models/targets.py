@@ -46,8 +46,8 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
             tx, model.id, target=Target(**vars(replace(blank, outcome="outdated")))
         )
     proven = {
-        fields: _proven(judge, _trial(judge, some), blank, model.data.papers)
-        for fields, some in sorted(by_fields.items())
+        fields: _proven(judge, _trial(judge, tried), blank, model.data.papers)
+        for fields, tried in sorted(by_fields.items())
     }
     if not proven:
         lacking = max(MIN_TO_VALIDATE, 2 * blank.labels_needed) - model.data.papers
@@ -151,7 +151,7 @@ def _broader_thresholds(
 ) -> dict[str, float | None] | None:
     """By language, proven on the papers that have no sure tag."""
     doubtful = [
-        one for one in eligible if not judge.sure_tags(one.prediction, target, one.language)
+        paper for paper in eligible if not judge.sure_tags(paper.prediction, target, paper.language)
     ]
     outcomes = []
     for labels, prediction, *_ in doubtful:

@@ -156,7 +156,9 @@ def gather(
         encoder = embeddings.encoder(tx, chosen.encoder_id) if chosen.encoder_id else None
         if method.uses_unlabelled and len(paper_ids) < _PLENTY_OF_LABELS:
             sample = encoders.sample(tx, _MAX_UNLABELLED + len(paper_ids))
-            paper_ids += [one for one in sample if one not in chosen.labels][:_MAX_UNLABELLED]
+            paper_ids += [paper_id for paper_id in sample if paper_id not in chosen.labels][
+                :_MAX_UNLABELLED
+            ]
         new, decided = chosen.new_records, decisions.latest(tx, scheme.id)
         newest = papers.by_ids(tx, chosen.newest)
         corrected = papers.by_ids(tx, list(chosen.wrong_tags))
@@ -194,7 +196,7 @@ def gather(
     task = Task(
         categories=categories,
         papers=Documents(entries, np.vstack(vectors) if vectors else None),
-        labels=[[column[row] for row in chosen.labels.get(one, ())] for one in paper_ids],
+        labels=[[column[row] for row in chosen.labels.get(paper_id, ())] for paper_id in paper_ids],
         dates=dates,
         seed=seed,
         links=[chosen.links[place] for place in places],
@@ -221,7 +223,9 @@ def _summary(chosen: Selection, task: Task) -> TrainingSummary:
         oldest=min(labelled_dates, default=None),
         newest=max(labelled_dates, default=None),
         per_category={c.id: n for c, n in zip(task.categories, sizes, strict=True) if n or listed},
-        links=dict(Counter(link.entity.source for some in chosen.links for link in some)),
+        links=dict(
+            Counter(link.entity.source for of_category in chosen.links for link in of_category)
+        ),
         fingerprint=chosen.fingerprint,
         tagging=task.policy.name,
         languages=task.coverage.languages,

@@ -63,10 +63,10 @@ class KbRank(Method):
         def loss(values: Floats) -> tuple[float, Floats]:
             task.progress()
             weights, mapping = unpack(values)
-            total, slope = _pair_loss(papers, weights[:, seen], right)
+            total, gradient = _pair_loss(papers, weights[:, seen], right)
             total += ((mapping**2).sum() / settings.cost + values[0] ** 2) / 2
-            by_map = slope @ entities[seen] + mapping / settings.cost
-            shared = [(slope * like[seen].T).sum() + values[0], slope[-1].sum()]
+            by_map = gradient @ entities[seen] + mapping / settings.cost
+            shared = [(gradient * like[seen].T).sum() + values[0], gradient[-1].sum()]
             return total / len(rows), np.concatenate([shared, by_map.ravel()]) / len(rows)
 
         start = np.zeros(2 + papers.shape[1] * entities.shape[1])
@@ -81,19 +81,19 @@ class KbRank(Method):
 
 def _pair_loss(papers: Floats, weights: Floats, right: Sparse) -> tuple[float, Floats]:
     """The logistic loss over every pair, and its gradient. All wrong pairs serve as negatives."""
-    total, slope = 0.0, np.zeros(weights.shape)
+    total, gradient = 0.0, np.zeros(weights.shape)
     for part in batches(len(papers)):
         logits, truth = papers[part] @ weights, right[part].toarray()
         surprise = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - truth * logits
         total += float(surprise.sum(dtype=np.float64))
-        slope += papers[part].T @ (expit(logits) - truth)
-    return total, slope
+        gradient += papers[part].T @ (expit(logits) - truth)
+    return total, gradient
 
 
 def _entity_vectors(task: Task) -> Floats:
     """(categories, rank): each source's view of the categories, side by side and compressed."""
     sources = sorted({passage.source for passage in task.passages})
-    views = [blend(task.passages, one) @ task.passage_vectors for one in sources]
+    views = [blend(task.passages, source) @ task.passage_vectors for source in sources]
     centred = []
     for view in map(unit_rows, [*views, *_pretrained_views(task)]):
         present = view.any(axis=1, keepdims=True)

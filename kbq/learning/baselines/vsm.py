@@ -17,14 +17,45 @@ from scipy import sparse
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import Candidates
 from kbq.learning.method import Method
-from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_sparse_rows
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, count_matrix, unit_sparse_rows
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
-from kbq.learning.text.terms import TermCounter, term_of
+from kbq.learning.text.words import Words
 from kbq.records import Category
+from kbq.tokens import content_stems
 
 Weights = list[dict[str, float]]  # per category, by term
 _LONGEST_GLOSS = 5
+
+
+def term_of(name: str) -> str:
+    return " ".join(content_stems(name))
+
+
+class TermCounter:
+    """Counts a fixed list of terms, in which a phrase is one term and its words are not others."""
+
+    def __init__(self, terms: Sequence[str]) -> None:
+        self._numbers = {term: number for number, term in enumerate(terms)}
+
+    @cached_property
+    def _longest(self) -> dict[str, int]:
+        """For each stem that starts a phrase, the most words that such a phrase has."""
+        phrases = sorted((term.split() for term in self._numbers if " " in term), key=len)
+        return {phrase[0]: len(phrase) for phrase in phrases}
+
+    def __call__(self, words: Words) -> Sparse:
+        """(texts, terms). The longest phrase wins."""
+        columns, lengths = words.look_up(self._numbers), words.look_up(self._longest)
+        stems, rows = [words.stems[at] for at in words.positions.tolist()], words.rows.tolist()
+        free = 0
+        for start in np.flatnonzero(lengths > 0).tolist():
+            for end in range(min(start + lengths[start], len(stems)), start + 1, -1):
+                number = self._numbers.get(" ".join(stems[start:end]))
+                if number is not None and start >= free and rows[start] == rows[end - 1]:
+                    columns[start], columns[start + 1 : end], free = number, -1, end
+                    break
+        return count_matrix(words.rows, columns, (words.size, len(self._numbers)))
 
 
 @dataclass(frozen=True)
@@ -47,11 +78,11 @@ class _VectorSpace(Method):
 
     @classmethod
     def _of(cls, task: Task, weights: Weights) -> Self:
-        terms = sorted({term for some in weights for term in some})
+        terms = sorted({term for by_term in weights for term in by_term})
         numbers = {term: number for number, term in enumerate(terms)}
         matrix = sparse.dok_array((len(weights), len(terms)), dtype=np.float32)
-        for place, some in enumerate(weights):
-            for term, weight in some.items():
+        for place, by_term in enumerate(weights):
+            for term, weight in by_term.items():
                 matrix[place, numbers[term]] = weight
         uses = np.bincount(_counts(task, terms).indices, minlength=len(terms))
         # The added one keeps a term that every paper has from vanishing.
@@ -110,7 +141,7 @@ class VsmIntegrated(_VectorSpace):
     @classmethod
     def fit(cls, task: Task, rows: Ints, settings: TermSettings) -> Self:
         synonyms = _synonyms(task)
-        terms = sorted({term for some in synonyms for term in some})
+        terms = sorted({term for of_category in synonyms for term in of_category})
         occurring = {terms[column] for column in np.unique(_counts(task, terms)[rows].indices)}
         weights: Weights = []
         for named, learnt in zip(synonyms, _training_terms(task, rows, settings), strict=True):

@@ -22,7 +22,7 @@ def compiled(function: _Function) -> _Function:
 
 def rows_of(matrix: Sparse) -> Rows:
     """Always of the same types, so that a loop is compiled once. Unsigned places are faster."""
-    starts, columns = (np.asarray(one, np.int32) for one in (matrix.indptr, matrix.indices))
+    starts, columns = (np.asarray(array, np.int32) for array in (matrix.indptr, matrix.indices))
     return starts.view(np.uint32), columns.view(np.uint32), np.asarray(matrix.data, np.float32)
 
 

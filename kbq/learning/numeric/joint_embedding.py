@@ -25,34 +25,34 @@ def fit_embedding(
 
     Returns (terms, dimensions), and (categories, dimensions) with rows of length one.
     """
-    chance, (size, width) = np.random.default_rng(seed), papers.shape
+    generator, (size, width) = np.random.default_rng(seed), papers.shape
     # A category has a vector of its own too, which counts for more as it gains papers.
     own = 0.5 * np.minimum(np.log1p(np.bincount(labels.indices, minlength=labels.shape[1])), 3)
     categories = sparse.hstack([names, sparse.diags_array(own.astype(np.float32))], format="csr")
-    table = chance.standard_normal((categories.shape[1], _DIMENSIONS), np.float32)
+    table = generator.standard_normal((categories.shape[1], _DIMENSIONS), np.float32)
     table[:width] /= _DIMENSIONS**0.5
     table[width:] /= 10 * _DIMENSIONS**0.5
-    effort = np.full(len(table), 1e-4, np.float32)
+    accumulators = np.full(len(table), 1e-4, np.float32)
     passes = int(np.clip(round(1000 / size**0.5), _LEAST_PASSES, _MOST_PASSES))
     steps = [
         order[part]
-        for order in (chance.permutation(size) for _ in range(passes))
+        for order in (generator.permutation(size) for _ in range(passes))
         for part in batches(size, min(_BATCH, size // 8 + 1))
     ]
     for step, rows in enumerate(steps):
         on_progress(step / len(steps))
         batch, right = papers[rows], labels[rows]
-        batch.data *= chance.random(batch.nnz, np.float32) > _DROPOUT
+        batch.data *= generator.random(batch.nnz, np.float32) > _DROPOUT
         batch.eliminate_zeros()
-        rivals = np.union1d(right.indices, chance.integers(0, labels.shape[1], len(rows) // 2))
+        rivals = np.union1d(right.indices, generator.integers(0, labels.shape[1], len(rows) // 2))
         sides = (batch, categories[rivals])
         sums = [side @ table[: side.shape[1]] for side in sides]
-        for side, slope in zip(sides, _slopes(sums, right, rivals), strict=True):
-            _adagrad(rows_of(side), slope, table, effort)
+        for side, gradient in zip(sides, _gradients(sums, right, rivals), strict=True):
+            _adagrad(rows_of(side), gradient, table, accumulators)
     return table[:width], unit_rows(categories @ table)
 
 
-def _slopes(sums: list[Floats], right: Sparse, rivals: Ints) -> list[Floats]:
+def _gradients(sums: list[Floats], right: Sparse, rivals: Ints) -> list[Floats]:
     """Of the loss, by the sums. Each right category competes with the wrong ones only."""
     papers = sums[0]
     units = list(map(unit_rows, sums))
@@ -65,22 +65,24 @@ def _slopes(sums: list[Floats], right: Sparse, rivals: Ints) -> list[Floats]:
     pulls = right.data / np.sqrt(right.sum(axis=1))[rows] / (for_right + for_wrong)
     odds *= np.bincount(rows, pulls, len(papers)).astype(np.float32)[:, None]
     odds[cells] = -pulls * for_wrong
-    slopes = []
-    for total, unit, slope in zip(sums, units, (odds @ units[1], odds.T @ units[0]), strict=True):
-        slope -= unit * np.einsum("ij,ij->i", slope, unit)[:, None]
-        slopes.append(slope / (np.linalg.norm(total, axis=1, keepdims=True) + 1e-3))
-    return slopes
+    gradients = []
+    for total, unit, gradient in zip(
+        sums, units, (odds @ units[1], odds.T @ units[0]), strict=True
+    ):
+        gradient -= unit * np.einsum("ij,ij->i", gradient, unit)[:, None]
+        gradients.append(gradient / (np.linalg.norm(total, axis=1, keepdims=True) + 1e-3))
+    return gradients
 
 
 @compiled
-def _adagrad(rows: Rows, slopes: Floats, table: Floats, effort: Floats) -> None:
+def _adagrad(rows: Rows, gradients: Floats, table: Floats, accumulators: Floats) -> None:
     starts, terms, values = rows
-    for row in range(len(slopes)):
-        slope = slopes[row]
-        size = np.float32(np.mean(slope * slope))
+    for row in range(len(gradients)):
+        gradient = gradients[row]
+        size = np.float32(np.mean(gradient * gradient))
         for at in range(starts[row], starts[row + 1]):
             term = terms[at]
-            effort[term] += size * values[at] ** 2
-            step = np.float32(_RATE * values[at] / np.sqrt(effort[term]))
-            for axis in range(len(slope)):
-                table[term, axis] -= step * slope[axis]
+            accumulators[term] += size * values[at] ** 2
+            step = np.float32(_RATE * values[at] / np.sqrt(accumulators[term]))
+            for axis in range(len(gradient)):
+                table[term, axis] -= step * gradient[axis]

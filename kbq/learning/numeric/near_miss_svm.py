@@ -54,8 +54,8 @@ def _descend(matrix: Rows, rows: Ints, signs: Floats, weights: Floats) -> None:
             score = np.float32(_RESTING_SCORE)
             for at in range(first, last):
                 score += weights[terms[at]] * values[at]
-            slope = signs[example] * score - 1 + _RIDGE * duals[example]
-            change = max(-slope / (1 + _RIDGE), -duals[example])
+            gradient = signs[example] * score - 1 + _RIDGE * duals[example]
+            change = max(-gradient / (1 + _RIDGE), -duals[example])
             if change:
                 duals[example] += change
                 step = np.float32(change * signs[example])

@@ -43,9 +43,9 @@ class Network:
         cls, inputs: Floats, start: Floats, gradient: Gradient, schedule: Schedule, seed: int
     ) -> Self:
         """`start` is what the untrained network answers to every input."""
-        chance, width = np.random.default_rng(seed), inputs.shape[-1]
+        generator, width = np.random.default_rng(seed), inputs.shape[-1]
         untrained = cls(
-            chance.standard_normal((width, schedule.hidden), np.float32) / width**0.5,
+            generator.standard_normal((width, schedule.hidden), np.float32) / width**0.5,
             np.zeros(schedule.hidden, np.float32),
             np.zeros((schedule.hidden, len(start)), np.float32),
             start.astype(np.float32),
@@ -54,11 +54,11 @@ class Network:
 
     def trained(self, inputs: Floats, gradient: Gradient, schedule: Schedule, seed: int) -> Self:
         """A copy that has gone on learning."""
-        chance, width = np.random.default_rng(seed), inputs.shape[-1]
-        parts = [one.copy() for one in (self.inner, self.inner_bias, self.outer, self.outer_bias)]
+        generator, width = np.random.default_rng(seed), inputs.shape[-1]
+        parts = [part.copy() for part in (self.inner, self.inner_bias, self.outer, self.outer_bias)]
         network, adam = type(self)(*parts), _Adam(parts)
         while adam.steps < schedule.steps:
-            order = chance.permutation(len(inputs))
+            order = generator.permutation(len(inputs))
             for part in list(batches(len(order), schedule.batch))[: schedule.steps - adam.steps]:
                 rows = order[part]
                 flat = inputs[rows].reshape(-1, width).astype(np.float32, copy=False)
@@ -68,9 +68,9 @@ class Network:
                 errors = gradient(rows, shaped).reshape(outputs.shape) / len(rows)
                 back = errors @ network.outer.T
                 back *= hidden > 0
-                slopes = [flat.T @ back, back.sum(axis=0), hidden.T @ errors, errors.sum(axis=0)]
+                gradients = [flat.T @ back, back.sum(axis=0), hidden.T @ errors, errors.sum(axis=0)]
                 left = 1 - adam.steps / schedule.steps
-                adam.step(slopes, schedule.rate * min(1, 1.5 * left), schedule.decay)
+                adam.step(gradients, schedule.rate * min(1, 1.5 * left), schedule.decay)
         return network
 
     def _hidden(self, inputs: Floats) -> Floats:
@@ -87,13 +87,13 @@ class _Adam:
         self.steps = 0
         self._state = [(part, np.zeros_like(part), np.zeros_like(part)) for part in parts]
 
-    def step(self, slopes: list[Floats], rate: float, decay: float) -> None:
+    def step(self, gradients: list[Floats], rate: float, decay: float) -> None:
         self.steps += 1
         size = rate * (1 - 0.99**self.steps) ** 0.5 / (1 - 0.9**self.steps)
-        for (part, mean, square), slope in zip(self._state, slopes, strict=True):
+        for (part, mean, square), derivative in zip(self._state, gradients, strict=True):
             # The small terms keep an idle weight's moments from fading into slow denormals.
-            mean += 0.1 * (slope + 1e-20 - mean)
-            square += 0.01 * (slope * slope + 1e-20 - square)
+            mean += 0.1 * (derivative + 1e-20 - mean)
+            square += 0.01 * (derivative * derivative + 1e-20 - square)
             if part.ndim == 2:
                 part *= 1 - rate * decay
             part -= size * mean / (np.sqrt(square) + 1e-8)

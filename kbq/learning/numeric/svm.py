@@ -25,19 +25,21 @@ def fit_svms(
     matrix: Sparse, rows: Ints, targets: Sparse, seed: int, on_progress: Callable[[float], None]
 ) -> SparseLinear:
     """`targets` is (rows, outputs): the weight of each positive example. The rest are negative."""
-    chance = np.random.default_rng(seed)
+    generator = np.random.default_rng(seed)
     passes = int(np.clip(round((300_000 / max(len(rows), 1)) ** 0.5), 2, 10))
-    order = np.concatenate([chance.permutation(len(rows)) for _ in range(passes)])
+    order = np.concatenate([generator.permutation(len(rows)) for _ in range(passes)])
     width, outputs = matrix.shape[1], targets.shape[1]
     papers, blocks = rows_of(matrix), [sparse.csr_array((width, 0), dtype=np.float32)]
     for block in batches(outputs, max(_BLOCK_WEIGHTS // max(width, 1), 1)):
         weights = np.zeros((width, block.stop - block.start), np.float32)
-        effort, wanted = np.full(width, _DAMPING, np.float32), rows_of(targets[:, block])
+        accumulators, wanted = np.full(width, _DAMPING, np.float32), rows_of(targets[:, block])
         for part in batches(len(order), min(_PAPERS_AT_ONE_RATE, len(rows) // 5 + 1)):
             on_progress(done := part.start / len(order))
             places = order[part]
             rate = _RATE * (1 - done)
-            _descend(papers, rows[places].astype(np.int64), wanted, places, rate, weights, effort)
+            _descend(
+                papers, rows[places].astype(np.int64), wanted, places, rate, weights, accumulators
+            )
         blocks.append(strongest(weights, MAX_WEIGHTS * weights.shape[1] // outputs))
     bias = np.full(outputs, _RESTING_SCORE, np.float32)
     return SparseLinear(sparse.hstack(blocks, format="csr"), bias)
@@ -51,7 +53,7 @@ def _descend(
     places: Ints,
     rate: float,
     weights: Floats,
-    effort: Floats,
+    accumulators: Floats,
 ) -> None:
     """One step for each of `rows`, whose targets are at `places`."""
     (starts, terms, values), (target_starts, positives, worth) = papers, targets
@@ -70,7 +72,7 @@ def _descend(
         size = np.sum(errors * errors)
         for at in range(starts[row], starts[row + 1]):
             term, value = terms[at], values[at]
-            effort[term] += value * value * size
-            step = np.float32(rate * value / np.sqrt(effort[term]))
+            accumulators[term] += value * value * size
+            step = np.float32(rate * value / np.sqrt(accumulators[term]))
             for output in range(outputs):
                 weights[term, output] -= step * errors[output]

@@ -72,12 +72,12 @@ class Tally:
         ranked = [suggestion.category for suggestion in prediction.ranking]
         leading = self._policy.leading(labels)
         self.papers += 1
-        self._in_top_three += any(one in leading for one in ranked[:3])
+        self._in_top_three += any(tag in leading for tag in ranked[:3])
         self._leading.add(leading, ranked[: len(self._policy.leading(prediction.tags)) or 1])
         self._tags.add(labels, prediction.tags)
         self._ranking.add(labels, ranked)
         for length, found in self._ranked.items():
-            found.update(one for one in ranked[:length] if one in labels)
+            found.update(tag for tag in ranked[:length] if tag in labels)
         if ranked:
             score, right = prediction.ranking[0].score, ranked[0] in leading
             self._answered += 1
@@ -107,8 +107,10 @@ class Tally:
             calibration_error=_share(sum(map(abs, self._overconfidence)), answered),
             tags=TagScores(micro_f1=self._tags.micro_f1(), macro_f1=self._tags.macro_f1()),
             per_category={
-                one: CategoryMatches(**vars(self._leading.of(one)), tags=self._tags.of(one))
-                for one in sorted(self._tags.labelled | self._tags.predicted)
+                category: CategoryMatches(
+                    **vars(self._leading.of(category)), tags=self._tags.of(category)
+                )
+                for category in sorted(self._tags.labelled | self._tags.predicted)
             },
             confusions=[
                 Confusion(label=label, predicted=predicted, papers=papers)
@@ -119,7 +121,9 @@ class Tally:
 
     def _by_frequency(self, training_papers: Mapping[str, int]) -> dict[str, FrequencyScores]:
         def total(counts: Counter[str], band: range) -> int:
-            return sum(n for one, n in counts.items() if training_papers.get(one, 0) in band)
+            return sum(
+                n for category, n in counts.items() if training_papers.get(category, 0) in band
+            )
 
         return {
             name: FrequencyScores(

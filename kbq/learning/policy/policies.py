@@ -53,7 +53,11 @@ class Policy(ABC):
     def further(self, prediction: Prediction, target: Thresholds) -> list[str]:
         """The other tags that go with automatic leading ones."""
         least = target.further_threshold or 0
-        sure = {one.category for one in prediction.ranking if one.confidence >= least}
+        sure = {
+            suggestion.category
+            for suggestion in prediction.ranking
+            if suggestion.confidence >= least
+        }
         return [tag for tag in prediction.tags[len(self.leading(prediction.tags)) :] if tag in sure]
 
 
@@ -75,7 +79,7 @@ class Primary(Policy):
         return float(bool(ranking) and ranking[0].category == labels[0])
 
     def certainty(self, ranking: Sequence[Suggestion]) -> float:
-        return ranking[0].score - sum(one.score for one in ranking[1:2])
+        return ranking[0].score - sum(suggestion.score for suggestion in ranking[1:2])
 
     def chance_of_any(self, scores: Iterable[float]) -> float:
         return min(sum(scores), 1)
@@ -84,7 +88,11 @@ class Primary(Policy):
         first = prediction.ranking[0]
         if target.recall:
             tags = {first.category, *self.further(prediction, target)}
-            found = sum(one.confidence for one in prediction.ranking if one.category in tags)
+            found = sum(
+                suggestion.confidence
+                for suggestion in prediction.ranking
+                if suggestion.category in tags
+            )
             if found < target.recall * expected_subjects(prediction.ranking, target.unranked):
                 return {}
         return {first.category: first.score}
@@ -105,11 +113,13 @@ class Equal(Policy):
         return EqualCalibration
 
     def merit(self, labels: Sequence[str], ranking: Sequence[Suggestion]) -> float:
-        return ndcg([one.category in labels for one in ranking[:5]], len(labels), 5)
+        return ndcg([suggestion.category in labels for suggestion in ranking[:5]], len(labels), 5)
 
     def certainty(self, ranking: Sequence[Suggestion]) -> float:
         """The F1 that the model expects, were its scores taken for tags."""
-        return sum(one.score**2 for one in ranking) / (sum(one.score for one in ranking) + 1e-6)
+        return sum(suggestion.score**2 for suggestion in ranking) / (
+            sum(suggestion.score for suggestion in ranking) + 1e-6
+        )
 
     def chance_of_any(self, scores: Iterable[float]) -> float:
         return 1 - math.prod(1 - score for score in scores)
@@ -122,12 +132,12 @@ class Equal(Policy):
         needed = target.recall * expected_subjects(prediction.ranking, target.unranked)
         sums = zip(scores.values(), accumulate(scores.values()), strict=True)
         enough = next((score for score, found in sums if found >= needed), None)
-        return {} if enough is None else {tag: min(one, enough) for tag, one in scores.items()}
+        return {} if enough is None else {tag: min(score, enough) for tag, score in scores.items()}
 
 
 def expected_subjects(ranking: Sequence[Suggestion], unranked: float) -> float:
     """A paper with many unlikely candidates also has more subjects that are not ranked at all."""
-    chances = [one.confidence for one in ranking]
+    chances = [suggestion.confidence for suggestion in ranking]
     return sum(chances) + unranked * sum(chance * (1 - chance) for chance in chances)
 
 

@@ -75,7 +75,9 @@ def prove(curve: Curve, precision: float, risk: float = RISK) -> Proof:
         shares += 1
         if start == end:
             continue
-        bounds = Curve._make(one[start:end] for one in curve).lower_bounds(risk * shares / runs)
+        bounds = Curve._make(values[start:end] for values in curve).lower_bounds(
+            risk * shares / runs
+        )
         passed = int(np.argmin(np.append(bounds >= precision, False)))
         if passed:
             proof = Proof(start + passed - 1, float(bounds[passed - 1]))

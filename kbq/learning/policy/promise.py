@@ -40,21 +40,21 @@ def blank_target(
 def for_every_tag(policy: Policy, eligible: Sequence[HeldOut], target: Thresholds) -> Thresholds:
     """`eligible` are the held-out papers that may be automatic."""
     plain = for_leading_tags(policy, eligible, replace(target, recall=None))
-    automatic = [one for one in eligible if one.prediction.ranking[0].score >= _bar(plain)]
-    further = Curve.of(_further_outcomes(policy, one) for one in automatic)
+    automatic = [paper for paper in eligible if paper.prediction.ranking[0].score >= _bar(plain)]
+    further = Curve.of(_further_outcomes(policy, paper) for paper in automatic)
     place = prove(further, target.precision).place
     least = NEVER if place is None else float(further.thresholds[place])
     target = replace(target, further_threshold=least, unranked=_unranked(eligible))
     target = for_leading_tags(policy, eligible, target)
     if target.threshold is None:
         return target
-    outcomes = [leading_outcomes(policy, one, target) for one in eligible]
+    outcomes = [leading_outcomes(policy, paper, target) for paper in eligible]
     languages = by_language(eligible, outcomes, target.threshold, target.precision)
     return measured(policy, eligible, replace(target, languages=languages))
 
 
 def for_leading_tags(policy: Policy, eligible: Sequence[HeldOut], target: Thresholds) -> Thresholds:
-    curve = Curve.of(leading_outcomes(policy, one, target) for one in eligible)
+    curve = Curve.of(leading_outcomes(policy, paper, target) for paper in eligible)
     place, bound = prove(curve, target.precision)
     if place is None:
         too_few = len(eligible) < target.labels_needed
@@ -92,29 +92,31 @@ def by_language(
 
     `threshold` is already proven for all tags. Without a weak language's worst, a lower one may be.
     """
-    counts = Counter(one.language for one in papers if one.language)
-    usual = min(counts, key=lambda one: (-counts[one], one), default=UNKNOWN_LANGUAGE)
+    counts = Counter(paper.language for paper in papers if paper.language)
+    usual = min(counts, key=lambda code: (-counts[code], code), default=UNKNOWN_LANGUAGE)
     groups: dict[str, list[Outcomes]] = {}
-    for paper, some in zip(papers, outcomes, strict=True):
-        groups.setdefault(paper.language or usual, []).append(some)
-    floors = {one: _floor(group, threshold, precision) for one, group in sorted(groups.items())}
+    for paper, of_paper in zip(papers, outcomes, strict=True):
+        groups.setdefault(paper.language or usual, []).append(of_paper)
+    floors = {code: _floor(group, threshold, precision) for code, group in sorted(groups.items())}
     left = Curve.of(
-        [(score, hit) for score, hit in some if score >= floor]
+        [(score, hit) for score, hit in of_paper if score >= floor]
         for language, floor in floors.items()
         if floor is not None
-        for some in groups[language]
+        for of_paper in groups[language]
     )
     # The cuts have seen the answers, so each language that could be cut costs a share of the risk.
     large = sum(len(group) >= labels_needed(precision) for group in groups.values())
     if large > 1 and (place := prove(left, precision, RISK / large).place) is not None:
         threshold = min(threshold, float(left.thresholds[place]))
-    thresholds = {one: None if own is None else max(own, threshold) for one, own in floors.items()}
+    thresholds = {
+        code: None if own is None else max(own, threshold) for code, own in floors.items()
+    }
     return thresholds | {UNKNOWN_LANGUAGE: thresholds[usual]}
 
 
 def _floor(group: Sequence[Outcomes], threshold: float, precision: float) -> float | None:
     """The lowest threshold at which a language passes its check, which is milder than a proof."""
-    hits = [hit for some in group for score, hit in some if score >= threshold]
+    hits = [hit for of_paper in group for score, hit in of_paper if score >= threshold]
     keeps = len(hits) >= _LEAST_TO_CHECK and sum(hits) >= precision * len(hits)
     place = prove(curve := Curve.of(group), precision, _RISK_OF_A_LANGUAGE).place
     own = [] if place is None else [float(curve.thresholds[place])]
@@ -135,7 +137,7 @@ def _further_outcomes(policy: Policy, paper: HeldOut) -> Outcomes:
 
 def _unranked(papers: Sequence[HeldOut]) -> float:
     """See `expected_subjects`."""
-    chances = [one.confidence for paper in papers for one in paper.prediction.ranking]
+    chances = [suggestion.confidence for paper in papers for suggestion in paper.prediction.ranking]
     missing = sum(len(paper.labels) for paper in papers) - sum(chances)
     return max(missing, 0) / (sum(chance * (1 - chance) for chance in chances) + 1)
 

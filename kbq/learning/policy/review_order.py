@@ -17,17 +17,17 @@ def most_useful_first(
     rankings: Sequence[Sequence[Suggestion]], policy: Policy, seed: int
 ) -> list[int]:
     """Doubtful papers first, dealt out so that every category gets its turns."""
-    chance = np.random.default_rng(seed)
+    generator = np.random.default_rng(seed)
     by_category: defaultdict[str, list[tuple[float, int]]] = defaultdict(list)
     for place, ranking in enumerate(rankings):
         certainty = policy.certainty(ranking) if ranking else 2
         by_category[ranking[0].category if ranking else ""].append(
-            (certainty + _JITTER * chance.random(), place)
+            (certainty + _JITTER * generator.random(), place)
         )
     # In a thesaurus most categories have a single turn, and then doubt alone orders them.
     turns = [
-        ((turn + 0.5) / len(some) ** _SIZE_POWER if category else np.inf, key, place)
-        for category, some in by_category.items()
-        for turn, (key, place) in enumerate(sorted(some))
+        ((turn + 0.5) / len(keyed) ** _SIZE_POWER if category else np.inf, key, place)
+        for category, keyed in by_category.items()
+        for turn, (key, place) in enumerate(sorted(keyed))
     ]
     return [place for *_, place in sorted(turns)]

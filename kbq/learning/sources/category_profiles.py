@@ -36,7 +36,7 @@ class CategoryProfiles:
     def fit(cls, task: Task) -> Self:
         passages = task.passages
         texts = task.features.transform_all(task.passage_words)
-        named = Documents([Document(one.name, "", one.language) for one in passages])
+        named = Documents([Document(passage.name, "", passage.language) for passage in passages])
         names = task.features.transform(named.analysed_by(task.papers.analyser).words)
         views = [
             term_profiles(passages, texts),
@@ -47,7 +47,7 @@ class CategoryProfiles:
         centre = task.papers.embedded.mean(axis=0)
         known = task.passage_vectors.any(axis=1, keepdims=True)
         vectors = vector_profiles(passages, unit_rows(task.passage_vectors - centre) * known)
-        linked = [place for place, one in enumerate(passages) if one.source != OWN]
+        linked = [place for place, passage in enumerate(passages) if passage.source != OWN]
         return cls(
             SparseLinear(weights.T.tocsr(), np.zeros(weights.shape[0], np.float32)),
             centre,

@@ -123,7 +123,9 @@ class DenseExperts(Source):
         }
 
         def signals(columns: Ints) -> Signals:
-            values = with_gaps({name: at_columns(some, columns) for name, some in scores.items()})
+            values = with_gaps(
+                {name: at_columns(values, columns) for name, values in scores.items()}
+            )
             papers = self.papers[columns]
             return values | {
                 "network chance": np.exp(values["network primary"]),

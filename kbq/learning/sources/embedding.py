@@ -62,7 +62,7 @@ class Embedding(Source):
         uses += np.bincount(names[seen].indices, minlength=papers.shape[1])
         frequent = np.flatnonzero(uses >= (5 if papers.shape[0] > 30_000 else 2))
         terms = np.sort(frequent[np.argsort(-uses[frequent], kind="stable")[:_MOST_TERMS]])
-        papers, names = (unit_sparse_rows(one[:, terms]) for one in (papers, names))
+        papers, names = (unit_sparse_rows(matrix[:, terms]) for matrix in (papers, names))
         table, categories = fit_embedding(
             papers, names[seen], labels[:, seen].sorted_indices(), task.seed, task.progress
         )

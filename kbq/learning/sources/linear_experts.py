@@ -71,7 +71,9 @@ class LinearExperts(Source):
         terms = query.terms.weighted
 
         def signals(columns: Ints) -> Signals:
-            centroid, svm = (products(terms, one, columns) for one in (self.centroids, self.svms))
+            centroid, svm = (
+                products(terms, weights, columns) for weights in (self.centroids, self.svms)
+            )
             return with_gaps({"centroid": centroid, "svm": svm})
 
         return Proposal([(search(terms, self._index, self.proposed).items, self.weight)], signals)

@@ -42,12 +42,15 @@ class Names(Source):
         index = task.once(TermIndex.fit)
         vocabulary, title, text = index.vocabulary, index.plain_names, index.qualified_names
         shares = [_shares(title, vocabulary, kind) for kind in KINDS]
-        named = [(one, place) for one in task.passages for place in range(len(one.names))]
-        owners = np.array([one.category for one, _ in named], np.int32)
-        standing = [
-            one.weight * (1 - 0.1 * bool(at) - 0.2 * (one.source != OWN)) for one, at in named
+        named = [
+            (passage, place) for passage in task.passages for place in range(len(passage.names))
         ]
-        entities = ["" if one.source == OWN else one.name for one, _ in named]
+        owners = np.array([passage.category for passage, _ in named], np.int32)
+        standing = [
+            passage.weight * (1 - 0.1 * bool(at) - 0.2 * (passage.source != OWN))
+            for passage, at in named
+        ]
+        entities = ["" if passage.source == OWN else passage.name for passage, _ in named]
         return cls(
             np.searchsorted(owners, np.arange(len(task.categories) + 1)),
             shares,

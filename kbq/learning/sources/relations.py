@@ -68,9 +68,13 @@ class Relations(Source):
         leaders = query.leaders.matrix
 
         def signals(columns: Ints) -> Signals:
-            towards = {name: products(leaders, one, columns) for name, one in self.links.items()}
+            towards = {
+                name: products(leaders, links, columns) for name, links in self.links.items()
+            }
             back = products(leaders, self._companion_of, columns)
-            return {name: np.sqrt(one) for name, one in (towards | {"companion of": back}).items()}
+            return {
+                name: np.sqrt(values) for name, values in (towards | {"companion of": back}).items()
+            }
 
         lists = [(search(leaders, self._all, self.proposed).items, self.weight)]
         if self._in_scheme.nnz:
@@ -80,7 +84,7 @@ class Relations(Source):
 
     @cached_property
     def _in_scheme(self) -> Sparse:
-        stated = (one for name, one in self.links.items() if name != "companion")
+        stated = (links for name, links in self.links.items() if name != "companion")
         return sparse.csr_array(sum(stated, sparse.csr_array(self._all.shape, dtype=np.float32)))
 
     @cached_property

@@ -39,20 +39,22 @@ class Coverage:
         stated, words, plain_words = Counter[str](), set[str](), set[str]()
         for category, its_links in zip(categories, links, strict=True):
             labels = category.all_labels()
-            linked = (one for link in its_links for one in link.entity.labels)
-            stated.update({one.language for one in (*labels, *linked)})
-            words.update(one.text.rpartition(" ")[2].casefold() for one in labels)
+            linked = (label for link in its_links for label in link.entity.labels)
+            stated.update({label.language for label in (*labels, *linked)})
+            words.update(label.text.rpartition(" ")[2].casefold() for label in labels)
             if not language:
-                texts = [one.text for one in labels if not one.language]
+                texts = [label.text for label in labels if not label.language]
                 plain_words.update(split_words(" ".join(texts and [*texts, category.description])))
         unstated = [language] if language else _fitting(plain_words, papers, usual)
         least = _LEAST_NAMED_SHARE * len(categories)
-        frequent = sorted((-n, one) for one, n in stated.items() if one and n >= least)
-        named = [one for _, one in frequent]
-        named = list(dict.fromkeys([*unstated * (stated[""] > 0), *named]))
-        further = [one for one in named if one not in usual][:_MOST_WITHOUT_PAPERS]
+        frequent = sorted((-n, code) for code, n in stated.items() if code and n >= least)
+        named = [code for _, code in frequent]
+        named = list(dict.fromkeys([*(unstated if stated[""] else ()), *named]))
+        further = [code for code in named if code not in usual][:_MOST_WITHOUT_PAPERS]
         analyser = Analyser.of([*usual, *further], words)
-        return cls(analyser, taught, [one for one in named if one in analyser.languages], unstated)
+        return cls(
+            analyser, taught, [code for code in named if code in analyser.languages], unstated
+        )
 
     @property
     def languages(self) -> list[str]:
@@ -67,9 +69,11 @@ def _fitting(words: Collection[str], papers: Documents, languages: Sequence[str]
     overlaps = {}
     for language in languages:
         sample = islice(
-            (one for one in papers.entries if one.language == language), _SAMPLED_PAPERS
+            (paper for paper in papers.entries if paper.language == language), _SAMPLED_PAPERS
         )
-        used = {word for one in sample for word in split_words(f"{one.title} {one.body[:2000]}")}
+        used = {
+            word for paper in sample for word in split_words(f"{paper.title} {paper.body[:2000]}")
+        }
         overlaps[language] = sum(len(word) > 3 and word in words for word in used)
     least = max(_LEAST_OVERLAP * max(overlaps.values(), default=0), _LEAST_SHARED_WORDS)
-    return [one for one in languages if overlaps[one] >= least] or [*languages, "en"][:1]
+    return [code for code in languages if overlaps[code] >= least] or [*languages, "en"][:1]

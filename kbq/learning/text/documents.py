@@ -66,17 +66,19 @@ class Documents:
     def usual_languages(self) -> list[str]:
         """Commonest first."""
         counts = Counter(
-            one.language for entry in self.entries for one in (entry, *entry.translations)
+            version.language for entry in self.entries for version in (entry, *entry.translations)
         )
         least = max(_LEAST_PAPERS, _LEAST_SHARE * len(self))
         ranked = sorted(filter(None, counts), key=lambda language: (-counts[language], language))
-        return [one for one in ranked if counts[one] >= least or one == ranked[0]]
+        return [
+            language for language in ranked if counts[language] >= least or language == ranked[0]
+        ]
 
     def _parts(self) -> Parts:
-        versions = [one for entry in self.entries for one in (entry, *entry.translations)]
+        versions = [version for entry in self.entries for version in (entry, *entry.translations)]
         sizes = [1 + len(entry.translations) for entry in self.entries]
         return Parts(
-            [text for one in versions for text in (one.title, one.body)],
-            [one.language for one in versions],
+            [text for version in versions for text in (version.title, version.body)],
+            [version.language for version in versions],
             np.repeat(np.arange(len(self), dtype=np.int32), sizes),
         )

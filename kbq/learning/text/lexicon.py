@@ -48,12 +48,12 @@ class Lexicon:
         floor = 1 if counts.total() < 200_000 else 3 if counts.total() < 5_000_000 else 8
         stems = {stem for stem, number in counts.most_common(MAX_STEMS) if number >= floor}
 
-        def usual(some: Counter[str]) -> float:
+        def usual(used: Counter[str]) -> float:
             # Good-Turing: about this share of the words in a new text of the same kind are known.
-            return sum(n for stem, n in some.items() if counts[stem] > floor) / max(some.total(), 1)
+            return sum(n for stem, n in used.items() if counts[stem] > floor) / max(used.total(), 1)
 
         least = dict.fromkeys(named_in, 0.0)
-        least |= {language: usual(some) ** 2 / 3 for language, some in uses.items()}
+        least |= {language: usual(used) ** 2 / 3 for language, used in uses.items()}
         least |= dict.fromkeys(encoded, _NO_WORD_NEEDED)
         unsure = _NO_WORD_NEEDED if encoded else usual(counts) ** 2 / 3
         elsewhere = _ALMOST_USUAL * max(usual(counts), 0.7)
@@ -75,13 +75,13 @@ class Lexicon:
         known = np.bincount(words.rows[words.look_up(self._known) >= 0], minlength=words.size)
         # A paper that comes in several languages is asked only for the one that is best covered.
         languages = [
-            min((one.language for one in (entry, *entry.translations)), key=self._least)
+            min((version.language for version in (entry, *entry.translations)), key=self._least)
             for entry in documents.entries
         ]
         unsure = self._least(None)
         languages = [
-            None if size < _WORDS_FOR_A_LANGUAGE and self._least(one) > unsure else one
-            for one, size in zip(languages, total.tolist(), strict=True)
+            None if size < _WORDS_FOR_A_LANGUAGE and self._least(language) > unsure else language
+            for language, size in zip(languages, total.tolist(), strict=True)
         ]
         versions = [1 + len(entry.translations) for entry in documents.entries]
         least = np.array(list(map(self._least, languages))) / versions

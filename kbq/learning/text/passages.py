@@ -71,8 +71,8 @@ def _versions(
 def as_documents(passages: Sequence[Passage]) -> Documents:
     return Documents(
         [
-            Document(one.name, ". ".join([*one.names[1:], one.text]), one.language)
-            for one in passages
+            Document(passage.name, ". ".join([*passage.names[1:], passage.text]), passage.language)
+            for passage in passages
         ]
     )
 
@@ -82,9 +82,11 @@ def blend(passages: Sequence[Passage], source: str | None = None) -> Sparse:
 
     A category's entities together count no more than twice its own words.
     """
-    owners = np.array([one.category for one in passages])
-    weights = np.array([one.weight * (source in (None, one.source)) for one in passages])
-    linked = np.array([one.source != OWN for one in passages])
+    owners = np.array([passage.category for passage in passages])
+    weights = np.array(
+        [passage.weight * (source in (None, passage.source)) for passage in passages]
+    )
+    linked = np.array([passage.source != OWN for passage in passages])
     total = np.bincount(owners, weights * linked)[owners]
     weights = np.where(linked, weights * 2 / np.maximum(total, 2), weights).astype(np.float32)
     return sparse.csr_array((weights, (owners, np.arange(len(passages)))))

@@ -40,7 +40,7 @@ class Counts(NamedTuple):
         firsts = np.flatnonzero((np.diff(words.rows) == 0) & (titled[1:] == titled[:-1]))
         pairs = (tokens[firsts] * 1_000_003 + tokens[firsts + 1]) & ((1 << _KIND_SHIFT) - 1)
         kinds = zip((STEM, RUN, PAIR), (stems, runs, pairs), strict=True)
-        every = np.concatenate([some | (kind << _KIND_SHIFT) for kind, some in kinds])
+        every = np.concatenate([hashes | (kind << _KIND_SHIFT) for kind, hashes in kinds])
         keys, places = np.unique(every, return_inverse=True)
         distinct = np.arange(len(stems))
         owners = np.concatenate([distinct, np.repeat(distinct, np.diff(run_starts))])
@@ -104,11 +104,13 @@ class Vocabulary:
         # An unknown word takes its share of the weight, as a rare one did in training.
         idf = np.where(places < 0, self.new_idf * (kinds != PAIR), self.idf[places])
         idf[idf < self.least_idf] = 0
-        text, title = (_by_kind(one, idf, kinds) for one in (counts.text, counts.title))
+        text, title = (_by_kind(matrix, idf, kinds) for matrix in (counts.text, counts.title))
         mixed = text + self.title_weight * title
         mixed.data *= np.where(kinds == PAIR, self.pair_weight, 1).astype(np.float32)[mixed.indices]
         weighted = unit_sparse_rows(pruned(mixed, self.heaviest))
-        return Terms(*(self._known(one, places) for one in (weighted, counts.text, counts.title)))
+        return Terms(
+            *(self._known(matrix, places) for matrix in (weighted, counts.text, counts.title))
+        )
 
     def terms_of_words(self, words: Words) -> Sparse:
         """(distinct words, vocabulary)"""

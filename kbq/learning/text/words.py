@@ -113,7 +113,9 @@ def _languages(parts: Parts, analyser: Analyser, stops: Bools, tokens: Ints, par
     given = np.repeat([place.get(language or "", 0) for language in parts.languages], 2)
     telling = np.flatnonzero(np.asarray(stops.any(axis=0))[tokens])
     tokens, part_of = tokens[telling], part_of[telling]
-    votes = np.array([np.bincount(part_of[one[tokens]], minlength=len(given)) for one in stops])
+    votes = np.array(
+        [np.bincount(part_of[is_stop[tokens]], minlength=len(given)) for is_stop in stops]
+    )
     columns = np.arange(len(given))
     votes[given.astype(np.int64), columns] = 2 * votes[given.astype(np.int64), columns] + 2
     return np.asarray(votes.argmax(axis=0), np.int32)

@@ -1,1 +1,0 @@
-"""What only the models of earlier releases need."""
