@@ -6,7 +6,7 @@ import click
 
 from kbq.cli import deleting, display
 from kbq.cli.app import NAME, App, reports
-from kbq.results.counts import CollectionSummary
+from kbq.results.papers import CollectionSummary
 
 
 @click.group()

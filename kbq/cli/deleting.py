@@ -7,7 +7,7 @@ import click
 
 from kbq.cli import display
 from kbq.cli.app import App
-from kbq.results.deletions import Deletion
+from kbq.results.administration import Deletion
 
 yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what would go.")

@@ -16,7 +16,7 @@ from kbq.cli.app import (
 from kbq.cli.names import Names
 from kbq.errors import counted
 from kbq.records import SOURCES
-from kbq.results.knowledge import KnowledgeLoad, SchemeLinks
+from kbq.results.categories import KnowledgeLoad, SchemeLinks
 from kbq.service.knowledge import FETCHABLE_SOURCES
 
 _UNLINKED_SHOWN = 40

@@ -6,7 +6,7 @@ import click
 
 from kbq.cli import display
 from kbq.cli.app import App, reports
-from kbq.results.status import Upgrade
+from kbq.results.administration import Upgrade
 from kbq.service.operations import WORKER_QUEUES
 
 

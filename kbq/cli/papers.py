@@ -19,8 +19,7 @@ from kbq.cli.app import (
 from kbq.cli.names import Names
 from kbq.cli.rankings import print_ranking
 from kbq.json_values import to_json
-from kbq.results.counts import GROUPINGS, TagCount
-from kbq.results.papers import STATUSES, PaperDetails, PaperSummary
+from kbq.results.papers import GROUPINGS, STATUSES, PaperDetails, PaperSummary, TagCount
 
 _NOTES = {"undo": "undid this", "conflict": "conflict: not applied"}
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kbq.cli import display
 from kbq.cli.display import Percent
 from kbq.records import Evidence
-from kbq.results.tags import RankedCategory
+from kbq.results.papers import RankedCategory
 
 SHOWN = 5
 

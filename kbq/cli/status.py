@@ -6,7 +6,7 @@ from kbq.cli import display
 from kbq.cli.app import NUMBER, App, reports
 from kbq.cli.jobs import print_jobs
 from kbq.errors import KbqError
-from kbq.results.status import Status
+from kbq.results.administration import Status
 
 _HEADINGS = {"model_age_days": "model age (days)", "backlog": "unclassified"}
 

@@ -7,7 +7,7 @@ import click
 from kbq.cli import display
 from kbq.cli.app import NAME, NUMBER, App, model_option, reports, scheme_option
 from kbq.cli.rankings import SHOWN, print_ranking
-from kbq.results.tags import Suggestions
+from kbq.results.papers import Suggestions
 
 
 @click.command()

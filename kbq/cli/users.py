@@ -4,7 +4,7 @@ import click
 
 from kbq.cli import display
 from kbq.cli.app import NAME, App, reports
-from kbq.results.users import NewUser, Role, User
+from kbq.results.administration import NewUser, Role, User
 
 
 @click.group()

@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, delete, insert, literal, select
 
 from kbq.db.engine import Tx, now
 from kbq.db.schema import Moment, sessions, users
-from kbq.results.users import Role, User
+from kbq.results.administration import Role, User
 
 _USERS = select(users.c.name, users.c.role, users.c.added_at)
 

@@ -7,7 +7,7 @@ from sqlalchemy import delete, insert, select
 
 from kbq.db.engine import Tx, now
 from kbq.db.schema import workers
-from kbq.results.status import LiveWorker
+from kbq.results.administration import LiveWorker
 
 
 def check_in(tx: Tx, name: str, queues: Sequence[str], concurrency: int, valid: timedelta) -> None:

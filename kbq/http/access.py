@@ -12,7 +12,7 @@ from fastapi import Depends, HTTPException, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from kbq.http.options import MAX_FAILED_SIGN_INS, SIGN_IN_WINDOW_SECONDS
-from kbq.results.users import Role, User
+from kbq.results.administration import Role, User
 from kbq.service import Service
 from kbq.service.users import SESSION_LENGTH
 

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kbq.http.access import Kbq, Reader
 from kbq.http.logs import log
-from kbq.results.status import Status
+from kbq.results.administration import Status
 
 router = APIRouter(tags=["Operate"])
 

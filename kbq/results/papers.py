@@ -1,13 +1,72 @@
-"""Papers."""
+"""Papers, their tags, and the counts and exports of those tags."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from kbq.json_values import optional
 from kbq.records import Evidence, Version
-from kbq.results.tags import RankedCategory
 
 STATUSES = ("automatic", "review", "abstained", "confirmed", "catalogued", "unclassified")
+GROUPINGS = ("year", "language", "collection")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankedCategory:
+    category: str
+    score: float  # the chance that this is the primary category
+    confidence: float  # the chance that it applies at all
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuggestedCategory(RankedCategory):
+    uri: str | None
+    notation: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suggestions:
+    model: int
+    categories: list[str]
+    ranking: list[SuggestedCategory]
+    status: str
+    reason: str | None
+    evidence: dict[str, Evidence] | None = optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkippedRecord:
+    record: str  # its place in the catalogue's file, and its id
+    cause: str
+    passed_on: bool  # without changes, or else it is left out
+
+
+@dataclass(frozen=True, kw_only=True)
+class SchemeChanges:
+    """How many tags of one scheme an export has put into a catalogue's records, and taken out."""
+
+    scheme: str
+    model: int | None
+    added: int
+    removed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportSummary:
+    model: int | None  # None too if several schemes were written
+    papers: int
+    with_withdrawals: int
+    unclassified: int
+    held_back: int
+    output: str | None
+    files: list[str]
+    skipped: list[SkippedRecord]
+    # Of the catalogue's own records, if it was given them.
+    changed: int | None = optional()
+    unchanged: int | None = optional()
+    not_found: int | None = optional()
+    schemes: list[SchemeChanges] | None = optional()
+    warnings: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,3 +124,23 @@ class PaperDetails(PaperSummary):
     evidence: dict[str, Evidence] = field(default_factory=dict)
     withdrawn: dict[str, datetime] = field(default_factory=dict)
     warnings: list[str] | None = optional()
+
+
+@dataclass(frozen=True, kw_only=True)
+class CollectionSummary:
+    collection: str
+    papers: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagCount:
+    """`year`, `language` and `collection` are None if not asked for, or if the papers have none."""
+
+    year: int | None = None
+    language: str | None = None
+    collection: str | None = None
+    category: str
+    name: str
+    papers: int  # automatic and confirmed together
+    automatic: int
+    confirmed: int

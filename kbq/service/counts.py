@@ -3,7 +3,7 @@
 from kbq.catalog.tagging import counting
 from kbq.db import papers
 from kbq.errors import check_choices
-from kbq.results.counts import GROUPINGS, CollectionSummary, TagCount
+from kbq.results.papers import GROUPINGS, CollectionSummary, TagCount
 from kbq.service.arguments import Name, Names, checked
 from kbq.service.backend import Area
 

@@ -10,7 +10,7 @@ from kbq.db import erasure, harvests, jobs, labels, models, papers, schedules
 from kbq.db.engine import Tx, lock_catalog
 from kbq.errors import ArgumentError, ConflictError, counted
 from kbq.jobs import ledger, timetable
-from kbq.results.deletions import CollectionDeletion, Deletion, PaperDeletion, SchemeDeletion
+from kbq.results.administration import CollectionDeletion, Deletion, PaperDeletion, SchemeDeletion
 from kbq.service.arguments import Name, Names, checked
 from kbq.service.backend import Area
 

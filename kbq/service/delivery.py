@@ -16,7 +16,7 @@ from kbq.db.written_tags import Fate, WrittenTag
 from kbq.errors import BadInputError, counted
 from kbq.formats.tags.held import Batches, Between, CatalogueFile, Change
 from kbq.records import RELEASED
-from kbq.results.tags import ExportSummary, SchemeChanges, SkippedRecord
+from kbq.results.papers import ExportSummary, SchemeChanges, SkippedRecord
 from kbq.service.output_files import Output, Outputs, file_of, name_of, numbered
 
 _NAMED = 10

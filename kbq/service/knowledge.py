@@ -8,7 +8,7 @@ from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.errors import check_choices
 from kbq.knowledge import FETCHABLE
 from kbq.records import SOURCES
-from kbq.results.knowledge import KnowledgeLoad, SchemeLinks
+from kbq.results.categories import KnowledgeLoad, SchemeLinks
 from kbq.service.arguments import Name, Names, checked
 from kbq.service.backend import Area
 

@@ -11,8 +11,8 @@ from kbq.db.engine import Database
 from kbq.errors import ConflictError, UnavailableError, check_choices
 from kbq.jobs.contract import QUEUES
 from kbq.locations import worker_module
+from kbq.results.administration import LiveWorker, Status, Upgrade
 from kbq.results.models import Pruned
-from kbq.results.status import LiveWorker, Status, Upgrade
 from kbq.service.backend import Area
 from kbq.service.status import problems_in, status_of
 from kbq.settings import hide_passwords

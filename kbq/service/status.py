@@ -21,8 +21,8 @@ from kbq.jobs import describing, timetable
 from kbq.jobs.contract import QUEUES
 from kbq.jobs.dispatch import Broker
 from kbq.records import Json, match_key
+from kbq.results.administration import EncoderStatus, SchemeStatus, Status
 from kbq.results.jobs import UNFINISHED, JobSummary, State
-from kbq.results.status import EncoderStatus, SchemeStatus, Status
 
 _RECENT_JOBS = 200
 

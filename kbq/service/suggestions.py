@@ -11,7 +11,7 @@ from kbq.db import embeddings, schemes
 from kbq.errors import ArgumentError, KbqError, counted
 from kbq.records import stable_id
 from kbq.results.categories import SchemeOverview
-from kbq.results.tags import Suggestions
+from kbq.results.papers import Suggestions
 from kbq.service.arguments import Name, Number, checked
 from kbq.service.backend import Area
 from kbq.service.ingest import Ingest, reading

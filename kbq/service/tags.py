@@ -17,7 +17,7 @@ from kbq.formats.tags.held import CatalogueFile, Opener
 from kbq.jobs.parameters import ClassifyParams
 from kbq.records import Json, Tagged
 from kbq.results.jobs import JobDetails
-from kbq.results.tags import ExportSummary, Suggestions
+from kbq.results.papers import ExportSummary, Suggestions
 from kbq.service import running
 from kbq.service.arguments import Moment, Name, Names, Number, checked
 from kbq.service.backend import Area

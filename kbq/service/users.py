@@ -7,7 +7,7 @@ from datetime import timedelta
 from kbq.db import users
 from kbq.db.engine import lock_catalog
 from kbq.errors import ConflictError, NotFoundError, check_choices, closest
-from kbq.results.users import NewUser, Role, User
+from kbq.results.administration import NewUser, Role, User
 from kbq.service.arguments import Name, checked
 from kbq.service.backend import Area
 from kbq.text import clean

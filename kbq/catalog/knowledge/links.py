@@ -11,7 +11,7 @@ from kbq.db.links import LinkRow
 from kbq.errors import counted
 from kbq.knowledge import keys, linking
 from kbq.records import Category, Entity, Link
-from kbq.results.knowledge import CategoryLinks, LinkedEntity, Pin, SchemeLinks, SourceCoverage
+from kbq.results.categories import CategoryLinks, LinkedEntity, Pin, SchemeLinks, SourceCoverage
 
 _CONTEXT = 500  # categories that stand for their scheme when one of them is linked anew
 

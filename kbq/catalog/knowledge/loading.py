@@ -19,7 +19,7 @@ from kbq.knowledge import authorities, keys, mentions, merging
 from kbq.knowledge.wanted import Wanted
 from kbq.languages import code_of
 from kbq.records import MAX_ID_LENGTH, Category, Entity
-from kbq.results.knowledge import KnowledgeLoad, SchemeCoverage
+from kbq.results.categories import KnowledgeLoad, SchemeCoverage
 from kbq.settings import hide_passwords
 from kbq.text import storable
 

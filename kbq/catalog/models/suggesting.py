@@ -18,7 +18,7 @@ from kbq.db.models import ModelRow
 from kbq.db.papers import Paper
 from kbq.learning.numeric.arrays import batches
 from kbq.records import Category, Suggestion
-from kbq.results.tags import SuggestedCategory, Suggestions
+from kbq.results.papers import SuggestedCategory, Suggestions
 from kbq.text import clean
 
 

@@ -10,7 +10,7 @@ from kbq.db import schemes
 from kbq.db.engine import Tx
 from kbq.errors import BadInputError, NotFoundError, closest
 from kbq.records import Category, Prediction, Suggestion, match_key
-from kbq.results.tags import RankedCategory
+from kbq.results.papers import RankedCategory
 
 _MATCHES_KEPT = 200_000
 _LIKE_NAMES = 300  # among which the closest to an unknown name is sought

@@ -13,7 +13,7 @@ from kbq.db import papers, tag_counts
 from kbq.db.bulk import from_lines
 from kbq.db.engine import Tx
 from kbq.db.tag_counts import Group
-from kbq.results.counts import TagCount
+from kbq.results.papers import TagCount
 
 _BATCH = 2000
 

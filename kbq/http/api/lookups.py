@@ -7,10 +7,9 @@ from fastapi import APIRouter, Query, Response
 from kbq.http.access import Kbq
 from kbq.http.api.paging import PAGE, PageSize, page
 from kbq.http.shapes import Fraction, Name, Number, Strict, Text, one_of, page_of, reply, shape_of
+from kbq.results.administration import Status
 from kbq.results.categories import CategoryDetails, CategoryHit, CategorySummary, SchemeOverview
-from kbq.results.papers import STATUSES, PaperDetails, PaperSummary
-from kbq.results.status import Status
-from kbq.results.tags import Suggestions
+from kbq.results.papers import STATUSES, PaperDetails, PaperSummary, Suggestions
 
 router = APIRouter(prefix="/api", tags=["Look up"])
 

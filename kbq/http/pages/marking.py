@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from kbq.records import Evidence
-from kbq.results.tags import RankedCategory
+from kbq.results.papers import RankedCategory
 from kbq.tokens import split_words
 
 _SHORTEST_PART = 5  # a shorter word inside a longer one is mostly chance

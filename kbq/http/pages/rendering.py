@@ -18,8 +18,8 @@ from kbq.http import access
 from kbq.http.pages.assets import address_of
 from kbq.http.pages.marking import marked, words_of
 from kbq.http.problems import Problem
+from kbq.results.administration import Role, User
 from kbq.results.categories import SchemeOverview
-from kbq.results.users import Role, User
 from kbq.service import Service
 
 # Such a sentence advises an option of a command, which a page does not have.

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from kbq.http import access
 from kbq.http.access import Kbq, Reader, Visitor
 from kbq.http.pages.rendering import Field, redirect, render
-from kbq.results.users import Role
+from kbq.results.administration import Role
 
 router = APIRouter()
 
