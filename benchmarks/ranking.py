@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import arxiv, harness
 from benchmarks.harness import percent, print_table
-from kbq.catalog.knowledge import links
+from kbq.catalog import knowledge_bases
 from kbq.catalog.models.stored import load_encoder
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db import embeddings
@@ -67,7 +67,10 @@ def main() -> None:
     db = open_database(library.database_url)
     with db.read() as tx:
         scheme, rows = choose_scheme(tx, None), embeddings.current_encoders(tx)
-        linked = {name: links.stored(tx, scheme, sources) for name, sources in SOURCES.items()}
+        linked = {
+            name: knowledge_bases.stored_links(tx, scheme, sources)
+            for name, sources in SOURCES.items()
+        }
     print(
         f"Freebase covers {sum(map(bool, linked['Freebase']))} of {len(scheme.live)} categories.\n"
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks import arxiv, harness, reuters
 from benchmarks.harness import percent, print_table
-from kbq.catalog.knowledge import links, loading
+from kbq.catalog import knowledge_bases
 from kbq.catalog.schemes import versions
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db.migrate import open_database
@@ -38,10 +38,10 @@ def main() -> None:
     db = open_database(f"sqlite:///{harness.fresh_folder(options.work / 'vector-space')}/kbq.db")
     with db.write() as tx:
         versions.load(tx, None, reuters.all_topics(options.data))
-    loading.load(db, "wordnet", [options.wordnet], everything=False, language="en")
+    knowledge_bases.load(db, "wordnet", [options.wordnet], everything=False, language="en")
     with db.read() as tx:
         scheme = choose_scheme(tx, None)
-        linked = links.stored(tx, scheme)
+        linked = knowledge_bases.stored_links(tx, scheme)
     column, stories = {c.id: n for n, c in enumerate(scheme.live)}, reuters.stories(options.data)
     train, test = (
         [story.as_paper(set(column)) for story in stories if story.attributes["CGISPLIT"] == side]

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 import kbq
-from kbq.catalog.tagging.withdrawals import is_bulk
+from kbq.catalog.tagging.write_back import is_bulk
 from tests import corpus
 from tests.catalogues import CELLS, STARS, as_csv, as_xml, item_id, record, written_back
 from tests.exports import oai_record, oai_reply

@@ -1,6 +1,6 @@
 """Knowledge bases in several languages, and thesauri that gain names from them."""
 
-from kbq.catalog.knowledge import links
+from kbq.catalog import knowledge_bases
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db.engine import Database
 from kbq.records import Label
@@ -46,7 +46,7 @@ def linked_ids(library):
 def first_entity(library):
     db = Database(library.environment["KBQ_DATABASE_URL"])
     with db.read() as tx:
-        entity = links.stored(tx, choose_scheme(tx, None))[0][0].entity
+        entity = knowledge_bases.stored_links(tx, choose_scheme(tx, None))[0][0].entity
     db.close()
     return entity
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kbq.catalog.schemes import class_numbers
+from kbq.catalog.schemes import matching
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db import schemes, terms
 from kbq.db.engine import Database
@@ -106,7 +106,7 @@ def test_texts_that_match_are_found_under_one_term(text):
 @given(st.integers(1, 900), st.integers(3, 99))
 def test_running_numbers_are_never_class_numbers(first, count):
     counted = [Category(f"{n:03}", "Name") for n in range(first, first + count)]
-    assert class_numbers.numbering_of(counted) is None
+    assert matching.numbering_of(counted) is None
 
 
 def test_search_completes_labels_words_and_numbers_best_first(library):

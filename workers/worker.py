@@ -11,7 +11,7 @@ from typing import Any
 
 from celery import signals
 
-from kbq.db import workers
+from kbq.db import jobs
 from kbq.db.engine import Database
 from kbq.errors import KbqError
 from kbq.jobs import dispatch
@@ -69,7 +69,7 @@ class Worker:
         finally:
             self._stopping.set()
             with suppress(KbqError), self._db.write() as tx:
-                workers.check_out(tx, self._name)
+                jobs.check_out(tx, self._name)
         return int(worker.exitcode or 0)
 
     def _run_step(self, step_id: int) -> None:
@@ -92,7 +92,7 @@ class Worker:
         while not self._stopping.is_set():
             try:
                 with self._db.write() as tx:
-                    workers.check_in(tx, self._name, self._queues, self._concurrency, lease)
+                    jobs.check_in(tx, self._name, self._queues, self._concurrency, lease)
                 dispatch.sweep(self._db, self._broker, interval)
             except KbqError as error:
                 log.warning("%s", error)

@@ -2,7 +2,7 @@
 
 from kbq.catalog.models import targets
 from kbq.catalog.papers import labelling
-from kbq.catalog.schemes import class_numbers
+from kbq.catalog.schemes import matching
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
 from kbq.db import models, schemes
 from kbq.db.engine import Tx
@@ -12,7 +12,7 @@ def rederive(tx: Tx) -> list[str]:
     """Returns what the library's admin has to know of it."""
     warnings = []
     for scheme in every_scheme(tx):
-        if numbering := scheme.numbering is None and class_numbers.numbering_of(scheme.live):
+        if numbering := scheme.numbering is None and matching.numbering_of(scheme.live):
             scheme = Scheme.read(tx, schemes.change(tx, scheme.id, numbering=numbering))
         labelling.relabel_all(tx, scheme)
     for scheme in every_scheme(tx):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, exists, insert, select
 
-from kbq.db.bulk import among
-from kbq.db.engine import Tx, now
+from kbq.db.engine import Tx, among, now
 from kbq.db.schema import decisions, papers
 from kbq.records import Json
+from kbq.results.papers import LoggedDecision
 
 # A conflict is a decision that was refused, since someone had decided otherwise.
 DECISION, UNDO, CONFLICT = "decision", "undo", "conflict"
@@ -85,3 +85,26 @@ def decided(scheme_id: int) -> ColumnElement[bool]:
 def _fetch(tx: Tx, scheme_id: int, *conditions: ColumnElement[bool]) -> list[Decision]:
     query = select(decisions).where(decisions.c.scheme_id == scheme_id, *conditions)
     return list(map(Decision._make, tx.execute(query.order_by(decisions.c.id))))
+
+
+def log_after(tx: Tx, scheme_id: int, decision_id: int, limit: int | None) -> list[LoggedDecision]:
+    query = (
+        select(decisions, papers.c.external_id, UNDONE.label("undone"))
+        .join(papers, papers.c.id == decisions.c.paper_id)
+        .where(decisions.c.scheme_id == scheme_id, decisions.c.id > decision_id)
+    )
+    return [
+        LoggedDecision(
+            decision=row.id,
+            kind=row.kind,
+            undone=row.undone,
+            paper=row.external_id,
+            categories=row.categories,
+            suggested=row.suggested,
+            model=row.model_id,
+            audit=row.audit,
+            decided_by=row.decided_by,
+            decided_at=row.decided_at,
+        )
+        for row in tx.execute(query.order_by(decisions.c.id).limit(limit))
+    ]

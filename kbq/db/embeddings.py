@@ -6,8 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, exists, func, insert, select
 
-from kbq.db.bulk import among, insert_rows
-from kbq.db.engine import Tx, now
+from kbq.db.engine import Tx, among, insert_rows, now
 from kbq.db.papers import Paper
 from kbq.db.schema import embeddings, encoders, papers
 from kbq.errors import KbqError

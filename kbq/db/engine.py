@@ -1,18 +1,35 @@
-"""Connections and transactions, alike on SQLite and PostgreSQL."""
+"""Connections, transactions and statements over many rows, alike on SQLite and PostgreSQL."""
 
 import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from copy import copy
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+import orjson
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Engine,
+    Table,
+    any_,
+    cast,
+    create_engine,
+    event,
+    exc,
+    func,
+    literal,
+    make_url,
+    select,
+)
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from kbq.errors import KbqError, UnavailableError
 from kbq.settings import hide_passwords
@@ -257,3 +274,49 @@ def set_up_sqlite(connection: sqlite3.Connection) -> None:
     connection.execute("PRAGMA cache_size = -65536")
     # SQLite's own `lower` knows only ASCII.
     connection.create_function("lower", 1, str.lower, deterministic=True)
+
+
+def among(tx: Tx, column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
+    """`column IN values` with a single parameter, so there is no limit on their number."""
+    if tx.dialect.name == "postgresql":
+        return column == any_(cast(list(values), ARRAY(column.type)))
+    listed = func.json_each(literal(orjson.dumps(list(values)).decode())).table_valued("value")
+    return column.in_(select(listed.c.value))
+
+
+def insert_rows(
+    tx: Tx,
+    table: Table,
+    rows: Sequence[tuple[Any, ...]],
+    *,
+    existing: Literal["fail", "keep", "replace"] = "fail",
+) -> None:
+    """Insert tuples of plain values in the table's column order. Keys must not repeat."""
+    if not rows:
+        return
+    names = [column.name for column in table.columns]
+    keys = [column.name for column in table.primary_key]
+    updates = ", ".join(f"{name} = excluded.{name}" for name in names if name not in keys)
+    on_conflict = {
+        "fail": "",
+        "keep": "ON CONFLICT DO NOTHING",
+        "replace": f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {updates}",
+    }[existing]
+    into = f"INSERT INTO {table.name} ({', '.join(names)})"
+    if tx.dialect.name == "postgresql":
+        kinds = (one.type.compile(tx.dialect).partition(" COLLATE")[0] for one in table.columns)
+        arrays = ", ".join(f"%b::{kind}[]" for kind in kinds)
+        by_column = tuple(list(values) for values in zip(*rows, strict=True))
+        tx.exec_driver_sql(f"{into} SELECT * FROM unnest({arrays}) {on_conflict}", by_column)
+    else:
+        marks = ", ".join("?" * len(names))
+        tx.exec_driver_sql(f"{into} VALUES ({marks}) {on_conflict}", list(rows))
+
+
+def to_lines(values: Iterable[str]) -> str:
+    """A list as a text column. Cleaned values hold no line breaks."""
+    return "\n".join(values)
+
+
+def from_lines(text: str) -> list[str]:
+    return text.split("\n") if text else []

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import delete, select
 
-from kbq.db.bulk import among, insert_rows
-from kbq.db.engine import Tx
+from kbq.db.engine import Tx, among, insert_rows
 from kbq.db.schema import paper_identifiers
 from kbq.records import Identity
 

@@ -1,13 +1,19 @@
-"""The ledger's jobs. A transaction that locks both a step and its job locks the step first."""
+"""The ledger's jobs, their timetable, and the workers that report themselves alive.
 
+A transaction that locks both a step and its job locks the step first.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, func, insert, select, update
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
 from kbq.db.engine import Tx, now
-from kbq.db.schema import jobs
+from kbq.db.schema import jobs, schedules, workers
 from kbq.records import Json
+from kbq.results.administration import LiveWorker
 from kbq.results.jobs import UNFINISHED, State
 
 _SUBMISSIONS_LOCK = 0x6B6272
@@ -83,3 +89,52 @@ def unfinished(tx: Tx, *, embedded: bool) -> list[Job]:
 def _fetch(tx: Tx, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Job]:
     rows = tx.execute(select(jobs).where(*conditions).order_by(jobs.c.id.desc()).limit(limit))
     return [Job(*row) for row in rows]
+
+
+class Schedule(NamedTuple):
+    id: int
+    kind: str
+    params: Json
+    cron: str
+    time_zone: str
+    next_run: datetime
+    last_job_id: int | None
+
+
+def add_schedule(tx: Tx, **values: object) -> Schedule:
+    return Schedule(*tx.execute(insert(schedules).values(**values).returning(*schedules.c)).one())
+
+
+def all_schedules(tx: Tx) -> list[Schedule]:
+    return list(map(Schedule._make, tx.execute(select(schedules).order_by(schedules.c.id))))
+
+
+def remove_schedule(tx: Tx, schedule_id: int) -> bool:
+    return tx.execute(delete(schedules).where(schedules.c.id == schedule_id)).rowcount == 1
+
+
+def advance_schedule(tx: Tx, due: Schedule, next_run: datetime) -> bool:
+    """False if someone else has fired this run."""
+    unfired = (schedules.c.id == due.id) & (schedules.c.next_run == due.next_run)
+    return tx.execute(update(schedules).where(unfired).values(next_run=next_run)).rowcount == 1
+
+
+def record_last_job(tx: Tx, schedule_id: int, job_id: int) -> None:
+    tx.execute(update(schedules).where(schedules.c.id == schedule_id).values(last_job_id=job_id))
+
+
+def check_in(tx: Tx, name: str, queues: Sequence[str], concurrency: int, valid: timedelta) -> None:
+    check_out(tx, name)
+    row = {"name": name, "queues": queues, "concurrency": concurrency}
+    tx.execute(insert(workers).values(alive_until=now(tx) + valid, **row))
+
+
+def check_out(tx: Tx, name: str) -> None:
+    long_gone = workers.c.alive_until < now(tx) - timedelta(days=1)
+    tx.execute(delete(workers).where((workers.c.name == name) | long_gone))
+
+
+def live_workers(tx: Tx) -> list[LiveWorker]:
+    query = select(workers.c.name, workers.c.queues, workers.c.concurrency)
+    query = query.where(workers.c.alive_until > now(tx)).order_by(workers.c.name)
+    return [LiveWorker(**row._asdict()) for row in tx.execute(query)]

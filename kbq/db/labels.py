@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import ColumnElement, delete, exists, func, literal_column, select
 
-from kbq.db.bulk import among, insert_rows
-from kbq.db.engine import Tx
+from kbq.db.engine import Tx, among, insert_rows
 from kbq.db.schema import catalogued_papers, categories, labels, papers
 
 # A literal, since a partial index is not used for a parameter.

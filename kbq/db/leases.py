@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, delete, exists, func, insert, literal, select, update
 
-from kbq.db.bulk import among
-from kbq.db.engine import Tx, now
+from kbq.db.engine import Tx, among, now
 from kbq.db.schema import leases, papers
 
 _lease = leases.c

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import ColumnElement, Row, exists, insert, select, update
 
-from kbq.db.bulk import from_lines, insert_rows, to_lines
-from kbq.db.engine import Tx, now
+from kbq.db.engine import Tx, from_lines, insert_rows, now, to_lines
 from kbq.db.predictions import ranking_from, ranking_text
 from kbq.db.schema import held_out_papers, model_papers, models, papers
 from kbq.json_values import from_json, to_json

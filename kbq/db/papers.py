@@ -8,8 +8,7 @@ import orjson
 from sqlalchemy import ColumnElement, exists, false, func, insert, literal_column, or_, select
 
 from kbq.db import stamps
-from kbq.db.bulk import among, insert_rows
-from kbq.db.engine import Tx, now
+from kbq.db.engine import Tx, among, insert_rows, now
 from kbq.db.schema import collection_papers, collections, paper_identifiers, papers
 from kbq.records import Identity, Json, Version
 

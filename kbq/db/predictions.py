@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 import orjson
 from sqlalchemy import ColumnElement, delete, exists, func, select
 
-from kbq.db.bulk import among, from_lines, insert_rows, to_lines
-from kbq.db.engine import Tx
+from kbq.db.engine import Tx, among, from_lines, insert_rows, to_lines
 from kbq.db.papers import Paper
 from kbq.db.schema import papers, predictions
 from kbq.records import Prediction, Suggestion

@@ -1,25 +1,39 @@
-"""Removes what is no longer needed. The caller decides what that is."""
+"""Removes rows for good: those no longer needed, and those that a user asks to erase."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import Column, Table, delete, func, select, update
 
-from kbq.db.engine import Tx
+from kbq.db.engine import Tx, among
+from kbq.db.papers import Condition, Paper
 from kbq.db.schema import (
     blobs,
+    collection_papers,
+    collections,
+    decisions,
     embeddings,
     encoders,
     held_out_papers,
     ingested_lines,
     job_steps,
     jobs,
+    metadata,
     model_papers,
     models,
+    papers,
     predictions,
     rejects,
+    schemes,
+    tag_states,
 )
+from kbq.records import RELEASED
 from kbq.results.jobs import UNFINISHED, State
+
+# They are part of a model, whose promise rests on them, and hold nothing of a paper's record.
+_OF_MODELS = (model_papers, held_out_papers)
+_BLANK = Paper(0, 0, 0, 0, None, True, "", None, "", "", "", "", "")._asdict()
+_KEPT = ("id", "added_by", "revised_by", "language")  # a promise is proven language by language
 
 
 def remove_model(tx: Tx, model_id: int, blob_id: int) -> int:
@@ -69,3 +83,63 @@ def in_use_by_jobs(tx: Tx, key: str) -> set[int]:
         job_steps.c.job_id.in_(select(jobs.c.id).where(jobs.c.state.in_(UNFINISHED))),
     )
     return {payload[key] for payload in tx.scalars(query) if type(payload.get(key)) is int}
+
+
+def members_of(tx: Tx, collection_id: int) -> list[int]:
+    """With those that their source has deleted."""
+    own = collection_papers.c.collection_id == collection_id
+    return list(tx.scalars(select(collection_papers.c.paper_id).where(own)))
+
+
+def overlaps(tx: Tx, paper_ids: Collection[int] | None) -> dict[str, int]:
+    """How many of these papers each collection has. None stands for all, deleted ones too."""
+    query = select(collections.c.name, func.count()).join(collection_papers)
+    if paper_ids is not None:
+        query = query.where(among(tx, collection_papers.c.paper_id, paper_ids))
+    return dict(tx.execute(query.group_by(collections.c.id).order_by(collections.c.id)).all())
+
+
+def held_for_papers(tx: Tx, paper_ids: Collection[int]) -> tuple[int, int]:
+    """The decisions about them, and how many have automatic or confirmed tags."""
+    return _held(tx, *(among(tx, t.c.paper_id, paper_ids) for t in (decisions, tag_states)))
+
+
+def held_for_scheme(tx: Tx, scheme_id: int) -> tuple[int, int]:
+    return _held(tx, decisions.c.scheme_id == scheme_id, tag_states.c.scheme_id == scheme_id)
+
+
+def erase_papers(tx: Tx, paper_ids: Collection[int]) -> None:
+    """A blank row stays for each, so that row ids have no gaps and none is used twice."""
+    for column in _referring_to(papers):
+        if column.table not in _OF_MODELS:
+            _erase(tx, column.table, among(tx, column, paper_ids))
+    blank = {name: value for name, value in _BLANK.items() if name not in _KEPT}
+    tx.execute(update(papers).where(among(tx, papers.c.id, paper_ids)).values(blank))
+
+
+def erase_collection(tx: Tx, collection_id: int) -> None:
+    _erase(tx, collections, collections.c.id == collection_id)
+
+
+def erase_scheme(tx: Tx, scheme_id: int) -> None:
+    stored = list(tx.scalars(select(models.c.blob_id).where(models.c.scheme_id == scheme_id)))
+    _erase(tx, schemes, schemes.c.id == scheme_id)
+    _erase(tx, blobs, blobs.c.id.in_(list(filter(None, stored))))
+
+
+def _held(tx: Tx, decided: Condition, tagged: Condition) -> tuple[int, int]:
+    released = tag_states.c.status.in_(RELEASED) & (tag_states.c.tags != "")
+    with_tags = select(func.count(tag_states.c.paper_id.distinct())).where(tagged, released)
+    return tx.scalars(select(func.count()).where(decided)).one(), tx.scalars(with_tags).one()
+
+
+def _erase(tx: Tx, table: Table, which: Condition) -> None:
+    for column in _referring_to(table):
+        _erase(tx, column.table, column.in_(select(table.c.id).where(which)))
+    tx.execute(delete(table).where(which))
+
+
+def _referring_to(table: Table) -> Iterator[Column[int]]:
+    for other in reversed(metadata.sorted_tables):
+        if other is not table:
+            yield from (key.parent for key in other.foreign_keys if key.column.table is table)

@@ -9,8 +9,7 @@ import orjson
 from sqlalchemy import ColumnElement, Text, bindparam, cast, func, insert, select, text, update
 
 from kbq.db import terms
-from kbq.db.bulk import among
-from kbq.db.engine import Tx, now
+from kbq.db.engine import Tx, among, now
 from kbq.db.schema import categories, schemes
 from kbq.db.schema.library import IRREGULAR
 from kbq.records import DEFAULT_PRECISION, Category, Json, Label, match_key

@@ -1,17 +1,36 @@
 """Each paper's tags as last recorded, with when they changed and which were taken back."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, exists, func, literal, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    case,
+    exists,
+    func,
+    literal,
+    literal_column,
+    null,
+    or_,
+    select,
+    update,
+)
 
 from kbq.db import stamps
-from kbq.db.bulk import among, from_lines, insert_rows
-from kbq.db.engine import Tx, now
-from kbq.db.schema import papers, tag_states
+from kbq.db.engine import Tx, among, from_lines, insert_rows, now
+from kbq.db.papers import Condition
+from kbq.db.schema import collection_papers, collections, papers, tag_states
+from kbq.records import RELEASED
 
 _state = tag_states.c
 _FEW_TAGS = 2  # are sought in the text of each paper's tags
+_GROUP_KEYS: dict[str, ColumnElement[Any]] = {
+    # Literals, since PostgreSQL cannot tell that two parameters are the same.
+    "year": func.substr(papers.c.date, literal_column("1"), literal_column("4")),
+    "language": papers.c.language,
+    "collection": collections.c.name,
+    "undetected": case((papers.c.language.is_(None), papers.c.id)),
+}
 
 
 class TagState(NamedTuple):
@@ -84,3 +103,30 @@ def counts(tx: Tx, scheme_id: int, *on_papers: ColumnElement[bool]) -> list[tupl
         _state.scheme_id == scheme_id, _state.paper_id.in_(select(papers.c.id).where(*on_papers))
     )
     return list(tx.execute(query.group_by(_state.status, _state.tags)))
+
+
+class TagGroup(NamedTuple):
+    """Papers with the same automatic or confirmed tags. A key that is not asked for is None."""
+
+    year: str | None
+    language: str | None
+    collection: str | None
+    undetected: int | None  # a paper with no stored language is a group of its own
+    status: str
+    tags: str
+    papers: int
+
+
+def groups(tx: Tx, scheme_id: int, by: Sequence[str], *conditions: Condition) -> Iterator[TagGroup]:
+    source = papers.join(tag_states)
+    if "collection" in by:
+        members = collection_papers.alias()
+        source = source.outerjoin(members, members.c.paper_id == papers.c.id)
+        source = source.outerjoin(collections, collections.c.id == members.c.collection_id)
+    state = tag_states.c.status, tag_states.c.tags
+    chosen = {*by, "undetected"} if "language" in by else set(by)
+    keys = [key if name in chosen else null() for name, key in _GROUP_KEYS.items()]
+    query = select(*keys, *state, func.count()).select_from(source)
+    query = query.where(tag_states.c.scheme_id == scheme_id, state[0].in_(RELEASED), *conditions)
+    query = query.group_by(*(key for name, key in _GROUP_KEYS.items() if name in chosen), *state)
+    return map(TagGroup._make, tx.execute(query.execution_options(yield_per=10_000)))

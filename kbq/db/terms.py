@@ -7,8 +7,7 @@ from itertools import islice
 
 from sqlalchemy import delete, func, select
 
-from kbq.db.bulk import among, insert_rows
-from kbq.db.engine import Tx
+from kbq.db.engine import Tx, among, insert_rows
 from kbq.db.schema import category_terms
 from kbq.records import Category, match_key
 from kbq.tokens import folded_bytes

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, exists, func, insert, select, text
 
-from kbq.db.bulk import among, from_lines, insert_rows
-from kbq.db.engine import Tx, lock_catalog
+from kbq.db.engine import Tx, among, from_lines, insert_rows, lock_catalog
 from kbq.db.papers import Condition
 from kbq.db.schema import exported_tags, papers, tag_states, written_tags
 from kbq.db.schema.library import CORRECTED

@@ -5,8 +5,7 @@ from dataclasses import replace
 from kbq.catalog.models import registry, scoring
 from kbq.catalog.papers import collections
 from kbq.catalog.schemes.scheme import scheme_by_id
-from kbq.catalog.tagging import tag_history
-from kbq.catalog.tagging.verdicts import Judge
+from kbq.catalog.tagging.verdicts import Judge, record_changes
 from kbq.db import embeddings, papers, predictions
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.jobs import Job
@@ -90,7 +89,7 @@ def _record_tags(tx: Tx, model: ModelRow, scored: list[Paper], predicted: list[P
     edited = papers.changed_among(tx, scored)
     said = {paper.id: prediction for paper, prediction in zip(scored, predicted, strict=True)}
     verdicts = judge.verdicts(tx, [paper for paper in scored if paper.id not in edited], said)
-    tag_history.record_changes(tx, model.scheme_id, verdicts)
+    record_changes(tx, model.scheme_id, verdicts)
 
 
 def totals(tx: Tx, job: Job) -> Json:

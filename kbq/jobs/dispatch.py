@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Protocol
 
-from kbq.db import jobs, steps, workers
+from kbq.db import jobs, steps
 from kbq.db.engine import Database
 from kbq.jobs import ledger
 from kbq.jobs.contract import QUEUES
@@ -24,7 +24,7 @@ def dispatch(db: Database, broker: Broker) -> None:
     """Start the jobs whose turn has come, and publish as many steps as workers can soon take."""
     with db.read() as tx:
         held = [job.id for job in jobs.unfinished(tx, embedded=False) if job.stage is None]
-        window = max(_LEAST_WINDOW, sum(worker.concurrency for worker in workers.alive(tx)))
+        window = max(_LEAST_WINDOW, sum(worker.concurrency for worker in jobs.live_workers(tx)))
     for job_id in held:
         with db.write() as tx:
             ledger.start_if_ready(tx, job_id)

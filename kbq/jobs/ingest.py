@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from kbq.catalog.papers.intake import Intake
-from kbq.db import blobs, harvests, jobs, rejects, steps
+from kbq.db import blobs, ingests, jobs, steps
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.errors import BadInputError, InputError, counted, naming_errors
@@ -94,11 +94,11 @@ def _run(context: Context) -> Commit:
             raise InputError(f"{error}{rest}") from error
 
     def commit(tx: Tx) -> Json:
-        rejects.forget_lines(tx, context.step.id)
+        ingests.forget_lines(tx, context.step.id)
         if file.blob:
             blobs.remove(tx, file.blob)
         elif re.fullmatch(r"\d{4}-\d\d-\d\d", day := checkpoint.harvest.day or ""):
-            harvests.remember(tx, harvests.key_of(file.url, params.collection), day)
+            ingests.remember_harvest(tx, ingests.harvest_key(file.url, params.collection), day)
         return dict(to_json(checkpoint))
 
     return commit
@@ -110,8 +110,8 @@ def _load(
     with context.db.read() as tx:
         if file.blob and context.step.total and not blobs.size(tx, file.blob):
             raise InputError("the stored copy was pruned. Run `kbq ingest` again.")
-        key = harvests.key_of(file.url, params.collection)
-        since = None if params.full else harvests.last_day(tx, key)
+        key = ingests.harvest_key(file.url, params.collection)
+        since = None if params.full else ingests.last_harvest(tx, key)
     stream = blobs.BlobReader(context.db, file.blob or 0)
     if file.url:
         batches = _harvest(file.url, params, since, checkpoint, context.check)
@@ -195,7 +195,7 @@ def _store(
         replace(one, cause=storable(one.cause), text=storable(one.text))
         for one in sorted(outcome.rejections, key=lambda one: one.line)
     ]
-    rejects.add(tx, intake.job_id, file.name, rejections)
+    ingests.add_rejects(tx, intake.job_id, file.name, rejections)
     checkpoint.totals += Totals.of(outcome)
 
 
@@ -205,7 +205,7 @@ def _check_usable(tx: Tx, job_id: int, file: PaperSource, checkpoint: Checkpoint
         raise InputError("the file has no records.")
     # Nor do a repository's notices of deletion show that its records can be read.
     if totals.rejected and totals.rejected == (totals.read if file.url else totals.items):
-        (first,) = rejects.of_job(tx, job_id, 1, file.name)
+        (first,) = ingests.rejects_of(tx, job_id, 1, file.name)
         place = f"{checkpoint.layout.unit.capitalize()} {first.line:,}"
         raise InputError(f"no record is usable. {place}: {first.cause}.")
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, Self
 
 from kbq.catalog.papers.intake import Outcome
-from kbq.db import rejects, schemes
+from kbq.db import ingests, schemes
 from kbq.db.engine import Tx
 from kbq.errors import counted
 from kbq.jobs.parameters import PaperSource
@@ -76,7 +76,7 @@ Begun = Sequence[tuple[PaperSource, Checkpoint]]
 def summary(tx: Tx, job_id: int, begun: Begun) -> Ingested:
     totals = sum((checkpoint.totals for _, checkpoint in begun), Totals())
     layouts = {source.name: checkpoint.layout for source, checkpoint in begun}
-    shown = rejects.of_job(tx, job_id, _SHOWN)
+    shown = ingests.rejects_of(tx, job_id, _SHOWN)
     warnings = [f"{one.file}, {layouts[one.file].unit} {one.line:,}: {one.cause}." for one in shown]
     if totals.rejected > len(shown):
         more = counted(totals.rejected - len(shown), "more record")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from kbq.catalog.models import gate, promotion, pruning, registry, training_data
+from kbq.catalog.models import gate, promotion, registry, training_data
 from kbq.catalog.models.training_data import Selection, TrainingData
 from kbq.catalog.papers import collections
 from kbq.catalog.schemes.scheme import scheme_by_id
@@ -131,7 +131,7 @@ def _plan_classify(tx: Tx, job: Job) -> list[Work]:
 
 
 def _prune(tx: Tx) -> Json:
-    return vars(pruning.prune(tx))
+    return vars(registry.prune(tx))
 
 
 def _summarise(tx: Tx, job: Job) -> Retrained:

@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo, available_timezones
 from cronsim import CronSim, CronSimError
 
 from kbq.catalog.schemes.scheme import choose_scheme_row
-from kbq.db import jobs, schedules
+from kbq.db import jobs
 from kbq.db.engine import Database, Tx, now
-from kbq.db.schedules import Schedule
+from kbq.db.jobs import Schedule
 from kbq.errors import BadInputError, KbqError, NotFoundError, closest
 from kbq.jobs import ledger
 from kbq.jobs.parameters import ClassifyParams, IngestParams, RetrainParams
@@ -59,18 +59,18 @@ def add(tx: Tx, task: str, params: Scheduled, cron: str, time_zone: str) -> Sche
     first = next_run(cron, time_zone, now(tx))
     if not isinstance(params, IngestParams):
         params = replace(params, scheme=choose_scheme_row(tx, params.scheme).name)
-    added = schedules.add(
+    added = jobs.add_schedule(
         tx, kind=task, params=to_json(params), cron=cron, time_zone=time_zone, next_run=first
     )
     return _described(tx, added)
 
 
 def listing(tx: Tx) -> list[ScheduleSummary]:
-    return [_described(tx, schedule) for schedule in schedules.all_schedules(tx)]
+    return [_described(tx, schedule) for schedule in jobs.all_schedules(tx)]
 
 
 def remove(tx: Tx, schedule_id: int) -> ScheduleRemoval:
-    if not schedules.remove(tx, schedule_id):
+    if not jobs.remove_schedule(tx, schedule_id):
         raise NotFoundError(f"There is no schedule {schedule_id}. See `kbq schedule list`.")
     return ScheduleRemoval(schedule=schedule_id)
 
@@ -79,16 +79,16 @@ def fire_due(db: Database, *, embedded: bool) -> Iterator[int]:
     """Record a job for each schedule that is due, however many runs it has missed."""
     with db.read() as tx:
         moment = now(tx)
-        due = [schedule for schedule in schedules.all_schedules(tx) if schedule.next_run <= moment]
+        due = [schedule for schedule in jobs.all_schedules(tx) if schedule.next_run <= moment]
     for schedule in due:
         with db.write() as tx:
             following = next_run(schedule.cron, schedule.time_zone, now(tx))
-            fires = schedules.advance(tx, schedule, following)
+            fires = jobs.advance_schedule(tx, schedule, following)
             last = schedule.last_job_id
             if not fires or (last and ledger.goes_on(tx, ledger.get(tx, last))):
                 continue
             job_id = _submit(tx, schedule, embedded=embedded)
-            schedules.record_job(tx, schedule.id, job_id)
+            jobs.record_last_job(tx, schedule.id, job_id)
         yield job_id
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from kbq.catalog.models import (
-    comparing,
+    evaluation,
     new_records,
     promotion,
     quality,
@@ -143,7 +143,7 @@ def _train(context: Context) -> Commit:
         chosen = fixed or _choose(tx, context)
     data = training_steps.gather(context, chosen)
     trained = training_steps.finish(context, data, with_stored_parts=fixed is not None)
-    gain = comparing.gain_over_active(context.db, chosen.scheme, data, trained)
+    gain = evaluation.gain_over_active(context.db, chosen.scheme, data, trained)
     store = storing(context.job, chosen, data, trained, gain)
 
     def commit(tx: Tx) -> Json:

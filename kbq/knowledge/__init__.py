@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from kbq.knowledge.wanted import Wanted
+from kbq.knowledge.entities import Wanted
 from kbq.records import Entity
 
 FETCHABLE = ("wikipedia", "wikidata")

@@ -6,9 +6,8 @@ from itertools import groupby
 from pathlib import Path
 
 from kbq.errors import InputError
-from kbq.knowledge import files, keys, vectors
-from kbq.knowledge.merging import in_language
-from kbq.knowledge.wanted import Wanted, with_neighbours
+from kbq.knowledge import files, names
+from kbq.knowledge.entities import Wanted, in_language, with_neighbours
 from kbq.languages import code_of
 from kbq.records import BRIDGE, Entity
 from kbq.text import CutOffError, clean
@@ -32,14 +31,14 @@ def read(path: Path, wanted: Wanted) -> Iterator[Entity]:
     head = files.head_of(path)
     if head.startswith(b"<"):
         return with_neighbours(lambda: _read_rdf(path, wanted.language or "en"), wanted)
-    if vectors.recognises(head):
+    if files.has_vectors(head):
         return filter(wanted.entity, _read_vectors(path))
     entities = _read_cross_references(path) if head.startswith(b"{") else _read_table(path)
     return entities if path.stat().st_size < _SMALL_TABLE_BYTES else filter(wanted.entity, entities)
 
 
 def _read_vectors(path: Path) -> Iterator[Entity]:
-    for key, vector in vectors.read(path):
+    for key, vector in files.read_vectors(path):
         name = _name_in(key.removeprefix("/en/")) if key.startswith("/en/") else ""
         yield Entity(SOURCE, clean(key), name, vector=vector, partial=True)
 
@@ -80,7 +79,7 @@ def _read_cross_references(path: Path) -> Iterator[Entity]:
             aliases=tuple(map(clean, facts.get("alternatives") or ())),
             text=clean(facts.get("description") or ""),
             relations=tuple(
-                (BRIDGE + source, _name_in(keys.plain_id(target)))
+                (BRIDGE + source, _name_in(names.plain_id(target)))
                 for source, target in bridges.items()
                 if target
             ),

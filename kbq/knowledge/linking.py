@@ -1,30 +1,143 @@
 """Links categories to entities: by pins and ids, then by names in context, then across bridges."""
 
-from collections import defaultdict
+import math
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from kbq.knowledge import authorities, keys, senses
-from kbq.knowledge.mentions import Mention, mentions_of
+from kbq.knowledge.names import (
+    Mention,
+    all_keys,
+    are_false_friends,
+    authority_ids,
+    bridge_keys,
+    id_key,
+    mentions_of,
+    name_key,
+    own_id_keys,
+    plain_id,
+)
 from kbq.records import SOURCES, Category, Entity, Link, match_key
+from kbq.tokens import content_stems, split_words
 
+Profile = dict[str, float]
+
+_OPENING = 2500
+_SENSE_NUMBER = re.compile(r"(.+)\.([nvar])\.(\d+)")
 MAX_LINKS = 4  # per category and source, pins apart
 _LEAST_SCORE = 0.42
 _BRIDGE_TRUST = 0.95
 _BRIDGE_HOPS = 2  # Wikipedia reaches Freebase through Wikidata
 
 
+class Contexts:
+    """TF-IDF profiles of the categories, of the scheme as a whole and of the candidates."""
+
+    def __init__(self, categories: Sequence[Category], candidates: Sequence[Link]) -> None:
+        names = {category.id: category.name for category in categories}
+        own = [
+            _counts(c.name, c.description, *c.synonyms, *(names.get(one, "") for one in c.parents))
+            for c in categories
+        ]
+        theirs = {
+            _entity_key(link): _counts(
+                link.entity.name,
+                *link.entity.aliases,
+                link.entity.text[:_OPENING],
+                *link.neighbours,
+            )
+            for link in candidates
+        }
+        texts = [*own, *theirs.values()]
+        uses = Counter(stem for text in texts for stem in text)
+        self._idf = {stem: math.log(1 + len(texts) / n) for stem, n in uses.items()}
+        self._categories = list(map(self._profile, own))
+        self._candidates = {key: self._profile(counts) for key, counts in theirs.items()}
+        self._scheme = _total(self._categories)
+        self._chosen: list[Profile] = [{} for _ in categories]
+        self._all_chosen: Profile = {}
+
+    def learn_from(self, links: Sequence[Sequence[Link]]) -> None:
+        """Let the senses chosen for the other categories count as the scheme's context."""
+        self._chosen = [
+            _total(self._candidates[_entity_key(one)] for one in some) for some in links
+        ]
+        self._all_chosen = _total(self._chosen)
+
+    def fit(self, place: int, link: Link, wording: str) -> float:
+        """From 0 to 1. The wording's own words are left out, since every sense has them."""
+        shared = set(content_stems(wording))
+        own, chosen = self._categories[place], self._chosen[place]
+        near = wide = 0.0
+        for stem, weight in self._candidates[_entity_key(link)].items():
+            if stem not in shared:
+                near += weight * own.get(stem, 0)
+                others = (
+                    self._scheme.get(stem, 0) + self._all_chosen.get(stem, 0) - chosen.get(stem, 0)
+                )
+                wide += weight * math.sqrt(max(others, 0))
+        return 1 - math.exp(-4 * near - 2 * wide / math.sqrt(len(self._categories)))
+
+    def _profile(self, counts: Counter[str]) -> Profile:
+        weights = {stem: (1 + math.log(n)) * self._idf[stem] for stem, n in counts.items()}
+        length = math.hypot(*weights.values())
+        return {stem: weight / length for stem, weight in weights.items()}
+
+
+def likelihood(entity: Entity, wording: str) -> float:
+    """How readily the wording means this entity, before any context: from 0 to 1."""
+    said = _singular(wording)
+    if _singular(entity.name) == said:
+        spelling = 1.0
+    elif said in map(_singular, entity.aliases):
+        spelling = {"wordnet": 1.0, "wikipedia": 0.95}.get(entity.source, 0.92)
+    elif _singular(entity.name.rpartition(" (")[0]) == said:
+        spelling = 0.92
+    else:
+        spelling = 0.7 if len(said) == 1 else 0.55  # only the stems agree
+    if entity.source != "wordnet":
+        return spelling
+    # WordNet numbers a word's senses by frequency, and subjects are nouns.
+    senses = filter(None, map(_SENSE_NUMBER.fullmatch, (entity.id, *entity.identifiers)))
+    sense = min(senses, key=lambda one: _singular(one[1]) != said)
+    return float(spelling * int(sense[3]) ** -0.1 * (1 if sense[2] == "n" else 0.7))
+
+
+def _singular(name: str) -> list[str]:
+    return [re.sub(r"ies$", "y", word).removesuffix("s") for word in split_words(name)]
+
+
+def _entity_key(link: Link) -> tuple[str, str]:
+    return link.entity.source, link.entity.id
+
+
+def _counts(*texts: str) -> Counter[str]:
+    return Counter(content_stems(" ".join(texts)))
+
+
+def _total(profiles: Iterable[Profile]) -> Profile:
+    total: Profile = {}
+    for profile in profiles:
+        for stem, weight in profile.items():
+            total[stem] = total.get(stem, 0) + weight
+    return total
+
+
 def sought_keys(categories: Sequence[Category]) -> set[str]:
     """An entity with none of these keys can be linked only across a bridge."""
     mentioned = {key for some in mentions_of(categories) for one in some for key in one.keys}
-    identities = (one for category in categories for one in authorities.identities(category))
-    mentioned.update(keys.id_key(one.source, one.id) for one in identities)
+    identities = (one for category in categories for one in authority_ids(category))
+    mentioned.update(id_key(one.source, one.id) for one in identities)
     return mentioned | {
         key
         for category in categories
         for source, names in category.pins.items()
         for name in names
-        for key in (keys.id_key(source, name), keys.name_key(_name_in_pin(name)))
+        for key in (
+            id_key(source, name),
+            name_key(_name_in_pin(name)),
+        )
     }
 
 
@@ -44,10 +157,10 @@ class _Linker:
     def __init__(self, categories: Sequence[Category], candidates: Sequence[Link]) -> None:
         self._categories = categories
         self._mentions = mentions_of(categories)
-        self.contexts = senses.Contexts(categories, candidates)
+        self.contexts = Contexts(categories, candidates)
         self._by_key: defaultdict[str, list[Link]] = defaultdict(list)
         for candidate in sorted(candidates, key=_identity):
-            for key in keys.all_keys(candidate.entity):
+            for key in all_keys(candidate.entity):
                 self._by_key[key].append(candidate)
         self._sources = {candidate.entity.source for candidate in candidates}
 
@@ -64,8 +177,8 @@ class _Linker:
         ]
         identified = [
             replace(one, score=identity.trust)
-            for identity in authorities.identities(self._categories[place])
-            for one in self._by_key.get(keys.id_key(identity.source, identity.id), ())
+            for identity in authority_ids(self._categories[place])
+            for one in self._by_key.get(id_key(identity.source, identity.id), ())
             if one.entity.source == identity.source
         ]
         settled = {*pins, *(one.entity.source for one in identified)}
@@ -83,7 +196,7 @@ class _Linker:
 
     def _pinned(self, place: int, source: str, pin: str) -> list[Link]:
         name = _name_in_pin(pin)
-        found = self._by_key[keys.id_key(source, pin)] + self._by_key[keys.name_key(name)]
+        found = self._by_key[id_key(source, pin)] + self._by_key[name_key(name)]
         found = [one for one in found if one.entity.source == source]
         by_id = [one for one in found if _is_id(pin, one.entity)]
         # Wikipedia has titles that differ in letter case alone.
@@ -96,7 +209,7 @@ class _Linker:
         scored = (
             replace(one, score=round(trust * self._score(place, one, wording), 3))
             for wording, trust in mention.wordings.items()
-            for one in self._by_key.get(keys.name_key(wording), ())
+            for one in self._by_key.get(name_key(wording), ())
             if one.entity.source == source and _speaks(one.entity, mention, wording)
         )
         return max(scored, key=lambda one: one.score, default=None)
@@ -105,14 +218,14 @@ class _Linker:
         # A phrase seldom has a second meaning, so it needs less support than a single word.
         floor = 0.65 if " " in wording else 0.45
         support = floor + (1 - floor) * self.contexts.fit(place, candidate, wording)
-        return senses.likelihood(candidate.entity, wording) * support
+        return likelihood(candidate.entity, wording) * support
 
     def _across_bridges(self, links: Iterable[Link]) -> Iterator[Link]:
         for one in links:
-            for key in sorted(keys.own_id_keys(one.entity) | keys.bridge_keys(one.entity)):
+            for key in sorted(own_id_keys(one.entity) | bridge_keys(one.entity)):
                 for twin in self._by_key[key]:
                     ends = (one.entity, twin.entity)
-                    if not (keys.are_false_friends(*ends) or keys.are_false_friends(*ends[::-1])):
+                    if not (are_false_friends(*ends) or are_false_friends(*ends[::-1])):
                         yield replace(twin, score=round(one.score * _BRIDGE_TRUST, 3))
 
 
@@ -122,9 +235,9 @@ def _speaks(entity: Entity, mention: Mention, wording: str) -> bool:
         return True
     if not entity.language:
         return not mention.is_translation
-    key = keys.name_key(wording)
+    key = name_key(wording)
     return any(
-        code in (mention.language, "") and keys.name_key(text) == key
+        code in (mention.language, "") and name_key(text) == key
         for text, code, _ in entity.all_labels()
     )
 
@@ -143,11 +256,11 @@ def _identity(one: Link) -> tuple[str, str]:
 
 
 def _name_in_pin(pin: str) -> str:
-    return keys.plain_id(pin).removeprefix("/en/").replace("_", " ")
+    return plain_id(pin).removeprefix("/en/").replace("_", " ")
 
 
 def _is_id(pin: str, entity: Entity) -> bool:
-    return keys.id_key(entity.source, pin) in keys.own_id_keys(entity)
+    return id_key(entity.source, pin) in own_id_keys(entity)
 
 
 def _is_name(pin: str, entity: Entity) -> bool:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from kbq.errors import InputError
-from kbq.knowledge import authorities, files, keys
+from kbq.knowledge import files
 from kbq.knowledge.api import Api, ApiError, chunks
-from kbq.knowledge.wanted import Wanted, with_neighbours
+from kbq.knowledge.entities import Wanted, with_neighbours
+from kbq.knowledge.names import PROPERTIES, bridge_to_article, statement
 from kbq.languages import code_of
 from kbq.records import BRIDGE, Entity, Json, Label, LabelKind
 from kbq.text import clean
@@ -54,7 +55,7 @@ def fetch(
     api: Api, ids: Sequence[str], names: Sequence[str], languages: Sequence[str]
 ) -> Iterator[Entity]:
     """Items by id, thesaurus id or Wikipedia title, the best results for names, and neighbours."""
-    statements = {one: claim for one in ids if (claim := authorities.statement(one))}
+    statements = {one: claim for one in ids if (claim := statement(one))}
     item_ids = [one for one in ids if _ITEM_ID.fullmatch(one)]
     titles = [
         one for one in ids if not (one in statements or "|" in one or _ITEM_ID.fullmatch(one))
@@ -105,7 +106,7 @@ def _entities(by_key: Json, languages: Sequence[str]) -> Iterator[tuple[Entity, 
             continue
         identifiers = [
             f"{vocabulary}:{one}"
-            for vocabulary, prop in authorities.PROPERTIES.items()
+            for vocabulary, prop in PROPERTIES.items()
             for one in _claims(item, prop)
         ]
         labels = _map(item, "labels")
@@ -140,7 +141,7 @@ def _relations(item: Json, languages: Sequence[str]) -> tuple[tuple[str, str], .
     relations += [(f"{BRIDGE}freebase", mid) for mid in _claims(item, _FREEBASE_ID)]
     for language in languages:
         if sitelink := _map(item, "sitelinks").get(_site(language)):
-            relations.append((keys.bridge_to_article(_code(language)), clean(sitelink["title"])))
+            relations.append((bridge_to_article(_code(language)), clean(sitelink["title"])))
     return tuple(relations)
 
 

@@ -6,13 +6,13 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import mwparserfromhell
 from lxml import etree
 
 from kbq.errors import InputError
-from kbq.knowledge import files, wikitext
+from kbq.knowledge import files
 from kbq.knowledge.api import Api, chunks
-from kbq.knowledge.merging import in_language
-from kbq.knowledge.wanted import Wanted
+from kbq.knowledge.entities import Wanted, in_language
 from kbq.languages import code_of
 from kbq.records import BRIDGE, Entity, Json
 from kbq.text import CutOffError, clean
@@ -23,6 +23,25 @@ _TITLES_PER_REQUEST = 20
 _SEARCH_RESULTS = 3
 _DUMP_LANGUAGE = re.compile(r'^<(?:\?xml[^>]*>\s*<)?mediawiki\s[^>]*xml:lang="([^"]+)"')
 _ILLEGAL_IN_TITLES = frozenset("#<>[]|{}")
+# An article says what its subject is early on. The rest is history and detail.
+MAX_CHARACTERS = 20_000
+
+_UNREAD = re.compile(
+    r"<!--.*?-->|<ref\b[^>]*/>|<(ref|math|gallery|timeline|source|syntaxhighlight)\b.*?</\1\s*>",
+    re.DOTALL | re.IGNORECASE,
+)
+_NOT_TEXT = re.compile(r"\s*(file|image|media|category):", re.IGNORECASE)
+_DISAMBIGUATION = re.compile(
+    r"\{\{\s*([\w -]*disambig\w*|dab|hndis|geodis)\s*(\||\}\})", re.IGNORECASE
+)
+_BACK_MATTER = re.compile(r"=*\s*(references|external links|further reading)\s*(=*|\[edit\])", re.I)
+_FURNITURE = re.compile(
+    r"redirects here|for other uses|please help (to )?improve|^this (article|section)|"
+    r"^not to be confused|^(main|see also|further information)( articles?)?:|^\^|hidden categories",
+    re.IGNORECASE,
+)
+_MARKS = re.compile(r"\[(\d+|edit|citation needed)\]|'{2,}|__[A-Z]+__")
+_WORDS_IN_PROSE = 8
 
 
 class _Page(NamedTuple):
@@ -106,7 +125,7 @@ def _article(
         title,
         title,
         aliases=names,
-        text=wikitext.prose(text),
+        text=prose(text),
         identifiers=names,
         relations=((f"{BRIDGE}wikidata", wikidata_item),) if wikidata_item else (),
         revision=str(revision) if revision else None,
@@ -133,8 +152,8 @@ def _read_dump(path: Path, wanted: Wanted) -> Iterator[Entity]:
             aliases = sought.pop(page.title, [])
             if page.redirect is None:
                 due = aliases or wanted.title(SOURCE, page.title)
-                if due and not wikitext.is_disambiguation(page.title, page.markup):
-                    text = wikitext.strip_markup(page.markup)
+                if due and not is_disambiguation(page.title, page.markup):
+                    text = strip_markup(page.markup)
                     yield _article(page.title, text, aliases, page.revision)
             elif wanted.title(SOURCE, page.redirect):
                 names = tuple(map(clean, (*aliases, page.title)))
@@ -166,3 +185,36 @@ def _pages(path: Path) -> Iterator[_Page]:
             raise CutOffError(error.lineno or 0, error.msg) from error
     if etree.QName(parser.root).localname != "mediawiki":
         raise InputError("this XML is not a MediaWiki dump. Use a pages-articles file.")
+
+
+def is_disambiguation(title: str, markup: str) -> bool:
+    return title.endswith("(disambiguation)") or bool(_DISAMBIGUATION.search(markup))
+
+
+def strip_markup(markup: str) -> str:
+    code = mwparserfromhell.parse(
+        _UNREAD.sub("", markup[: 10 * MAX_CHARACTERS]), skip_style_tags=True
+    )
+    code.nodes[:] = [node for node in code.nodes if not _is_aside(node)]
+    return str(code.strip_code())
+
+
+def prose(text: str) -> str:
+    """Paragraphs, one to a line. A text that has none is kept whole."""
+    paragraphs: list[str] = []
+    text = _MARKS.sub("", text[: 10 * MAX_CHARACTERS])
+    for line in map(clean, text.splitlines()):
+        if paragraphs and _BACK_MATTER.fullmatch(line):
+            break
+        # A long paragraph that mentions furniture is a whole article whose line breaks were lost.
+        if line.count(" ") >= _WORDS_IN_PROSE - 1 and (
+            len(line) > 600 or not _FURNITURE.search(line)
+        ):
+            paragraphs.append(line)
+    return ("\n".join(paragraphs) or clean(text))[:MAX_CHARACTERS]
+
+
+def _is_aside(node: object) -> bool:
+    if isinstance(node, mwparserfromhell.nodes.Wikilink):
+        return bool(_NOT_TEXT.match(str(node.title)))
+    return isinstance(node, mwparserfromhell.nodes.Tag) and node.tag == "table"

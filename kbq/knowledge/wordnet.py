@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kbq.errors import InputError
 from kbq.knowledge import files
-from kbq.knowledge.wanted import Wanted, with_neighbours
+from kbq.knowledge.entities import Wanted, with_neighbours
 from kbq.records import Entity
 from kbq.text import clean
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kbq.db.engine import Database
-from kbq.db.first_use import UnstartedDatabase, open_library
+from kbq.db.migrate import UnstartedDatabase, open_library
 from kbq.jobs.dispatch import Broker
 from kbq.locations import worker_module
 from kbq.service.output_files import Outputs
 from kbq.settings import Settings
 
 if TYPE_CHECKING:
-    from kbq.catalog.models.suggesting import Judges
+    from kbq.catalog.tagging.verdicts import Judges
     from kbq.jobs.own_worker import OwnWorker
 
 
@@ -78,7 +78,7 @@ class Backend:
 
     @cached_property
     def judges(self) -> "Judges":
-        from kbq.catalog.models.suggesting import Judges
+        from kbq.catalog.tagging.verdicts import Judges
 
         return Judges()
 

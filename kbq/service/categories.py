@@ -74,11 +74,11 @@ class Categories(Area):
         broader: bool | None = None,
     ) -> SchemeSettings:
         """Change the settings that are given, and show them all. An empty text unsets one."""
-        from kbq.catalog.schemes import settings
+        from kbq.catalog.schemes import versions
 
         wishes = _wishes(tagging, language, marc_field, marc_source, broader)
         with self._db.write() as tx:
-            return settings.set_for(tx, scheme, wishes)
+            return versions.set_settings(tx, scheme, wishes)
 
     @checked
     def listing(
@@ -141,10 +141,10 @@ class Categories(Area):
         self, category: Name, grouping: bool | None, *, scheme: Name | None = None
     ) -> CategoryDetails:
         """A grouping heading is never suggested. None leaves it to the scheme's file."""
-        from kbq.catalog.schemes import settings
+        from kbq.catalog.schemes import versions
 
         with self._db.write() as tx:
-            marked = settings.mark_grouping(tx, scheme, category, grouping)
+            marked = versions.mark_grouping(tx, scheme, category, grouping)
             return categories.show(tx, scheme, marked)
 
 

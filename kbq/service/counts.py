@@ -1,6 +1,6 @@
 """Counts papers and tags."""
 
-from kbq.catalog.tagging import counting
+from kbq.catalog.tagging import export
 from kbq.db import papers
 from kbq.errors import check_choices
 from kbq.results.papers import GROUPINGS, CollectionSummary, TagCount
@@ -27,4 +27,4 @@ class Counts(Area):
         """The papers that have each tag, automatic or confirmed, under the active model."""
         check_choices("grouping", by, GROUPINGS)
         with self._db.read() as tx:
-            return counting.count(tx, scheme, by, collection, category)
+            return export.count_tags(tx, scheme, by, collection, category)

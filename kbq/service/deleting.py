@@ -6,7 +6,7 @@ from typing import TypeAlias, TypeVar
 
 from kbq.catalog.papers import collections, search
 from kbq.catalog.schemes.scheme import choose_scheme_row
-from kbq.db import erasure, harvests, jobs, labels, models, papers, schedules
+from kbq.db import ingests, jobs, labels, models, papers, removal
 from kbq.db.engine import Tx, lock_catalog
 from kbq.errors import ArgumentError, ConflictError, counted
 from kbq.jobs import ledger, timetable
@@ -88,14 +88,14 @@ def _refuse_while_jobs_run(tx: Tx) -> None:
 def _of_papers(tx: Tx, ids: Sequence[str], collection: str | None) -> _Plan[PaperDeletion]:
     if collection:
         collection, collection_id = collections.find(tx, collection)
-        rows, which = erasure.members_of(tx, collection_id), f'the collection "{collection}"'
+        rows, which = removal.members_of(tx, collection_id), f'the collection "{collection}"'
     else:
         found = list({paper.id: paper for paper in (search.find(tx, one) for one in ids)}.values())
         titles = (f'{one.external_id} "{one.title[:60]}"' for one in found[:_TITLES_SHOWN])
         rows, which = [one.id for one in found], ", ".join(titles)
         which += ", ..." if found[_TITLES_SHOWN:] else ""
-    decisions, tagged = erasure.held_for_papers(tx, rows)
-    losses, sizes = erasure.overlaps(tx, rows), erasure.overlaps(tx, None)
+    decisions, tagged = removal.held_for_papers(tx, rows)
+    losses, sizes = removal.overlaps(tx, rows), removal.overlaps(tx, None)
     emptied = [name for name, lost in losses.items() if lost == sizes[name]]
     shrunk = "".join(
         f' The collection "{name}" {"goes" if name in emptied else f"loses {lost:,}"}.'
@@ -103,7 +103,7 @@ def _of_papers(tx: Tx, ids: Sequence[str], collection: str | None) -> _Plan[Pape
     )
 
     def delete() -> None:
-        erasure.erase_papers(tx, rows)
+        removal.erase_papers(tx, rows)
         for name in emptied:
             _erase_collection(tx, name)
 
@@ -133,11 +133,11 @@ def _of_collection(tx: Tx, given: str) -> _Plan[CollectionDeletion]:
 
 def _erase_collection(tx: Tx, name: str) -> None:
     """A later harvest into it has to start from the beginning."""
-    erasure.erase_collection(tx, papers.collection_ids(tx)[name])
+    removal.erase_collection(tx, papers.collection_ids(tx)[name])
     for job in jobs.newest(tx, None):
         if job.kind == "ingest" and job.params.get("collection") == name:
             for url in filter(None, (file.get("url") for file in job.params["files"])):
-                harvests.forget(tx, harvests.key_of(url, name))
+                ingests.forget_harvest(tx, ingests.harvest_key(url, name))
 
 
 def _schedules_of(tx: Tx, names: Sequence[str]) -> list[str]:
@@ -151,14 +151,14 @@ def _schedules_of(tx: Tx, names: Sequence[str]) -> list[str]:
 
 def _of_scheme(tx: Tx, name: str) -> _Plan[SchemeDeletion]:
     row = choose_scheme_row(tx, name)
-    decisions, tagged = erasure.held_for_scheme(tx, row.id)
+    decisions, tagged = removal.held_for_scheme(tx, row.id)
     trained = sum(model.scheme_id == row.id for model in models.all_models(tx))
     scheduled = [one.schedule for one in timetable.listing(tx) if one.scheme == row.name]
 
     def delete() -> None:
-        erasure.erase_scheme(tx, row.id)
+        removal.erase_scheme(tx, row.id)
         for schedule_id in scheduled:
-            schedules.remove(tx, schedule_id)
+            jobs.remove_schedule(tx, schedule_id)
 
     deletion = SchemeDeletion(
         summary=f'This deletes the scheme "{row.name}" for good, with '

@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from kbq.db import rejects
+from kbq.db import ingests
 from kbq.db.engine import Tx
 from kbq.errors import ArgumentError, BadInputError, check_choices
 from kbq.formats.papers import READERS
@@ -119,7 +119,7 @@ class Ingest(Area):
     def _save_rejects(self, tx: Tx, job_id: int, begun: Begun, path: Path) -> None:
         """In their own format, so each source that has any gets a file."""
         headers = {source.name: checkpoint.layout.header for source, checkpoint in begun}
-        by_file = groupby(rejects.of_job(tx, job_id, None), lambda one: one.file)
+        by_file = groupby(ingests.rejects_of(tx, job_id, None), lambda one: one.file)
         files = [[headers[name], *(one.text for one in some)] for name, some in by_file]
         saved = {numbered(path, number): texts for number, texts in enumerate(files or [[]], 1)}
         with self._outputs("rejects", private=True) as outputs:

@@ -1,6 +1,6 @@
 """Follows, cancels and retries jobs."""
 
-from kbq.db import jobs, rejects
+from kbq.db import ingests, jobs
 from kbq.errors import check_choices
 from kbq.jobs import describing, ledger
 from kbq.results.jobs import JobDetails, JobSummary, RejectedRecord, StageProgress, State
@@ -58,4 +58,4 @@ class Jobs(Area):
     @checked
     def rejects(self, job: Number) -> list[RejectedRecord]:
         with self._db.read() as tx:
-            return rejects.of_job(tx, ledger.get(tx, job).id, None)
+            return ingests.rejects_of(tx, ledger.get(tx, job).id, None)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from kbq.catalog.knowledge import links, loading
+from kbq.catalog import knowledge_bases
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.errors import check_choices
 from kbq.knowledge import FETCHABLE
@@ -22,7 +22,7 @@ class Knowledge(Area):
     ) -> KnowledgeLoad:
         """Unless `all` is set, only the entities that a category could link to are kept."""
         check_choices("knowledge base", [source], SOURCES)
-        return loading.load(self._db, source, paths, everything=all, language=language)
+        return knowledge_bases.load(self._db, source, paths, everything=all, language=language)
 
     @checked
     def fetch(
@@ -40,7 +40,7 @@ class Knowledge(Area):
             self._backend.listener.warn(
                 "Wikimedia slows down clients that do not say who they are. Use `contact=`."
             )
-        return loading.fetch(
+        return knowledge_bases.fetch(
             self._db, source, scheme, url=url, contact=contact, language=language, timeout=timeout
         )
 
@@ -48,8 +48,8 @@ class Knowledge(Area):
     def link(self, *, scheme: Name | None = None) -> SchemeLinks:
         """Link the categories to the stored entities again. Pins stay."""
         with self._db.write() as tx:
-            links.relink(tx, choose_scheme(tx, scheme))
-            return links.show(tx, scheme)
+            knowledge_bases.relink(tx, choose_scheme(tx, scheme))
+            return knowledge_bases.show_links(tx, scheme)
 
     @checked
     def pin(
@@ -58,9 +58,9 @@ class Knowledge(Area):
         """An empty list links it to nothing. None leaves it to the scheme's file and the linker."""
         check_choices("knowledge base", [source], SOURCES)
         with self._db.write() as tx:
-            return links.pin(tx, scheme, category, source, entities)
+            return knowledge_bases.pin(tx, scheme, category, source, entities)
 
     @checked
     def show(self, category: Name | None = None, *, scheme: Name | None = None) -> SchemeLinks:
         with self._db.read() as tx:
-            return links.show(tx, scheme, category)
+            return knowledge_bases.show_links(tx, scheme, category)

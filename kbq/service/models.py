@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from kbq.catalog.models import comparing, evaluation, promotion, quality, registry, targets
+from kbq.catalog.models import evaluation, promotion, quality, registry, targets
 from kbq.catalog.report.facts import report
 from kbq.errors import KbqError
 from kbq.formats.report import report_page
@@ -38,7 +38,7 @@ class Models(Area):
         """On the labelled papers that neither model learnt from."""
         if wait:
             running.wait_for_workers(self._backend)
-        return comparing.compare(self._db, (first, second), collection)
+        return evaluation.compare(self._db, (first, second), collection)
 
     @checked
     def promote(self, model: Number) -> Promotion:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from kbq.catalog.models import pruning
-from kbq.db import migrate, workers
+from kbq.catalog.models import registry
+from kbq.db import jobs, migrate
 from kbq.db.engine import Database
 from kbq.errors import ConflictError, UnavailableError, check_choices
 from kbq.jobs.contract import QUEUES
@@ -24,7 +24,7 @@ class Operations(Area):
     def ping(self) -> None:
         """Raises unless the database answers."""
         with self._db.read() as tx:
-            workers.alive(tx)
+            jobs.live_workers(tx)
 
     def status(self) -> Status:
         broker = self._backend.settings.broker_url
@@ -41,7 +41,7 @@ class Operations(Area):
 
     def prune(self) -> Pruned:
         with self._db.write() as tx:
-            return pruning.prune(tx)
+            return registry.prune(tx)
 
     def upgrade_database(self) -> Upgrade:
         from kbq.catalog import upgrading  # it brings NumPy, which `status` does without
@@ -69,7 +69,7 @@ class Operations(Area):
     def worker_on_this_host(self) -> LiveWorker:
         self._require_broker()
         with self._db.read() as tx:
-            for worker in workers.alive(tx):
+            for worker in jobs.live_workers(tx):
                 if worker.name.endswith(f"@{socket.gethostname()}"):
                     return worker
         raise UnavailableError("No worker on this host has checked in lately. See its log.")

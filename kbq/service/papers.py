@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kbq.catalog.papers.search import Query, listing, show
 from kbq.catalog.schemes.scheme import choose_scheme_row
-from kbq.db import decision_log, papers
+from kbq.db import decisions, papers
 from kbq.errors import ArgumentError, check_choices
 from kbq.results.papers import STATUSES, LoggedDecision, PaperDetails, PaperSummary
 from kbq.service.arguments import Name, Number, checked
@@ -55,4 +55,4 @@ class Papers(Area):
         """Oldest first. `after` is the number of the last decision of the page before."""
         with self._db.read() as tx:
             scheme_id = choose_scheme_row(tx, scheme).id
-            return decision_log.after(tx, scheme_id, after or 0, limit or None)
+            return decisions.log_after(tx, scheme_id, after or 0, limit or None)

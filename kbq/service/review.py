@@ -6,9 +6,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from kbq.catalog.papers import search
-from kbq.catalog.review import lending, sheet_export, sheet_import, turns
-from kbq.catalog.review.deciding import DisagreementError, Review, reviewing
-from kbq.catalog.review.refs import Ref
+from kbq.catalog.review import handouts, queue, sheet_import
+from kbq.catalog.review.deciding import DisagreementError, Ref, Review, reviewing
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
 from kbq.errors import ArgumentError, BadInputError, ConflictError, KbqError, counted, naming_errors
 from kbq.formats.tags import review_sheet
@@ -40,7 +39,7 @@ class Reviews(Area):
         """
         with self._db.read() as tx:
             judge = self._backend.judges.of(tx, choose_scheme_row(tx, scheme))
-        return turns.turn(
+        return handouts.turn(
             self._db, judge, collection, reviewer, identifier=paper, audit=audit, skipped=skipped
         )
 
@@ -48,18 +47,18 @@ class Reviews(Area):
     def candidates(self, tags: Names, *, scheme: Name | None = None) -> list[Candidate]:
         with self._db.read() as tx:
             chosen = choose_scheme(tx, scheme)
-            return [turns.candidate(chosen, chosen.find(tag).id) for tag in tags]
+            return [handouts.candidate(chosen, chosen.find(tag).id) for tag in tags]
 
     @checked
     def skip(self, paper: Name, reviewer: Name, *, scheme: Name | None = None) -> None:
         with self._db.write() as tx:
-            lending.skip(tx, choose_scheme_row(tx, scheme).id, search.find(tx, paper), reviewer)
+            queue.skip(tx, choose_scheme_row(tx, scheme).id, search.find(tx, paper), reviewer)
 
     @checked
     def release(self, reviewer: Name, *, sheets: bool = True) -> Released:
         """Let others have the papers of the reviewer's sheets, or else of their pages."""
         with self._db.write() as tx:
-            papers = lending.take_back(tx, reviewer, on_sheet=sheets)
+            papers = queue.take_back(tx, reviewer, on_sheet=sheets)
             return Released(reviewer=reviewer, papers=papers)
 
     @checked
@@ -107,8 +106,8 @@ class Reviews(Area):
         with self._db.write() as tx, reviewing(tx, self._backend.judges, scheme) as review:
             found, by = search.find(tx, paper), reviewer or _login()
             undone = review.undo(found, by, decision)
-            term = lending.PAGE_TERM if keep else timedelta()
-            lending.lend(tx, undone.scheme_id, found.id, by, audit=undone.audit, term=term)
+            term = queue.PAGE_TERM if keep else timedelta()
+            queue.lend(tx, undone.scheme_id, found.id, by, audit=undone.audit, term=term)
             verdict = review.judge.verdicts(tx, [found]).get(found.id, UNCLASSIFIED)
             return Undone(
                 paper=found.external_id,
@@ -145,7 +144,7 @@ class Reviews(Area):
         sizes = {"limit": limit or None, "audit": audit, "seed": seed}
         with (
             self._db.snapshot() as db,
-            sheet_export.sheet(db, scheme, collection, reviewer=reviewer, **sizes) as rows,
+            handouts.sheet(db, scheme, collection, reviewer=reviewer, **sizes) as rows,
             outputs,
             outputs.binary(file) as out,
         ):
@@ -155,7 +154,7 @@ class Reviews(Area):
             papers=len(rows),
             audit=sum(row["why"] == "audit" for row in rows),
             reviewer=reviewer,
-            until=datetime.now(UTC) + lending.SHEET_TERM if reviewer else None,
+            until=datetime.now(UTC) + queue.SHEET_TERM if reviewer else None,
         )
 
     @checked

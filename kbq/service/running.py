@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from threadpoolctl import threadpool_limits
 
-from kbq.db import jobs, steps, workers
+from kbq.db import jobs, steps
 from kbq.db.engine import Tx, now
 from kbq.db.jobs import Job
 from kbq.errors import ConflictError, KbqError, UnavailableError
@@ -37,7 +37,7 @@ def launch(backend: Backend, record: Callable[[Tx, bool], Job], *, wait: bool) -
         broker.length(DEFAULT_QUEUE)  # if it is down, record nothing
     with db.write() as tx:
         job = record(tx, broker is None)
-        unattended = backend.broker and job.unfinished and not workers.alive(tx)
+        unattended = backend.broker and job.unfinished and not jobs.live_workers(tx)
     try:
         start(backend, job.id)
     except UnavailableError:
@@ -125,7 +125,7 @@ class _Attendance:
 
 def _is_attended(tx: Tx, job: Job) -> bool:
     """A server's own worker does not check in, and shows only by the leases that it holds."""
-    served = {queue for worker in workers.alive(tx) for queue in worker.queues}
+    served = {queue for worker in jobs.live_workers(tx) for queue in worker.queues}
     queued = {step.queue for step in steps.of_job(tx, job.id, State.QUEUED)}
     leases = (step.lease_until for step in steps.of_job(tx, job.id, State.RUNNING))
     return bool(served and queued <= served) or any(until and until > now(tx) for until in leases)

@@ -3,18 +3,7 @@
 import os
 from typing import NamedTuple
 
-from kbq.db import (
-    embeddings,
-    entities,
-    jobs,
-    labels,
-    models,
-    papers,
-    predictions,
-    schemes,
-    steps,
-    workers,
-)
+from kbq.db import embeddings, entities, jobs, labels, models, papers, predictions, schemes, steps
 from kbq.db.engine import Tx, now
 from kbq.errors import KbqError
 from kbq.jobs import describing, timetable
@@ -55,7 +44,7 @@ def status_of(tx: Tx, database: str, broker: str | None) -> Status:
             for kind, row in embeddings.current_encoders(tx).items()
         ],
         entities=entities.counts(tx),
-        workers=workers.alive(tx),
+        workers=jobs.live_workers(tx),
         unfinished_jobs=[job for job in recent if job.state in UNFINISHED],
         failed_jobs=unmended_failures(tx),
         overdue_schedules=[one for one in timetable.listing(tx) if one.overdue],

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from kbq.catalog.models import registry, stored, suggesting
+from kbq.catalog.models import registry, scoring, stored
 from kbq.catalog.papers.collections import LEARNED
-from kbq.catalog.schemes.names import languages_of
-from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
+from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row, languages_of
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import embeddings, schemes
 from kbq.errors import ArgumentError, KbqError, counted
@@ -39,7 +38,7 @@ class Suggesting(Area):
             raise ArgumentError("give a fraction from 0 to 1, such as 0.2.", "threshold")
         with self._db.read() as tx:
             judge, chosen = self._backend.judges.choose(tx, scheme, model)
-        return suggesting.suggest(
+        return scoring.suggest(
             self._db,
             judge,
             chosen,
@@ -98,7 +97,7 @@ class Suggesting(Area):
                 if not stored.is_loaded(self._db, model):
                     # A first suggestion builds what the later ones share.
                     names = ". ".join(one.name for one in judge.scheme.live[:10])
-                    suggesting.suggest(self._db, judge, model, [{"abstract": names}])
+                    scoring.suggest(self._db, judge, model, [{"abstract": names}])
             except KbqError as error:  # one damaged model must not leave the others cold
                 failures.append(error)
         if failures:

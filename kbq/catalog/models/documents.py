@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from kbq.catalog.papers.texts import Text, texts_of
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
-from kbq.db.bulk import from_lines, to_lines
+from kbq.db.engine import from_lines, to_lines
 from kbq.db.papers import Paper
 from kbq.learning.text.documents import Document, Documents
 from kbq.records import DEFAULT_FIELDS

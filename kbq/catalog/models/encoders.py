@@ -15,7 +15,7 @@ from kbq.db import blobs, embeddings, labels, papers
 from kbq.db.engine import Database, Tx
 from kbq.db.papers import Condition, Paper
 from kbq.errors import naming_errors
-from kbq.knowledge import vectors
+from kbq.knowledge import files
 from kbq.learning import artefacts
 from kbq.learning.encoders import ENCODERS
 from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
@@ -60,7 +60,9 @@ def read_pretrained(kind: str, path: Path) -> Encoder:
     with naming_errors(str(path)):
         path.stat()
         if kind == "word2vec":
-            return Word2Vec.of_words(list(islice(vectors.read(path), _PRETRAINED_WORDS)), path.name)
+            return Word2Vec.of_words(
+                list(islice(files.read_vectors(path), _PRETRAINED_WORDS)), path.name
+            )
         return ENCODERS[kind].pretrained(path)
 
 

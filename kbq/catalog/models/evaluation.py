@@ -1,23 +1,34 @@
-"""Measures a model against the labels of stored papers."""
+"""Measures a model against the labels of stored papers, or two models on the same papers."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from statistics import fmean
 
-from kbq.catalog.models import registry, scoring
+from kbq.catalog.models import encoders, registry, scoring
 from kbq.catalog.models.documents import unjudged_tags, without_answers
 from kbq.catalog.models.quality import Scorecard
+from kbq.catalog.models.training_data import TrainingData
 from kbq.catalog.papers import collections
 from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import Scheme, scheme_by_id
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import decisions, labels, papers, predictions
+from kbq.db import decisions, labels, models, papers, predictions
 from kbq.db.engine import Database, Tx
 from kbq.db.models import ModelRow, learnt_from
 from kbq.db.papers import Condition, Paper
-from kbq.errors import ConflictError, counted
+from kbq.errors import BadInputError, ConflictError, KbqError, counted
+from kbq.learning.policy import intervals
+from kbq.learning.policy.policies import POLICIES
+from kbq.learning.training import Trained
 from kbq.records import Prediction
-from kbq.results.measures import Evaluation
+from kbq.results.measures import UNKNOWN_LANGUAGE, Difference, Evaluation, Gain, ModelComparison
+
+_MOST_SCORED = 2000  # papers that the active model tags just to be compared with a new one
+
+Merits = tuple[float, float]  # of the two models' rankings for one paper
 
 
 def evaluate(
@@ -75,3 +86,114 @@ def predicted_with_labels(
                     said, ranking=ranking, tags=tags or [s.category for s in ranking[:1]]
                 )
             yield paper, truth, said
+
+
+def compare(db: Database, model_ids: tuple[int, int], collection: str | None) -> ModelComparison:
+    with db.read() as tx:
+        pair = first, second = [registry.choose(tx, None, one) for one in model_ids]
+        if first.scheme_id != second.scheme_id:
+            raise BadInputError(
+                f"Models {first.id} and {second.id} are for different schemes. "
+                "Choose two of one scheme from `kbq models list`."
+            )
+        scheme = scheme_by_id(tx, first.scheme_id)
+        labelled = collections.require_papers(tx, collection) & labels.labelled(scheme.id)
+        unseen = labelled & ~learnt_from(first.id) & ~learnt_from(second.id)
+        total = papers.count(tx, labelled)
+        if not papers.any_match(tx, unseen):
+            raise ConflictError(_why_none(first, second, total, collection))
+        reviewed = papers.count(tx, unseen, decisions.decided(scheme.id))
+        cards, merits = zip(*(_scored(db, tx, scheme, one, unseen) for one in pair), strict=True)
+        qualities = [
+            card.report(model.data.per_category)[1] for card, model in zip(cards, pair, strict=True)
+        ]
+    by_language = defaultdict[str, list[Merits]](list)
+    for (language, before), (_, after) in zip(*merits, strict=True):
+        by_language[language].append((before, after))
+    overall = _difference([one for some in by_language.values() for one in some])
+    low, high = overall.interval
+    biased = (
+        f"{reviewed:,} of these {counted(overall.papers, 'paper')} were labelled in review. Review "
+        "favours papers that the active model doubted, so that model may look worse than it is."
+    )
+    return ModelComparison(
+        **vars(overall),
+        models=[first.id, second.id],
+        collection=collection,
+        measure=cards[0].policy.yardstick,
+        better=second.id if low > 0 else first.id if high < 0 else None,
+        left_out=total - overall.papers,
+        quality=qualities,
+        by_language={code: _difference(by_language[code]) for code in qualities[0].by_language},
+        warnings=[biased] if reviewed else [],
+    )
+
+
+def gain_over_active(
+    db: Database, scheme: Scheme, data: TrainingData, trained: Trained
+) -> Gain | None:
+    """On those of a new model's held-out papers that the active one held out too, or never saw."""
+    with db.read() as tx:
+        if (active := models.active(tx, scheme.id)) is None:
+            return None
+        said = {paper: one for paper, (_, one) in models.held_out(tx, active.id).items()}
+        known = models.papers_of(tx, active.id)
+    rows = {data.paper_ids[row]: row for row in trained.held_out}
+    unseen = [paper for paper in rows if paper not in known][-_MOST_SCORED:]
+    with suppress(KbqError):  # training anew is the remedy for a model that no longer loads
+        for batch in encoders.read_in_batches(db, unseen):
+            predicted, _ = scoring.score(db, active, [without_answers(p, scheme) for p in batch])
+            said.update(zip((paper.id for paper in batch), predicted, strict=True))
+    policy = POLICIES[scheme.tagging]
+    merits = [
+        (
+            policy.merit(data.label_ids(row), scheme.bring_up_to_date(said[paper]).ranking),
+            policy.merit(data.label_ids(row), trained.held_out[row].ranking),
+        )
+        for paper, row in rows.items()
+        if paper in said
+    ]
+    if not merits:
+        return None
+    return Gain(**vars(_difference(merits)), against=active.id, measure=policy.yardstick)
+
+
+def _scored(
+    db: Database, tx: Tx, scheme: Scheme, model: ModelRow, among: Condition
+) -> tuple[Scorecard, list[tuple[str, float]]]:
+    """With each paper's language and merit."""
+    judge, card, merits = Judge.of(tx, scheme, model), Scorecard(scheme), []
+    for paper, truth, said in predicted_with_labels(db, tx, scheme, model, among):
+        current, language = scheme.bring_up_to_date(said), language_of(paper)
+        card.add(truth, current, judge.verdict(said, paper=paper), language)
+        merits.append((language or UNKNOWN_LANGUAGE, card.policy.merit(truth, current.ranking)))
+    return card, merits
+
+
+def _difference(merits: Sequence[Merits]) -> Difference:
+    before, after = zip(*merits, strict=True)
+    return Difference(
+        papers=len(merits),
+        scores=[fmean(before), fmean(after)],
+        difference=fmean(after) - fmean(before),
+        interval=intervals.of_difference(before, after),
+    )
+
+
+def _why_none(first: ModelRow, second: ModelRow, labelled: int, collection: str | None) -> str:
+    place = collections.phrase(collection)
+    if not labelled:
+        return (
+            f"No paper in {place} has labels to compare the models on. "
+            "Ingest papers that have a `categories` field."
+        )
+    stored = any(
+        (gain := registry.gain_of(one)) and gain.against == other.id
+        for one, other in ((first, second), (second, first))
+    )
+    return (
+        f"Model {first.id} or model {second.id} learnt from every labelled paper in {place}, so "
+        "none is a fair test. Ingest labelled papers that are new to both."
+        + " `kbq models list` shows how they compared when the later one was trained."
+        * stored
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from kbq.catalog.models import targets
 from kbq.catalog.schemes.scheme import Scheme, scheme_by_id
-from kbq.catalog.tagging import broader
+from kbq.catalog.tagging import verdicts
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db.engine import Tx
 from kbq.db.models import ModelRow
@@ -105,7 +105,7 @@ class _Automatic:
             return
         leading, right = self.policy.leading(verdict.tags), set(self.policy.leading(truth))
         if is_broader := verdict.tags[0] != said.tags[0]:
-            right = broader.with_ancestors(self.scheme, right)
+            right = verdicts.with_ancestors(self.scheme, right)
         self.leading.update(tag in right for tag in leading)
         self.further.update(tag in truth for tag in verdict.tags[len(leading) :])
         found = sum(tag in truth for tag in verdict.tags)
@@ -133,8 +133,8 @@ class _Levels:
     depths: dict[str, int] = field(default_factory=dict)
 
     def add(self, truth: Sequence[str], said: Prediction) -> None:
-        right = broader.with_ancestors(self.scheme, self.policy.leading(truth))
-        shared = right & broader.with_ancestors(self.scheme, said.tags[:1])
+        right = verdicts.with_ancestors(self.scheme, self.policy.leading(truth))
+        shared = right & verdicts.with_ancestors(self.scheme, said.tags[:1])
         reached = set(map(self._depth, shared))
         for depth in set(map(self._depth, right)):
             self.outcomes[depth][depth in reached] += 1

@@ -1,19 +1,35 @@
-"""Applies a stored model to papers, and explains its tags."""
+"""Applies a stored model to papers or to texts that are not stored, and explains its tags."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from kbq import languages
 from kbq.catalog.models import encoders
+from kbq.catalog.models.documents import documents_of
 from kbq.catalog.models.encoders import Fresh
-from kbq.catalog.models.stored import load_tagger
+from kbq.catalog.models.stored import load_encoder, load_tagger
+from kbq.catalog.papers.texts import fields_of
 from kbq.catalog.schemes.scheme import (
     Scheme,
+    check_language,
 )
-from kbq.db.engine import Database
+from kbq.catalog.tagging.verdicts import Judge
+from kbq.db import embeddings
+from kbq.db.engine import Database, to_lines
 from kbq.db.models import ModelRow
 from kbq.db.papers import Paper, by_identities
 from kbq.learning.numeric.arrays import batches
 from kbq.learning.text.documents import Documents
-from kbq.records import PLAIN_NAMESPACE, Evidence, Prediction, SimilarPaper, Verdict
+from kbq.records import (
+    PLAIN_NAMESPACE,
+    Category,
+    Evidence,
+    Prediction,
+    SimilarPaper,
+    Suggestion,
+    Verdict,
+)
+from kbq.results.papers import SuggestedCategory, Suggestions
+from kbq.text import clean
 
 _SIMILAR_PAPERS = 3
 
@@ -68,3 +84,82 @@ def evidence_of(
     tags = list(dict.fromkeys([*verdict.tags, *(one.category for one in verdict.ranking[:3])]))
     found = explain(db, scheme, model, document.take([0] * len(tags)), tags)
     return dict(zip(tags, found, strict=True))
+
+
+def suggest(
+    db: Database,
+    judge: Judge,
+    model: ModelRow,
+    given: Sequence[Mapping[str, str]],
+    *,
+    limit: int | None = None,
+    threshold: float = 0,
+    language: str | None = None,
+    explained: bool = False,
+) -> list[Suggestions]:
+    """`limit` and `threshold` shorten the rankings, and leave the tags as they are."""
+    scheme, code = judge.scheme, check_language(judge.scheme, language)
+    encoder = None
+    if model.encoder_id:
+        with db.read() as tx:
+            row = embeddings.encoder(tx, model.encoder_id)
+        encoder = load_encoder(db, row)
+    tagger, found = load_tagger(db, model), []
+    read = {"title", "abstract", *model.data.read_fields}
+    for part in batches(len(given)):
+        papers = list(map(_as_paper, given[part]))
+        documents = documents_of(papers, read)
+        documents.vectors = encoder.encode(documents) if encoder else None
+        for place, prediction in enumerate(tagger.predict(documents)):
+            paper = papers[place]
+            verdict = judge.verdict_for(prediction, paper.language, fields_of(paper, read))
+            kept = [one for one in verdict.ranking if one.score >= threshold][:limit]
+            evidence = None
+            if explained:
+                evidence = evidence_of(db, scheme, model, documents.take([place]), verdict)
+            found.append(
+                Suggestions(
+                    model=model.id,
+                    categories=verdict.tags,
+                    ranking=[_named(one, scheme.category(one.category), code) for one in kept],
+                    status=verdict.status,
+                    reason=verdict.reason,
+                    evidence=evidence,
+                )
+            )
+    return found
+
+
+def _as_paper(given: Mapping[str, str]) -> Paper:
+    def listed(field: str) -> str:
+        return to_lines(filter(None, map(clean, given.get(field, "").split("|"))))
+
+    title, abstract = clean(given.get("title", "")), clean(given.get("abstract", ""))
+    stated = languages.code_of(given["language"]) if given.get("language") else None
+    return Paper(
+        id=0,
+        content_hash=0,
+        characters=0,
+        added_by=0,
+        revised_by=None,
+        deleted=False,
+        external_id="",
+        date=None,
+        origin="",
+        subjects="",
+        keywords=listed("keywords"),
+        title=title,
+        abstract=abstract,
+        language=stated or languages.detect(f"{title} {abstract}"),
+        authors=listed("authors"),
+        source=clean(given.get("source", "")),
+    )
+
+
+def _named(one: Suggestion, category: Category, language: str | None) -> SuggestedCategory:
+    return SuggestedCategory(
+        **one._asdict(),
+        name=category.name_in(language),
+        uri=category.uri,
+        notation=category.notation,
+    )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from kbq.catalog.models import registry
 from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme, scheme_by_id
-from kbq.catalog.tagging import broader, tag_history
+from kbq.catalog.tagging import verdicts
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import models, papers, schemes
 from kbq.db.engine import Tx, lock_catalog
@@ -103,7 +103,7 @@ def refresh(tx: Tx, scheme: Scheme) -> None:
     """After a change to the categories or of the active model, which the threshold must follow."""
     if model := models.active(tx, scheme.id):
         set_threshold(tx, scheme, model)
-    tag_history.record_all_changes(tx, scheme)
+    verdicts.record_all_changes(tx, scheme)
 
 
 def refresh_all(tx: Tx, scheme: Scheme) -> None:
@@ -156,7 +156,7 @@ def _broader_thresholds(
     outcomes = []
     for labels, prediction, *_ in doubtful:
         found = judge.broader_class(prediction, target)
-        right = broader.with_ancestors(judge.scheme, judge.policy.leading(labels))
+        right = verdicts.with_ancestors(judge.scheme, judge.policy.leading(labels))
         outcomes.append([(found[1], found[0] in right)] if found else [])
     place = prove(curve := Curve.of(outcomes), target.precision).place
     if place is None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import orjson
 
-from kbq.catalog.knowledge import links
+from kbq.catalog import knowledge_bases
 from kbq.catalog.models import encoders, new_records
 from kbq.catalog.models.documents import documents_of, unjudged_tags, without_answers
 from kbq.catalog.models.stored import load_encoder
@@ -67,7 +67,9 @@ def unpacked(tx: Tx, stored: bytes, scheme: Scheme, sources: Collection[str]) ->
         return None
     for name in ("labels", "wrong_tags"):
         fields[name] = {int(paper_id): values for paper_id, values in fields[name].items()}
-    return Selection(**fields | {"scheme": scheme, "links": links.stored(tx, scheme, sources)})
+    return Selection(
+        **fields | {"scheme": scheme, "links": knowledge_bases.stored_links(tx, scheme, sources)}
+    )
 
 
 def _state_of(scheme: Scheme) -> list[object]:
@@ -107,7 +109,7 @@ def select(
 ) -> Selection:
     keys = list(papers.keys(tx, among, labels.labelled(scheme.id)))
     label_rows = _choose_labelled(tx, scheme, keys)
-    linked = links.stored(tx, scheme, sources)
+    linked = knowledge_bases.stored_links(tx, scheme, sources)
     content = sorted((key[0], key[3], label_rows[key[0]]) for key in keys if key[0] in label_rows)
     digest = hashlib.sha256(orjson.dumps([scheme.version, encoder_id, content]))
     digest.update(repr(linked).encode())

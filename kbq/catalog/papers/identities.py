@@ -12,8 +12,7 @@ from itertools import count
 
 from kbq.catalog.papers import same_work
 from kbq.db import identifiers, papers
-from kbq.db.bulk import to_lines
-from kbq.db.engine import Tx
+from kbq.db.engine import Tx, to_lines
 from kbq.db.papers import Paper
 from kbq.records import (
     BIBLIONUMBER,

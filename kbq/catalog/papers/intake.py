@@ -1,25 +1,28 @@
 """Stores a batch of records as papers and labels. Storing it again changes nothing."""
 
+import hashlib
+import json
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby
 from operator import attrgetter
 
-from kbq.catalog.papers import collections, labelling, other_names, subjects
+from kbq.catalog.papers import collections, labelling, same_work, subjects
 from kbq.catalog.papers.identities import ID_TAKEN, Register, survives
-from kbq.catalog.papers.merging import merged
-from kbq.catalog.papers.own_tags import OwnTags
+from kbq.catalog.papers.subjects import OwnTags
+from kbq.catalog.papers.texts import detected_language, free_keywords
 from kbq.catalog.schemes.scheme import every_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging import corrections
 from kbq.catalog.tagging.corrections import Sighting
-from kbq.db import identifiers, models, papers, predictions, rejects, schemes
-from kbq.db.engine import Tx, lock_catalog
+from kbq.db import identifiers, ingests, models, papers, predictions, schemes
+from kbq.db.engine import Tx, from_lines, lock_catalog, to_lines
 from kbq.db.papers import Paper
 from kbq.formats.papers import dspace
 from kbq.records import Deletion, Identity, Item, Record, Rejection
-from kbq.subjects import Giver, Subject, packed, unpacked
+from kbq.subjects import Giver, Subject, packed, parts_of, unpacked
+from kbq.text import storable
 
 
 @dataclass
@@ -67,7 +70,7 @@ class Intake:
         corrections.conclude(tx, self._matchers)
 
     def _store(self, tx: Tx, records: Sequence[Record], unit: str, outcome: Outcome) -> None:
-        records = other_names.resolved(tx, records)
+        records = same_work.resolved(tx, records)
         files: list[tuple[int, tuple[str, ...]]] = []
         register, last_id = Register(tx, records), papers.last_id(tx)
         stored = dict(register.papers)
@@ -77,7 +80,7 @@ class Intake:
         for matcher in self._matchers:
             matcher.prepare(every)
         scopes = subjects.scopes(set(chain.from_iterable(given)), self._matchers) if stored else ()
-        first_lines = rejects.lines_seen(tx, self.step_id, stored) if self.unique else {}
+        first_lines = ingests.lines_seen(tx, self.step_id, stored) if self.unique else {}
         own_tags, sightings = OwnTags(tx, self._matchers, stored), []
         for record, as_given in zip(records, given, strict=True):
             old = register.find(record, first_lines if self.unique else ())
@@ -113,7 +116,7 @@ class Intake:
         papers.revise(tx, revised)
         _outdate_by_credits(tx, [(stored[paper.id], paper) for paper in revised])
         papers.identify(tx, register.added)
-        other_names.remember_files(tx, files)
+        same_work.remember_files(tx, files)
         for matcher in self._matchers:
             labelling.label_new(tx, matcher, ((paper.id, paper.subjects) for paper in added))
             corrected = corrections.observe(tx, matcher, sightings, headings_too=self.with_labels)
@@ -121,7 +124,7 @@ class Intake:
             concerned = sorted({*corrected, *(paper.id for paper in revised)})
             labelling.refresh(tx, matcher, [register.papers[key] for key in concerned])
         if self.unique:
-            rejects.remember_lines(tx, self.step_id, first_lines)
+            ingests.remember_lines(tx, self.step_id, first_lines)
         if self.collection and first_lines:
             name = collections.stored_name(tx, self.collection)
             papers.add_to_collection(tx, name, list(first_lines))
@@ -195,3 +198,72 @@ def _outdate_by_credits(tx: Tx, changes: Sequence[tuple[Paper, Paper]]) -> None:
         for model in models.all_models(tx) if changed else ():
             if name in model.data.read_fields:
                 predictions.forget(tx, model.id, changed)
+
+
+def merged(old: Paper, record: Record, subjects: Sequence[Subject], stored: str) -> Paper:
+    """A field that the record lacks, or leaves empty, keeps its stored value.
+
+    `subjects` are all that the record has, and `stored` those that the paper is to keep.
+    """
+    new = old._replace(
+        deleted=False,
+        origin=_origin(old, record),
+        date=record.date or old.date,
+        subjects=stored,
+        keywords=_keywords(old, record, [*subjects, *unpacked(stored)]),
+        title=record.title or old.title,
+        abstract=record.abstract or old.abstract,
+        authors=to_lines(record.authors) if record.authors else old.authors,
+        source=record.source or old.source,
+        full_text=record.full_text or old.full_text,
+    )
+    language = record.language or _language(old, new)
+    if versions := record.versions or papers.versions_of(old):
+        others = (one for one in versions if one.language != language)
+        new = new._replace(versions=papers.packed_versions(others))
+    content = _content(new)
+    if not old.content_hash or content != _content(old):
+        content_hash = _hash(content)
+    elif old.language and language != old.language:  # models would now read the same text anew
+        content_hash = _hash(f"{content}\n{language}")
+    else:
+        content_hash = old.content_hash
+    return new._replace(language=language, content_hash=content_hash, characters=len(content))
+
+
+def _keywords(old: Paper, record: Record, subjects: Sequence[Subject]) -> str:
+    """Returns them less the headings among them, and less the tags that kbq sees again."""
+    if not record.keywords:
+        return old.keywords
+    known = from_lines(old.keywords)
+    free = {subject.text for subject in subjects if subject.giver is Giver.AUTHOR}
+    others = {subject.text for subject in subjects if subject.giver is not Giver.KBQ}
+    returned = {subject.text for subject in subjects} - others - set(known)
+    subdivided = {text for text in others - free if len(parts_of(text)) > 1}
+    return to_lines(word for word in record.keywords if word not in returned | subdivided)
+
+
+def _language(old: Paper, new: Paper) -> str | None:
+    """Where the record states none, a detected one follows the text, and a stated one stays."""
+    if (old.title, old.abstract, old.full_text) == (new.title, new.abstract, new.full_text):
+        return old.language
+    if old.language and old.language != detected_language(old):
+        return old.language
+    return detected_language(new)
+
+
+def _content(paper: Paper) -> str:
+    """Empty parts leave no trace, so that a paper of any earlier release keeps its hash."""
+    further = filter(None, (paper.versions, paper.full_text))
+    return "\n".join((paper.title, paper.abstract, free_keywords(paper), *further))
+
+
+def _hash(content: str) -> int:
+    return int.from_bytes(hashlib.blake2b(content.encode(), digest_size=8).digest(), signed=True)
+
+
+def _origin(old: Paper, record: Record) -> str:
+    if not record.origin:
+        return old.origin
+    both = papers.origin_of(old) | record.origin
+    return storable(json.dumps(both, sort_keys=True, ensure_ascii=False))

@@ -5,8 +5,7 @@ from itertools import chain
 
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
-from kbq.catalog.tagging import tag_history
-from kbq.catalog.tagging.verdicts import Judge, corrections_of
+from kbq.catalog.tagging.verdicts import Judge, corrections_of, record_changes
 from kbq.db import decisions, labels, papers
 from kbq.db.engine import Tx
 from kbq.db.papers import Paper
@@ -62,7 +61,7 @@ def refresh(tx: Tx, matcher: SubjectMatcher, some: Sequence[Paper]) -> None:
     if some:
         relabel(tx, matcher, some)
         verdicts = Judge.of(tx, matcher.scheme).verdicts(tx, some)
-        tag_history.record_changes(tx, matcher.scheme.id, verdicts)
+        record_changes(tx, matcher.scheme.id, verdicts)
 
 
 def relabel_all(tx: Tx, scheme: Scheme) -> None:

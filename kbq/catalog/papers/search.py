@@ -7,11 +7,9 @@ from itertools import islice
 from kbq.catalog.papers import collections
 from kbq.catalog.papers.texts import fields_of, language_of
 from kbq.catalog.schemes.scheme import choose_scheme
-from kbq.catalog.tagging import tag_history
-from kbq.catalog.tagging.verdicts import Judge
+from kbq.catalog.tagging.verdicts import Judge, withdrawals
 from kbq.db import decisions, labels, papers, predictions, stamps, tag_states
-from kbq.db.bulk import from_lines
-from kbq.db.engine import Database, Tx
+from kbq.db.engine import Database, Tx, from_lines
 from kbq.db.papers import Condition, Paper, Span
 from kbq.db.schemes import all_schemes
 from kbq.errors import KbqError, NotFoundError
@@ -156,7 +154,7 @@ def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> Pa
             classified_by_job=predictions.made_by(tx, model.id, paper.id),
         )
     for state in tag_states.of_papers(tx, judge.scheme.id, [paper.id]).values():
-        taken_back = tag_history.withdrawals(state).items()
+        taken_back = withdrawals(state).items()
         shown = replace(
             shown,
             changed_at=stamps.from_stamp(state.changed_at),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kbq import languages
 from kbq.db import papers
-from kbq.db.bulk import from_lines, to_lines
+from kbq.db.engine import from_lines, to_lines
 from kbq.db.papers import Paper
 from kbq.records import MODEL_FIELDS, match_key
 from kbq.subjects import Giver, parts_of, unpacked

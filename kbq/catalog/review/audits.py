@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import Scheme
-from kbq.catalog.tagging import broader
+from kbq.catalog.tagging import verdicts
 from kbq.db import decisions, models, papers
 from kbq.db.engine import Tx
 from kbq.learning.policy import intervals
@@ -57,7 +57,7 @@ def _kept(
     def present(some: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(scheme.heir_of(one) or one for one in some))
 
-    right = broader.with_ancestors(scheme, present(chosen)) if may_be_broader else present(chosen)
+    right = verdicts.with_ancestors(scheme, present(chosen)) if may_be_broader else present(chosen)
     return [tag in right for tag in present(tags)]
 
 

@@ -1,15 +1,15 @@
 """Records what a person has decided about a paper, whichever way the decision came."""
 
+import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from kbq.catalog.models.suggesting import Judges
 from kbq.catalog.papers import labelling
-from kbq.catalog.review.refs import Ref, digests
 from kbq.catalog.schemes.scheme import choose_scheme_row
-from kbq.catalog.tagging import tag_history
-from kbq.catalog.tagging.verdicts import Judge, corrections_of
+from kbq.catalog.tagging.verdicts import Judge, Judges, corrections_of, record_changes
 from kbq.db import decisions, leases, models, predictions
 from kbq.db.decisions import CONFLICT, DECISION, UNDO, Decision
 from kbq.db.engine import Tx, lock_catalog
@@ -18,6 +18,40 @@ from kbq.errors import BadInputError, ConflictError
 from kbq.learning.policy.policies import POLICIES
 from kbq.records import UNCLASSIFIED
 from kbq.results.review import Decided
+
+_REF = re.compile(r"p(\d{1,9})-([0-9a-f]{6})-t([0-9a-f]{6})-m(\d{1,9})-d(\d{1,9})(-audit)?")
+
+
+class Ref(NamedTuple):
+    """A ref says what a paper was like when a reviewer got it, in a sheet or on a page.
+
+    Spreadsheets turn ids such as 0704.0010 into numbers, and leave this one alone.
+    """
+
+    paper_id: int
+    identity: str  # tells another library's sheet
+    text: str  # tells a paper that was edited since
+    model_id: int
+    decision_id: int  # of the last row of the paper's story then, or 0
+    audit: bool
+
+    @classmethod
+    def of(cls, paper: Paper, model_id: int, decision_id: int, *, audit: bool) -> "Ref":
+        return cls(paper.id, *digests(paper), model_id, decision_id, audit)
+
+    @classmethod
+    def parse(cls, cell: str) -> "Ref | None":
+        if not (found := _REF.fullmatch(cell.lower())):
+            return None
+        return cls(int(found[1]), found[2], found[3], int(found[4]), int(found[5]), bool(found[6]))
+
+    def __str__(self) -> str:
+        return "p{}-{}-t{}-m{}-d{}".format(*self) + "-audit" * self.audit
+
+
+def digests(paper: Paper) -> tuple[str, str]:
+    identity = hashlib.sha256(paper.external_id.encode()).hexdigest()[:6]
+    return identity, f"{paper.content_hash & 0xFFFFFF:06x}"
 
 
 class StaleError(ConflictError):
@@ -192,4 +226,4 @@ def reviewing(tx: Tx, judges: Judges, scheme_name: str | None) -> Iterator[Revie
     scheme, changed = review.judge.scheme, list(review.changed.values())
     labelling.relabel(tx, labelling.matcher_of(tx, scheme), changed)
     verdicts = dict.fromkeys(review.changed, UNCLASSIFIED) | review.judge.verdicts(tx, changed)
-    tag_history.record_changes(tx, scheme.id, verdicts)
+    record_changes(tx, scheme.id, verdicts)

@@ -1,19 +1,30 @@
-"""Which papers wait for a person, and in what order."""
+"""Orders the papers that wait for a person, and reserves them so that no two have the same one."""
 
 import random
-from dataclasses import dataclass
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from cachetools import TTLCache, cached
 
 from kbq.catalog.papers.search import with_status
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import decisions, labels, papers, predictions
-from kbq.db.engine import Tx
+from kbq.db import decisions, labels, leases, papers, predictions
+from kbq.db.engine import Database, Tx, from_lines, lock_catalog, now, to_lines
+from kbq.db.leases import Lease
 from kbq.db.models import learnt_from
-from kbq.db.papers import Condition
+from kbq.db.papers import Condition, Paper
+from kbq.errors import ConflictError
 from kbq.learning.policy.review_order import most_useful_first
 
 WAITING_PER_AUDIT = 10
 LEAST_AUDIT = 5
 CANDIDATES = 20_000  # a larger backlog is sampled
+SHEET_TERM = timedelta(days=14)
+PAGE_TERM = timedelta(minutes=30)
+_ORDER_SECONDS = 3600  # after which papers that have arrived since get their place
+_AT_A_TIME = 100
 
 
 @dataclass(frozen=True)
@@ -74,3 +85,154 @@ class Backlog:
 def _sample(tx: Tx, among: Condition, size: int | None, chance: random.Random) -> list[int]:
     paper_ids = papers.ids(tx, among)
     return chance.sample(paper_ids, len(paper_ids) if size is None else min(size, len(paper_ids)))
+
+
+@dataclass
+class Order:
+    """What this process will offer next. Only a hint: the database says whether a paper is free.
+
+    Ordering a large backlog takes a second, which is too long to spend on every paper.
+    """
+
+    waiting: list[int] = field(default_factory=list)
+    audit: list[int] = field(default_factory=list)
+    since_audit: int = WAITING_PER_AUDIT - LEAST_AUDIT  # so that a small backlog has one too
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def refill(self, tx: Tx, backlog: Backlog) -> None:
+        never_lent = backlog.members & ~leases.leased(backlog.judge.scheme.id)
+        fresh, chance = Backlog(backlog.judge, never_lent), random.Random()
+        self.waiting = fresh.in_order(tx, CANDIDATES, chance)
+        self.audit = fresh.drawn_for_audit(tx, CANDIDATES // WAITING_PER_AUDIT, chance)
+
+    def take(self, tx: Tx, backlog: Backlog, *, audit: bool) -> tuple[int, bool] | None:
+        """A paper, and whether it is for the audit."""
+        never_lent = ~leases.leased(backlog.judge.scheme.id)
+        any_waits = _trim(tx, self.waiting, backlog.waiting & never_lent)
+        audit_is_due = audit or (any_waits and self.since_audit >= WAITING_PER_AUDIT)
+        if audit_is_due and _trim(tx, self.audit, backlog.auditable & never_lent):
+            self.since_audit = 0
+            return self.audit.pop(0), True
+        if audit or not any_waits:
+            return None
+        self.since_audit += 1
+        return self.waiting.pop(0), False
+
+
+@cached(TTLCache(32, _ORDER_SECONDS), lock=threading.Lock())
+def order_for(db: Database, *what_it_depends_on: object) -> Order:
+    return Order()
+
+
+def lend_next(
+    db: Database, backlog: Backlog, order: Order, reviewer: str, *, audit: bool, skipped: bool
+) -> Lease | None:
+    """The paper that the reviewer has already, else one that came back, else the most useful."""
+    scheme_id, due = backlog.judge.scheme.id, leases.of_papers(backlog.waiting, backlog.auditable)
+
+    def attempt() -> Lease | None:
+        with db.write() as tx:
+            lock_catalog(tx)
+            running, passed_over = leases.running(tx), leases.skipped_by(reviewer)
+            theirs = running & leases.held_by(reviewer, on_sheet=False)
+            back = ~running & (passed_over if skipped else ~passed_over)
+            found = leases.first(tx, scheme_id, theirs, due) or leases.first(
+                tx, scheme_id, back, due
+            )
+            if found:
+                return lend(tx, scheme_id, found.paper_id, reviewer, audit=found.audit)
+            taken = order.take(tx, backlog, audit=audit)
+            return taken and lend(tx, scheme_id, taken[0], reviewer, audit=taken[1])
+
+    with order.lock:
+        if lease := attempt():
+            return lease
+        with db.write() as tx:
+            leases.remove_lapsed(tx, before=now(tx) - SHEET_TERM)
+        with db.read() as tx:
+            order.refill(tx, backlog)
+        return attempt()
+
+
+def lend(
+    tx: Tx,
+    scheme_id: int,
+    paper_id: int,
+    reviewer: str,
+    *,
+    audit: bool,
+    term: timedelta = PAGE_TERM,
+) -> Lease:
+    """For the pages. With no term, the paper is merely the next to be offered."""
+    before = leases.of_paper(tx, scheme_id, paper_id)
+    skipped_by = before.skipped_by if before else ""
+    lease = Lease(scheme_id, paper_id, reviewer, False, audit, now(tx) + term, skipped_by)
+    leases.store(tx, scheme_id, [lease])
+    return lease
+
+
+def lend_chosen(tx: Tx, scheme_id: int, paper: Paper, reviewer: str) -> Lease:
+    lock_catalog(tx)
+    held = leases.of_paper(tx, scheme_id, paper.id)
+    if held and held.expires_at > now(tx):
+        if held.holder.lower() != reviewer.lower():
+            raise ConflictError(
+                f"{held.holder} has {paper.external_id} {'in a sheet' if held.on_sheet else 'open'}"
+                f", until {held.expires_at:%Y-%m-%d %H:%M} UTC at the latest."
+            )
+        if held.on_sheet:
+            return held
+    return lend(tx, scheme_id, paper.id, reviewer, audit=bool(held and held.audit))
+
+
+def skip(tx: Tx, scheme_id: int, paper: Paper, reviewer: str) -> None:
+    """Others may have the paper now. This reviewer gets it again only by asking."""
+    lock_catalog(tx)
+    if lease := leases.of_paper(tx, scheme_id, paper.id):
+        if lease.holder == reviewer and not lease.on_sheet:
+            lease = lease._replace(expires_at=now(tx))
+        names = dict.fromkeys([*from_lines(lease.skipped_by), reviewer])
+        leases.store(tx, scheme_id, [lease._replace(skipped_by=to_lines(names))])
+
+
+def free_for_sheet(tx: Tx, scheme_id: int, reviewer: str | None) -> Condition:
+    """A reviewer's new sheet may repeat their last one, which they may have lost."""
+    others = [~leases.held_by(reviewer, on_sheet=True)] if reviewer else []
+    return ~leases.leased(scheme_id, leases.running(tx), *others)
+
+
+def lend_sheet(
+    tx: Tx, scheme_id: int, audit_by_paper: Mapping[int, bool], reviewer: str
+) -> list[Lease]:
+    until = now(tx) + SHEET_TERM
+    lent = [Lease(scheme_id, one, reviewer, True, a, until) for one, a in audit_by_paper.items()]
+    leases.store(tx, scheme_id, lent)
+    return lent
+
+
+def restore(tx: Tx, scheme_id: int, lent: Sequence[Lease], earlier: Sequence[Lease]) -> None:
+    """Puts the earlier leases back, except where a paper was decided or lent again since."""
+    lock_catalog(tx)
+    present = leases.of_each(tx, scheme_id, [lease.paper_id for lease in lent])
+    untouched = {lease.paper_id for lease in set(lent).intersection(present)}
+    leases.remove(tx, scheme_id, untouched)
+    leases.store(tx, scheme_id, [lease for lease in earlier if lease.paper_id in untouched])
+
+
+def take_back(tx: Tx, reviewer: str, *, on_sheet: bool) -> int:
+    lock_catalog(tx)
+    return leases.end(tx, leases.held_by(reviewer, on_sheet=on_sheet))
+
+
+def those_that(tx: Tx, paper_ids: Sequence[int], condition: Condition) -> list[int]:
+    found = set(papers.ids(tx, papers.with_ids(tx, paper_ids), condition))
+    return [one for one in paper_ids if one in found]
+
+
+def _trim(tx: Tx, paper_ids: list[int], condition: Condition) -> bool:
+    """Drops leading papers that do not meet the condition, and tells whether any is left."""
+    while paper_ids:
+        paper_ids[:_AT_A_TIME] = kept = those_that(tx, paper_ids[:_AT_A_TIME], condition)
+        if kept:
+            return True
+    return False

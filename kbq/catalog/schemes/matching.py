@@ -1,14 +1,32 @@
-"""Which category a record's subject means."""
+"""Finds the category that a record's subject means, by its name, its path or its class number."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeAlias
 
-from kbq.catalog.schemes import class_numbers
 from kbq.db.terms import Role, number_in_address, spellings, subject_key
 from kbq.records import Category
 
+# How a scheme's numbers nest. These names are stored.
+DEWEY = "dewey"  # digit by digit, but padded with zeros to three: 512.5, 512, 510, 500
+DIGITS = "digits"  # digit by digit, as in UDC, MSC and JEL
+PARTS = "parts"  # at their points only: 1.12 lies within 1, and not within 1.1
+
+Place: TypeAlias = tuple[str | None, str | None]  # a category's notation, and its first parent
+
+_MOST = 0.8
+_LONGEST = 60
+_MAIN_CLASSES = frozenset(f"{digit}00" for digit in range(10))
+_DEWEY_CLASS = re.compile(r"\d{3}(\.\d+)?")
+# With its segmentation marks, and as repositories write it: ddc:004, "DDC 004 Computing".
+_DEWEY_NUMBER = re.compile(r"(\d{3})(?:[/']?\.([\d/']+))?")
+_DEWEY_MARK = re.compile(r"(?:.*/)?ddc[:/ ]\s*(\S+).*", re.I)
+_CLASS_NUMBER = re.compile(r"[A-Za-z]{0,3}\.?\d\S*")
+# Years, and words such as 3D or 5G.
+_NO_CLASS_NUMBER = re.compile(r"(1[5-9]|20)\d\d(\W\d+)?|\d+-?[A-Za-z]+")
+_WILDCARD = re.compile(r"(?<=\d)-?xx$|(?<=\d[a-z])xx$", re.I)  # MSC's 68-XX and 68Txx
 # For each subject key, the rows of the categories that have it, each after the strength of that.
 Spellings: TypeAlias = Mapping[str, list[tuple[int, int]]]
 
@@ -18,6 +36,93 @@ _CAPTIONED = re.compile(r"(\S*\d\S*?):?\s+(?:[-–:]\s+)?(.+)")  # 004 Computer 
 _WORDS = (Role.NAME, Role.SYNONYM, Role.FORMER_NAME)
 # A concept's synonym goes before a grouping heading's name, and the end of a URI comes last.
 _GROUPING, _ADDRESS_END = len(Role), 2 * len(Role)
+
+
+def number_of(category: Category) -> str:
+    return category.notation or category.id
+
+
+def place_of(category: Category) -> Place:
+    return category.notation, next(iter(category.parents), None)
+
+
+def numbering_of(categories: Iterable[Category]) -> str | None:
+    return numbering_among({one.id: place_of(one) for one in categories if not one.retired})
+
+
+def numbering_among(live: Mapping[str, Place]) -> str | None:
+    """By id. None for a scheme whose ids or notations only count its categories."""
+    noted = {key: notation for key, (notation, _) in live.items() if notation}
+    numbers = noted if 2 * len(noted) > len(live) else {key: key for key in live}
+    if not any(character.isdigit() for one in numbers.values() for character in one):
+        return None
+    pairs = [
+        (numbers[parent], number)
+        for key, number in numbers.items()
+        if (parent := live[key][1]) and parent in numbers
+    ]
+    if _mostly([bool(_DEWEY_CLASS.fullmatch(one)) for one in numbers.values()]):
+        nested = [short in _within_dewey(long) for short, long in pairs]
+        if _mostly(nested) if pairs else _are_round_numbers(sorted(numbers.values())):
+            return DEWEY
+    if pairs:
+        cuts = [_cut_between(_WILDCARD.sub("", short), long) for short, long in pairs]
+        if not _mostly([cut is not None for cut in cuts]):
+            return None
+        return DIGITS if DIGITS in cuts else PARTS
+    if numbers is noted and not all(map(str.isdigit, noted.values())):
+        return DIGITS
+    return None
+
+
+def nearest_first(subject: str, numbering: str | None) -> list[str]:
+    """The numbers of the classes in which a subject would lie, if it is a class number."""
+    if numbering is None or len(subject) > _LONGEST:
+        return []
+    if numbering == DEWEY:
+        marked = _DEWEY_MARK.fullmatch(subject)
+        return _within_dewey(marked[1] if marked else subject)
+    if not _CLASS_NUMBER.fullmatch(subject) or _NO_CLASS_NUMBER.fullmatch(subject):
+        return []
+    return list(_shortened(subject, numbering))
+
+
+def _within_dewey(number: str) -> list[str]:
+    if not (found := _DEWEY_NUMBER.fullmatch(number)):
+        return []
+    whole, decimals = found[1], re.sub("[/']", "", found[2] or "")
+    longer = [f"{whole}.{decimals[:end]}" for end in range(len(decimals), 0, -1)]
+    # WebDewey writes the division 510 as 51, and the main class 500 as 5.
+    return [*longer, whole, whole[:2], f"{whole[:2]}0", whole[0], f"{whole[0]}00"]
+
+
+def _shortened(number: str, numbering: str) -> Iterator[str]:
+    for end in range(len(number) - 1, 0, -1):
+        start = number[:end]
+        if start[-1].isalnum() and _cut_between(start, number) in (PARTS, numbering):
+            yield from (start, f"{start}xx", f"{start}-xx")
+
+
+def _cut_between(short: str, long: str) -> str | None:
+    """The least numbering in which the longer number lies within the shorter."""
+    if not (short and long.startswith(short) and long != short):
+        return None
+    around = short[-1] + long[len(short)]
+    return DIGITS if around.isdigit() else None if around.isalpha() else PARTS
+
+
+def _are_round_numbers(numbers: list[str]) -> bool:
+    """Whether three-digit numbers without a hierarchy are Dewey's classes, and no running count."""
+    classes = [int(one[:3]) for one in numbers if _DEWEY_CLASS.fullmatch(one)]
+    if _MAIN_CLASSES.issubset(numbers):  # as in the summary of a thousand sections
+        return True
+    round_ones = sum(one.endswith("0") or "." in one for one in numbers)
+    steps = {later - earlier for earlier, later in pairwise(classes)}
+    return 2 * round_ones >= len(numbers) and (len(steps) > 1 or "000" in numbers)
+
+
+def _mostly(answers: list[bool]) -> bool:
+    return bool(answers) and sum(answers) >= _MOST * len(answers)
 
 
 def spellings_of(by_row: Mapping[int, Category]) -> Spellings:
@@ -35,7 +140,7 @@ def spellings_of(by_row: Mapping[int, Category]) -> Spellings:
 def texts_to_look_up(subject: str, numbering: str | None) -> list[str]:
     last = _path_of(subject)[-1]
     captioned = _CAPTIONED.fullmatch(last)
-    numbers = class_numbers.nearest_first(last, numbering)
+    numbers = nearest_first(last, numbering)
     return [subject, last, *numbers, *(captioned.groups()[:1] if captioned else ())]
 
 
@@ -65,7 +170,7 @@ class Matcher:
         return [
             (rank, heir)
             for rank, row in self.known.get(key, ())
-            if subject_key(class_numbers.number_of(self.at_row(row))) == key
+            if subject_key(number_of(self.at_row(row))) == key
             and (heir := self.heir_row(row)) is not None
         ]
 
@@ -76,7 +181,7 @@ class Matcher:
         return [hit for hit in self._numbered(found[1]) if caption in _keys(self.at_row(hit[1]))]
 
     def _by_class_number(self, text: str) -> list[tuple[int, int]]:
-        numbers = class_numbers.nearest_first(text, self.numbering)
+        numbers = nearest_first(text, self.numbering)
         return next(filter(None, map(self._numbered, numbers)), [])
 
     def _on_path(self, hits: list[tuple[int, int]], path: list[str]) -> list[tuple[int, int]]:

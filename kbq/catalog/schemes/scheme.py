@@ -1,20 +1,23 @@
 """A scheme: finds categories by what people call them, and follows replacements and parents."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from kbq import languages
 from kbq.catalog.schemes import matching
 from kbq.catalog.schemes.shelf import Shelf
 from kbq.db import schemes
 from kbq.db.engine import Tx
-from kbq.errors import BadInputError, NotFoundError, closest
+from kbq.errors import ArgumentError, BadInputError, NotFoundError, closest
 from kbq.records import Category, Prediction, Suggestion, match_key
 from kbq.results.papers import RankedCategory
 
 _MATCHES_KEPT = 200_000
 _LIKE_NAMES = 300  # among which the closest to an unknown name is sought
 _NAMESAKES_SHOWN = 20
+_SAMPLE = 50
 
 
 @dataclass(frozen=True)
@@ -271,3 +274,36 @@ def scheme_by_id(tx: Tx, scheme_id: int) -> Scheme:
 
 def every_scheme(tx: Tx) -> list[Scheme]:
     return [Scheme.read(tx, row) for row in schemes.all_schemes(tx)]
+
+
+def languages_of(scheme: Scheme) -> list[str]:
+    """First that of the names shown. Where the scheme's file names none, its names have to tell."""
+
+    def find() -> list[str]:
+        shown, stated = Counter[str](), set[str]()
+        for category in scheme.live:
+            names = category.names()
+            stated.update(names)
+            shown.update(code for code, name in names.items() if name == category.name)
+        first = scheme.language or max(
+            shown, key=lambda code: (shown[code], code == "en"), default=""
+        )
+        if not first:
+            sample = ". ".join(category.name for category in scheme.live[:_SAMPLE])
+            first = languages.detect(sample, languages.SURE) or "en"
+        return [first, *sorted(stated - {"", first})]
+
+    return scheme.by_row.derived("languages", find)
+
+
+def check_language(scheme: Scheme, wanted: str | None) -> str | None:
+    """Its code, if the scheme has names in it."""
+    if wanted is None:
+        return None
+    known = languages_of(scheme)
+    if (code := wanted if wanted in known else languages.code_of(wanted)) not in known:
+        raise ArgumentError(
+            f'the scheme "{scheme.name}" has no names in "{wanted}". It has: {", ".join(known)}.',
+            "language",
+        )
+    return code

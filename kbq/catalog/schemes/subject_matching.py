@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import unquote
 
-from kbq.catalog.schemes import class_numbers
+from kbq.catalog.schemes import matching
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.db.terms import spellings, subject_key
 from kbq.formats import marc_vocabularies as marc
@@ -12,7 +12,7 @@ from kbq.formats.marc_vocabularies import Place
 from kbq.records import Category
 from kbq.subjects import CATEGORIES, Giver, Subject, mark_of
 
-_NUMBERINGS = {marc.DEWEY: class_numbers.DEWEY, marc.UDC: class_numbers.DIGITS}
+_NUMBERINGS = {marc.DEWEY: matching.DEWEY, marc.UDC: matching.DIGITS}
 _LETTERED = (marc.LCC, marc.NLM)
 _CALL_NUMBER = re.compile(r"([A-Z]{1,3})( ?\d{1,4})?(\.\d{1,9})?")
 _MOST_SUBDIVISIONS = 10
@@ -120,7 +120,7 @@ class SubjectMatcher:
         if subject.vocabulary in _LETTERED and (found := _CALL_NUMBER.match(text)):
             letters, whole, decimals = found.groups("")
             return [*texts, letters + whole + decimals, letters + whole, letters, letters[0]]
-        numbers = class_numbers.nearest_first(text, _NUMBERINGS.get(subject.vocabulary))
+        numbers = matching.nearest_first(text, _NUMBERINGS.get(subject.vocabulary))
         without_agency = (re.sub(r"^\([\w-]+\)\s*", "", number) for number in (*subject.ids, text))
         return [*texts, *numbers, *(without_agency if place else ())]
 
@@ -129,14 +129,14 @@ class SubjectMatcher:
         if not marc.holds_numbers(subject.field) or "://" in text:
             return True
         scheme = self.scheme
-        number = class_numbers.number_of(scheme.by_row[row])
+        number = matching.number_of(scheme.by_row[row])
         if subject.vocabulary in _LETTERED:
             # QA76 does not lie within QA7, and D21 is a class of JEL's too.
             is_lcc = self._place is not None or re.match("[A-Z]{2}", number) is not None
             return is_lcc and subject_key(number) == subject_key(text)
         if self._place:
             return True
-        if scheme.numbering == class_numbers.DEWEY:
+        if scheme.numbering == matching.DEWEY:
             return subject.vocabulary in ("", marc.DEWEY, "sdnb")  # whose groups are Dewey's
         if subject.vocabulary == marc.DEWEY:
             return number == subject.text and "." in number

@@ -1,20 +1,19 @@
-"""Loads a version of a scheme, and reports what that changes."""
+"""Changes a scheme: loads a version of its file, or sets what an admin decides beside it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from kbq.catalog.papers import labelling
-from kbq.catalog.schemes import class_numbers, settings
-from kbq.catalog.schemes.scheme import Scheme, choose_scheme_row
-from kbq.db import entities, labels, schemes, tag_states, terms
-from kbq.db.bulk import from_lines
-from kbq.db.engine import Tx, lock_catalog, now
+from kbq.catalog.schemes import matching
+from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row
+from kbq.db import entities, labels, models, schemes, tag_states, terms
+from kbq.db.engine import Tx, from_lines, lock_catalog, now
 from kbq.db.schemes import SchemeRow
 from kbq.errors import BadInputError, ConflictError, counted
 from kbq.records import Category, match_key
-from kbq.results.categories import CategoryChange, SchemeLoad
+from kbq.results.categories import CategoryChange, SchemeLoad, SchemeSettings
 from kbq.tokens import split_words
 
 FIRST_SCHEME = "default"
@@ -56,13 +55,13 @@ def load(
     loss = _loss_of_most(before, difference, outline)
     if loss and not (yes or dry_run):
         raise MostlyLostError(loss)
-    numbering = class_numbers.numbering_among(outline.places)
+    numbering = matching.numbering_among(outline.places)
     is_new = difference.matches_otherwise or bool(difference.changed)
     is_new = is_new or numbering != before.numbering
     warnings = (
         loss if dry_run else None,
         _circle(outline.heirs),
-        settings.lacking(after.language, outline.named_in) if "language" in wishes else None,
+        _language_warning(after.language, outline.named_in) if "language" in wishes else None,
         _stray_parents(outline),
     )
     report = SchemeLoad(
@@ -81,7 +80,7 @@ def load(
         row = schemes.change(tx, row.id, numbering=numbering, size=report.categories, **wishes)
         _follow(tx, Scheme.read(tx, row), before, difference)
     elif not dry_run:
-        settings.change(tx, before, wishes)
+        _change_settings(tx, before, wishes)
     return report
 
 
@@ -103,7 +102,7 @@ def _beside_stored(
 class _Outline:
     """What has to be known of the whole file, which is never in memory at once."""
 
-    places: dict[str, class_numbers.Place] = field(default_factory=dict)  # of the live ones
+    places: dict[str, matching.Place] = field(default_factory=dict)  # of the live ones
     heirs: dict[str, tuple[str, ...]] = field(default_factory=dict)
     parents: set[str] = field(default_factory=set)
     retired: set[str] = field(default_factory=set)
@@ -112,7 +111,7 @@ class _Outline:
 
     def add(self, batch: Sequence[Category]) -> None:
         live = [one for one in batch if not one.retired]
-        self.places |= {one.id: class_numbers.place_of(one) for one in live}
+        self.places |= {one.id: matching.place_of(one) for one in live}
         self.heirs |= {one.id: one.replaced_by for one in batch if one.replaced_by}
         self.parents |= {parent for one in live for parent in one.parents}
         self.retired |= {one.id for one in batch if one.retired}
@@ -171,13 +170,13 @@ def _follow(tx: Tx, new: Scheme, before: SchemeRow, difference: _Difference) -> 
     """Bring labels, links and tags in line with the new version."""
     if difference.matches_otherwise or new.numbering != before.numbering:
         labelling.relabel_all(tx, new)
-    settings.touch_renamed(tx, new.id, difference.renamed)
+    _touch_renamed(tx, new.id, difference.renamed)
     if entities.any_stored(tx):
-        from kbq.catalog.knowledge import links  # the linker takes long to import
+        from kbq.catalog import knowledge_bases  # the linker takes long to import
 
-        links.relink(tx, new)
+        knowledge_bases.relink(tx, new)
     if before.version:
-        settings.refresh_tags(tx, new)
+        _refresh_tags(tx, new)
 
 
 def _loss_of_most(present: SchemeRow, difference: _Difference, outline: _Outline) -> str | None:
@@ -305,3 +304,85 @@ def _tagged(tx: Tx, scheme_id: int, rows: Mapping[str, int]) -> tuple[Counter[in
             tagged.update(its_rows)
             both.update(its_rows.intersection(own_labels.get(paper_id, ())))
     return tagged, both
+
+
+def set_settings(tx: Tx, scheme_name: str | None, wishes: Mapping[str, object]) -> SchemeSettings:
+    lock_catalog(tx)
+    return _change_settings(tx, choose_scheme_row(tx, scheme_name), wishes)
+
+
+def _change_settings(tx: Tx, old: SchemeRow, wishes: Mapping[str, object]) -> SchemeSettings:
+    """It makes no new version: the categories stay as they are."""
+    changed = {name: value for name, value in wishes.items() if getattr(old, name) != value}
+    new = schemes.change(tx, old.id, **changed) if changed else old
+    warning = None
+    if "language" in changed:
+        stored = schemes.categories_of(tx, old.id).values()
+        renamed = [c.id for c in stored if c.name_in(old.language) != c.name_in(new.language)]
+        _touch_renamed(tx, old.id, renamed)
+        warning = _language_warning(
+            new.language, {n for c in stored if not c.retired for n in c.names()}
+        )
+    if changed.keys() & {"marc_field", "marc_source"}:
+        labelling.relabel_all(tx, scheme := Scheme.read(tx, new))
+        tag_states.touch(tx, old.id, [one.id for one in scheme.live])  # each is written otherwise
+    if changed.keys() & {"tagging", "broader"}:
+        _refresh_tags(tx, Scheme.read(tx, new))
+    warnings = [warning] if warning else []
+    model = models.active(tx, old.id) if "tagging" in changed else None
+    if model and (model.data.tagging or "primary") != new.tagging:
+        warnings.append(
+            f"Model {model.id} was trained for the other tagging, and its tags stay as they are. "
+            "Run `kbq retrain`."
+        )
+    return _settings_of(new, warnings)
+
+
+def _settings_of(row: SchemeRow, warnings: list[str]) -> SchemeSettings:
+    return SchemeSettings(
+        scheme=row.name,
+        version=row.version,
+        categories=row.size,
+        tagging=row.tagging,
+        language=row.language,
+        marc_field=row.marc_field,
+        marc_source=row.marc_source,
+        broader=row.broader,
+        warnings=warnings,
+    )
+
+
+def _language_warning(language: str | None, named: set[str]) -> str | None:
+    """A warning, if the names state their languages and this is none of them."""
+    if not language or not named or named & {"", language}:
+        return None
+    return (
+        f'No category has a name in "{language}", so names stay in another language. '
+        f"The scheme has: {', '.join(sorted(named))}."
+    )
+
+
+def _touch_renamed(tx: Tx, scheme_id: int, renamed: Collection[str]) -> None:
+    """Catalogues hold a tag's name, so the next export of changes must have its papers."""
+    if renamed:
+        tag_states.touch(tx, scheme_id, renamed)
+
+
+def _refresh_tags(tx: Tx, scheme: Scheme) -> None:
+    from kbq.catalog.models import targets  # it brings SciPy, which a first load does not need
+
+    targets.refresh(tx, scheme)
+
+
+def mark_grouping(tx: Tx, scheme_name: str | None, name: str, grouping: bool | None) -> str:
+    """A change makes a new version, since models learn from it. Returns the category's id."""
+    lock_catalog(tx)
+    scheme = choose_scheme(tx, scheme_name)
+    category = scheme.find(name)
+    row = scheme.row_of(category.id)
+    schemes.mark_grouping(tx, row, grouping)
+    if schemes.by_rows(tx, scheme.id, [row])[row].grouping != category.grouping:
+        scheme = Scheme.read(tx, schemes.add_version(tx, scheme.name))
+        labelling.relabel_all(tx, scheme)  # a heading gives way to its namesakes
+        _refresh_tags(tx, scheme)
+    return category.id

@@ -8,8 +8,7 @@ from kbq.catalog.papers import labelling
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.verdicts import corrections_of
 from kbq.db import decisions, papers, tag_states, written_tags
-from kbq.db.bulk import from_lines
-from kbq.db.engine import Tx, lock_catalog
+from kbq.db.engine import Tx, from_lines, lock_catalog
 from kbq.db.papers import Paper
 from kbq.db.written_tags import NOT_BY_KBQ, Arrivals, Fate, WrittenTag
 from kbq.records import RELEASED, Record

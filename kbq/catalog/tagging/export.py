@@ -1,20 +1,26 @@
-"""A model's tags for a collection, streamed."""
+"""Streams or counts the tags of a collection's papers."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
 from kbq.catalog.models import registry
 from kbq.catalog.papers import collections
 from kbq.catalog.papers.search import judged
+from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row, every_scheme, scheme_by_id
-from kbq.catalog.tagging import tag_history
-from kbq.catalog.tagging.verdicts import Judge
+from kbq.catalog.tagging.verdicts import Judge, withdrawals
 from kbq.db import decisions, papers, stamps, tag_states
-from kbq.db.engine import Tx, now
+from kbq.db.engine import Tx, from_lines, now
 from kbq.db.papers import Condition
+from kbq.db.tag_states import TagGroup
 from kbq.errors import BadInputError, ConflictError
 from kbq.records import UNCLASSIFIED, Tagged
+from kbq.results.papers import TagCount
+
+_BATCH = 2000
 
 
 @dataclass(frozen=True)
@@ -126,7 +132,7 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tag
         reviewed = decisions.last_rows(tx, judge.scheme.id, verdicts)
         for paper in (paper for paper in page if paper.id in verdicts):
             state = states.get(paper.id)
-            taken_back = tag_history.withdrawals(state) if state else {}
+            taken_back = withdrawals(state) if state else {}
             yield Tagged(
                 id=paper.external_id,
                 title=paper.title,
@@ -138,3 +144,49 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tag
                 model=judge.model.id if judge.model else None,
                 was_reviewed=paper.id in reviewed,
             )
+
+
+def count_tags(
+    tx: Tx,
+    scheme_name: str | None,
+    by: Sequence[str],
+    collection: str | None,
+    category: str | None,
+) -> list[TagCount]:
+    """Group by group, the commonest tag first."""
+    scheme = choose_scheme(tx, scheme_name)
+    only = scheme.find(category).id if category else None
+    wanted = collections.members(tx, collection), judged(Judge.of(tx, scheme))
+    tallies = defaultdict[tuple[str | None, str | None, str | None, str], Counter[str]](Counter)
+    for one in _with_languages(tx, tag_states.groups(tx, scheme.id, by, *wanted)):
+        for tag in from_lines(one.tags):
+            if only in (None, tag):
+                tallies[one.year, one.language, one.collection, tag][one.status] += one.papers
+    scheme.fetch({tag for *_, tag in tallies})
+    counts = [
+        TagCount(
+            year=int(year) if year else None,
+            language=language,
+            collection=its_collection,
+            category=tag,
+            name=scheme.category(tag).name,
+            papers=tally.total(),
+            automatic=tally["automatic"],
+            confirmed=tally["confirmed"],
+        )
+        for (year, language, its_collection, tag), tally in tallies.items()
+    ]
+
+    def place(one: TagCount) -> tuple[object, ...]:
+        keys = (getattr(one, name) for name in by)
+        return *((key is None, key) for key in keys), -one.papers, one.category
+
+    return sorted(counts, key=place)
+
+
+def _with_languages(tx: Tx, groups: Iterator[TagGroup]) -> Iterator[TagGroup]:
+    while batch := list(islice(groups, _BATCH)):
+        unknown = papers.by_ids(tx, [one.undetected for one in batch if one.undetected])
+        found = {paper.id: language_of(paper) for paper in unknown}
+        for one in batch:
+            yield one._replace(language=found[one.undetected]) if one.undetected else one

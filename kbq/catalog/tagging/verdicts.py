@@ -1,21 +1,35 @@
-"""Where a prediction, a threshold, the scheme and a decision become a paper's tags."""
+"""Turns predictions, thresholds, the scheme and decisions into tags, and records their changes."""
 
+import threading
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import orjson
+
+from kbq.catalog.models import registry
 from kbq.catalog.papers.texts import fields_of, language_of
-from kbq.catalog.schemes.scheme import Scheme
-from kbq.catalog.tagging import broader
-from kbq.db import decisions, labels, models, predictions, schemes, written_tags
+from kbq.catalog.schemes.scheme import Scheme, choose_scheme_row, scheme_by_id
+from kbq.db import (
+    decisions,
+    labels,
+    models,
+    papers,
+    predictions,
+    schemes,
+    stamps,
+    tag_states,
+    written_tags,
+)
 from kbq.db.decisions import Decision
-from kbq.db.engine import Tx
+from kbq.db.engine import Tx, from_lines, now, to_lines
 from kbq.db.models import ModelRow
 from kbq.db.papers import Paper
+from kbq.db.tag_states import TagState
 from kbq.db.written_tags import Fate
 from kbq.learning.policy.policies import POLICIES, PRIMARY, Policy
-from kbq.records import Prediction, Suggestion, Verdict
+from kbq.records import RELEASED, Prediction, Suggestion, Verdict, match_key
 from kbq.results.measures import UNKNOWN_LANGUAGE, Target, Thresholds, fields_in_words
 
 DELETED = Verdict("abstained", [], [], "the record was deleted at its source")
@@ -205,7 +219,7 @@ class Judge:
 
     def broader_class(self, current: Prediction, target: Thresholds) -> tuple[str, float] | None:
         # The target is a mean, so the last tags that pass may be wrong about twice as often.
-        found = broader.proposal(self.scheme, self.policy, current, 2 * target.precision - 1)
+        found = _broader_class(self.scheme, self.policy, current, 2 * target.precision - 1)
         return found if found and self.marks.get(found[0], True) else None
 
     def _broader(self, current: Prediction, target: Thresholds, language: str | None) -> list[str]:
@@ -250,3 +264,82 @@ def _doubt(current: Prediction, overall: Target, language: str | None, fields: s
     if current.ranking[0].score < threshold:
         return "the score is below the threshold"
     return "the sure tags are expected to cover too few of its subjects"
+
+
+class Judges:
+    """Each scheme's judge, until something that it was made of changes.
+
+    A thesaurus's model takes longer to read from its row than to suggest with.
+    """
+
+    def __init__(self) -> None:
+        self._kept: dict[int, tuple[object, Judge]] = {}
+        self._lock = threading.Lock()
+
+    def of(self, tx: Tx, row: schemes.SchemeRow) -> Judge:
+        stamp = (row, models.stamp_of_active(tx, row.id), schemes.marks(tx, row.id))
+        with self._lock:
+            if row.id not in self._kept or self._kept[row.id][0] != stamp:
+                self._kept[row.id] = stamp, Judge.of(tx, Scheme.read(tx, row))
+            return self._kept[row.id][1]
+
+    def choose(
+        self, tx: Tx, scheme_name: str | None, model_id: int | None
+    ) -> tuple[Judge, ModelRow]:
+        if model_id is None:
+            judge = self.of(tx, choose_scheme_row(tx, scheme_name))
+            if judge.model:
+                return judge, judge.model
+        model = registry.choose(tx, scheme_name, model_id)
+        return Judge.of(tx, scheme_by_id(tx, model.scheme_id), model), model
+
+
+def _broader_class(
+    scheme: Scheme, policy: Policy, prediction: Prediction, least: float
+) -> tuple[str, float] | None:
+    """The nearest class above the first tag whose branch has this chance, with the chance."""
+    branches = [(one.score, with_ancestors(scheme, [one.category])) for one in prediction.ranking]
+    for ancestor in scheme.ancestors(prediction.ranking[0].category):
+        chance = policy.chance_of_any(score for score, above in branches if ancestor in above)
+        if chance >= least and not scheme.category(ancestor).grouping:
+            return ancestor, round(chance, 4)
+    return None
+
+
+def with_ancestors(scheme: Scheme, category_ids: Iterable[str]) -> set[str]:
+    return {above for one in category_ids for above in (one, *scheme.ancestors(one))}
+
+
+def record_changes(tx: Tx, scheme_id: int, verdicts: Mapping[int, Verdict]) -> None:
+    before, stamp = tag_states.of_papers(tx, scheme_id, verdicts), 0
+    changed = []
+    for paper_id, verdict in verdicts.items():
+        old, tags = before.get(paper_id), to_lines(verdict.tags)
+        if old is None or (old.status, old.tags) != (verdict.status, tags):
+            stamp = stamp or stamps.issue(tx, now(tx))
+            withdrawn = _withdrawn(old, verdict, stamp) if old else ""
+            changed.append(TagState(scheme_id, paper_id, stamp, verdict.status, tags, withdrawn))
+    tag_states.store(tx, changed)
+
+
+def record_all_changes(tx: Tx, scheme: Scheme) -> None:
+    """A paper that the active model has yet to classify keeps the state that it had."""
+    judge = Judge.of(tx, scheme)
+    judged = decisions.decided(scheme.id)
+    if judge.model:
+        judged |= predictions.scored(judge.model.id)
+    for page in papers.pages(tx, judged):
+        record_changes(tx, scheme.id, judge.verdicts(tx, page))
+
+
+def withdrawals(state: TagState) -> dict[str, int]:
+    """When each tag was taken back."""
+    return dict(orjson.loads(state.withdrawn or "{}"))
+
+
+def _withdrawn(old: TagState, new: Verdict, stamp: int) -> str:
+    were = from_lines(old.tags) if old.status in RELEASED and not new.settled else []
+    are = list(map(match_key, new.tags)) if new.status in RELEASED else []
+    taken = withdrawals(old) | dict.fromkeys(were, stamp)
+    still = {tag: when for tag, when in taken.items() if match_key(tag) not in are}
+    return orjson.dumps(still).decode() if still else ""

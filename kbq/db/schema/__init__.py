@@ -1,20 +1,17 @@
 """The declared schema. A change here needs a migration; a test compares the two."""
 
-from kbq.db.schema.access import sessions, users
 from kbq.db.schema.columns import Moment, metadata
-from kbq.db.schema.knowledge import (
-    category_links,
-    category_pins,
-    kb_entities,
-    kb_keys,
-    kb_relations,
-)
 from kbq.db.schema.learning import (
     blob_pieces,
     blobs,
+    category_links,
+    category_pins,
     embeddings,
     encoders,
     held_out_papers,
+    kb_entities,
+    kb_keys,
+    kb_relations,
     model_papers,
     models,
     predictions,
@@ -26,6 +23,8 @@ from kbq.db.schema.ledger import (
     jobs,
     rejects,
     schedules,
+    sessions,
+    users,
     workers,
 )
 from kbq.db.schema.library import (

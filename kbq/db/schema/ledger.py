@@ -1,4 +1,4 @@
-"""Jobs, their timetable and their workers."""
+"""Jobs, their timetable and their workers, and who may use the server."""
 
 from sqlalchemy import (
     JSON,
@@ -116,4 +116,24 @@ harvests = Table(
     metadata,
     Column("key", Text, primary_key=True),  # of the address and the collection
     required("day", Text),  # on which the last whole harvest began, by the repository's clock
+)
+# Tokens and session keys are stored as hashes.
+users = Table(
+    "users",
+    metadata,
+    row_id(),
+    required("name", Text),
+    Column("name_key", Text, nullable=False, unique=True),  # whatever the letter case
+    required("role", Text),
+    Column("token_hash", Text, nullable=False, unique=True),
+    required("added_at", Moment),
+    one_of("role", "reader", "reviewer", "admin"),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("key_hash", Text, primary_key=True),
+    part_of("user_id", "users", key=False),
+    required("expires_at", Moment),
 )

@@ -1,17 +1,17 @@
-"""What an ingest job remembers about lines: the rejected ones, and those that gave a paper."""
+"""What ingests remember: rejected lines, lines that gave a paper, and the last whole harvest."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import delete, insert, select
 
-from kbq.db.bulk import among, insert_rows
-from kbq.db.engine import Tx
-from kbq.db.schema import ingested_lines, rejects
+from kbq.db.engine import Tx, among, insert_rows
+from kbq.db.schema import harvests, ingested_lines, rejects
 from kbq.records import Rejection
 from kbq.results.jobs import RejectedRecord
 
 
-def add(tx: Tx, job_id: int, file: str, rejections: Sequence[Rejection]) -> None:
+def add_rejects(tx: Tx, job_id: int, file: str, rejections: Sequence[Rejection]) -> None:
     rows = [
         {"job_id": job_id, "file": file, "line": one.line, "cause": one.cause, "text": one.text}
         for one in rejections
@@ -20,7 +20,9 @@ def add(tx: Tx, job_id: int, file: str, rejections: Sequence[Rejection]) -> None
         tx.execute(insert(rejects), rows)
 
 
-def of_job(tx: Tx, job_id: int, limit: int | None, file: str | None = None) -> list[RejectedRecord]:
+def rejects_of(
+    tx: Tx, job_id: int, limit: int | None, file: str | None = None
+) -> list[RejectedRecord]:
     query = select(rejects.c.file, rejects.c.line, rejects.c.cause, rejects.c.text)
     if file is not None:
         query = query.where(rejects.c.file == file)
@@ -43,3 +45,20 @@ def remember_lines(tx: Tx, step_id: int, lines: Mapping[int, int]) -> None:
 
 def forget_lines(tx: Tx, step_id: int) -> None:
     tx.execute(delete(ingested_lines).where(ingested_lines.c.step_id == step_id))
+
+
+def harvest_key(url: str | None, collection: str | None) -> str:
+    return hashlib.sha256(f"{collection}\n{url}".encode()).hexdigest()
+
+
+def forget_harvest(tx: Tx, key: str) -> None:
+    tx.execute(delete(harvests).where(harvests.c.key == key))
+
+
+def last_harvest(tx: Tx, key: str) -> str | None:
+    day: str | None = tx.scalar(select(harvests.c.day).where(harvests.c.key == key))
+    return day
+
+
+def remember_harvest(tx: Tx, key: str, day: str) -> None:
+    insert_rows(tx, harvests, [(key, day)], existing="replace")

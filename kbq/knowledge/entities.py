@@ -1,13 +1,57 @@
-"""Adds what a source says of an entity to what is stored of it."""
+"""Chooses which of a dump's entities to keep, and adds what it says to what is stored."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+from kbq.knowledge import names
 from kbq.records import BRIDGE, MAX_ID_LENGTH, Entity, Label
 
 _MAX_ALIASES = 200
 _MAX_RELATIONS = 300
+
+
+@dataclass(frozen=True)
+class Wanted:
+    keys: frozenset[str] = frozenset()
+    everything: bool = False
+    language: str | None = None  # as the admin stated it
+    scheme_languages: tuple[str, ...] = ()
+
+    @cached_property
+    def languages(self) -> tuple[str, ...]:
+        """Those to take from a source that has many."""
+        return tuple(dict.fromkeys(filter(None, (self.language, *self.scheme_languages, "en"))))
+
+    def title(self, source: str, title: str) -> bool:
+        """For a title that is both name and id, before the work of reading its entity."""
+        return self.everything or not self.keys.isdisjoint(
+            (names.name_key(title), names.id_key(source, title))
+        )
+
+    def entity(self, entity: Entity) -> bool:
+        return self.everything or not self.keys.isdisjoint(names.all_keys(entity))
+
+
+def with_neighbours(
+    scan: Callable[[], Iterator[Entity]], wanted: Wanted, kept: Iterator[Entity] | None = None
+) -> Iterator[Entity]:
+    """The wanted entities and, from a second scan, the names of those that they point at.
+
+    `kept` stands in for the first scan, where a source reads more of the wanted ones.
+    """
+    ids: set[str] = set()
+    neighbours: set[str] = set()
+    for entity in kept or filter(wanted.entity, scan()):
+        yield entity
+        if not wanted.everything:
+            ids.add(entity.id)
+            neighbours.update(to for how, to in entity.relations if not how.startswith(BRIDGE))
+    if neighbours := neighbours - ids:
+        for entity in scan():
+            if entity.id in neighbours:
+                yield replace(entity, relations=(), partial=True)
 
 
 def in_language(entity: Entity, language: str) -> Entity:
@@ -18,7 +62,7 @@ def in_language(entity: Entity, language: str) -> Entity:
     return replace(entity, language=language, labels=tuple(labels), texts=texts)
 
 
-def merged(old: Entity, new: Entity) -> Entity:
+def merged_entity(old: Entity, new: Entity) -> Entity:
     """The same language replaces the name and the text. Another adds to them."""
     # An entity of no stated language is most likely English.
     is_another = bool(old.name) and (old.language or "en") != (new.language or "en")

@@ -1,0 +1,253 @@
+"""Hands papers to a reviewer with all that a decision needs: in a sheet, or one at a time."""
+
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+from kbq.catalog.models import encoders, registry, scoring
+from kbq.catalog.models.documents import documents_of
+from kbq.catalog.papers import collections, search
+from kbq.catalog.papers.search import judged
+from kbq.catalog.review import queue
+from kbq.catalog.review.deciding import Ref
+from kbq.catalog.review.queue import LEAST_AUDIT, WAITING_PER_AUDIT, Backlog
+from kbq.catalog.schemes.scheme import Scheme, scheme_by_id
+from kbq.catalog.tagging.verdicts import Judge
+from kbq.db import decisions, leases, papers
+from kbq.db.engine import Database, Tx, lock_catalog
+from kbq.db.leases import Lease
+from kbq.db.models import ModelRow
+from kbq.db.papers import Paper
+from kbq.errors import ConflictError, KbqError
+from kbq.records import UNCLASSIFIED, Evidence, Verdict
+from kbq.results.review import Candidate, LastDecision, LentPaper, Turn
+
+_ALTERNATIVES = {"primary": 4, "equal": 8}
+_CANDIDATES = {"primary": 5, "equal": 9}  # each has a digit's key
+_LEAST_ALTERNATIVES = 3
+_BROADER_TERMS = 3
+
+
+@contextmanager
+def sheet(
+    db: Database,
+    scheme_name: str | None,
+    collection: str | None,
+    *,
+    reviewer: str | None,
+    limit: int | None,
+    audit: int | None,
+    seed: int | None,
+) -> Iterator[list[dict[str, str]]]:
+    """`limit` papers that wait, then `audit` automatic ones: by default a tenth as many.
+
+    They are lent to the reviewer, if there is one, unless the block fails.
+    """
+    chance = random.Random(seed)
+    with db.read() as tx:
+        model = registry.choose(tx, scheme_name, None)
+        judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id))
+        members = collections.require_papers(tx, collection)
+        if not papers.any_match(tx, members, judged(judge)):
+            raise ConflictError(
+                f"No paper in {collections.phrase(collection)} is classified. Run `kbq classify`."
+            )
+        backlog = Backlog(judge, members & queue.free_for_sheet(tx, model.scheme_id, reviewer))
+        waiting = backlog.in_order(tx, limit, chance)
+        if audit is None:
+            audit = max((limit or len(waiting)) // WAITING_PER_AUDIT, LEAST_AUDIT)
+        audited = backlog.drawn_for_audit(tx, audit, chance)
+    with ExitStack() as loan:
+        if reviewer:
+            waiting, audited = loan.enter_context(
+                _lent(db, backlog, reviewer, waiting, limit, audited)
+            )
+        rows = [
+            *_rows(db, judge, model, waiting[:limit], audit=False),
+            *_rows(db, judge, model, audited, audit=True),
+        ]
+        yield [row | {"reviewer": reviewer or ""} for row in rows]
+
+
+@contextmanager
+def _lent(
+    db: Database,
+    backlog: Backlog,
+    reviewer: str,
+    in_order: list[int],
+    limit: int | None,
+    audited: list[int],
+) -> Iterator[tuple[list[int], list[int]]]:
+    """Lends those that nobody has taken or decided while they were being ordered.
+
+    If the block fails, each paper is reserved as it was before.
+    """
+    scheme_id, waiting = backlog.judge.scheme.id, list[int]()
+    with db.write() as tx:
+        lock_catalog(tx)
+        held = leases.held_by(reviewer, on_sheet=True)
+        theirs = leases.leased(scheme_id, leases.running(tx), held)
+        in_order = list(dict.fromkeys([*queue.those_that(tx, in_order, theirs), *in_order]))
+        while in_order and (missing := (limit or len(waiting) + len(in_order)) - len(waiting)):
+            waiting += queue.those_that(tx, in_order[:missing], backlog.waiting)
+            del in_order[:missing]
+        audited = queue.those_that(tx, audited, backlog.auditable)
+        audit_by_paper = dict.fromkeys(waiting, False) | dict.fromkeys(audited, True)
+        earlier = leases.of_each(tx, scheme_id, audit_by_paper)
+        lent = queue.lend_sheet(tx, scheme_id, audit_by_paper, reviewer)
+    try:
+        yield waiting, audited
+    except BaseException:
+        with db.write() as tx:
+            queue.restore(tx, scheme_id, lent, earlier)
+        raise
+
+
+def _rows(
+    db: Database, judge: Judge, model: ModelRow, paper_ids: Sequence[int], *, audit: bool
+) -> Iterator[dict[str, str]]:
+    for batch in encoders.read_in_batches(db, paper_ids):
+        with db.read() as tx:
+            verdicts = judge.verdicts(tx, batch)
+            seen = decisions.last_rows(tx, judge.scheme.id, verdicts)
+        batch = [paper for paper in batch if paper.id in verdicts]
+        firsts = ["".join(verdicts[paper.id].tags[:1]) for paper in batch]
+        found = scoring.explain(
+            db, judge.scheme, model, documents_of(batch, model.data.read_fields), firsts
+        )
+        for paper, evidence in zip(batch, found, strict=True):
+            ref = Ref.of(paper, model.id, seen.get(paper.id, 0), audit=audit)
+            yield _row(judge, paper, verdicts[paper.id], evidence) | {"ref": str(ref)}
+
+
+def _row(judge: Judge, paper: Paper, verdict: Verdict, evidence: Evidence) -> dict[str, str]:
+    scores = {one.category: f" ({one.score:.0%})" for one in verdict.ranking}
+
+    def named(tag: str) -> str:
+        return judge.scheme.category(tag).name + scores.get(tag, "")
+
+    others = [one.category for one in verdict.ranking if one.category not in verdict.tags]
+    numbered = enumerate(others[: _ALTERNATIVES[judge.scheme.tagging]], len(verdict.tags) + 1)
+    similar = ", ".join(f'"{one.title or one.id}"' for one in evidence.papers)
+    grounds = (
+        ", ".join(evidence.words),
+        ", ".join(evidence.entities),
+        similar and f"like {similar}",
+    )
+    return {
+        "id": paper.external_id,
+        "title": paper.title,
+        "abstract": paper.abstract,
+        "suggested": "|".join(verdict.tags),
+        "names": " | ".join(f"#{n} {named(tag)}" for n, tag in enumerate(verdict.tags, 1)),
+        "alternatives": " | ".join(f"#{n} {tag}: {named(tag)}" for n, tag in numbered),
+        "evidence": "; ".join(filter(None, grounds)),
+        "why": verdict.reason or "audit",
+    }
+
+
+def turn(
+    db: Database,
+    judge: Judge,
+    collection: str | None,
+    reviewer: str,
+    *,
+    identifier: str | None,
+    audit: bool,
+    skipped: bool,
+) -> Turn:
+    with db.read() as tx:
+        backlog = Backlog(judge, collections.members(tx, collection))
+        chosen = search.find(tx, identifier) if identifier else None
+    scheme, model_id = judge.scheme, judge.model.id if judge.model else None
+    order = queue.order_for(db, scheme.id, scheme.version, model_id, collection)
+    if chosen is None:
+        lease = queue.lend_next(db, backlog, order, reviewer, audit=audit, skipped=skipped)
+    elif chosen.deleted:
+        raise ConflictError(f"{chosen.external_id} was deleted at its source.")
+    else:
+        with db.write() as tx:
+            lease = queue.lend_chosen(tx, scheme.id, chosen, reviewer)
+    lent = _lent_paper(db, judge, lease) if lease else None
+    with db.read() as tx:
+        result = Turn(
+            scheme=scheme.name,
+            tagging=scheme.tagging,
+            language=scheme.language,
+            model=model_id,
+            lent=lent,
+            waiting=len(order.waiting),
+            last=_last_decision(tx, scheme, reviewer),
+        )
+        if lent:
+            return result
+        due, running = leases.of_papers(backlog.waiting, backlog.auditable), leases.running(tx)
+        return replace(
+            result,
+            skipped=leases.count(tx, scheme.id, ~running, leases.skipped_by(reviewer), due),
+            with_others=leases.count(tx, scheme.id, running, due),
+            can_audit=bool(order.audit),
+            unclassified=papers.any_match(tx, backlog.members, ~search.judged(judge)),
+        )
+
+
+def candidate(scheme: Scheme, tag: str) -> Candidate:
+    category = scheme.category(tag)
+    return Candidate(
+        id=category.id,
+        name=category.name,
+        notation=category.notation,
+        description=category.description,
+        broader=[scheme.category(one).name for one in scheme.ancestors(tag)[:_BROADER_TERMS]],
+    )
+
+
+def _lent_paper(db: Database, judge: Judge, lease: Lease) -> LentPaper:
+    scheme, model = judge.scheme, judge.model
+    with db.read() as tx:
+        (paper,) = papers.by_ids(tx, [lease.paper_id])
+        details = search.details(tx, judge, paper)
+        verdict = judge.verdicts(tx, [paper]).get(paper.id, UNCLASSIFIED)
+        story = decisions.story(tx, scheme.id, paper.id)
+        if story and (story[-1].kind, story[-1].decided_by) == (decisions.UNDO, lease.holder):
+            accepted = scheme.heirs_of(story[-1].categories)  # they usually want to mend a part
+        elif lease.audit:
+            accepted = list(dict.fromkeys([*verdict.tags, *details.labels]))
+        else:
+            accepted = details.labels or verdict.tags  # so that haste loses none of the record's
+        scores = {one.category: one.score for one in verdict.ranking}
+        if scheme.tagging == "equal":
+            accepted = sorted(accepted, key=lambda tag: -scores.get(tag, 0))
+        tags = list(dict.fromkeys([*accepted, *verdict.tags, *details.labels]))
+        others = [tag for tag in scores if tag not in tags]
+        tags += others[: max(_CANDIDATES[scheme.tagging] - len(tags), _LEAST_ALTERNATIVES)]
+        candidates = [candidate(scheme, tag) for tag in tags]
+    evidence, warnings = [Evidence([], [], [])] * len(tags), []
+    if model and verdict.ranking:
+        document = documents_of([paper], model.data.read_fields).take([0] * len(tags))
+        try:
+            evidence = scoring.explain(db, scheme, model, document, tags)
+        except KbqError as error:
+            warnings = [str(error)]
+    ref = Ref.of(paper, model.id if model else 0, story[-1].id if story else 0, audit=lease.audit)
+    return LentPaper(
+        paper=details,
+        ref=str(ref),
+        audit=lease.audit,
+        until=lease.expires_at,
+        accepted=accepted,
+        candidates=[
+            replace(one, score=scores.get(one.id), evidence=found)
+            for one, found in zip(candidates, evidence, strict=True)
+        ],
+        warnings=warnings,
+    )
+
+
+def _last_decision(tx: Tx, scheme: Scheme, reviewer: str) -> LastDecision | None:
+    if (last := decisions.last_by(tx, scheme.id, reviewer)) is None:
+        return None
+    (paper,) = papers.by_ids(tx, [last.paper_id])
+    names = [scheme.category(tag).name for tag in last.categories]
+    return LastDecision(decision=last.id, paper=paper.external_id, title=paper.title, names=names)
