@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from kbq.errors import BadInputError, ConflictError, KbqError, NotFoundError, UnavailableError
 
 if TYPE_CHECKING:
-    from kbq.api.estimator import HybridTagger
-    from kbq.api.library import Library
+    from kbq.estimator import HybridTagger
+    from kbq.library import Library
 
 __all__ = [
     "BadInputError",
@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 # Imported on demand, so that `kbq --help` stays quick.
-_MODULES = {"HybridTagger": "kbq.api.estimator", "Library": "kbq.api.library"}
+_MODULES = {"HybridTagger": "kbq.estimator", "Library": "kbq.library"}
 
 
 def __getattr__(name: str) -> Any:

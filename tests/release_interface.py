@@ -14,8 +14,8 @@ import click
 
 import kbq
 from kbq.cli.main import cli
-from kbq.http.app import create_app
 from kbq.http.options import Options
+from kbq.http.server import create_app
 from tests import corpus, servers
 from tests.library import Library
 from tests.release_answers import RELEASED

@@ -15,7 +15,7 @@ from kbq.settings import Settings
 from tests import corpus
 from tests.library import kill_group
 from tests.servers import eventually
-from workers.broker import CeleryBroker
+from workers.app import CeleryBroker
 
 LEASE = 3
 METHOD = ("--method", "embedding-lr")

@@ -8,7 +8,7 @@ import pymarc
 import pytest
 
 from kbq.errors import KbqError
-from kbq.formats.schemes import packed, rdf_graph, read_scheme
+from kbq.formats.schemes import rdf_graph, read_scheme, skos
 from kbq.records import Label
 from tests.servers import web_server
 
@@ -73,7 +73,7 @@ def test_each_syntax_gives_the_same_scheme(read, syntax):
 def test_a_file_that_is_read_in_pieces_gives_the_same_scheme(read, monkeypatch):
     whole = read(PREFIXES + TURTLE)
     monkeypatch.setattr(rdf_graph, "SUBJECTS_AT_ONCE", 1)
-    monkeypatch.setattr(packed, "BATCH", 1)
+    monkeypatch.setattr(skos, "BATCH", 1)
     assert read(PREFIXES + TURTLE) == whole
 
 

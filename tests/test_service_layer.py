@@ -46,7 +46,7 @@ def test_status_imports_no_numeric_library(embedded):
     command = embedded.spawn("status", program=("-X", "importtime", "-m", "kbq"))
     assert command.wait(60) == 0
     imported = {line.rpartition("|")[2].strip() for line in command.log.read_text().splitlines()}
-    assert "kbq.service.status" in imported
+    assert "kbq.service.operations" in imported
     assert not imported & {"numpy", "scipy", "sklearn", "gensim", "celery"}
 
 

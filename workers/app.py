@@ -1,14 +1,20 @@
-"""The Celery app's settings, shared by commands that publish and by workers."""
+"""The Celery app, shared by workers and by the commands that publish step ids through it."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from celery import Celery
+from kombu.exceptions import KombuError
+from redis import RedisError
 
+from kbq.errors import KbqError, UnavailableError
 from kbq.jobs.contract import DEFAULT_QUEUE
-from kbq.settings import Settings
+from kbq.settings import Settings, hide_passwords
 
 RUN_STEP = "kbq.run_step"
+_TRUST = "To trust your own authority, add ?ssl_ca_certs=FILE to KBQ_BROKER_URL."
 
 
 class _App(Celery):  # type: ignore[misc]
@@ -67,3 +73,39 @@ def create_app(settings: Settings, *, publishing: bool = False) -> Celery:
             "socket_connect_timeout": 1.5,
         }
     return app
+
+
+class CeleryBroker:
+    def __init__(self, settings: Settings) -> None:
+        self._app = create_app(settings, publishing=True)
+        self._shown_url = hide_passwords(settings.broker_url or "")
+        with self._connection():  # it connects only when used, so this checks just the options
+            pass
+
+    def length(self, queue: str) -> int:
+        with self._connection() as connection:
+            return int(connection.default_channel.queue_declare(queue).message_count)
+
+    def publish(self, queue: str, step_ids: Sequence[int]) -> None:
+        with self._connection() as connection:
+            for step_id in step_ids:
+                self._app.send_task(RUN_STEP, [step_id], queue=queue, connection=connection)
+
+    @contextmanager
+    def _connection(self) -> Iterator[Any]:
+        """A new one each time, so that threads and forked children share none."""
+        try:
+            with self._app.connection_for_write() as connection:
+                yield connection
+        except (KombuError, RedisError, OSError) as error:
+            cause = hide_passwords(str(error)).partition("\n")[0].rstrip(".")
+            advice = (
+                _TRUST if "CERTIFICATE" in cause else "Check KBQ_BROKER_URL and that Redis is up."
+            )
+            raise UnavailableError(
+                f"Cannot use the broker {self._shown_url}: {cause}. {advice}"
+            ) from error
+        except (TypeError, ValueError) as error:
+            raise KbqError(
+                f"KBQ_BROKER_URL has an option that cannot be used ({hide_passwords(str(error))})."
+            ) from error

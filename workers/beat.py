@@ -10,8 +10,7 @@ from kbq.errors import KbqError
 from kbq.jobs import dispatch, timetable
 from kbq.settings import Settings
 
-from .app import create_app
-from .broker import CeleryBroker
+from .app import CeleryBroker, create_app
 from .logs import log_to_stderr
 
 log = logging.getLogger("kbq.beat")

@@ -19,8 +19,7 @@ from kbq.jobs.contract import KINDS, kind_of
 from kbq.jobs.runner import run_step
 from kbq.settings import Settings
 
-from .app import RUN_STEP, create_app
-from .broker import CeleryBroker
+from .app import RUN_STEP, CeleryBroker, create_app
 from .logs import log_to_stderr
 
 log = logging.getLogger("kbq.worker")

@@ -1,6 +1,7 @@
-"""What every command is given, and the options that commands share."""
+"""What commands share: the `App` that each is given, their options, and asking before deleting."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from typing import Any, TypeVar
 
@@ -8,9 +9,10 @@ import click
 import orjson
 
 from kbq.cli import display
-from kbq.cli.progress import progress_bars
+from kbq.cli.display import progress_bars
 from kbq.errors import ArgumentError, ConflictError, NotFoundError
 from kbq.json_values import to_json
+from kbq.results.administration import Deletion
 from kbq.service import Service, arguments
 from kbq.service.backend import Listener
 from kbq.settings import Settings
@@ -18,6 +20,8 @@ from kbq.text import clean
 
 _Value = TypeVar("_Value")
 _FIRST_COMMAND = "`kbq categories load FILE`"
+yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what would go.")
 
 
 class App:
@@ -133,3 +137,45 @@ wait_option = click.option("--wait", is_flag=True, help="With workers, wait for 
 no_wait_option = click.option(
     "--no-wait", is_flag=True, help="Do not wait for the jobs that workers have yet to finish."
 )
+
+
+class Names:
+    """Shows category ids with their names, which it looks up in one go."""
+
+    def __init__(
+        self,
+        app: App,
+        scheme: str | None,
+        *groups: Iterable[str],
+        known: Mapping[str, str] | None = None,
+    ) -> None:
+        ids = {one for group in groups for one in group}
+        self._names = app.service.categories.names(ids, scheme=scheme) if ids else {}
+        self._names |= known or {}
+
+    def of(self, category: str) -> str:
+        name = self._names.get(category, category)
+        return category if name == category else f"{category} ({name})"
+
+    def listed(self, categories: Sequence[str], most: int | None = None) -> str:
+        return display.some_of(list(map(self.of, categories[:most])), len(categories))
+
+
+def confirm_and_delete(
+    app: App, request: Callable[..., Deletion], *, yes: bool, dry_run: bool
+) -> None:
+    """Say what goes, then ask on a terminal. A script has to give --yes."""
+
+    def confirm(deletion: Deletion) -> bool:
+        display.note(deletion.summary)
+        for warning in deletion.warnings:
+            display.warn(warning)
+        if not yes and not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            raise click.UsageError("Nothing was deleted. Add --yes to go on.")
+        return yes or click.confirm("Delete?", err=True)
+
+    deletion = request(dry_run=dry_run, confirm=confirm)
+    if dry_run or app.as_json:
+        app.show(deletion, lambda one: display.say(f"{one.summary} Nothing was deleted yet."))
+    else:
+        display.say("Deleted.")

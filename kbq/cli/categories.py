@@ -8,9 +8,19 @@ from typing import Any
 
 import click
 
-from kbq.cli import deleting, display
-from kbq.cli.app import NAME, NUMBER, App, encoding_option, reports, scheme_option
-from kbq.cli.names import Names
+from kbq.cli import display
+from kbq.cli.app import (
+    NAME,
+    NUMBER,
+    App,
+    Names,
+    confirm_and_delete,
+    dry_run_option,
+    encoding_option,
+    reports,
+    scheme_option,
+    yes_option,
+)
 from kbq.errors import counted
 from kbq.records import TAGGINGS
 from kbq.results.categories import CategoryDetails, CategorySummary, SchemeLoad
@@ -77,12 +87,12 @@ def set_settings(app: App, **options: Any) -> None:
 
 @categories.command()
 @click.option("--scheme", type=NAME, required=True, help="Needed even if there is only one.")
-@deleting.yes_option
-@deleting.dry_run_option
+@yes_option
+@dry_run_option
 @reports
 def delete(app: App, scheme: str, **options: bool) -> None:
     """Delete a scheme for good, with its models, tags and decisions. The papers stay."""
-    deleting.delete(app, partial(app.service.deleting.scheme, scheme), **options)
+    confirm_and_delete(app, partial(app.service.deleting.scheme, scheme), **options)
 
 
 @categories.command("list")

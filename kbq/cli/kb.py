@@ -10,10 +10,10 @@ from kbq.cli import display
 from kbq.cli.app import (
     NAME,
     App,
+    Names,
     reports,
     scheme_option,
 )
-from kbq.cli.names import Names
 from kbq.errors import counted
 from kbq.records import SOURCES
 from kbq.results.categories import KnowledgeLoad, SchemeLinks

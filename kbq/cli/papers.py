@@ -1,4 +1,4 @@
-"""`kbq papers`."""
+"""`kbq papers` and `kbq collections`."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -7,19 +7,29 @@ from typing import Any
 import click
 import orjson
 
-from kbq.cli import deleting, display
+from kbq.cli import display
 from kbq.cli.app import (
     NAME,
     App,
+    Names,
     collection_option,
+    confirm_and_delete,
+    dry_run_option,
     limit_option,
     reports,
     scheme_option,
+    yes_option,
 )
-from kbq.cli.names import Names
-from kbq.cli.rankings import print_ranking
+from kbq.cli.suggest import print_ranking
 from kbq.json_values import to_json
-from kbq.results.papers import GROUPINGS, STATUSES, PaperDetails, PaperSummary, TagCount
+from kbq.results.papers import (
+    GROUPINGS,
+    STATUSES,
+    CollectionSummary,
+    PaperDetails,
+    PaperSummary,
+    TagCount,
+)
 
 _NOTES = {"undo": "undid this", "conflict": "conflict: not applied"}
 
@@ -67,19 +77,19 @@ def show(app: App, identifier: str, scheme: str | None, no_evidence: bool) -> No
 def count(app: App, by: tuple[str, ...], **options: Any) -> None:
     """Count the papers that have each tag, automatic or confirmed."""
     keys = list(dict.fromkeys(key.strip() for given in by for key in given.split(",")))
-    app.show(app.service.counts.tags(by=keys, **options), partial(_print_counts, keys))
+    app.show(app.service.papers.count_tags(by=keys, **options), partial(_print_counts, keys))
 
 
 @papers.command()
 @click.argument("ids", metavar="[ID]...", type=NAME, nargs=-1)
 @click.option("--collection", type=NAME, help="All of its papers, instead of ids.")
-@deleting.yes_option
-@deleting.dry_run_option
+@yes_option
+@dry_run_option
 @reports
 def delete(app: App, ids: tuple[str, ...], collection: str | None, **options: bool) -> None:
     """Delete papers for good, with their labels, tags and decisions in every scheme."""
     request = partial(app.service.deleting.papers, ids, collection=collection)
-    deleting.delete(app, request, **options)
+    confirm_and_delete(app, request, **options)
 
 
 def _print_counts(by: list[str], counts: list[TagCount]) -> None:
@@ -163,3 +173,35 @@ def _print_paper(app: App, scheme: str | None, paper: PaperDetails) -> None:
                 for one in paper.story
             ),
         )
+
+
+@click.group()
+def collections() -> None:
+    """List and delete the names that papers were loaded under."""
+
+
+@collections.command("list")
+@reports
+def list_collections(app: App) -> None:
+    """List the collections, with the number of papers in each."""
+    app.show(app.service.papers.collections(), _print_collections)
+
+
+@collections.command("delete")
+@click.argument("name", type=NAME)
+@click.option("--yes", is_flag=True, hidden=True, expose_value=False)  # as the other two take it
+@dry_run_option
+@reports
+def delete_collection(app: App, name: str, dry_run: bool) -> None:
+    """Delete a collection's name. Its papers stay."""
+    confirm_and_delete(
+        app, partial(app.service.deleting.collection, name), yes=True, dry_run=dry_run
+    )
+
+
+def _print_collections(listed: list[CollectionSummary]) -> None:
+    display.table(
+        ("collection", "papers"),
+        ((one.collection, one.papers) for one in listed),
+        empty="There are no collections. `kbq ingest FILE --collection NAME` makes one.",
+    )

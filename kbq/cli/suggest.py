@@ -1,13 +1,17 @@
-"""`kbq suggest`."""
+"""`kbq suggest`, and a ranking of categories as people read it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from kbq.cli import display
 from kbq.cli.app import NAME, NUMBER, App, model_option, reports, scheme_option
-from kbq.cli.rankings import SHOWN, print_ranking
-from kbq.results.papers import Suggestions
+from kbq.cli.display import Percent
+from kbq.records import Evidence
+from kbq.results.papers import RankedCategory, Suggestions
+
+SHOWN = 5
 
 
 @click.command()
@@ -35,3 +39,36 @@ def _print(found: Suggestions, shown: int | None) -> None:
     print_ranking(found.ranking, found.categories, found.evidence or {}, shown)
     if found.reason:
         display.say(f"A person should check these: {found.reason}.")
+
+
+def _in_words(evidence: Evidence) -> str:
+    similar = [f"{display.shorten(one.title, 50)} ({one.id})" for one in evidence.papers]
+    kinds = {"words": evidence.words, "entities": evidence.entities, "similar papers": similar}
+    return "; ".join(f"{kind}: {display.cell(some)}" for kind, some in kinds.items() if some)
+
+
+def print_ranking(
+    ranking: Sequence[RankedCategory],
+    tags: list[str],
+    evidence: dict[str, Evidence],
+    shown: int | None = SHOWN,
+) -> None:
+    # Where subjects are equal, or each paper has but one, the two chances are the same.
+    chances = 1 + any(one.score != one.confidence for one in ranking)
+    display.table(
+        ("category", "name", *("is primary", "applies")[-chances:], "assigned"),
+        (
+            (
+                one.category,
+                one.name,
+                *(Percent(one.score), Percent(one.confidence))[-chances:],
+                one.category in tags or None,
+            )
+            for place, one in enumerate(ranking)
+            if shown is None or place < shown or one.category in tags
+        ),
+    )
+    reasons = {category: _in_words(found) for category, found in evidence.items()}
+    if any(reasons.values()):
+        display.say()
+        display.facts(reasons)

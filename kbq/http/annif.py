@@ -2,43 +2,125 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from importlib.metadata import version
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from kbq import languages
 from kbq.errors import ArgumentError, ConflictError
 from kbq.http import access
 from kbq.http.access import Credentials, Kbq
-from kbq.http.annif_shapes import (
-    Backend,
-    Batch,
-    DocumentHits,
-    Hit,
-    Hits,
-    Info,
-    LanguageQuestion,
-    LanguageScore,
-    LanguageScores,
-    Lesson,
-    Project,
-    Projects,
-    SuggestForm,
-    Vocab,
-    Vocabs,
-    Wishes,
-)
 from kbq.http.options import MAX_BODY_BYTES
-from kbq.http.shapes import Name
+from kbq.http.shapes import Fraction, Name, Number, Text
 from kbq.results.categories import SchemeOverview
 from kbq.service import Service
 
+_BATCH = 32
 _METADATA = "metadata_"
 _FIELDS = ("title", "keywords", "authors", "source", "language")  # the metadata that kbq reads
+
+
+class Info(BaseModel):
+    title: str
+    version: str
+
+
+class Vocab(BaseModel):
+    vocab_id: str
+    languages: list[str]
+    size: int
+    loaded: bool
+
+
+class Vocabs(BaseModel):
+    vocabs: list[Vocab]
+
+
+class Backend(BaseModel):
+    backend_id: str
+
+
+class Project(BaseModel):
+    project_id: str
+    name: str
+    language: str
+    backend: Backend
+    vocab: Vocab
+    vocab_language: str
+    is_trained: bool
+    modification_time: datetime | None
+
+
+class Projects(BaseModel):
+    projects: list[Project]
+
+
+class Wishes(BaseModel):
+    limit: Number = 10
+    threshold: Fraction = 0
+    language: str = ""  # of the labels
+
+
+class SuggestForm(Wishes):
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Text]
+    text: Text
+
+
+class Document(BaseModel):
+    text: Text
+    document_id: Text | None = None
+    metadata: dict[str, Text] = {}
+
+
+class Batch(BaseModel):
+    documents: list[Document] = Field(max_length=_BATCH)
+
+
+class Hit(BaseModel):
+    uri: str
+    label: str
+    notation: str | None
+    score: float
+
+
+class Hits(BaseModel):
+    results: list[Hit]
+
+
+class DocumentHits(Hits):
+    document_id: str | None
+
+
+class Subject(BaseModel):
+    uri: Text
+
+
+class Lesson(BaseModel):
+    text: Text = ""
+    metadata: dict[str, Text] = {}
+    subjects: list[Subject] = []
+
+
+class LanguageQuestion(BaseModel):
+    text: Text
+    languages: list[Annotated[str, Field(min_length=2, max_length=3)]] = Field(
+        min_length=1, max_length=5
+    )
+
+
+class LanguageScore(BaseModel):
+    language: str | None
+    score: float
+
+
+class LanguageScores(BaseModel):
+    results: list[LanguageScore]
 
 
 async def _reader_unless_open(request: Request, credentials: Credentials) -> None:

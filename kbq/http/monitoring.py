@@ -1,5 +1,6 @@
 """For the operator: `/health`, `/metrics` and a line in the log for each request."""
 
+import logging
 import time
 
 from fastapi import APIRouter, Request, Response
@@ -15,8 +16,9 @@ from prometheus_client import (
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kbq.http.access import Kbq, Reader
-from kbq.http.logs import log
 from kbq.results.administration import Status
+
+log = logging.getLogger(__name__)
 
 router = APIRouter(tags=["Operate"])
 

@@ -1,5 +1,6 @@
 """Errors as answers: problem+json (RFC 9457) for programs, and a page for people."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from http import HTTPStatus
@@ -10,8 +11,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from kbq.errors import BadInputError, ConflictError, KbqError, NotFoundError, UnavailableError
-from kbq.http.logs import log
 from kbq.settings import hide_passwords
+
+log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 _FOR_PROGRAMS = ("v1", "api", "health", "metrics", "openapi.json")

@@ -1,24 +1,37 @@
-"""Listens, and serves until stopped."""
+"""Puts the routes and the guard together, listens, and serves until stopped."""
 
+import ctypes
+import logging
 import signal
 import socket
-from collections.abc import Callable
-from contextlib import closing, suppress
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing, suppress
+from importlib.metadata import version
 
 import uvicorn
+from fastapi import FastAPI
+from prometheus_client import CollectorRegistry
 
-from kbq.errors import KbqError
-from kbq.http.app import create_app
-from kbq.http.logs import log
-from kbq.http.options import Options
+from kbq.errors import KbqError, UnavailableError
+from kbq.http import annif, api, description, monitoring, pages, problems
+from kbq.http.access import FailedSignIns
+from kbq.http.guard import Guard
+from kbq.http.options import MAX_BODY_BYTES, Options
 from kbq.locations import worker_module
 from kbq.service import Service
 from kbq.service.backend import Listener
 from kbq.settings import Settings
 
+log = logging.getLogger(__name__)
+
 _GRACE_SECONDS = 10
 # Longer than clients and proxies keep a connection, or one could close under their next request.
 _KEEP_ALIVE_SECONDS = 75
+_SECONDS_BETWEEN_CHORES = 2
+_SECONDS_AFTER_FAILURE = 60
+_SECONDS_BETWEEN_TRIMS = 20
 
 
 class Server(uvicorn.Server):
@@ -72,3 +85,60 @@ def _listen(options: Options) -> socket.socket:
     # Connections inherit this. Without it, each answer on a kept connection waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def create_app(service: Service, options: Options) -> FastAPI:
+    app = FastAPI(
+        title="kbq",
+        version=version("kbq"),
+        openapi_url=None,  # which also leaves out the pages that load scripts from elsewhere
+        lifespan=_upkeep,
+        generate_unique_id_function=lambda route: route.name,
+        telemetry={"auto_configure": False},
+        form_limits={"max_files": 0, "max_part_size": MAX_BODY_BYTES},
+    )
+    app.state.service = service
+    app.state.options = options
+    app.state.failed_sign_ins = FailedSignIns()
+    app.state.metrics = CollectorRegistry()
+    problems.install(app, pages.error_page)
+    app.add_middleware(Guard, options)
+    app.add_middleware(monitoring.Observer, app.state.metrics)
+    for part in (annif, api, monitoring, description, pages):
+        app.include_router(part.router)
+    return app
+
+
+@asynccontextmanager
+async def _upkeep(app: FastAPI) -> AsyncIterator[None]:
+    """Do the chores that come between requests, for as long as the server runs."""
+    stopped, service = threading.Event(), app.state.service
+    for chore, seconds in (
+        (service.suggestions.keep_warm, _SECONDS_BETWEEN_CHORES),
+        (service.jobs.attend, _SECONDS_BETWEEN_CHORES),
+        (_trim_memory, _SECONDS_BETWEEN_TRIMS),
+    ):
+        threading.Thread(target=_repeat, args=(chore, seconds, stopped), daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+
+
+def _trim_memory() -> None:
+    """Left to itself, glibc keeps the memory of a former model, in each thread's own heap."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
+def _repeat(chore: Callable[[], None], seconds: int, stopped: threading.Event) -> None:
+    pause = 0
+    while not stopped.wait(pause):
+        pause = seconds
+        try:
+            chore()
+        except UnavailableError:
+            continue  # requests and /health report it
+        except Exception as error:
+            log.error(str(error), exc_info=not isinstance(error, KbqError))
+            pause = _SECONDS_AFTER_FAILURE

@@ -1,13 +1,23 @@
 """What the routes take and give, as the OpenAPI description tells it."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import fields, is_dataclass
 from functools import cache, reduce
 from types import UnionType
-from typing import Annotated, Any, Literal, NotRequired, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NotRequired,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
-from fastapi import Response
+from fastapi import Query, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, BeforeValidator, Field, GetPydanticSchema
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
@@ -16,6 +26,11 @@ from kbq.http.options import MAX_TEXT_CHARACTERS
 from kbq.json_values import to_json
 from kbq.records import MAX_ID_LENGTH
 from kbq.service.arguments import MAX_NUMBER
+
+_Item = TypeVar("_Item")
+
+PAGE = 100
+PageSize = Annotated[int, Query(ge=1, le=1000)]
 
 
 def _whole(given: object) -> object:
@@ -76,3 +91,10 @@ def page_of(kind: Any) -> Any:
 def _typed_dict(kind: Any, suffix: str, keys: dict[str, Any]) -> Any:
     make: Any = TypedDict
     return make(kind.__name__ + suffix, keys)
+
+
+def page(found: Iterable[_Item], limit: int, cursor: Callable[[_Item], str | int]) -> Response:
+    """`found` was asked for one more than `limit`, which shows whether a page follows."""
+    items = list(found)
+    following = cursor(items[limit - 1]) if len(items) > limit else None
+    return reply({"items": items[:limit], "next": following})

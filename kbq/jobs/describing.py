@@ -1,7 +1,9 @@
-"""Describes jobs."""
+"""Describes jobs, and finds the failures that no later job has mended."""
 
+import os
 from datetime import datetime
 from itertools import groupby
+from typing import NamedTuple
 
 from kbq.db import jobs, steps
 from kbq.db.engine import Tx, now
@@ -10,6 +12,7 @@ from kbq.db.steps import Step
 from kbq.jobs import ledger
 from kbq.jobs.contract import kind_of
 from kbq.json_values import from_json
+from kbq.records import Json, match_key
 from kbq.results.jobs import (
     Classified,
     Embedded,
@@ -23,6 +26,7 @@ from kbq.results.jobs import (
     TrainedModel,
 )
 
+RECENT_JOBS = 200  # how far back a status looks
 _RESULTS: dict[str, type[JobResult]] = {
     "ingest": Ingested,
     "embed": Embedded,
@@ -102,3 +106,40 @@ def _stage(name: str, its_steps: list[Step], moment: datetime) -> StageProgress:
 
 def _seconds(start: datetime | None, end: datetime | None) -> float | None:
     return round(max((end - start).total_seconds(), 0), 3) if start and end else None
+
+
+class _Task(NamedTuple):
+    kind: str
+    source: str  # a file or an address
+    scheme: str = ""  # empty if none was named
+    collection: str | None = None
+
+    def covers(self, other: "_Task") -> bool:
+        return (
+            self[:2] == other[:2]
+            and other.scheme in ("", self.scheme)
+            and self.collection in (None, other.collection)
+        )
+
+
+def unmended_failures(tx: Tx) -> list[JobSummary]:
+    """A failure counts until later jobs have done all that it left undone."""
+    done, failures = list[_Task](), []
+    for stored in jobs.newest(tx, RECENT_JOBS):
+        params, job = stored.params, brief(tx, stored)
+        if job.state == State.DONE:
+            done += _tasks(job.kind, params)
+        elif job.state == State.FAILED:
+            # An ingest has a step for each file, in order.
+            read = len(steps.of_job(tx, job.job, State.DONE)) if job.kind == "ingest" else 0
+            left = _tasks(job.kind, params)[read:]
+            if not all(any(later.covers(task) for later in done) for task in left):
+                failures.append(job)
+    return failures
+
+
+def _tasks(kind: str, params: Json) -> list[_Task]:
+    if kind == "ingest":
+        return [_Task(kind, os.path.normpath(file["name"])) for file in params["files"]]
+    collection = params.get("collection") if kind == "classify" else None
+    return [_Task(kind, "", match_key(params.get("scheme") or ""), collection)]

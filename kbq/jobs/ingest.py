@@ -2,42 +2,134 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, Self
 
-from kbq.catalog.papers.intake import Intake
-from kbq.db import blobs, ingests, jobs, steps
+from kbq.catalog.papers.intake import Intake, Outcome
+from kbq.db import blobs, ingests, jobs, schemes, steps
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
-from kbq.errors import BadInputError, InputError, counted, naming_errors
+from kbq.errors import InputError, counted, naming_errors
 from kbq.formats.papers import READERS, documents, read_papers
 from kbq.formats.papers.layouts import Columns
 from kbq.formats.papers.source import Source
 from kbq.jobs.contract import Commit, Context, JobKind, Stage, Work, results_of
-from kbq.jobs.ingest_progress import Begun, Checkpoint, HarvestPosition, Layout, Totals, summary
-from kbq.jobs.parameters import IngestParams, PaperSource
-from kbq.json_values import from_json, to_json
+from kbq.jobs.parameters import IngestParams, PaperSource, harvested, is_url
+from kbq.json_values import from_json, inlined, optional, to_json
 from kbq.records import Item, Json
-from kbq.settings import hide_passwords
+from kbq.results.jobs import Ingested, Reading, RecordCounts
 from kbq.text import Lines, storable
 
+_NAMES_KEPT = 200
+_SHOWN = 10
 _BATCH_RECORDS = 5000
 _BATCH_CHARACTERS = 20_000_000
 
 
-def is_url(name: str) -> bool:
-    return bool(re.match(r"(?i)https?://", name))
+@dataclass(frozen=True, kw_only=True)
+class Totals(RecordCounts):
+    items: int = 0  # records, rejections and deletions: what a later attempt skips
+    remarks: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self:
+        unmatched, remarks = dict(outcome.unmatched), dict(outcome.remarks)
+        return cls(**outcome.counts, unmatched=unmatched, remarks=remarks)
+
+    def __add__(self, other: Self) -> Self:
+        theirs = asdict(other)
+        return type(self)(**{name: _sum(own, theirs[name]) for name, own in asdict(self).items()})
 
 
-def harvested(url: str) -> PaperSource:
-    if not is_url(url) or hide_passwords(url) != url:
-        raise BadInputError(
-            "An OAI-PMH address starts with http:// or https://, and has no password."
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What the reader has found out about a file."""
+
+    unit: str = "line"  # what the numbers of its records count
+    header: str = ""  # what must stand before rejected records if they are to be loaded again
+    guessed_encoding: str | None = optional()
+    format: str | None = optional()
+    system: str | None = optional()
+    columns: dict[str, list[str]] = field(default_factory=dict)  # by field
+    unread: dict[str, str] = field(default_factory=dict)  # columns, with the field each looks like
+
+
+@dataclass(frozen=True, kw_only=True)
+class HarvestPosition:
+    token: str | None = optional()  # for the next page; empty once the last one is stored
+    day: str | None = optional()  # on which the harvest began, by the repository's clock
+
+
+@dataclass(kw_only=True)
+class Checkpoint:
+    """A step's stored result, from which a later attempt goes on."""
+
+    totals: Totals = inlined()
+    layout: Layout = inlined()
+    harvest: HarvestPosition = inlined()
+
+    @classmethod
+    def of(cls, stored: Json) -> Self:
+        return cls(
+            totals=from_json(Totals, stored),
+            layout=from_json(Layout, stored),
+            harvest=from_json(HarvestPosition, stored),
         )
-    return PaperSource(name=storable(url), url=storable(url))
+
+
+Begun = Sequence[tuple[PaperSource, Checkpoint]]
+
+
+def summary(tx: Tx, job_id: int, begun: Begun) -> Ingested:
+    totals = sum((checkpoint.totals for _, checkpoint in begun), Totals())
+    layouts = {source.name: checkpoint.layout for source, checkpoint in begun}
+    shown = ingests.rejects_of(tx, job_id, _SHOWN)
+    warnings = [f"{one.file}, {layouts[one.file].unit} {one.line:,}: {one.cause}." for one in shown]
+    if totals.rejected > len(shown):
+        more = counted(totals.rejected - len(shown), "more record")
+        warnings.append(f"Rejected {more}. `rejects=FILE` saves them all.")
+    warnings += [f"{counted(n, 'record')}: {text}." for text, n in totals.remarks.items()]
+    warnings += [
+        f"{name} was read as {layout.guessed_encoding}. If that is wrong, use `encoding=`."
+        for name, layout in layouts.items()
+        if layout.guessed_encoding
+    ]
+    warnings += [
+        f'{name}: the column "{column}" was not read. If it holds the {looks_like}, '
+        f'use `map=` {looks_like}="{column}".'
+        for name, layout in layouts.items()
+        for column, looks_like in islice(layout.unread.items(), _SHOWN)
+    ]
+    if totals.unmatched_labels:
+        warnings.append(_unmatched_warning(tx, totals))
+    counts = {one.name: getattr(totals, one.name) for one in fields(RecordCounts)}
+    readings = [
+        Reading(file=name, format=one.format, system=one.system, columns=one.columns)
+        for name, one in layouts.items()
+        if one.format
+    ]
+    return Ingested(**counts, readings=readings, warnings=warnings)
+
+
+def _sum(one: Any, other: Any) -> Any:
+    """Of two tallies, only the commonest names are kept."""
+    if isinstance(one, dict):
+        return dict((Counter(one) + Counter(other)).most_common(_NAMES_KEPT))
+    return one + other
+
+
+def _unmatched_warning(tx: Tx, totals: Totals) -> str:
+    subjects = counted(totals.unmatched_labels, "subject")
+    names = ", ".join(f'"{name}" ({n:,})' for name, n in islice(totals.unmatched.items(), _SHOWN))
+    names += " and others" if len(totals.unmatched) > _SHOWN else ""
+    if not schemes.all_schemes(tx):
+        return f"{subjects} will be matched when you run `kbq categories load`: {names}."
+    lead = "" if totals.matched_labels else "No label matches, so these papers are unlabelled. "
+    return f"{lead}{subjects} matched no category: {names}. See `kbq categories list`."
 
 
 def staged(tx: Tx, name: str, format_name: str | None = None) -> PaperSource:

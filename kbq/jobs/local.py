@@ -1,4 +1,7 @@
-"""Embedded mode: a command runs its job's steps itself, on all cores where that pays."""
+"""Runs jobs where there is no broker.
+
+A command runs its job's steps itself, on all cores where that pays. A server has an `OwnWorker`.
+"""
 
 import multiprocessing
 import os
@@ -6,16 +9,19 @@ import signal
 import socket
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from datetime import timedelta
 from functools import cache, partial
+from multiprocessing.process import BaseProcess
 
 from kbq.db import jobs, steps
 from kbq.db.engine import Database, now
 from kbq.db.steps import Step
-from kbq.errors import KbqError
-from kbq.jobs import ledger
+from kbq.errors import KbqError, UnavailableError
+from kbq.jobs import dispatch, ledger
 from kbq.jobs.contract import TRAIN_QUEUE
 from kbq.jobs.runner import run_step
 from kbq.results.jobs import State
@@ -23,6 +29,8 @@ from kbq.settings import Settings
 
 # A process takes about a step's time to start and load its model.
 _STEPS_PER_PROCESS = 3
+_NICENESS = 5  # requests come first
+_IDLE_SECONDS = 0.5
 
 
 def run_job(db: Database, settings: Settings, job_id: int) -> None:
@@ -34,7 +42,7 @@ def run_job(db: Database, settings: Settings, job_id: int) -> None:
             if (processes := min(settings.processes, useful)) > 1:
                 _run_side_by_side(db, settings, job_id, [step.id for step in waiting], processes)
             elif waiting:
-                run_step(db, waiting[0].id, own_name(), settings.lease_seconds, embedded=True)
+                run_step(db, waiting[0].id, _own_name(), settings.lease_seconds, embedded=True)
             else:
                 time.sleep(0.2)  # another command has taken the job over
     except KeyboardInterrupt:
@@ -59,7 +67,7 @@ def _run_side_by_side(
     db: Database, settings: Settings, job_id: int, step_ids: list[int], processes: int
 ) -> None:
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), set_up_child)
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _set_up_child)
     try:
         list(pool.map(partial(_run_in_child, settings), step_ids))
     except BrokenProcessPool:
@@ -74,7 +82,7 @@ def _run_side_by_side(
         pool.shutdown(cancel_futures=True)
 
 
-def set_up_child() -> None:
+def _set_up_child() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command decides what Ctrl-C means
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
@@ -87,11 +95,71 @@ def _exit_with_parent() -> None:
 
 def _run_in_child(settings: Settings, step_id: int) -> None:
     db = _child_database(settings.database_url)
-    run_step(db, step_id, own_name(), settings.lease_seconds, embedded=True)
+    run_step(db, step_id, _own_name(), settings.lease_seconds, embedded=True)
 
 
 _child_database = cache(Database)
 
 
-def own_name() -> str:
+def _own_name() -> str:
     return f"{os.getpid()}@{socket.gethostname()}"
+
+
+class OwnWorker:
+    """Stands in for the broker and the workers where a server has neither.
+
+    Steps run in a child process, which ends when no job is left and so gives its memory back.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._child: BaseProcess | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def length(self, queue: str) -> int:
+        return 0
+
+    def publish(self, queue: str, step_ids: Sequence[int]) -> None:
+        self.wake()  # it finds the steps by itself
+
+    def wake(self) -> None:
+        with self._lock:
+            if not self._closed and not (self._child and self._child.is_alive()):
+                spawning = multiprocessing.get_context("spawn")
+                self._child = spawning.Process(target=_work, args=[self._settings])
+                self._child.start()
+
+    def close(self) -> None:
+        """A step that is cut short runs again once its lease has ended."""
+        with self._lock:
+            self._closed = True
+            if self._child:
+                self._child.kill()
+                self._child.join()
+
+
+class _Inbox(list[int]):
+    def length(self, queue: str) -> int:
+        return 0
+
+    def publish(self, queue: str, step_ids: Sequence[int]) -> None:
+        self.extend(step_ids)
+
+
+def _work(settings: Settings) -> None:
+    _set_up_child()
+    os.nice(_NICENESS)
+    db = Database(settings.database_url)
+    with suppress(UnavailableError):  # the server starts another when the database is back
+        while _has_work(db):
+            dispatch.sweep(db, inbox := _Inbox(), timedelta(0))
+            for step_id in inbox:
+                run_step(db, step_id, _own_name(), settings.lease_seconds, embedded=False)
+            if not inbox:
+                time.sleep(_IDLE_SECONDS)
+
+
+def _has_work(db: Database) -> bool:
+    with db.read() as tx:
+        return bool(jobs.unfinished(tx, embedded=False))

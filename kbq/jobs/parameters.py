@@ -3,11 +3,15 @@
 These are stored as JSON in jobs and schedules, so a field that is added needs a default.
 """
 
+import re
 from dataclasses import dataclass, field
 from typing import ClassVar, TypeAlias
 
+from kbq.errors import BadInputError
 from kbq.json_values import optional
 from kbq.records import DEFAULT_FIELDS, Json
+from kbq.settings import hide_passwords
+from kbq.text import storable
 
 DEFAULT_MARGIN = 0.01  # of accuracy or, where subjects are equal, of nDCG@5
 
@@ -19,6 +23,18 @@ class PaperSource:
     name: str
     blob: int | None = optional()  # a file's copy in the database
     url: str | None = optional()
+
+
+def is_url(name: str) -> bool:
+    return bool(re.match(r"(?i)https?://", name))
+
+
+def harvested(url: str) -> PaperSource:
+    if not is_url(url) or hide_passwords(url) != url:
+        raise BadInputError(
+            "An OAI-PMH address starts with http:// or https://, and has no password."
+        )
+    return PaperSource(name=storable(url), url=storable(url))
 
 
 @dataclass(frozen=True, kw_only=True)

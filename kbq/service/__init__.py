@@ -4,6 +4,7 @@ Its methods take typed arguments, own their transactions, answer with `kbq.resul
 kinds of error in `kbq.errors`. They print nothing, and one `Service` may serve many threads.
 """
 
+import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,24 +13,38 @@ from kbq.settings import Settings
 
 if TYPE_CHECKING:
     from kbq.service.categories import Categories
-    from kbq.service.counts import Counts
     from kbq.service.deleting import Deleting
     from kbq.service.ingest import Ingest
     from kbq.service.jobs import Jobs
-    from kbq.service.knowledge import Knowledge
+    from kbq.service.knowledge import KnowledgeBases
     from kbq.service.models import Models
     from kbq.service.operations import Operations
     from kbq.service.papers import Papers
     from kbq.service.review import Reviews
     from kbq.service.schedules import Schedules
-    from kbq.service.suggestions import Suggesting
+    from kbq.service.suggestions import Suggester
     from kbq.service.tags import Tags
     from kbq.service.training import Training
     from kbq.service.users import Users
 
 
 class Service:
-    """An area is imported when it is first used, since most of them bring NumPy."""
+    """Each area is a module of its name, imported when first used, since most bring NumPy."""
+
+    categories: "Categories"
+    deleting: "Deleting"
+    ingest: "Ingest"
+    jobs: "Jobs"
+    knowledge: "KnowledgeBases"
+    models: "Models"
+    operations: "Operations"
+    papers: "Papers"
+    review: "Reviews"
+    schedules: "Schedules"
+    suggestions: "Suggester"
+    tags: "Tags"
+    training: "Training"
+    users: "Users"
 
     def __init__(
         self, settings: Settings, listener: Listener | None = None, *, in_background: bool = False
@@ -51,92 +66,10 @@ class Service:
     def close(self) -> None:
         self._backend.close()
 
-    @property
-    def categories(self) -> "Categories":
-        from kbq.service.categories import Categories
+    if not TYPE_CHECKING:  # so that a misspelt area is still an error to mypy
 
-        return Categories(self._backend)
-
-    @property
-    def knowledge(self) -> "Knowledge":
-        from kbq.service.knowledge import Knowledge
-
-        return Knowledge(self._backend)
-
-    @property
-    def ingest(self) -> "Ingest":
-        from kbq.service.ingest import Ingest
-
-        return Ingest(self._backend)
-
-    @property
-    def papers(self) -> "Papers":
-        from kbq.service.papers import Papers
-
-        return Papers(self._backend)
-
-    @property
-    def training(self) -> "Training":
-        from kbq.service.training import Training
-
-        return Training(self._backend)
-
-    @property
-    def models(self) -> "Models":
-        from kbq.service.models import Models
-
-        return Models(self._backend)
-
-    @property
-    def tags(self) -> "Tags":
-        from kbq.service.tags import Tags
-
-        return Tags(self._backend)
-
-    @property
-    def suggestions(self) -> "Suggesting":
-        from kbq.service.suggestions import Suggesting
-
-        return Suggesting(self._backend)
-
-    @property
-    def review(self) -> "Reviews":
-        from kbq.service.review import Reviews
-
-        return Reviews(self._backend)
-
-    @property
-    def counts(self) -> "Counts":
-        from kbq.service.counts import Counts
-
-        return Counts(self._backend)
-
-    @property
-    def deleting(self) -> "Deleting":
-        from kbq.service.deleting import Deleting
-
-        return Deleting(self._backend)
-
-    @property
-    def jobs(self) -> "Jobs":
-        from kbq.service.jobs import Jobs
-
-        return Jobs(self._backend)
-
-    @property
-    def schedules(self) -> "Schedules":
-        from kbq.service.schedules import Schedules
-
-        return Schedules(self._backend)
-
-    @property
-    def operations(self) -> "Operations":
-        from kbq.service.operations import Operations
-
-        return Operations(self._backend)
-
-    @property
-    def users(self) -> "Users":
-        from kbq.service.users import Users
-
-        return Users(self._backend)
+        def __getattr__(self, name: str) -> object:
+            if name not in Service.__annotations__:
+                raise AttributeError(f"The service has no area {name!r}.")
+            module = importlib.import_module(f"kbq.service.{name}")
+            return getattr(module, Service.__annotations__[name])(self._backend)

@@ -17,7 +17,7 @@ from kbq.settings import Settings
 
 if TYPE_CHECKING:
     from kbq.catalog.tagging.verdicts import Judges
-    from kbq.jobs.own_worker import OwnWorker
+    from kbq.jobs.local import OwnWorker
 
 
 def _ignore(_: object) -> None:
@@ -46,9 +46,9 @@ class Backend:
         self._connecting = threading.Lock()
         self.own_worker: OwnWorker | None = None
         if in_background and settings.broker_url is None:
-            from kbq.jobs import own_worker
+            from kbq.jobs import local
 
-            self.own_worker = own_worker.OwnWorker(settings)
+            self.own_worker = local.OwnWorker(settings)
 
     def connect(self) -> Database:
         with self._connecting:
@@ -87,7 +87,7 @@ class Backend:
         """Without one, whoever submits a job runs it."""
         if self.settings.broker_url is None:
             return None
-        broker: Broker = worker_module("broker").CeleryBroker(self.settings)
+        broker: Broker = worker_module("app").CeleryBroker(self.settings)
         return broker
 
 

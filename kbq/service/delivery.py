@@ -13,7 +13,7 @@ from kbq.catalog.tagging.write_back import Revision, Withdrawals
 from kbq.db.engine import Tx
 from kbq.db.written_tags import Fate, WrittenTag
 from kbq.errors import BadInputError, counted
-from kbq.formats.tags.held import Batches, Between, CatalogueFile, Change
+from kbq.formats.tags.catalogue_records import Batches, CatalogueFile, Change, Filler
 from kbq.records import RELEASED
 from kbq.results.papers import ExportSummary, SchemeChanges, SkippedRecord
 from kbq.service.output_files import Output, Outputs, file_of, name_of, numbered
@@ -75,9 +75,9 @@ class Delivery:
             warnings=[*warnings, *_naming(self._skipped), *self._left_alone()],
         )
 
-    def _wanted(self, parts: Iterator[Revision | Between]) -> Iterator[Revision | Between]:
+    def _wanted(self, parts: Iterator[Revision | Filler]) -> Iterator[Revision | Filler]:
         for part in parts:
-            if isinstance(part, Between):
+            if isinstance(part, Filler):
                 yield part
                 continue
             is_wanted = part.is_changed or (part.content is not None and not self._only_changed)
@@ -106,7 +106,7 @@ class Delivery:
             withdrawals.count(self._tx, revision)
 
     def _write_file(
-        self, header: bytes, parts: Iterator[Revision | Between], outputs: Outputs, output: Output
+        self, header: bytes, parts: Iterator[Revision | Filler], outputs: Outputs, output: Output
     ) -> None:
         self._files.append(output)
         with outputs.binary(output, withheld=True) as out:
@@ -129,7 +129,7 @@ class Delivery:
 
     def _write_batches(
         self,
-        parts: Iterator[Revision | Between],
+        parts: Iterator[Revision | Filler],
         batches: Batches,
         outputs: Outputs,
         output: Output,

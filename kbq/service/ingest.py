@@ -15,11 +15,11 @@ from kbq.db.engine import Tx
 from kbq.errors import ArgumentError, BadInputError, check_choices
 from kbq.formats.papers import READERS
 from kbq.formats.papers.fields import FIELDS
-from kbq.jobs import ingest, ingest_progress, ledger
-from kbq.jobs.ingest_progress import Begun
+from kbq.jobs import ingest, ledger
+from kbq.jobs.ingest import Begun
 from kbq.jobs.parameters import IngestParams
 from kbq.results.jobs import IngestDryRun, JobDetails
-from kbq.service import running
+from kbq.service import jobs
 from kbq.service.arguments import Encoding, Name, checked
 from kbq.service.backend import Area
 from kbq.service.output_files import numbered
@@ -80,7 +80,7 @@ class Ingest(Area):
         self._check_rejects(rejects, names)
         with self._db.write() as tx:
             job_id, begun = ingest.rehearse(tx, names, how)
-            summary = ingest_progress.summary(tx, job_id, begun)
+            summary = ingest.summary(tx, job_id, begun)
             if rejects:
                 self._save_rejects(tx, job_id, begun, rejects)
             tx.rollback()
@@ -109,7 +109,7 @@ class Ingest(Area):
     def _run(
         self, staged: Callable[[Tx], IngestParams], rejects: Path | None, wait: bool
     ) -> JobDetails:
-        job = running.submit(self._backend, staged, wait=wait or rejects is not None)
+        job = jobs.submit(self._backend, staged, wait=wait or rejects is not None)
         if rejects:
             with self._db.read() as tx:
                 begun = ingest.begun_by(tx, ledger.get(tx, job.job))

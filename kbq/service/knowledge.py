@@ -15,7 +15,7 @@ from kbq.service.backend import Area
 FETCHABLE_SOURCES = tuple(FETCHABLE)
 
 
-class Knowledge(Area):
+class KnowledgeBases(Area):
     @checked
     def load(
         self, source: str, paths: Sequence[Path], *, all: bool = False, language: Name | None = None

@@ -5,12 +5,12 @@ from dataclasses import replace
 from kbq.catalog.models import evaluation, promotion, quality, registry, targets
 from kbq.catalog.report.facts import report
 from kbq.errors import KbqError
-from kbq.formats.report import report_page
+from kbq.formats import report as report_page
 from kbq.jobs.parameters import ClassifyParams
 from kbq.results.measures import Evaluation, ModelComparison
 from kbq.results.models import ModelDetails, ModelSummary, Promotion, SchemeTarget
 from kbq.results.report import Report
-from kbq.service import running
+from kbq.service import jobs
 from kbq.service.arguments import Name, Number, Precision, check_recall, checked
 from kbq.service.backend import Area
 from kbq.service.output_files import Output, name_of
@@ -37,7 +37,7 @@ class Models(Area):
     ) -> ModelComparison:
         """On the labelled papers that neither model learnt from."""
         if wait:
-            running.wait_for_workers(self._backend)
+            jobs.wait_for_workers(self._backend)
         return evaluation.compare(self._db, (first, second), collection)
 
     @checked
@@ -54,7 +54,7 @@ class Models(Area):
                 return restored
         params = ClassifyParams(scheme=restored.scheme, tagged_by=restored.rolled_back)
         try:
-            job = running.submit(self._backend, lambda _: params, wait=False)
+            job = jobs.submit(self._backend, lambda _: params, wait=False)
         except KbqError as error:  # the rollback stands
             return replace(restored, warnings=[*restored.warnings, str(error)])
         with self._db.read() as tx:
@@ -90,7 +90,7 @@ class Models(Area):
     ) -> Evaluation:
         """With `wait`, once the workers have finished the jobs that they have now."""
         if wait:
-            running.wait_for_workers(self._backend)
+            jobs.wait_for_workers(self._backend)
         return evaluation.evaluate(self._db, scheme, model, collection)
 
     @checked

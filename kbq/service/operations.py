@@ -6,15 +6,27 @@ from contextlib import closing
 from dataclasses import replace
 
 from kbq.catalog.models import registry
-from kbq.db import jobs, migrate
-from kbq.db.engine import Database
-from kbq.errors import ConflictError, UnavailableError, check_choices
+from kbq.db import (
+    embeddings,
+    entities,
+    jobs,
+    labels,
+    migrate,
+    models,
+    papers,
+    predictions,
+    schemes,
+)
+from kbq.db.engine import Database, Tx, now
+from kbq.errors import ConflictError, KbqError, UnavailableError, check_choices
+from kbq.jobs import describing, timetable
 from kbq.jobs.contract import QUEUES
+from kbq.jobs.dispatch import Broker
 from kbq.locations import worker_module
-from kbq.results.administration import LiveWorker, Status, Upgrade
+from kbq.results.administration import EncoderStatus, LiveWorker, SchemeStatus, Status, Upgrade
+from kbq.results.jobs import UNFINISHED
 from kbq.results.models import Pruned
 from kbq.service.backend import Area
-from kbq.service.status import problems_in, status_of
 from kbq.settings import hide_passwords
 
 WORKER_QUEUES = tuple(QUEUES)
@@ -29,14 +41,14 @@ class Operations(Area):
     def status(self) -> Status:
         broker = self._backend.settings.broker_url
         with self._db.read() as tx:
-            return status_of(tx, self._db.shown_url, broker and hide_passwords(broker))
+            return _status_of(tx, self._db.shown_url, broker and hide_passwords(broker))
 
     def check(
         self, *, max_model_age: float | None = None, max_backlog: int | None = None
     ) -> Status:
         """The status, with the problems that need care. The age is in days."""
         status = self.status()
-        found = problems_in(status, self._backend.broker, max_model_age, max_backlog)
+        found = _problems_in(status, self._backend.broker, max_model_age, max_backlog)
         return replace(status, problems=found)
 
     def prune(self) -> Pruned:
@@ -80,3 +92,63 @@ class Operations(Area):
                 "A worker needs KBQ_BROKER_URL, such as redis://localhost:6379/0. "
                 "Without one, commands run their own jobs."
             )
+
+
+def _status_of(tx: Tx, database: str, broker: str | None) -> Status:
+    total = papers.total(tx)
+    recent = describing.listing(tx, describing.RECENT_JOBS, None, None)
+    return Status(
+        database=database,
+        broker=broker,
+        papers=total,
+        collections=papers.collection_sizes(tx),
+        schemes=[_scheme(tx, row, total) for row in schemes.all_schemes(tx)],
+        encoders=[
+            EncoderStatus(encoder=kind, version=row.id, dimensions=row.dimensions)
+            for kind, row in embeddings.current_encoders(tx).items()
+        ],
+        entities=entities.counts(tx),
+        workers=jobs.live_workers(tx),
+        unfinished_jobs=[job for job in recent if job.state in UNFINISHED],
+        failed_jobs=describing.unmended_failures(tx),
+        overdue_schedules=[one for one in timetable.listing(tx) if one.overdue],
+    )
+
+
+def _problems_in(
+    state: Status, broker: Broker | None, max_model_age: float | None, max_backlog: int | None
+) -> list[str]:
+    """What a monitor should raise the alarm for."""
+    found = [f"Job {job.job} ({job.kind}) failed." for job in state.failed_jobs]
+    found += [f"Schedule {one.schedule} is overdue." for one in state.overdue_schedules]
+    if broker:
+        served = {queue for worker in state.workers for queue in worker.queues}
+        found += [f"No worker serves the queue {queue}." for queue in QUEUES if queue not in served]
+        try:
+            broker.length(QUEUES[0])
+        except KbqError as error:
+            found.append(str(error))
+    for scheme in state.schemes:
+        name, age, backlog = scheme.scheme, scheme.model_age_days, scheme.backlog
+        if max_model_age is not None and (age is None or age > max_model_age):
+            found.append(f'The scheme "{name}" has no model from the last {max_model_age:g} days.')
+        if max_backlog is not None and backlog > max_backlog:
+            found.append(f'The scheme "{name}" has a backlog of {backlog:,} papers.')
+    return found
+
+
+def _scheme(tx: Tx, row: schemes.SchemeRow, total: int) -> SchemeStatus:
+    model = models.active(tx, row.id)
+    classified = predictions.count_current(tx, model.id) if model else 0
+    return SchemeStatus(
+        scheme=row.name,
+        version=row.version,
+        categories=schemes.count_live(tx, row.id),
+        labelled=labels.count_labelled(tx, row.id),
+        model=model.id if model else None,
+        model_age_days=round((now(tx) - model.created_at).total_seconds() / 86400, 2)
+        if model
+        else None,
+        classified=classified,
+        backlog=total - classified,
+    )

@@ -1,13 +1,22 @@
-"""Looks up papers."""
+"""Looks up and counts papers, with their tags, collections and decisions."""
 
 from collections.abc import Iterator
 
 from kbq.catalog.papers.search import Query, listing, show
 from kbq.catalog.schemes.scheme import choose_scheme_row
+from kbq.catalog.tagging import export
 from kbq.db import decisions, papers
 from kbq.errors import ArgumentError, check_choices
-from kbq.results.papers import STATUSES, LoggedDecision, PaperDetails, PaperSummary
-from kbq.service.arguments import Name, Number, checked
+from kbq.results.papers import (
+    GROUPINGS,
+    STATUSES,
+    CollectionSummary,
+    LoggedDecision,
+    PaperDetails,
+    PaperSummary,
+    TagCount,
+)
+from kbq.service.arguments import Name, Names, Number, checked
 from kbq.service.backend import Area
 
 
@@ -39,6 +48,26 @@ class Papers(Area):
     ) -> PaperDetails:
         """By its id or DOI, with its tags and who decided them. Only `evidence` needs the model."""
         return show(self._db, scheme, paper, with_evidence=evidence)
+
+    @checked
+    def count_tags(
+        self,
+        *,
+        by: Names = (),
+        scheme: Name | None = None,
+        collection: Name | None = None,
+        category: Name | None = None,
+    ) -> list[TagCount]:
+        """The papers that have each tag, automatic or confirmed, under the active model."""
+        check_choices("grouping", by, GROUPINGS)
+        with self._db.read() as tx:
+            return export.count_tags(tx, scheme, by, collection, category)
+
+    def collections(self) -> list[CollectionSummary]:
+        """Oldest first."""
+        with self._db.read() as tx:
+            sizes = papers.collection_sizes(tx)
+        return [CollectionSummary(collection=name, papers=size) for name, size in sizes.items()]
 
     def collection_names(self) -> list[str]:
         with self._db.read() as tx:

@@ -13,7 +13,7 @@ from kbq.errors import ArgumentError, BadInputError, ConflictError, KbqError, co
 from kbq.formats.tags import review_sheet
 from kbq.records import UNCLASSIFIED
 from kbq.results.review import Candidate, Decided, Released, SheetExport, SheetImport, Turn, Undone
-from kbq.service import running
+from kbq.service import jobs
 from kbq.service.arguments import Encoding, Name, Names, Number, checked
 from kbq.service.backend import Area
 from kbq.service.output_files import name_of
@@ -140,7 +140,7 @@ class Reviews(Area):
         outputs.check(file)
         self._spare_decisions(file, scheme)
         if wait:
-            running.wait_for_workers(self._backend)
+            jobs.wait_for_workers(self._backend)
         sizes = {"limit": limit or None, "audit": audit, "seed": seed}
         with (
             self._db.snapshot() as db,

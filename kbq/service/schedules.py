@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 
 from kbq.errors import ArgumentError, check_choices
-from kbq.jobs import ingest, timetable
-from kbq.jobs.parameters import ClassifyParams, IngestParams, RetrainParams
+from kbq.jobs import timetable
+from kbq.jobs.parameters import ClassifyParams, IngestParams, RetrainParams, harvested
 from kbq.locations import worker_module
 from kbq.results.jobs import JobDetails, ScheduleRemoval, ScheduleSummary
-from kbq.service import running
+from kbq.service import jobs
 from kbq.service.arguments import Name, Number, checked
 from kbq.service.backend import Area
 
@@ -35,7 +35,7 @@ class Schedules(Area):
             raise ArgumentError("harvest needs `url=`, and the other tasks take none.")
         params: timetable.Scheduled
         if url:
-            files = [ingest.harvested(url)]
+            files = [harvested(url)]
             params = IngestParams(collection=collection, labels=labels, files=files)
         elif task == "retrain":
             params = RetrainParams(scheme=scheme, collection=collection)
@@ -57,8 +57,8 @@ class Schedules(Area):
         """Without a broker, the jobs are run too."""
         started = []
         for job_id in timetable.fire_due(self._db, embedded=self._backend.broker is None):
-            running.start(self._backend, job_id)
-            started.append(running.details(self._backend, job_id))
+            jobs.start(self._backend, job_id)
+            started.append(jobs.details(self._backend, job_id))
         return started
 
     def beat(self, on_run: Callable[[list[JobDetails]], None]) -> None:

@@ -17,7 +17,7 @@ from kbq.service.ingest import Ingest, reading
 from kbq.text import clean
 
 
-class Suggesting(Area):
+class Suggester(Area):
     @checked
     def for_papers(
         self,

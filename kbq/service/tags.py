@@ -11,22 +11,22 @@ from kbq.catalog.tagging.export import Export
 from kbq.db import written_tags
 from kbq.db.engine import Tx
 from kbq.errors import ArgumentError, ConflictError, check_choices, counted
-from kbq.formats.tags import WRITERS, catalogue_files, dspace_tags, tag_files
+from kbq.formats.tags import WRITERS, catalogue_files, dspace_items, tag_files
+from kbq.formats.tags.catalogue_records import CatalogueFile, Opener
 from kbq.formats.tags.dspace_items import Items
-from kbq.formats.tags.held import CatalogueFile, Opener
 from kbq.jobs.parameters import ClassifyParams
 from kbq.records import Json, Tagged
 from kbq.results.jobs import JobDetails
 from kbq.results.papers import ExportSummary, Suggestions
-from kbq.service import running
+from kbq.service import jobs
 from kbq.service.arguments import Moment, Name, Names, Number, checked
 from kbq.service.backend import Area
 from kbq.service.delivery import Delivery
 from kbq.service.output_files import Output, Outputs, name_of
 
 EXPORT_FORMATS = (*WRITERS, *catalogue_files.FORMATS)
-DSPACE_FIELD = dspace_tags.FIELD
-DSPACE_BATCH = dspace_tags.BATCH
+DSPACE_FIELD = dspace_items.FIELD
+DSPACE_BATCH = dspace_items.BATCH
 
 
 class Tags(Area):
@@ -41,7 +41,7 @@ class Tags(Area):
     ) -> JobDetails:
         """Tag the papers that the model has not tagged yet, or whose text has changed since."""
         params = ClassifyParams(scheme=scheme, collection=collection, model=model)
-        return running.submit(self._backend, lambda _: params, wait=wait)
+        return jobs.submit(self._backend, lambda _: params, wait=wait)
 
     @checked
     def suggest(
@@ -56,9 +56,9 @@ class Tags(Area):
         explain: bool = False,
     ) -> Suggestions:
         """Nothing is stored. `language` is that of the names shown."""
-        from kbq.service.suggestions import Suggesting  # an export does without NumPy
+        from kbq.service.suggestions import Suggester  # an export does without NumPy
 
-        [found] = Suggesting(self._backend).for_papers(
+        [found] = Suggester(self._backend).for_papers(
             [{"abstract": text}],
             scheme=scheme,
             model=model,
@@ -81,7 +81,7 @@ class Tags(Area):
     ) -> Iterator[Json]:
         """The lines of an export as jsonl."""
         if wait:
-            running.wait_for_workers(self._backend)
+            jobs.wait_for_workers(self._backend)
         with self._exporting(scheme, model, collection, since) as tags:
             yield from map(tag_files.as_json, tags.tagged)
 
@@ -114,7 +114,7 @@ class Tags(Area):
         outputs = self._outputs("output", [into] if into else [])
         outputs.check(output)
         if wait:
-            running.wait_for_workers(self._backend)
+            jobs.wait_for_workers(self._backend)
         if into is None:
             name = next(iter(names), None)
             with outputs, self._exporting(name, model, collection, since) as tags:
@@ -199,7 +199,7 @@ def _check_export(output: Output, format: str, field: str, batch_size: int) -> N
     check_choices("format", [format], EXPORT_FORMATS)
     if isinstance(output, Path) and output.suffix.lower() == ".xlsx":
         raise ArgumentError("no format is a workbook. Name it .csv.", "output")
-    dspace_tags.check_field(field)
+    dspace_items.check_field(field)
     if batch_size < 1:
         raise ArgumentError("it must be 1 or more.", "batch_size")
 

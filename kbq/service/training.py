@@ -13,7 +13,7 @@ from kbq.learning.method import parse_settings
 from kbq.learning.methods import DEFAULT_METHOD, METHODS
 from kbq.records import DEFAULT_FIELDS, MODEL_FIELDS, SOURCES
 from kbq.results.jobs import JobDetails
-from kbq.service import running
+from kbq.service import jobs
 from kbq.service.arguments import Name, Names, Pairs, Precision, check_recall, checked
 from kbq.service.backend import Area
 
@@ -41,7 +41,7 @@ class Training(Area):
                 encoders.store(tx, encoder, pretrained, library_characters=0)
             return EmbedParams(encoder=encoder, refit=refit)
 
-        return running.submit(self._backend, params, wait=wait)
+        return jobs.submit(self._backend, params, wait=wait)
 
     @checked
     def train(
@@ -95,7 +95,7 @@ class Training(Area):
             fields=read,
             promote=bool(promote),
         )
-        return running.submit(self._backend, lambda _: params, wait=wait)
+        return jobs.submit(self._backend, lambda _: params, wait=wait)
 
     @checked
     def retrain(
@@ -124,9 +124,9 @@ class Training(Area):
             force=bool(force),
         )
         try:
-            return running.submit(self._backend, lambda _: params, wait=wait)
+            return jobs.submit(self._backend, lambda _: params, wait=wait)
         except AlreadyRunningError as other:
             self._backend.listener.warn(f"{other} No second one is started.")
             if wait or self._backend.broker is None:
-                running.wait_for(self._backend, other.job_id)
-            return running.details(self._backend, other.job_id)
+                jobs.wait_for(self._backend, other.job_id)
+            return jobs.details(self._backend, other.job_id)

@@ -19,8 +19,8 @@ from kbq.db.engine import Database, Tx, from_lines, lock_catalog
 from kbq.db.papers import Paper
 from kbq.db.tag_states import TagState
 from kbq.formats.marc_vocabularies import Place
-from kbq.formats.tags.dspace_tags import UUID
-from kbq.formats.tags.held import Between, Change, Draft, Held, UnsafeError
+from kbq.formats.tags.catalogue_records import CatalogueRecord, Change, Draft, Filler, UnsafeError
+from kbq.formats.tags.dspace_items import UUID
 from kbq.formats.tags.marc_fields import MarcScheme
 from kbq.records import PLAIN_NAMESPACE, RELEASED, Category, Identity, Record, Tagged
 from kbq.subjects import Giver, unpacked
@@ -35,7 +35,7 @@ _BULK = ((5, 0.25), (1000, 0.05))
 class Revision:
     """What becomes of one record. Its mappings are by the scheme's name."""
 
-    held: Held
+    held: CatalogueRecord
     paper_id: int | None  # None if the library lacks it
     content: bytes | None  # None if it must be left out
     tagged: Mapping[str, Tagged] = field(default_factory=dict)
@@ -48,7 +48,7 @@ class Revision:
         return self.content not in (None, self.held.content)
 
 
-def take_note(db: Database, parts: Iterable[Held | Between]) -> None:
+def take_note(db: Database, parts: Iterable[CatalogueRecord | Filler]) -> None:
     """Learn from a catalogue's records what has become of the tags that were written before."""
     with db.read() as tx:
         if not written_tags.any_stored(tx):
@@ -68,8 +68,8 @@ def take_note(db: Database, parts: Iterable[Held | Between]) -> None:
 
 
 def revisions(
-    tx: Tx, parts: Iterable[Held | Between], exports: Sequence[Export]
-) -> Iterator[Revision | Between]:
+    tx: Tx, parts: Iterable[CatalogueRecord | Filler], exports: Sequence[Export]
+) -> Iterator[Revision | Filler]:
     """Yield a file's parts in their order, the records with the tags of all these exports."""
     matchers, remaining = labelling.matchers_of(every_scheme(tx)), iter(parts)
     by_name = {matcher.scheme.name: matcher for matcher in matchers}
@@ -81,7 +81,7 @@ def revisions(
             matcher: tag_states.of_papers(tx, matcher.scheme.id, rows) for matcher in matchers
         }
         for part, sighting in zip(page, sightings, strict=True):
-            if isinstance(part, Between):
+            if isinstance(part, Filler):
                 yield part
             elif sighting is None:
                 yield Revision(part, None, part.content, fault=part.fault)
@@ -92,10 +92,10 @@ def revisions(
 
 
 def _sightings(
-    tx: Tx, page: Sequence[Held | Between], matchers: Sequence[SubjectMatcher]
+    tx: Tx, page: Sequence[CatalogueRecord | Filler], matchers: Sequence[SubjectMatcher]
 ) -> list[Sighting | None]:
     """Return one for each part that is the record of a paper."""
-    records = [part.record for part in page if isinstance(part, Held) and part.record]
+    records = [part.record for part in page if isinstance(part, CatalogueRecord) and part.record]
     found, given = _papers_of(tx, records), [subjects.of_record(r, matchers) for r in records]
     for matcher in matchers:
         matcher.prepare(chain.from_iterable(given))
@@ -104,7 +104,9 @@ def _sightings(
         Sighting(paper, record, own_tags.attributed(some, record, paper)) if paper else None
         for paper, record, some in zip(found, records, given, strict=True)
     )
-    return [next(seen) if isinstance(part, Held) and part.record else None for part in page]
+    return [
+        next(seen) if isinstance(part, CatalogueRecord) and part.record else None for part in page
+    ]
 
 
 def _fitted(
@@ -139,7 +141,7 @@ def _fitted(
     )
 
 
-def _revision(held: Held, paper: Paper, tagged: Mapping[str, Tagged]) -> Revision:
+def _revision(held: CatalogueRecord, paper: Paper, tagged: Mapping[str, Tagged]) -> Revision:
     unsettled = {scheme: tags for scheme, tags in tagged.items() if not tags.verdict.settled}
     if held.draft is None:
         return Revision(held, paper.id, held.content, tagged)

@@ -10,9 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from kbq.formats import marc_vocabularies
-from kbq.formats.papers import headings, markup
-from kbq.formats.papers.dates import read_date
-from kbq.formats.papers.fields import SEPARATORS, doi_at_start, language_in, split, to_record
+from kbq.formats.papers import markup
+from kbq.formats.papers.fields import (
+    SEPARATORS,
+    doi_at_start,
+    language_in,
+    read_date,
+    split,
+    to_record,
+)
 from kbq.formats.papers.paths import Finder, key_of
 from kbq.formats.papers.versions import mark_of, marked, paired
 from kbq.formats.tables.rows import Row
@@ -161,17 +167,19 @@ class _Values:
         return map("{}, {}".format, family, given) if len(family) == len(given) else family
 
     def keywords(self) -> list[str]:
-        return [headings.bare(term) if tidy else term for _, term, tidy in self._terms("keywords")]
+        return [
+            markup.bare_heading(term) if tidy else term for _, term, tidy in self._terms("keywords")
+        ]
 
     def subjects(self) -> tuple[Subject, ...] | None:
         """What stands in a field of keywords too is the author's, and the rest a cataloguer's."""
         if not self.paths("categories"):
             return None
         found = sorted(
-            self._terms("categories"), key=lambda t: not (t[2] and headings.is_major(t[1]))
+            self._terms("categories"), key=lambda t: not (t[2] and markup.is_major_heading(t[1]))
         )
         subjects = (
-            self._subject(path, clean(headings.bare(term) if tidy else term))
+            self._subject(path, clean(markup.bare_heading(term) if tidy else term))
             for path, term, tidy in found
         )
         return tuple(dict.fromkeys(subject for subject in subjects if subject.text))

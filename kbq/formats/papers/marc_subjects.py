@@ -8,7 +8,7 @@ from msgspec import structs
 
 from kbq.formats import marc_vocabularies as vocabularies
 from kbq.formats.marc_vocabularies import KEYWORDS, TOPICS
-from kbq.formats.papers import headings, markup
+from kbq.formats.papers import markup
 from kbq.subjects import MARK, Giver, Subject
 
 _ISBD_END = re.compile(r"(?:\s+[/:;=]|(?<![A-Z.])\.|,)$")
@@ -102,7 +102,7 @@ def _of_field(field: Any, *, unimarc: bool) -> Iterator[Subject]:
             if code in ("jxyz" if unimarc else "vxyz") and (text := markup.plain_text(value))
         ]
     numbers = tuple(map(_id, ids))
-    mains = [headings.bare(unpunctuated(main)) for main in mains if main]
+    mains = [markup.bare_heading(unpunctuated(main)) for main in mains if main]
     if len(mains) != 1:  # nothing tells which of them an id belongs to
         mains, numbers = [*mains, *numbers], ()
     codes = "".join(code for code, _ in subdivisions)

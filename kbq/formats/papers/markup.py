@@ -1,4 +1,4 @@
-"""Titles and abstracts as plain text."""
+"""Titles, abstracts and subject headings as plain text, without other systems' markup."""
 
 import html
 import re
@@ -24,6 +24,24 @@ _NO_ABSTRACT = re.compile(
 _MARKED = r"""\\(?:["'`^~=.]|[cvuHr](?=[ {]))\s?(?:\{\\?[a-zA-Z]\}|\\[ij]\b|[a-zA-Z])"""
 _ACCENT = re.compile(rf"\{{{_MARKED}\}}|{_MARKED}")
 _LONGEST_LATEX = 20_000  # the parser is slow, and no real abstract is longer
+_MESH_QUALIFIERS = frozenset(
+    """abnormalities|administration & dosage|adverse effects|agonists|analogs & derivatives|analysis
+|anatomy & histology|antagonists & inhibitors|biosynthesis|blood|blood supply|cerebrospinal fluid
+|chemical synthesis|chemically induced|chemistry|classification|complications|congenital
+|contraindications|cytology|deficiency|diagnosis|diagnostic imaging|diagnostic use|diet therapy
+|drug effects|drug therapy|economics|education|embryology|enzymology|epidemiology|ethics|ethnology
+|etiology|genetics|growth & development|history|immunology|injuries|innervation|instrumentation
+|isolation & purification|legislation & jurisprudence|manpower|metabolism|methods|microbiology
+|mortality|nursing|organization & administration|parasitology|pathogenicity|pathology
+|pharmacokinetics|pharmacology|physiology|physiopathology|poisoning|prevention & control|psychology
+|radiation effects|radiography|radionuclide imaging|radiotherapy|rehabilitation|secondary|secretion
+|standards|statistics & numerical data|supply & distribution|surgery|therapeutic use|therapy
+|toxicity|transmission|transplantation|trends|ultrasonography|ultrastructure|urine|utilization
+|veterinary|virology""".replace("\n", "").split("|")
+)
+_OVID_QUALIFIER = re.compile(r"[a-z]{2} \[[^\[\]]+\]")  # as in "dt [Drug Therapy]"
+_COCHRANE_QUALIFIERS = re.compile(r" \[([^\[\]]{1,300})\]$")  # as in "Pain [*therapy, etiology]"
+_STAR = re.compile(r"(?:^|[/\[])\s?\*\s?\w")
 
 
 def plain_text(text: str, markup: str = "") -> str:
@@ -95,3 +113,24 @@ def _converter() -> Any:
     macros += [latex2text.MacroTextSpec(n, discard=False) for n in ("texttt", "textsf", "mbox")]
     context.add_context_category("names", macros=macros, prepend=True)
     return latex2text.LatexNodes2Text(context, strict_latex_spaces="macros")
+
+
+def bare_heading(heading: str) -> str:
+    """Take the star and the qualifiers off "*Heading/qualifier", as no scheme's names have them."""
+    if heading.endswith("]") and (listed := _COCHRANE_QUALIFIERS.search(heading)):
+        qualifiers = [one.strip(" *") for one in listed[1].split(",")]
+        heading = heading[: listed.start()] if all(map(_is_qualifier, qualifiers)) else heading
+    if "*" not in heading and "/" not in heading:
+        return heading
+    parts = heading.strip().split("/")
+    while len(parts) > 1 and _is_qualifier(parts[-1].strip(" *")):
+        parts.pop()
+    return re.sub(r"^\*\s?(?=\w)", "", "/".join(parts))
+
+
+def is_major_heading(heading: str) -> bool:
+    return "*" in heading and bool(_STAR.search(heading.strip()))
+
+
+def _is_qualifier(text: str) -> bool:
+    return text.replace(" and ", " & ") in _MESH_QUALIFIERS or bool(_OVID_QUALIFIER.fullmatch(text))

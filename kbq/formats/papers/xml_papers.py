@@ -1,15 +1,20 @@
 """Papers in XML. A record is known by its element, whatever service has wrapped it."""
 
-from collections.abc import Iterator
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from kbq.formats import xml_stream
-from kbq.formats.papers import dspace, dublin_core, marc, marc_records, xml_values
+from kbq.formats.papers import dspace, headers, marc, marc_records, paths
 from kbq.formats.papers.dialects import Dialect, dialects
 from kbq.formats.papers.fields import with_plain_text
+from kbq.formats.papers.paths import among, language_of, person
 from kbq.formats.papers.source import Source
+from kbq.formats.papers.versions import marked
 from kbq.formats.xml_stream import local_name, text_of
 from kbq.records import Deletion, Item, Record, Rejection
 from kbq.subjects import texts
@@ -17,6 +22,30 @@ from kbq.text import UnknownFormatError, clean
 
 _DUBLIN_CORE = ("dc", "qualifieddc")
 _MOST_UNKNOWN = 100  # records at a file's start, before its format is taken to be unknown
+_DIVIDED_ARCHIVES = (
+    "physics",
+    "astro-ph",
+    "cond-mat",
+    "nlin",
+    "cs",
+    "math",
+    "stat",
+    "q-bio",
+    "q-fin",
+    "eess",
+    "econ",
+)
+_LISTS = ("keywords", "subjects")
+_ELEMENTS = {
+    "doi": "identifier",
+    "descriptions": "description",
+    "date": "date",
+    "language": "language",
+    "authors": "creator",
+    "source": "ispartof",
+    **dict.fromkeys(("keywords", "terms", "categories"), "subject"),
+}
+_NOT_ABSTRACT = re.compile(r"\s*Comments?:")
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -62,7 +91,7 @@ def item_of(record: Any, source: Source) -> Item | None:
         return Deletion(("oai", identifier))
     sets = [clean(text_of(one)) for one in header.iterfind("{*}setSpec")]
     fields = None if metadata is None else next(metadata.iter("{*}dc"), metadata)
-    return item or dublin_core.item_of(record.sourceline, fields, identifier, sets, source)
+    return item or _dublin_core_item(record.sourceline, fields, identifier, sets, source)
 
 
 def _content(wrapper: Any, source: Source) -> Item | None:
@@ -75,7 +104,7 @@ def _content(wrapper: Any, source: Source) -> Item | None:
             return _mendable(dspace.from_element(element, source))
         for dialect in _by_element().get(name, ()):
             if _fits(element, dialect):
-                source.system, find = dialect.name, xml_values.within(element)
+                source.system, find = dialect.name, paths.within(element)
                 return _mendable(dialect.mapped(source.columns.mapping).record(line, find, ""))
     return None
 
@@ -85,7 +114,7 @@ def _flat(wrapper: Any, source: Source) -> Item | None:
     fields = next(named, wrapper if wrapper.find("{*}title") is not None else None)
     if fields is None or local_name(fields) not in ("record", *_DUBLIN_CORE):
         return None
-    return dublin_core.item_of(wrapper.sourceline, fields, "", (), source)
+    return _dublin_core_item(wrapper.sourceline, fields, "", (), source)
 
 
 def _fits(element: Any, dialect: Dialect) -> bool:
@@ -107,3 +136,63 @@ def _by_element() -> dict[str, list[Dialect]]:
         for name, _ in dialect.marks:
             found.setdefault(name, []).append(dialect)
     return found
+
+
+def _dublin_core_item(
+    line: int, fields: Any, identifier: str, sets: Sequence[str], source: Source
+) -> Record | Rejection:
+    """Read Dublin Core, or another flat list of elements such as arXiv's.
+
+    The identifier and the sets are those of an OAI-PMH header, if there is one.
+    """
+    values: defaultdict[str, list[str]] = defaultdict(list, oai_identifier=[identifier])
+    for field in () if fields is None else fields.iterchildren("{*}*"):
+        name = local_name(field).lower()
+        if name == "authors" and len(field):
+            found = [person(one) if len(one) else text_of(one) for one in field]
+        else:
+            listed = field if name in _LISTS and len(field) else [field]
+            found = [marked(text_of(one), language_of(one)) for one in listed]
+        values[name] += found
+    ids = values["categories"] or _arxiv_categories(sets)
+    from_arxiv = identifier.startswith("oai:arXiv.org:")
+    if from_arxiv and (values["categories"] or _say_all(sets)):
+        source.system, values["categories"] = "oai-arxiv", ids
+        values["description"] = values["description"][:1]  # the others are comments
+    else:
+        source.system, values["categories"] = "dublin-core", ids if from_arxiv else []
+        _add_usual_names(values)
+        _put_best_first(values)
+    dialect = dialects("other")[source.system].mapped(source.columns.mapping)
+    item = dialect.record(line, among(values), "")
+    return with_plain_text(item, identifier, [*values["categories"], *values["subject"]])
+
+
+def _add_usual_names(values: defaultdict[str, list[str]]) -> None:
+    """A database's dump, or DOAJ's XML, names its elements as a table does its columns."""
+    read = set(chain.from_iterable(dialects("other")["dublin-core"].fields.values()))
+    meant = [(one, name) for name in values.keys() - read for one in headers.meanings(name)]
+    for (field, _), name in sorted(meant, key=lambda pair: (pair[0].rank, pair[1])):
+        if field in _ELEMENTS:
+            values[_ELEMENTS[field]] += values[name]
+
+
+def _arxiv_categories(sets: Sequence[str]) -> list[str]:
+    """The primary comes first. The set cs:cs:LG is cs.LG, and physics:quant-ph is quant-ph."""
+    ids = (".".join(one.split(":")[1:]) for one in sets if ":" in one)
+    return [one for one in ids if one not in _DIVIDED_ARCHIVES]
+
+
+def _say_all(sets: Sequence[str]) -> bool:
+    """Older replies have sets such as "cs", and the categories only by name, as subjects."""
+    ids = _arxiv_categories(sets)
+    return bool(ids) and (len(ids) == len(sets) or any("." in one for one in ids))
+
+
+def _put_best_first(values: defaultdict[str, list[str]]) -> None:
+    # Notes on extent, funding and thesis come as descriptions too, and the abstract is the longest.
+    descriptions = sorted(values["abstract"] or values["description"], key=len, reverse=True)
+    abstracts = [one for one in descriptions if not _NOT_ABSTRACT.match(one)]
+    values["description"] = abstracts or descriptions[:1]
+    # DSpace lists the dates of deposit, with their times, before the date of issue.
+    values["date"].sort(key=lambda date: "T" in date)

@@ -1,1 +1,69 @@
-"""The report as a page."""
+"""The report as HTML, with no scripts and nothing to fetch."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from kbq.errors import counted
+from kbq.languages import name_of
+from kbq.results.measures import FREQUENCIES
+from kbq.results.report import CategoryQuality, Report
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_TEMPLATES = Path(__file__).with_name("templates")
+STYLESHEET = _TEMPLATES / "report.css"  # its rules touch nothing outside the report
+
+
+def render(report: Report) -> str:
+    """A page that stands alone."""
+    return _environment().get_template("page.html").render(vars(report))
+
+
+def render_body(report: Report) -> str:
+    """One element. It has no inline style, which a strict content security policy would block."""
+    return _environment().get_template("report.html").render(vars(report))
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["FREQUENCIES"] = FREQUENCIES
+    environment.filters |= {
+        "number": lambda value: f"{value:,}",
+        "counted": counted,
+        "percent": _percent,
+        "points": lambda change: f"{100 * change:+.1f}",
+        "language": name_of,
+        "log10": lambda value: math.log10(max(value, 1)),
+        "by_size": _by_size,
+    }
+    return environment
+
+
+def _percent(share: float | None, digits: int = 0) -> str:
+    return "–" if share is None else f"{share:.{digits}%}"
+
+
+def _by_size(categories: Sequence[CategoryQuality]) -> list[tuple[float, float, int]]:
+    """Mean training papers, mean F1 and the number of categories, for each doubling in size."""
+    groups = defaultdict[int, list[CategoryQuality]](list)
+    for one in categories:
+        groups[one.training_papers.bit_length()].append(one)
+    return [
+        (fmean(one.training_papers for one in some), fmean(one.f1 for one in some), len(some))
+        for _, some in sorted(groups.items())
+    ]

@@ -1,18 +1,85 @@
-"""The part of an RDF file that says something about concepts."""
+"""The part of an RDF file that says something about concepts.
+
+The tables say what the properties and classes of SKOS, and of the vocabularies that shun it, mean.
+"""
 
 import html
 import re
+import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
+from typing import TYPE_CHECKING, TypeAlias
 
-from kbq.formats.schemes import rdf_terms
-from kbq.formats.schemes.rdf_store import Fact, FactStore
+import orjson
+
+from kbq.errors import InputError
 from kbq.text import clean
 
 if TYPE_CHECKING:
     from pyoxigraph import Quad
 
+_NAMESPACES = {
+    "www.w3.org/2004/02/skos/core#": "skos",
+    "www.w3.org/2008/05/skos-xl#": "skosxl",
+    "www.w3.org/1999/02/22-rdf-syntax-ns#": "rdf",
+    "www.w3.org/2000/01/rdf-schema#": "rdfs",
+    "www.w3.org/2002/07/owl#": "owl",
+    "purl.org/dc/terms/": "dcterms",
+    "purl.org/dc/elements/1.1/": "dc",
+    "schema.org/": "schema",
+    "purl.org/iso25964/skos-thes#": "isothes",
+    "publications.europa.eu/ontology/euvoc#": "euvoc",
+    "d-nb.info/standards/elementset/gnd#": "gndo",
+    "id.nlm.nih.gov/mesh/vocab#": "meshv",
+    "www.loc.gov/mads/rdf/v1#": "madsrdf",
+    "www.yso.fi/onto/yso-meta/": "yso-meta",
+    "zbw.eu/namespaces/zbw-extensions/": "zbwext",
+    "vocab.getty.edu/ontology#": "gvp",
+}
+
+_PROPERTIES = {
+    "type": "rdf:type",
+    "subclass_of": "rdfs:subClassOf",
+    "preferred": "skos(xl)?:prefLabel|gndo:preferredName(For.*)?|madsrdf:authoritativeLabel",
+    "alternative": "skos(xl)?:altLabel|gndo:variantName(For.*)?|madsrdf:hasVariant",
+    "hidden": "skos(xl)?:hiddenLabel|madsrdf:hasHiddenVariant",
+    "title": "rdfs:label|dc(terms)?:title|schema:name|madsrdf:deprecatedLabel",
+    # The text of a label or a note that is a resource.
+    "text": "skosxl:literalForm|rdf:value|madsrdf:variantLabel|meshv:(pref|alt)Label",
+    "part": "meshv:(preferredConcept|concept|preferredTerm|term)",  # has more labels and notes
+    "definition": "skos:definition|euvoc:xlDefinition|gndo:definition|madsrdf:definitionNote",
+    "scope_note": "(skos|meshv|madsrdf):scopeNote|euvoc:xlScopeNote",
+    "notation": "skos:notation|euvoc:xlNotation|meshv:treeNumber",
+    "broader": "skos:broader|(isothes|gvp):broader(Generic|Partitive|Instantial|Preferred)?"
+    "|isothes:super(Group|Ordinate)|gndo:broaderTerm.*|meshv:broaderDescriptor"
+    "|madsrdf:hasBroaderAuthority",
+    "narrower": "skos:narrower|isothes:(narrower.*|subGroup)|madsrdf:hasNarrowerAuthority",
+    "member": "skos:member",
+    "related": "skos:related|gndo:related(Term|SubjectHeading)|meshv:seeAlso"
+    "|madsrdf:hasReciprocalAuthority",
+    "in_scheme": "skos:(inScheme|topConceptOf)",
+    "exact": "skos:exactMatch|owl:sameAs|madsrdf:hasExactExternalAuthority",
+    "close": "skos:closeMatch|madsrdf:hasCloseExternalAuthority",
+    "replaced_by": "dcterms:isReplacedBy|madsrdf:useInstead",
+    "replaces": "dcterms:replaces",
+    "deprecated": "owl:deprecated",
+    "active": "meshv:active",
+}
+
+_CLASSES = {
+    "scheme": "skos:ConceptScheme|madsrdf:MADS(Scheme|Collection)",
+    "concept": "skos:Concept|gndo:SubjectHeading.*|madsrdf:Authority|gvp:Concept"
+    "|meshv:(.*Descriptor|PublicationType|CheckTag)",
+    "deprecated": "madsrdf:DeprecatedAuthority",
+    "collection": "skos:(Ordered)?Collection|isothes:(ConceptGroup|ThesaurusArray)",
+    # Concepts that their thesaurus does not index with.
+    "heading": "yso-meta:Hierarchy|zbwext:Thsys|gvp:(GuideTerm|Hierarchy|Facet)",
+}
+Fact: TypeAlias = tuple[str, str, str | None]  # a role, a value and its tag; None for a resource
 Text = tuple[str, str]  # with its language tag, which may be empty
 
 _BLANK = "_:"
@@ -20,6 +87,63 @@ _BLANK = "_:"
 _INVERSES = {"narrower": "broader", "replaces": "replaced_by", "member": "member_of"}
 _MARKUP = ("#XMLLiteral", "#HTML")
 SUBJECTS_AT_ONCE = 5000
+
+
+def short(iri: str) -> str:
+    """As people write it, where its namespace is a known one."""
+    address = iri.partition("://")[2]
+    name = re.split("[#/]", address)[-1]
+    prefix = _NAMESPACES.get(address.removesuffix(name))
+    return f"{prefix}:{name}" if prefix else iri
+
+
+def role_of(predicate: str) -> str | None:
+    return _first(_PROPERTIES, short(predicate))
+
+
+@lru_cache(maxsize=1000)
+def kind_of(rdf_class: str) -> str | None:
+    return _first(_CLASSES, short(rdf_class))
+
+
+def _first(patterns: dict[str, str], name: str) -> str | None:
+    return next((meaning for meaning, one in patterns.items() if re.fullmatch(one, name)), None)
+
+
+class FactStore:
+    """Keeps facts by subject in a scratch file, since RDF may give statements in any order."""
+
+    def __init__(self, scratch: sqlite3.Connection) -> None:
+        self._scratch = scratch
+        scratch.execute("CREATE TABLE facts (subject TEXT, facts BLOB)")
+        scratch.execute("CREATE INDEX by_subject ON facts (subject)")
+
+    def add(self, by_subject: Mapping[str, list[Fact]]) -> None:
+        rows = ((subject, orjson.dumps(facts)) for subject, facts in by_subject.items())
+        self._scratch.executemany("INSERT INTO facts VALUES (?, ?)", rows)
+
+    def of(self, subject: str) -> list[Fact]:
+        rows = self._scratch.execute("SELECT facts FROM facts WHERE subject = ?", (subject,))
+        return [fact for (facts,) in rows for fact in orjson.loads(facts)]
+
+    def __iter__(self) -> Iterator[tuple[str, list[Fact]]]:
+        rows = self._scratch.execute("SELECT subject, facts FROM facts ORDER BY subject")
+        for subject, its_rows in groupby(rows, itemgetter(0)):
+            yield subject, [fact for _, facts in its_rows for fact in orjson.loads(facts)]
+
+
+@contextmanager
+def scratch_store() -> Iterator[FactStore]:
+    # SQLite keeps a database without a name in its cache, and the overflow in a temporary file.
+    try:
+        with closing(sqlite3.connect("")) as scratch:
+            scratch.execute("PRAGMA cache_size = -16384")
+            yield FactStore(scratch)
+    except sqlite3.OperationalError as error:
+        raise InputError(
+            f"it cannot be sorted in the temporary folder: {error}. "
+            "Make room there, or set TMPDIR to another."
+        ) from error
 
 
 class Graph:
@@ -33,7 +157,7 @@ class Graph:
         facts: defaultdict[str, list[Fact]] = defaultdict(list)
         for quad in statements:
             if (predicate := quad.predicate.value) not in self.roles:
-                self.roles[predicate] = rdf_terms.role_of(predicate)
+                self.roles[predicate] = role_of(predicate)
             if (role := self.roles[predicate]) is None:
                 continue
             node, target = quad.subject, quad.object
@@ -63,7 +187,7 @@ class Graph:
         return ((node, Description(self, facts)) for node, facts in self._store)
 
     def kinds(self, about: "Description") -> set[str]:
-        """What `rdf_terms` calls its classes, and their superclasses."""
+        """What `_CLASSES` calls its classes, and their superclasses."""
         return {kind for one, _ in about.by_role.get("type", ()) for kind in self._of_class(one)}
 
     def _of_class(self, rdf_class: str) -> set[str]:
@@ -73,7 +197,7 @@ class Graph:
                 above = set(self.about(one).values("subclass_of")) - seen
                 line += above
                 seen |= above
-            self._kinds[rdf_class] = set(filter(None, map(rdf_terms.kind_of, line)))
+            self._kinds[rdf_class] = set(filter(None, map(kind_of, line)))
         return self._kinds[rdf_class]
 
 

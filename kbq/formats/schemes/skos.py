@@ -1,15 +1,18 @@
 """A scheme in SKOS or SKOS-XL, or in the RDF of GND, MeSH or the Library of Congress."""
 
+import pickle
 import re
+import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from itertools import islice, starmap
+from operator import attrgetter
 from urllib.parse import unquote
 
 from kbq.errors import InputError
-from kbq.formats.schemes import concepts, rdf, rdf_terms
-from kbq.formats.schemes.packed import Packed
-from kbq.formats.schemes.rdf_graph import Description, Graph, Text, is_blank
-from kbq.formats.schemes.rdf_store import scratch_store
+from kbq.formats.schemes import concepts, rdf, rdf_graph
+from kbq.formats.schemes.rdf_graph import Description, Graph, Text, is_blank, scratch_store
 from kbq.records import MAX_ID_LENGTH, Category, Label, LabelKind, match_key
 from kbq.text import UNREADABLE, Lines, clean, unreadable
 
@@ -17,6 +20,31 @@ _PINS = {"wikidata": "wikidata.org/", "wikipedia": "wikipedia.org/wiki/"}
 _TRUE, _FALSE = ("true", "1"), ("false", "0")
 _PLACING = frozenset(("broader", "in_scheme"))
 _GROUPING = frozenset(("collection", "heading"))
+BATCH = 10_000
+
+_values_of = attrgetter(*(field.name for field in fields(Category)))
+
+
+class Packed:
+    """Holds many categories in little memory, for a scheme is checked whole before it is stored.
+
+    All but the last batch are compressed. They can be gone through any number of times.
+    """
+
+    def __init__(self, categories: Iterable[Category]) -> None:
+        self._full: list[bytes] = []
+        remaining = iter(categories)
+        while len(batch := list(islice(remaining, BATCH))) == BATCH:
+            self._full.append(zlib.compress(pickle.dumps(list(map(_values_of, batch))), 1))
+        self._last = batch
+
+    def __iter__(self) -> Iterator[Category]:
+        for batch in self._full:
+            yield from starmap(Category, pickle.loads(zlib.decompress(batch)))
+        yield from self._last
+
+    def __bool__(self) -> bool:
+        return bool(self._full or self._last)
 
 
 def read(lines: Lines, syntax: str, variant: str | None = None) -> Packed:
@@ -27,7 +55,7 @@ def read(lines: Lines, syntax: str, variant: str | None = None) -> Packed:
 
 
 def _categories(graph: Graph, lines: Lines, variant: str) -> Iterator[Category]:
-    found = sorted(map(rdf_terms.short, graph.roles))
+    found = sorted(map(rdf_graph.short, graph.roles))
     if not (ids := _ids(graph, *_concepts(graph))):
         raise InputError(
             f"the file has no skos:Concept. Its properties: {', '.join(found[:20]) or 'none'}."

@@ -15,7 +15,7 @@ from kbq.formats.papers import marc_records
 from kbq.formats.papers.layouts import Columns
 from kbq.formats.papers.source import Source
 from kbq.formats.tags import marc_binary, marc_xml
-from kbq.formats.tags.held import Batches, Between, Held, Opener
+from kbq.formats.tags.catalogue_records import Batches, CatalogueRecord, Filler, Opener
 from kbq.formats.tags.marc_fields import MarcScheme
 from kbq.text import Lines, storable
 
@@ -56,7 +56,7 @@ class MarcFile:
     batches: Batches | None = None
     warnings: list[str] = field(default_factory=list)
 
-    def __iter__(self) -> Iterator[Held | Between]:
+    def __iter__(self) -> Iterator[CatalogueRecord | Filler]:
         with self.opened() as source:
             if xml_stream.is_xml(source.lines):
                 found = "marcxml"

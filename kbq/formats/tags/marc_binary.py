@@ -8,10 +8,10 @@ from functools import cache, partial
 from kbq.errors import InputError
 from kbq.formats.papers import marc_records
 from kbq.formats.papers.source import Source
-from kbq.formats.tags import marc_held, marc_limits
-from kbq.formats.tags.held import Held
+from kbq.formats.tags import marc_drafts
+from kbq.formats.tags.catalogue_records import CatalogueRecord
+from kbq.formats.tags.marc_drafts import DIRECTORY_ENTRY, LEADER
 from kbq.formats.tags.marc_fields import Field, MarcScheme
-from kbq.formats.tags.marc_limits import DIRECTORY_ENTRY, LEADER
 
 _SUBFIELD, _FIELD_END, _RECORD_END = b"\x1f", b"\x1e", b"\x1d"
 _SHAPE = re.compile(rb"\d{5}.{7}\d{5}.{7}((?:[^\x1e]{3}\d{9})*)\x1e(.*)\x1d", re.DOTALL)
@@ -21,21 +21,23 @@ _ANSEL = 0x45
 _Raw = tuple[bytes, bytes]  # a field's tag, and its bytes
 
 
-def records(source: Source, schemes: Mapping[str, MarcScheme]) -> Iterator[Held]:
+def records(source: Source, schemes: Mapping[str, MarcScheme]) -> Iterator[CatalogueRecord]:
     # A record in plain ASCII does not show whether its system writes UTF-8 without saying so.
     undeclared_utf8 = any(map(_is_undeclared_utf8, source.lines.start.split(_RECORD_END)))
     for number, data in enumerate(marc_records.split(source.lines), 1):
         place, known = f"record {number:,}", _CONTROL_NUMBER.match(data)
         name = f"{place} ({known[1].decode()})" if known else place
         if (fields := _fields(data)) is None:
-            yield Held(name, None, fault="it is damaged or cut off: its lengths do not add up")
+            yield CatalogueRecord(
+                name, None, fault="it is damaged or cut off: its lengths do not add up"
+            )
             continue
         try:
             record = marc_records.decoded(data, source.lines)
         except InputError as error:
-            yield Held(name, data, fault=str(error).partition(";")[0])
+            yield CatalogueRecord(name, data, fault=str(error).partition(";")[0])
         except Exception:  # pymarc raises its own errors and Python's alike
-            yield Held(
+            yield CatalogueRecord(
                 name, data, fault="its text is damaged, or not in the encoding that it names"
             )
         else:
@@ -44,9 +46,9 @@ def records(source: Source, schemes: Mapping[str, MarcScheme]) -> Iterator[Held]
             rebuild = partial(_record, data[:LEADER], fields, str.encode if is_utf8 else _marc8)
             sizes = [len(raw) for _, raw in fields]
             if not (is_utf8 or (data.isascii() and 27 not in data)):
-                sizes = [marc_limits.size_of(field, decomposed=True) for field in record.fields]
-            parsed = marc_held.Parsed(data, record, sizes, rebuild)
-            yield marc_held.held(place, parsed, source, schemes)
+                sizes = [marc_drafts.size_of(field, decomposed=True) for field in record.fields]
+            parsed = marc_drafts.Parsed(data, record, sizes, rebuild)
+            yield marc_drafts.held(place, parsed, source, schemes)
 
 
 def _is_undeclared_utf8(data: bytes) -> bool:
@@ -80,7 +82,7 @@ def _record(
     leader: bytes, old: Sequence[_Raw], encode: Callable[[str], bytes], new: Sequence[int | Field]
 ) -> bytes:
     fields = [old[field] if isinstance(field, int) else _raw(field, encode) for field in new]
-    marc_held.check_sizes([len(data) for _, data in fields])  # MARC-8 may be longer than UTF-8
+    marc_drafts.check_sizes([len(data) for _, data in fields])  # MARC-8 may be longer than UTF-8
     directory, body = bytearray(), bytearray()
     for tag, data in fields:
         directory += b"%b%04d%05d" % (tag, len(data), len(body))

@@ -15,7 +15,7 @@ from kbq.formats import marc_vocabularies as vocabularies
 from kbq.formats.marc_vocabularies import KEYWORDS, TOPICS, Place
 from kbq.formats.papers import marc_subjects, markup
 from kbq.formats.papers.marc_subjects import PROVENANCE, links_of
-from kbq.formats.tags.held import Change
+from kbq.formats.tags.catalogue_records import Change
 from kbq.records import Category, Tagged, match_key
 from kbq.subjects import MARK, Subject, mark_of
 from kbq.text import clean

@@ -11,8 +11,8 @@ from kbq.errors import InputError
 from kbq.formats import xml_stream
 from kbq.formats.papers import marc_records
 from kbq.formats.papers.source import Source
-from kbq.formats.tags import marc_held, marc_limits
-from kbq.formats.tags.held import Between, Held
+from kbq.formats.tags import marc_drafts
+from kbq.formats.tags.catalogue_records import CatalogueRecord, Filler
 from kbq.formats.tags.marc_fields import Field, MarcScheme
 from kbq.text import DAMAGE, MAX_RECORD_CHARACTERS, CutOffError, Lines, too_long
 
@@ -70,7 +70,9 @@ class _Coding:
         return carried.encode(self.carrier)
 
 
-def records(source: Source, schemes: Mapping[str, MarcScheme]) -> Iterator[Held | Between]:
+def records(
+    source: Source, schemes: Mapping[str, MarcScheme]
+) -> Iterator[CatalogueRecord | Filler]:
     from lxml import etree
 
     coding, line = _Coding(source.lines), 1
@@ -80,7 +82,7 @@ def records(source: Source, schemes: Mapping[str, MarcScheme]) -> Iterator[Held 
     for text, is_record in _pieces(source.lines, coding):
         place, line = f"line {line:,}", line + text.count("\n")
         if not is_record:
-            yield Between(coding.encoded(text))
+            yield Filler(coding.encoded(text))
             continue
         # Its prefixes may have been declared anywhere above it.
         prefixes = set(_PREFIX.findall(text)) - {"xml", "xmlns"}
@@ -91,17 +93,17 @@ def records(source: Source, schemes: Mapping[str, MarcScheme]) -> Iterator[Held 
         except (etree.XMLSyntaxError, UnicodeError):
             known = _CONTROL_NUMBER.search(text)
             name = f"{place} ({known[1]})" if known else place
-            yield Held(
+            yield CatalogueRecord(
                 name, None, fault="it is damaged: not well-formed XML in the file's encoding"
             )
             continue
         fault = (
             "its fields are not laid out as MARCXML's" if len(spans) != len(record.fields) else ""
         )
-        sizes = list(map(marc_limits.size_of, record.fields))
+        sizes = list(map(marc_drafts.size_of, record.fields))
         rebuild = partial(_record, text, spans, coding)
-        parsed = marc_held.Parsed(coding.encoded(text), record, sizes, rebuild)
-        yield marc_held.held(place, parsed, source, schemes, fault)
+        parsed = marc_drafts.Parsed(coding.encoded(text), record, sizes, rebuild)
+        yield marc_drafts.held(place, parsed, source, schemes, fault)
 
 
 def _pieces(lines: Lines, coding: _Coding) -> Iterator[tuple[str, bool]]:

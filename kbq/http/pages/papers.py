@@ -1,4 +1,4 @@
-"""Papers: a search, and the story of one paper's tags."""
+"""The pages on papers: a search, the story of one paper's tags, and trying a text."""
 
 from typing import Annotated
 
@@ -6,12 +6,14 @@ from fastapi import APIRouter, Depends, Response
 from pydantic import BaseModel
 
 from kbq.errors import BadInputError, NotFoundError
-from kbq.http.pages.rendering import ReadersPage
+from kbq.http.options import MAX_TEXT_CHARACTERS
+from kbq.http.pages.rendering import Field, Page, ReadersPage
 from kbq.results.papers import STATUSES
 
 router = APIRouter()
 
 _PAGE = 25
+_SUGGESTIONS = 10
 
 
 class Filters(BaseModel, str_strip_whitespace=True):
@@ -59,3 +61,31 @@ def story(page: ReadersPage, id: str) -> Response:
     decided = (tag for one in paper.story for tag in (*one.categories, *one.suggested))
     names = page.names({*paper.tags, *paper.labels, *paper.withdrawn, *decided})
     return page.render("paper.html", paper=paper, names=names)
+
+
+@router.get("/try")
+def try_text(page: ReadersPage) -> Response:
+    """Offer to show what the active model would say of a text. Nothing is stored."""
+    return _show_trial(page, "", "")
+
+
+@router.post("/try")
+def suggest(page: ReadersPage, title: Field = "", text: Field = "") -> Response:
+    if len(title) + len(text) > MAX_TEXT_CHARACTERS:
+        error = f"A text may have at most {MAX_TEXT_CHARACTERS:,} characters. Try its abstract."
+        return _show_trial(page, "", "", 400, error=error)
+    if not (title + text).strip():
+        return _show_trial(page, "", "", 400, error="Type or paste a title or a text first.")
+    [found] = page.service.suggestions.for_papers(
+        [{"title": title, "abstract": text}],
+        scheme=page.scheme_name,
+        limit=_SUGGESTIONS,
+        explain=True,
+    )
+    return _show_trial(page, title, text, found=found)
+
+
+def _show_trial(page: Page, title: str, text: str, status: int = 200, **answer: object) -> Response:
+    if page.scheme is None:
+        return page.render("no_scheme.html", tab="try")
+    return page.render("try.html", status, title=title, text=text, **answer)

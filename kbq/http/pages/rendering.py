@@ -1,29 +1,53 @@
-"""What all pages share: who asks about which scheme, links, templates and errors."""
+"""What all pages share: who asks about which scheme, links, templates, assets and errors."""
 
+import hashlib
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import Depends, Form, Request, Response
+from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from kbq.errors import counted
 from kbq.http import access
-from kbq.http.pages.assets import address_of
 from kbq.http.pages.marking import marked, words_of
 from kbq.http.problems import Problem
 from kbq.results.administration import Role, User
 from kbq.results.categories import SchemeOverview
 from kbq.service import Service
+from kbq.service.models import REPORT_STYLESHEET
 
+router = APIRouter()
+
+_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FILES = {
+    path.name: path
+    for path in (*Path(__file__).with_name("static").iterdir(), REPORT_STYLESHEET)
+    if path.suffix in _TYPES
+}
 # Such a sentence advises an option of a command, which a page does not have.
 _ABOUT_AN_OPTION = re.compile(r"(?<=\. )[^.]*`[a-z_]+=[A-Z]*`[^.]*\.")
+
+
+@cache
+def address_of(name: str) -> str:
+    """It changes with the file."""
+    return f"/static/{name}?v={hashlib.sha256(_FILES[name].read_bytes()).hexdigest()[:10]}"
+
+
+@router.get("/static/{name}")
+def asset(name: str) -> Response:
+    if not (path := _FILES.get(name)):
+        raise HTTPException(404)
+    headers = {"Cache-Control": "max-age=31536000, immutable"}
+    return Response(path.read_bytes(), media_type=_TYPES[path.suffix], headers=headers)
 
 
 def _prose(message: str) -> Markup:

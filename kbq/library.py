@@ -145,13 +145,13 @@ class Library:
 
     def collections(self) -> list[Json]:
         """The collections, with the number of papers in each."""
-        return list(map(_json, self._service.counts.collections()))
+        return list(map(_json, self._service.papers.collections()))
 
     def count_tags(
         self, *, by: Sequence[str] = (), collection: str | None = None, category: str | None = None
     ) -> list[Json]:
         """The papers with each automatic or confirmed tag, `by` year, language or collection."""
-        counts = self._service.counts.tags(
+        counts = self._service.papers.count_tags(
             by=by, scheme=self._scheme, collection=collection, category=category
         )
         return list(map(_json, counts))

@@ -48,7 +48,7 @@ class Draft(Protocol):
 
 
 @dataclass(frozen=True)
-class Held:
+class CatalogueRecord:
     """A record as the catalogue holds it."""
 
     name: str  # its place in the file, and its id
@@ -60,7 +60,7 @@ class Held:
 
 
 @dataclass(frozen=True)
-class Between:
+class Filler:
     """What stands around the records."""
 
     content: bytes
@@ -81,4 +81,4 @@ class CatalogueFile(Protocol):
     batches: Batches | None
     warnings: list[str]
 
-    def __iter__(self) -> Iterator[Held | Between]: ...
+    def __iter__(self) -> Iterator[CatalogueRecord | Filler]: ...

@@ -1,14 +1,15 @@
-"""A catalogue's MARC 21 record as something that tags can be written into."""
+"""A catalogue's MARC 21 record as a draft that takes tags, within the lengths of ISO 2709."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from kbq.formats.papers import marc, marc_records
 from kbq.formats.papers.source import Source
-from kbq.formats.tags import marc_fields, marc_limits
-from kbq.formats.tags.held import Change, Held, UnsafeError
+from kbq.formats.tags import marc_fields
+from kbq.formats.tags.catalogue_records import CatalogueRecord, Change, UnsafeError
 from kbq.formats.tags.marc_fields import Field, MarcScheme
 from kbq.records import PLAIN_NAMESPACE, Identity, Record, Tagged
 from kbq.text import clean
@@ -16,6 +17,8 @@ from kbq.text import clean
 # In the leader. Authority and holdings records, and their like, have numbers of their own.
 _NOT_BIBLIOGRAPHIC = "quvwxyz"
 _FOREIGN_NUMBER = re.compile(r"\((.+?)\)\s*(.+)")
+LEADER, DIRECTORY_ENTRY = 24, 12
+_LONGEST_RECORD, _LONGEST_FIELD = 99_999, 9_999
 
 
 @dataclass(frozen=True)
@@ -31,24 +34,28 @@ class Parsed:
 
 def held(
     place: str, parsed: Parsed, source: Source, schemes: Mapping[str, MarcScheme], fault: str = ""
-) -> Held:
+) -> CatalogueRecord:
     """`fault` is what the serialisation has against changing the record."""
     record, content = parsed.record, parsed.content
     identity = marc.identity_of(record)
     name = f"{place} ({identity[1][:100]})" if identity else place
-    if excess := marc_limits.excess(parsed.sizes):
-        return Held(name, None, fault=f"{excess}, so an import would lose some of its fields")
+    if limit := excess(parsed.sizes):
+        return CatalogueRecord(
+            name, None, fault=f"{limit}, so an import would lose some of its fields"
+        )
     if fault:
-        return Held(name, content, fault=fault)
+        return CatalogueRecord(name, content, fault=fault)
     if marc_records.is_unimarc(record):
-        return Held(name, content, fault="it is UNIMARC, and kbq writes only MARC 21's fields")
+        return CatalogueRecord(
+            name, content, fault="it is UNIMARC, and kbq writes only MARC 21's fields"
+        )
     if record.leader[6] in _NOT_BIBLIOGRAPHIC or record.leader[5] == "d":
-        return Held(name, content)
+        return CatalogueRecord(name, content)
     item = marc.item_of(0, record, source)
     if not isinstance(item, Record):
-        return Held(name, content)
+        return CatalogueRecord(name, content)
     item = replace(item, other_ids=_other_ids(record, item))
-    return Held(name, content, item, lambda _: _Draft(parsed, schemes))
+    return CatalogueRecord(name, content, item, lambda _: _Draft(parsed, schemes))
 
 
 class _Draft:
@@ -71,8 +78,7 @@ class _Draft:
         if self._layout == list(range(len(parsed.record.fields))):
             return parsed.content
         sizes = [
-            parsed.sizes[at] if isinstance(at, int) else marc_limits.size_of(at.parsed())
-            for at in self._layout
+            parsed.sizes[at] if isinstance(at, int) else size_of(at.parsed()) for at in self._layout
         ]
         check_sizes(sizes)
         return parsed.rebuild(self._layout)
@@ -80,8 +86,8 @@ class _Draft:
 
 def check_sizes(sizes: Sequence[int]) -> None:
     """Raise `UnsafeError` if a record's tags give it fields of sizes that ISO 2709 cannot hold."""
-    if excess := marc_limits.excess(sizes):
-        raise UnsafeError(f"with its tags, {excess}")
+    if limit := excess(sizes):
+        raise UnsafeError(f"with its tags, {limit}")
 
 
 def _other_ids(parsed: Any, record: Record) -> tuple[Identity, ...]:
@@ -91,3 +97,22 @@ def _other_ids(parsed: Any, record: Record) -> tuple[Identity, ...]:
     for foreign in filter(None, map(_FOREIGN_NUMBER.fullmatch, numbers)):
         found += [(f"marc {foreign[1]}", foreign[2]), (PLAIN_NAMESPACE, foreign[2])]
     return tuple(found)
+
+
+def size_of(field: Any, *, decomposed: bool = False) -> int:
+    """Count the bytes of pymarc's field. Koha's conversion from MARC-8 leaves it `decomposed`."""
+    subfields = "".join(f"\x1f{code}{text}" for code, text in field.subfields)
+    text = (field.data or "") if field.is_control_field() else f"  {subfields}"
+    return len((unicodedata.normalize("NFD", text) if decomposed else text).encode()) + 1
+
+
+def excess(sizes: Sequence[int]) -> str | None:
+    """Say which limit a record with fields of these sizes is past, if any.
+
+    Koha stages every record in ISO 2709 as UTF-8, MARCXML too.
+    """
+    if max(sizes, default=0) > _LONGEST_FIELD:
+        return f"a field is past ISO 2709's {_LONGEST_FIELD:,} bytes"
+    if LEADER + DIRECTORY_ENTRY * len(sizes) + 1 + sum(sizes) + 1 > _LONGEST_RECORD:
+        return f"it is past ISO 2709's {_LONGEST_RECORD:,} bytes"
+    return None
