@@ -19,7 +19,8 @@ FORMAT_VERSION = 3
 _Class = TypeVar("_Class", bound=type)
 _CLASSES: dict[str, type] = {}
 _NAMES: dict[type, str] = {}
-_LATE_MODULES: list[str] = []
+# Imported in turn until a class is found. Each may name further ones.
+_LATE_MODULES = ["kbq.learning.encoders", "kbq.learning.tagger", "kbq.learning.methods"]
 
 
 def stored(name: str) -> Callable[[_Class], _Class]:
