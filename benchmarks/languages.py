@@ -15,6 +15,7 @@ from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db import embeddings
 from kbq.db.migrate import open_database
 from kbq.learning.encoders import multilingual
+from kbq.learning.encoders.bert import Bert
 from kbq.learning.numeric.arrays import unit_rows
 from kbq.learning.text.documents import Document, Documents
 
@@ -52,9 +53,7 @@ def static_or_network(data: Path, work: Path) -> None:
     with db.read() as tx:
         row = embeddings.current_encoders(tx)["multilingual"]
     static = load_encoder(db, row)
-    network = multilingual.read_network(
-        multilingual.download(multilingual.HUB_MODEL, multilingual.FILES, "multilingual")
-    )
+    network = Bert.read(multilingual.PUBLISHED.download())
     train = [
         one for one in tib.shuffled(tib.read(data, "train", "linsearch:")) if one["categories"]
     ]

@@ -28,6 +28,14 @@ def write_sentence_encoder(word_vectors, folder):
     folder.mkdir()
     (folder / "model.onnx").write_bytes(network.SerializeToString())
     (folder / "tokenizer.json").write_text(_tokenizer(vectors))
+    write_pooling(folder, "mean_tokens")
+
+
+def write_pooling(folder, mode):
+    modes = ("cls_token", "mean_tokens", "max_tokens", "mean_sqrt_len_tokens")
+    (folder / "1_Pooling").mkdir(exist_ok=True)
+    settings = {f"pooling_mode_{name}": name == mode for name in modes}
+    (folder / "1_Pooling" / "config.json").write_text(json.dumps(settings))
 
 
 def translation(text):
@@ -37,7 +45,7 @@ def translation(text):
 
 def write_multilingual_encoder(word_vectors, folder):
     """A BERT of one layer, in which a word and its translation start from one vector."""
-    chance = np.random.default_rng(0)
+    generator = np.random.default_rng(0)
     words = {
         word + ending: vector
         for word, vector in word_vectors.items()
@@ -47,13 +55,13 @@ def write_multilingual_encoder(word_vectors, folder):
     vectors |= {translation(word): vector for word, vector in words.items()}
     weights = {
         "embeddings.word_embeddings.weight": np.array(list(vectors.values())),
-        "embeddings.position_embeddings.weight": chance.normal(0, 0.01, (8, DIMENSIONS)),
+        "embeddings.position_embeddings.weight": generator.normal(0, 0.01, (8, DIMENSIONS)),
         "embeddings.token_type_embeddings.weight": np.zeros((2, DIMENSIONS)),
     }
     attention = (f"attention.self.{part}" for part in ("query", "key", "value"))
     for name in (*attention, "attention.output.dense", "intermediate.dense", "output.dense"):
-        weights[f"encoder.layer.0.{name}.weight"] = chance.normal(0, 0.1, (DIMENSIONS,) * 2)
-        weights[f"encoder.layer.0.{name}.bias"] = chance.normal(0, 0.1, DIMENSIONS)
+        weights[f"encoder.layer.0.{name}.weight"] = generator.normal(0, 0.1, (DIMENSIONS,) * 2)
+        weights[f"encoder.layer.0.{name}.bias"] = generator.normal(0, 0.1, DIMENSIONS)
     for name in ("embeddings", "encoder.layer.0.attention.output", "encoder.layer.0.output"):
         weights[f"{name}.LayerNorm.weight"] = np.ones(DIMENSIONS)
         weights[f"{name}.LayerNorm.bias"] = np.zeros(DIMENSIONS)
@@ -61,6 +69,8 @@ def write_multilingual_encoder(word_vectors, folder):
     save_file({k: v.astype(np.float32) for k, v in weights.items()}, folder / "model.safetensors")
     (folder / "tokenizer.json").write_text(_tokenizer(vectors))
     (folder / "config.json").write_text('{"num_hidden_layers": 1, "num_attention_heads": 2}')
+    (folder / "README.md").write_text("---\nlanguage: [multilingual, en, fi, no]\n---\n")
+    write_pooling(folder, "mean_tokens")
 
 
 def _tokenizer(tokens):

@@ -82,9 +82,8 @@ def test_pretrained_word_vectors_take_the_place_of_trained_ones(embedded):
     file = embedded.write("v.txt", "\n".join([f"{len(lines)} 3", *lines, ""]))
     assert embedded.fill().ask("embed", "--from", file)["embedded"] == 72
     embedded.train("--method", "kb-rank")
-    assert embedded.ask("status")["encoders"] == [
-        {"encoder": "word2vec", "version": 1, "dimensions": 3}
-    ]
+    (encoder,) = embedded.ask("status")["encoders"]
+    assert (encoder["encoder"], encoder["version"], encoder["dimensions"]) == ("word2vec", 1, 3)
     assert accuracy(embedded) == 1
     assert "word2vec file" in embedded.error("embed", "--from", "scheme.csv")
 

@@ -70,8 +70,8 @@ def test_nightly_runs_do_not_pile_up_and_two_rollbacks_stay_possible(library):
     library.fill().train("--method", "embedding-lr")
     for _ in range(5):
         library.run("embed", "--refit")
-        library.run("retrain")
-    sizes = {"predictions": 3 * 72, "embeddings": 3 * 72, "encoders": 3, "blobs": 6}
+        library.run("retrain", "--force")
+    sizes = {"predictions": 3 * 72, "embeddings": 2 * 72, "encoders": 2, "blobs": 5}
     assert {name: library.sql(f"SELECT count(*) FROM {name}")[0][0] for name in sizes} == sizes
     for model in (5, 4):
         assert library.ask("models", "rollback")["model"] == model

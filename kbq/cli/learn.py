@@ -20,11 +20,24 @@ from kbq.cli.app import (
 )
 from kbq.cli.outcomes import show_job
 from kbq.records import MODEL_FIELDS, SOURCES
-from kbq.service.training import DEFAULT_ENCODER, DEFAULT_MARGIN, DEFAULT_METHOD, ENCODERS, METHODS
+from kbq.service.training import (
+    DEFAULT_ENCODER,
+    DEFAULT_MARGIN,
+    DEFAULT_METHOD,
+    ENCODERS,
+    METHODS,
+    POOLINGS,
+)
+
+_ENCODERS = f"One of {', '.join(ENCODERS)}, or the name of one that was loaded."
+
+
+def _listed(_: click.Context, __: click.Parameter, value: str | None) -> list[str] | None:
+    return None if value is None else [name.strip().lower() for name in value.split(",")]
 
 
 @click.command()
-@click.option("--encoder", type=click.Choice(ENCODERS), default=DEFAULT_ENCODER, show_default=True)
+@click.option("--encoder", type=NAME, default=DEFAULT_ENCODER, show_default=True, help=_ENCODERS)
 @click.option("--refit", is_flag=True, help="Make a new version of the encoder first.")
 @click.option(
     "--from",
@@ -32,18 +45,20 @@ from kbq.service.training import DEFAULT_ENCODER, DEFAULT_MARGIN, DEFAULT_METHOD
     type=click.Path(path_type=Path),
     help="Use pretrained word vectors (word2vec), or a folder with the pretrained model.",
 )
+@click.option("--name", type=NAME, help="With --from: what to call it. Default: its kind.")
+@click.option("--pooling", type=click.Choice(POOLINGS), help="If the folder does not say it.")
+@click.option(
+    "--languages", metavar="CODE,...", callback=_listed, help="If the folder's card has none."
+)
 @wait_option
 @reports
 def embed(app: App, **options: Any) -> None:
     """Store a vector for each paper that lacks one.
 
     The encoder learns from the stored papers, and learns again when their text has doubled.
+    Models keep their encoder, also when they are retrained: `kbq train` takes a new one.
     """
     show_job(app, app.service.training.embed(**options))
-
-
-def _fields(_: click.Context, __: click.Parameter, value: str | None) -> list[str] | None:
-    return None if value is None else [name.strip().lower() for name in value.split(",")]
 
 
 def _sources(_: click.Context, __: click.Parameter, value: str | None) -> list[str] | None:
@@ -61,8 +76,8 @@ def _sources(_: click.Context, __: click.Parameter, value: str | None) -> list[s
 @click.option("--method", type=click.Choice(METHODS), default=DEFAULT_METHOD, show_default=True)
 @click.option(
     "--encoder",
-    type=click.Choice(ENCODERS),
-    help=f"For a method that uses vectors. Default: {DEFAULT_ENCODER}.",
+    type=NAME,
+    help=f"For a method that uses vectors. {_ENCODERS} Default: {DEFAULT_ENCODER}.",
 )
 @click.option(
     "--kb", metavar="SOURCE,...|none", callback=_sources, help="Default: every loaded source."
@@ -77,7 +92,7 @@ def _sources(_: click.Context, __: click.Parameter, value: str | None) -> list[s
 @click.option(
     "--fields",
     metavar="FIELD,...",
-    callback=_fields,
+    callback=_listed,
     help=f"Some of {','.join(MODEL_FIELDS)}. Default: the first three.",
 )
 @click.option(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, exists, func, insert, select
+from sqlalchemy import ColumnElement, exists, insert, select, update
 
 from kbq.db.engine import Tx, among, insert_rows, now
 from kbq.db.papers import Paper
@@ -15,6 +15,12 @@ from kbq.records import Json
 
 @dataclass(frozen=True)
 class EncoderRow:
+    """One version of a named encoder.
+
+    Loading or refitting by hand starts a series. The versions that follow by themselves, as the
+    library grows, continue it, and a model's retrains never leave it.
+    """
+
     id: int
     kind: str
     settings: Json
@@ -22,11 +28,16 @@ class EncoderRow:
     library_characters: int
     blob_id: int
     created_at: datetime
+    name: str
+    series: int  # the id of its first version
 
 
-def add_encoder(tx: Tx, **values: object) -> int:
-    added = insert(encoders).values(created_at=now(tx), **values)
-    return int(tx.scalars(added.returning(encoders.c.id)).one())
+def add_encoder(tx: Tx, series: int | None, **values: object) -> int:
+    added = insert(encoders).values(created_at=now(tx), series=series or 0, **values)
+    encoder_id = int(tx.scalars(added.returning(encoders.c.id)).one())
+    if series is None:
+        tx.execute(update(encoders).where(encoders.c.id == encoder_id).values(series=encoder_id))
+    return encoder_id
 
 
 def encoder(tx: Tx, encoder_id: int) -> EncoderRow:
@@ -36,10 +47,13 @@ def encoder(tx: Tx, encoder_id: int) -> EncoderRow:
 
 
 def current_encoders(tx: Tx) -> dict[str, EncoderRow]:
-    """The newest of each kind."""
-    newest = encoders.c.id.in_(select(func.max(encoders.c.id)).group_by(encoders.c.kind))
-    rows = tx.execute(select(encoders).where(newest).order_by(encoders.c.id))
-    return {row.kind: EncoderRow(*row) for row in rows}
+    """Return what each name stands for: the newest version in its newest series."""
+    return {row.name: row for row in newest_by_series(tx).values()}
+
+
+def newest_by_series(tx: Tx) -> dict[int, EncoderRow]:
+    rows = tx.execute(select(encoders).order_by(encoders.c.series, encoders.c.id))
+    return {row.series: EncoderRow(*row) for row in rows}
 
 
 def lacking(encoder_id: int) -> ColumnElement[bool]:

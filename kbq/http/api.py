@@ -31,7 +31,7 @@ from kbq.results.papers import STATUSES, LoggedDecision, PaperDetails, PaperSumm
 from kbq.results.review import Decided
 from kbq.service import Service
 from kbq.service.ingest import reading
-from kbq.service.training import ENCODERS, METHODS
+from kbq.service.training import METHODS
 
 # Each part has its whole prefix, since the log and the metrics see no outer one.
 _lookups = APIRouter(prefix="/api", tags=["Look up"])
@@ -43,7 +43,6 @@ _jobs = APIRouter(prefix="/api/jobs", tags=["Jobs"])
 _JOB = shape_of(JobDetails)
 _ADMINS = [Depends(admin)]
 
-Encoder = Annotated[str, one_of(ENCODERS)]
 Method = Annotated[str, one_of(METHODS)]
 Source = Annotated[str, one_of(SOURCES)]
 PaperField = Annotated[str, one_of(MODEL_FIELDS)]
@@ -195,7 +194,7 @@ class Ingest(Strict):
 
 class Embed(Strict):
     kind: Literal["embed"]
-    encoder: Encoder | None = None
+    encoder: Name | None = None
     refit: bool = False
 
     def submit(self, service: Service) -> JobDetails:
@@ -210,7 +209,7 @@ class OfPapers(Strict):
 class Train(OfPapers):
     kind: Literal["train"]
     method: Method | None = None
-    encoder: Encoder | None = None
+    encoder: Name | None = None
     kb: list[Source] | None = None
     settings: dict[str, Name] | None = None
     fields: list[PaperField] | None = None

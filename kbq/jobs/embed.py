@@ -4,6 +4,7 @@ from kbq.catalog.models import encoders
 from kbq.catalog.models.documents import documents_of
 from kbq.catalog.papers import collections
 from kbq.db import embeddings, papers
+from kbq.db.embeddings import EncoderRow
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.db.papers import Span
@@ -35,34 +36,47 @@ def _prepare(tx: Tx, job: Job) -> EmbedParams:
     return _params(job)
 
 
+def encoder_of(tx: Tx, job: Job) -> EncoderRow | None:
+    """Return the version that the job works with, if it needs one and there is one yet."""
+    params = _params(job)
+    if params.encoder_series:
+        return embeddings.newest_by_series(tx)[params.encoder_series]
+    return embeddings.current_encoders(tx).get(params.encoder or "")
+
+
 def _plan_fit(tx: Tx, job: Job) -> list[Work]:
-    if (kind := _params(job).encoder) is None:
+    if (params := _params(job)).encoder is None:
         return []
-    current = embeddings.current_encoders(tx).get(kind)
-    characters = papers.characters(tx)
-    outgrown = current is None or 0 < 2 * current.library_characters <= characters
-    due = outgrown or _params(job).refit
-    return [Work({"encoder": kind, "characters": characters}, PERMILLE)] if due else []
+    kept, characters = None if params.refit else encoder_of(tx, job), papers.characters(tx)
+    if kept and not 0 < 2 * kept.library_characters <= characters:
+        return []
+    outgrown = kept.id if kept else None
+    payload = {"encoder": params.encoder, "characters": characters, "outgrown": outgrown}
+    return [Work(payload, PERMILLE)]
 
 
 def _fit(context: Context) -> Commit:
-    kind, characters = context.step.payload["encoder"], context.step.payload["characters"]
+    payload = context.step.payload
+    name = payload["encoder"]
     with context.db.read() as tx:
+        outgrown = embeddings.encoder(tx, payload["outgrown"]) if payload.get("outgrown") else None
+        kind = outgrown.kind if outgrown else encoders.kind_of(tx, name)
         paper_ids = encoders.sample(tx, ENCODERS[kind].sample_size)
     batches = encoders.read_in_batches(context.db, paper_ids)
     corpus = Documents([entry for batch in batches for entry in documents_of(batch).entries])
     with (progress := Progress(context.report)).part(1, "learning word vectors"):
-        encoder = encoders.fit(context.db, kind, corpus, progress)
-    return lambda tx: {"encoder": encoders.store(tx, kind, encoder, characters if corpus else 0)}
+        encoder = encoders.fit(context.db, kind, name, corpus, progress, outgrown)
+    characters = payload["characters"] if corpus else 0
+    series = outgrown.series if outgrown else None
+    return lambda tx: {"encoder": encoders.store(tx, name, encoder, characters, series)}
 
 
 def _plan_vectors(tx: Tx, job: Job) -> list[Work]:
-    if (kind := _params(job).encoder) is None:
+    if (encoder := encoder_of(tx, job)) is None:
         return []
-    encoder_id = embeddings.current_encoders(tx)[kind].id
-    lacking = papers.in_collection(None) & embeddings.lacking(encoder_id)
-    spans = papers.spans(tx, ENCODERS[kind].papers_per_step, lacking)
-    return [Work({"encoder": encoder_id, "span": list(span)}, span.size) for span in spans]
+    lacking = papers.in_collection(None) & embeddings.lacking(encoder.id)
+    spans = papers.spans(tx, ENCODERS[encoder.kind].papers_per_step, lacking)
+    return [Work({"encoder": encoder.id, "span": list(span)}, span.size) for span in spans]
 
 
 def _embed(context: Context) -> Commit:
@@ -83,10 +97,9 @@ def _embed(context: Context) -> Commit:
 
 
 def _summarise(tx: Tx, job: Job) -> Embedded:
-    kind = str(_params(job).encoder)
-    current = embeddings.current_encoders(tx).get(kind)
+    current = encoder_of(tx, job)
     return Embedded(
-        encoder=kind,
+        encoder=str(_params(job).encoder),
         encoder_version=current.id if current else None,
         fitted=bool(results_of(tx, job, FIT)),
         embedded=sum(result["embedded"] for result in results_of(tx, job, EMBED)),

@@ -56,6 +56,7 @@ class EmbedParams:
 
     kind: ClassVar[str] = "embed"
     encoder: str | None = None
+    encoder_series: int | None = None  # None stands for the newest of that name
     refit: bool = False
 
 
@@ -103,6 +104,8 @@ class RetrainParams:
 @dataclass(frozen=True, kw_only=True)
 class ChallengeParams(RetrainParams, Recipe):
     """A retrain whose turn has come, with the recipe of the model that is active by then."""
+
+    encoder_series: int | None = None
 
 
 Params: TypeAlias = IngestParams | EmbedParams | TrainParams | ClassifyParams | RetrainParams

@@ -34,10 +34,12 @@ def _prepare(tx: Tx, job: Job) -> ChallengeParams:
         training_data.check_labels(tx, scheme, params.collection)
     if not (params.collection or params.all_papers):  # papers set aside for testing stay unseen
         params = replace(params, collection=active.data.collection)
+    encoder = embeddings.encoder(tx, active.encoder_id) if active.encoder_id else None
     return ChallengeParams(
         **vars(replace(params, scheme=scheme.name)),
         method=active.method,
-        encoder=embeddings.encoder(tx, active.encoder_id).kind if active.encoder_id else None,
+        encoder=encoder.name if encoder else None,
+        encoder_series=encoder.series if encoder else None,
         kb=active.data.kb,
         settings=active.settings,
         seed=active.seed,

@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from kbq.catalog.models import training_data
 from kbq.catalog.models.training_data import Selection, TrainingData
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
-from kbq.db import blobs, embeddings, labels, steps
+from kbq.db import blobs, labels, steps
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.db.papers import Condition
+from kbq.jobs import embed
 from kbq.jobs.contract import PERMILLE, TRAIN_QUEUE, Commit, Context, Stage, Work
 from kbq.jobs.parameters import Recipe
 from kbq.json_values import from_json
@@ -40,9 +41,8 @@ def recipe_of(job: Job) -> Recipe:
 
 
 def one_step(tx: Tx, job: Job) -> list[Work]:
-    kind = recipe_of(job).encoder
-    encoder = embeddings.current_encoders(tx)[kind].id if kind else None
-    return [Work({"encoder": encoder}, PERMILLE)]
+    encoder = embed.encoder_of(tx, job)
+    return [Work({"encoder": encoder.id if encoder else None}, PERMILLE)]
 
 
 def select(tx: Tx, context: Context, among: Condition) -> Selection:

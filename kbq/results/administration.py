@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from kbq.json_values import optional
+from kbq.records import Json
 from kbq.results.jobs import JobSummary, ScheduleSummary
 
 
@@ -23,6 +24,8 @@ class SchemeStatus:
 @dataclass(frozen=True, kw_only=True)
 class EncoderStatus:
     encoder: str
+    kind: str
+    settings: Json
     version: int
     dimensions: int
 

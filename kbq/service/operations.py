@@ -104,8 +104,14 @@ def _status_of(tx: Tx, database: str, broker: str | None) -> Status:
         collections=papers.collection_sizes(tx),
         schemes=[_scheme(tx, row, total) for row in schemes.all_schemes(tx)],
         encoders=[
-            EncoderStatus(encoder=kind, version=row.id, dimensions=row.dimensions)
-            for kind, row in embeddings.current_encoders(tx).items()
+            EncoderStatus(
+                encoder=name,
+                kind=row.kind,
+                version=row.id,
+                dimensions=row.dimensions,
+                settings=row.settings,
+            )
+            for name, row in embeddings.current_encoders(tx).items()
         ],
         entities=entities.counts(tx),
         workers=jobs.live_workers(tx),

@@ -1,5 +1,6 @@
 """The jobs that make encoders and models."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -8,7 +9,9 @@ from kbq.db.engine import Tx
 from kbq.errors import ArgumentError, KbqError, check_choices
 from kbq.jobs.ledger import AlreadyRunningError
 from kbq.jobs.parameters import DEFAULT_MARGIN, EmbedParams, RetrainParams, TrainParams
+from kbq.languages import code_of
 from kbq.learning.encoders import DEFAULT_ENCODER, ENCODERS
+from kbq.learning.encoders.pretrained import POOLINGS, Description
 from kbq.learning.method import parse_settings
 from kbq.learning.methods import DEFAULT_METHOD, METHODS
 from kbq.records import DEFAULT_FIELDS, MODEL_FIELDS, SOURCES
@@ -18,28 +21,52 @@ from kbq.service.arguments import Name, Names, Pairs, Precision, check_recall, c
 from kbq.service.backend import Area
 
 # For doors, which list them.
-__all__ = ["DEFAULT_ENCODER", "DEFAULT_MARGIN", "DEFAULT_METHOD", "ENCODERS", "METHODS", "Training"]
+__all__ = [
+    "DEFAULT_ENCODER",
+    "DEFAULT_MARGIN",
+    "DEFAULT_METHOD",
+    "ENCODERS",
+    "METHODS",
+    "POOLINGS",
+    "Training",
+]
 
 
 class Training(Area):
+    @checked
     def embed(
         self,
         *,
-        encoder: str = DEFAULT_ENCODER,
+        encoder: Name = DEFAULT_ENCODER,
         refit: bool = False,
         from_: Path | None = None,
+        name: Name | None = None,
+        pooling: str | None = None,
+        languages: Names | None = None,
         wait: bool = False,
     ) -> JobDetails:
-        """Store a vector for each paper that lacks one. `from_` holds a pretrained encoder."""
-        check_choices("encoder", [encoder], ENCODERS)
+        """Store a vector for each paper that lacks one.
+
+        `from_` holds a pretrained encoder of the kind `encoder`, which is stored as `name`.
+        """
         if from_ and refit:
             raise ArgumentError("Give either `from_=` or `refit=`.")
-        pretrained = encoders.read_pretrained(encoder, from_) if from_ else None
+        if not from_ and (name or pooling or languages):
+            raise ArgumentError("`name=`, `pooling=` and `languages=` go with `from_=`.")
+        name = name or encoder
+        pretrained = None
+        if from_:
+            _check_name(name, encoder)
+            pretrained = encoders.read_pretrained(
+                encoder, from_, _description(encoder, pooling, languages or ())
+            )
 
         def params(tx: Tx) -> EmbedParams:
             if pretrained:
-                encoders.store(tx, encoder, pretrained, library_characters=0)
-            return EmbedParams(encoder=encoder, refit=refit)
+                encoders.store(tx, name, pretrained)
+            elif (kind := encoders.kind_of(tx, name)) != name and refit and "+" not in kind:
+                raise ArgumentError(f'"{name}" was loaded, so load it again with `from_=`.')
+            return EmbedParams(encoder=name, refit=refit)
 
         return jobs.submit(self._backend, params, wait=wait)
 
@@ -50,7 +77,7 @@ class Training(Area):
         scheme: Name | None = None,
         collection: Name | None = None,
         method: str = DEFAULT_METHOD,
-        encoder: str | None = None,
+        encoder: Name | None = None,
         kb: Names | None = None,
         settings: Pairs | None = None,
         seed: int = 0,
@@ -62,13 +89,12 @@ class Training(Area):
     ) -> JobDetails:
         """`kb` lists the knowledge bases to use: by default, all that are loaded."""
         check_choices("method", [method], METHODS)
-        check_choices("encoder", [encoder] if encoder else [], ENCODERS)
         check_choices("knowledge base", kb or (), SOURCES)
         check_choices("field", fields or (), MODEL_FIELDS)
         check_recall(recall)
         chosen, read = (
             METHODS[method],
-            [one for one in MODEL_FIELDS if one in (fields or DEFAULT_FIELDS)],
+            [field for field in MODEL_FIELDS if field in (fields or DEFAULT_FIELDS)],
         )
         if read[0] not in DEFAULT_FIELDS:
             raise ArgumentError(f"name one of {', '.join(DEFAULT_FIELDS)} too.", "fields")
@@ -95,7 +121,12 @@ class Training(Area):
             fields=read,
             promote=bool(promote),
         )
-        return jobs.submit(self._backend, lambda _: params, wait=wait)
+
+        def with_known_encoder(tx: Tx) -> TrainParams:
+            encoders.kind_of(tx, encoder or DEFAULT_ENCODER)
+            return params
+
+        return jobs.submit(self._backend, with_known_encoder, wait=wait)
 
     @checked
     def retrain(
@@ -130,3 +161,19 @@ class Training(Area):
             if wait or self._backend.broker is None:
                 jobs.wait_for(self._backend, other.job_id)
             return jobs.details(self._backend, other.job_id)
+
+
+def _check_name(name: str, kind: str) -> None:
+    check_choices("encoder", [kind], ENCODERS)
+    if name != kind and (name in ENCODERS or "+" in name):
+        raise ArgumentError("give one that is not another kind's, and has no plus sign.", "name")
+
+
+def _description(kind: str, pooling: str | None, languages: Sequence[str]) -> Description:
+    check_choices("pooling", [pooling] if pooling else [], POOLINGS)
+    if kind == "word2vec" and (pooling or languages):
+        raise ArgumentError("Word vectors have no `pooling=` or `languages=`. Leave them out.")
+    codes = {language: code_of(language) for language in languages}
+    if unknown := [language for language, code in codes.items() if code is None]:
+        raise ArgumentError(f'"{unknown[0]}" is no language. Give codes such as de.', "languages")
+    return Description(pooling=pooling, languages=sorted(set(filter(None, codes.values()))))

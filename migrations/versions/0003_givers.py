@@ -30,6 +30,7 @@ _models = sa.table(
 
 def upgrade() -> None:
     _move_targets()
+    _name_encoders()
     _add_tables()
     _name_fields(with_headings_as_text=_name_givers())
 
@@ -42,6 +43,12 @@ def _move_targets() -> None:
         if model.target:
             wanted = {key: model.target.get(key) for key in ("precision", "recall")}
             op.execute(schemes.update().where(schemes.c.id == model.scheme_id).values(wanted))
+
+
+def _name_encoders() -> None:
+    op.add_column("encoders", sa.Column("name", sa.Text(), nullable=False, server_default=""))
+    op.add_column("encoders", sa.Column("series", sa.Integer(), nullable=False, server_default="0"))
+    op.execute("UPDATE encoders SET name = kind, series = id")
 
 
 def _add_tables() -> None:

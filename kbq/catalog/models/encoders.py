@@ -12,14 +12,16 @@ import numpy as np
 from kbq.catalog.models.documents import ALTERED, documents_of, with_only
 from kbq.catalog.models.stored import load_encoder
 from kbq.db import blobs, embeddings, labels, papers
+from kbq.db.embeddings import EncoderRow
 from kbq.db.engine import Database, Tx
 from kbq.db.papers import Condition, Paper
-from kbq.errors import naming_errors
+from kbq.errors import ArgumentError, naming_errors
 from kbq.knowledge import files
 from kbq.learning import artefacts
 from kbq.learning.encoders import ENCODERS
 from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
 from kbq.learning.encoders.pairs import Pair
+from kbq.learning.encoders.pretrained import Description
 from kbq.learning.encoders.word2vec import Word2Vec
 from kbq.learning.numeric.arrays import batches
 from kbq.learning.progress import Progress
@@ -32,23 +34,47 @@ _ENOUGH_FOR_QUICK_VECTORS = 800  # labelled papers; with fewer, a model leans on
 Fresh = list[tuple[Paper, bytes]]  # vectors that are not stored yet
 
 
-def fit(db: Database, kind: str, corpus: Documents, progress: Progress) -> Encoder:
-    """A pair takes its pretrained half from the library where it can, and needs no download."""
+def kind_of(tx: Tx, name: str) -> str:
+    """A name is a kind's own, one given to a loaded encoder, or "word2vec+" and either."""
+    loaded = {row.name: row.kind for row in embeddings.current_encoders(tx).values()}
+    kinds = {kind: kind for kind in ENCODERS} | loaded
+    partner = name.removeprefix("word2vec+")
+    kind = name.removesuffix(partner) + kinds.get(partner, "")
+    if kind not in ENCODERS:
+        raise ArgumentError(f'"{name}" is not one of {", ".join(kinds)}.', "encoder")
+    return kind
+
+
+def fit(
+    db: Database,
+    kind: str,
+    name: str,
+    corpus: Documents,
+    progress: Progress,
+    outgrown: EncoderRow | None,
+) -> Encoder:
+    """A pair keeps its pretrained half, or takes it from the library, before it downloads one."""
     chosen = ENCODERS[kind]
     with db.read() as tx:
-        partner = embeddings.current_encoders(tx).get(kind.partition("+")[2])
+        partner = embeddings.current_encoders(tx).get(name.partition("+")[2])
         thorough = not labels.at_least(tx, _ENOUGH_FOR_QUICK_VECTORS)
     if chosen is Word2Vec:
         return Word2Vec.fit(corpus, progress, thorough)
-    if partner and issubclass(chosen, Pair):
-        return chosen(Word2Vec.fit(corpus, progress), load_encoder(db, partner))
+    if issubclass(chosen, Pair) and (source := outgrown or partner):
+        held = load_encoder(db, source)
+        pretrained = held.second if isinstance(held, Pair) else held
+        return chosen(Word2Vec.fit(corpus, progress), pretrained)
     return chosen.fit(corpus, progress)
 
 
-def store(tx: Tx, kind: str, encoder: Encoder, library_characters: int) -> int:
+def store(
+    tx: Tx, name: str, encoder: Encoder, library_characters: int = 0, series: int | None = None
+) -> int:
     return embeddings.add_encoder(
         tx,
-        kind=kind,
+        series,
+        name=name,
+        kind=next(kind for kind, made_by in ENCODERS.items() if type(encoder) is made_by),
         settings=encoder.settings,
         dimensions=encoder.dimensions,
         library_characters=library_characters,
@@ -56,14 +82,14 @@ def store(tx: Tx, kind: str, encoder: Encoder, library_characters: int) -> int:
     )
 
 
-def read_pretrained(kind: str, path: Path) -> Encoder:
+def read_pretrained(kind: str, path: Path, given: Description | None = None) -> Encoder:
     with naming_errors(str(path)):
         path.stat()
         if kind == "word2vec":
             return Word2Vec.of_words(
                 list(islice(files.read_vectors(path), _PRETRAINED_WORDS)), path.name
             )
-        return ENCODERS[kind].pretrained(path)
+        return ENCODERS[kind].pretrained(path, given or Description())
 
 
 def embedded(

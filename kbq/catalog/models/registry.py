@@ -85,7 +85,7 @@ def _summary(tx: Tx, model: ModelRow) -> ModelSummary:
         scheme=next(row.name for row in schemes.all_schemes(tx) if row.id == model.scheme_id),
         state=model.state,
         method=model.method,
-        encoder=encoder.kind if encoder else None,
+        encoder=encoder.name if encoder else None,
         encoder_version=model.encoder_id,
         seed=model.seed,
         data=model.data,

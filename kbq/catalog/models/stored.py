@@ -42,7 +42,10 @@ def load_tagger(db: Database, model: ModelRow) -> Tagger:
 
 
 def load_encoder(db: Database, row: EncoderRow) -> Encoder:
-    remedy = f"Run `kbq embed --encoder {row.kind} --refit`, then `kbq train --promote`."
+    remedy = (
+        f"Load it again or run `kbq embed --encoder {row.name} --refit`, "
+        f"then `kbq train --encoder {row.name} --promote`."
+    )
     encoder: Encoder = _load(db, row.blob_id, f"The encoder {row.id}", remedy)
     return encoder
 
@@ -72,7 +75,7 @@ def _load(db: Database, blob_id: int, name: str, remedy: str) -> Any:
     with _arranging:
         slot = _slots[key] = _slots.pop(key, _Slot())
         slot.used_at = time.monotonic()
-        for unused in [other for other, one in _slots.items() if not one.is_warm][:-_SPARE]:
+        for unused in [other for other in _slots if not _slots[other].is_warm][:-_SPARE]:
             del _slots[unused]
     with slot.loading:
         if slot.content is None:

@@ -52,6 +52,8 @@ encoders = Table(
     required("library_characters", BigInteger),  # how much text there was to learn from
     refers("blob_id", "blobs"),
     required("created_at", Moment),
+    Column("name", Text, nullable=False, server_default=""),
+    Column("series", Integer, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 

@@ -1,4 +1,4 @@
-"""The encoders of `kbq embed`. To add one, write its module and list it here."""
+"""The kinds of encoder of `kbq embed`. To add one, write its module and list it here."""
 
 from kbq.learning.encoders.contract import Encoder
 from kbq.learning.encoders.doc2vec import Doc2Vec

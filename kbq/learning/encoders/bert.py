@@ -1,14 +1,21 @@
 """Runs a BERT network from its safetensors weights, with NumPy alone."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
+from pathlib import Path
+from typing import Self, TypeAlias
 
 import numpy as np
 
+from kbq.errors import InputError
+from kbq.learning.encoders.pretrained import neural_module
 from kbq.learning.numeric.arrays import Floats, Ints, batches
 
+WEIGHTS, CONFIG = "model.safetensors", "config.json"
+# Other networks, such as XLM-RoBERTa, name their weights alike and would give wrong vectors.
+_ARCHITECTURE = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
 # From a layer's number and its queries, keys and values, each (tokens, heads, width), to their mix.
 _Attention: TypeAlias = Callable[[int, Floats, Floats, Floats], Floats]
 _TOKENS_AT_ONCE = 400
@@ -21,6 +28,19 @@ class Bert:
     layers: int
     heads: int
     epsilon: float
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        config = json.loads((folder / CONFIG).read_bytes())
+        for key, needed in _ARCHITECTURE.items():
+            if config.get(key, needed) != needed:
+                raise InputError(
+                    f'its {key} is "{config[key]}", and only "{needed}" can be distilled. '
+                    "Load its ONNX export as the kind minilm."
+                )
+        weights = neural_module("safetensors.numpy").load_file(folder / WEIGHTS)
+        layers, heads = config["num_hidden_layers"], config["num_attention_heads"]
+        return cls(weights, layers, heads, config.get("layer_norm_eps", 1e-12))
 
     @property
     def table(self) -> Floats:
@@ -39,19 +59,19 @@ class Bert:
         marks: list[list[Floats]] = []
 
         def noting_marks(layer: int, query: Floats, key: Floats, value: Floats) -> Floats:
-            by_text = (one.reshape(-1, 3, *one.shape[1:]) for one in (key, value))
-            marks.append([one[:, ::2].mean(axis=0) for one in by_text])
+            by_text = (part.reshape(-1, 3, *part.shape[1:]) for part in (key, value))
+            marks.append([part[:, ::2].mean(axis=0) for part in by_text])
             return _within_texts(3, layer, query, key, value)
 
         def with_marks(layer: int, query: Floats, key: Floats, value: Floats) -> Floats:
             keys, values = marks[layer]
             own = np.einsum("thw,thw->th", query, key)[..., None]
-            shares = _shares(np.concatenate([np.einsum("thw,mhw->thm", query, keys), own], axis=2))
+            shares = _softmax(np.concatenate([np.einsum("thw,mhw->thm", query, keys), own], axis=2))
             return np.asarray(
                 np.einsum("thm,mhw->thw", shares[..., :2], values) + shares[..., 2:] * value
             )
 
-        texts = np.array([(first, one, last) for one in ids[:: len(ids) // _SAMPLE + 1]])
+        texts = np.array([(first, token, last) for token in ids[:: len(ids) // _SAMPLE + 1]])
         self._states(texts.ravel(), np.arange(texts.size) % 3, noting_marks)
         for part in batches(len(ids), _TOKENS_AT_ONCE):
             yield self._states(ids[part], np.ones_like(ids[part]), with_marks)
@@ -90,13 +110,13 @@ class Bert:
 def _within_texts(length: int, _layer: int, query: Floats, key: Floats, value: Floats) -> Floats:
     """Attention, for texts of one length that stand end to end."""
     queries, keys, values = (
-        one.reshape(-1, length, *one.shape[1:]).swapaxes(1, 2) for one in (query, key, value)
+        part.reshape(-1, length, *part.shape[1:]).swapaxes(1, 2) for part in (query, key, value)
     )
-    mixed = _shares(queries @ keys.swapaxes(2, 3)) @ values
+    mixed = _softmax(queries @ keys.swapaxes(2, 3)) @ values
     return np.asarray(mixed.swapaxes(1, 2).reshape(query.shape))
 
 
-def _shares(scores: Floats) -> Floats:
+def _softmax(scores: Floats) -> Floats:
     odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 

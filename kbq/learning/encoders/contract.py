@@ -1,12 +1,14 @@
 """What an encoder must do."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
 
 from kbq.errors import InputError
+from kbq.learning.encoders.pretrained import Description
 from kbq.learning.numeric.arrays import Floats, unit_rows
 from kbq.learning.progress import Progress
 from kbq.learning.text.documents import Documents
@@ -20,7 +22,7 @@ class Encoder(ABC):
 
     sample_size: ClassVar[int]  # the most papers that it learns from
     papers_per_step: ClassVar[int]  # a few seconds' work
-    languages: ClassVar[tuple[str, ...]] = ()  # that it maps to one space, if it crosses any
+    languages: Sequence[str] = ()  # that it maps to one space, if it crosses any
 
     @classmethod
     @abstractmethod
@@ -28,7 +30,7 @@ class Encoder(ABC):
         """The same papers must give the same encoder."""
 
     @classmethod
-    def pretrained(cls, path: Path) -> Self:
+    def pretrained(cls, folder: Path, given: Description) -> Self:
         raise InputError("this encoder learns from the library, and cannot be read from a file.")
 
     @property

@@ -1,7 +1,7 @@
 """A pretrained sentence encoder, run by ONNX Runtime. Needs the `neural` extra."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -9,18 +9,32 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kbq.errors import InputError, KbqError
+from kbq.errors import InputError
 from kbq.learning.artefacts import stored
 from kbq.learning.encoders.contract import Encoder
-from kbq.learning.encoders.neural import download, neural_module
+from kbq.learning.encoders.pretrained import (
+    POOLINGS,
+    TOKENIZER,
+    Description,
+    Published,
+    describe,
+    neural_module,
+    refusing,
+)
 from kbq.learning.numeric.arrays import Floats
 from kbq.learning.progress import Progress
 from kbq.learning.text.documents import Documents
 from kbq.records import Json
 
-HUB_MODEL = "Xenova/all-MiniLM-L6-v2"
 _NETWORKS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-_TOKENIZER = "tokenizer.json"
+PUBLISHED = Published(
+    Description("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9", "mean"),
+    files=(_NETWORKS[0], TOKENIZER),
+    checksums=(
+        "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",  # in 8 bits
+        "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+    ),
+)
 # Time grows with the tokens, and an abstract has named its subject by then.
 _TOKENS = 128
 _CHARACTERS_PER_TOKEN = 20
@@ -35,42 +49,47 @@ class MiniLm(Encoder):
     tokenizer: str
     origin: str
     tokens: int
+    revision: str | None = None
+    pooling: str | None = "mean"  # None if the network gives one vector for a text
+    languages: Sequence[str] = ()
 
     sample_size = 0
     papers_per_step = 500
 
     @classmethod
     def fit(cls, papers: Documents, progress: Progress) -> Self:
-        network, tokenizer = download(HUB_MODEL, (_NETWORKS[0], _TOKENIZER), "minilm")
-        return cls._read(network, tokenizer, HUB_MODEL)
+        return cls.pretrained(PUBLISHED.download(), Description())
 
     @classmethod
-    def pretrained(cls, path: Path) -> Self:
-        network = next((path / name for name in _NETWORKS if (path / name).is_file()), None)
-        if network is None or not (path / _TOKENIZER).is_file():
-            raise InputError(f"this is not a folder with {_TOKENIZER} and onnx/model.onnx.")
-        return cls._read(network, path / _TOKENIZER, path.resolve().name)
-
-    @classmethod
-    def _read(cls, network: Path, tokenizer: Path, origin: str) -> Self:
-        text = tokenizer.read_text("utf-8", errors="replace")
-        encoder = cls(np.fromfile(network, np.uint8), text, origin, _TOKENS)
-        try:
-            encoder._encode_one("a trial")
-        except KbqError:
-            raise
-        except Exception as error:  # ONNX Runtime's have none either
-            cause = str(error).partition("\n")[0]
-            raise InputError(f"the model does not run as a sentence encoder ({cause}).") from error
-        return encoder
+    def pretrained(cls, folder: Path, given: Description) -> Self:
+        network = next((folder / name for name in _NETWORKS if (folder / name).is_file()), None)
+        if network is None or not (folder / TOKENIZER).is_file():
+            raise InputError(f"this is not a folder with {TOKENIZER} and onnx/model.onnx.")
+        model = describe(folder, network, PUBLISHED, given)
+        with refusing("the model does not run as a sentence encoder"):
+            tokenizer = (folder / TOKENIZER).read_text("utf-8")
+            encoder = cls(np.fromfile(network, np.uint8), tokenizer, model.origin, _TOKENS)
+            is_pooled = encoder._states("a trial").ndim == 1
+        return replace(
+            encoder,
+            revision=model.revision,
+            pooling=None if is_pooled else model.require_pooling(*POOLINGS),
+            languages=model.languages if len(model.languages) > 1 else (),
+        )
 
     @cached_property
     def dimensions(self) -> int:
-        return len(self._encode_one(""))
+        return len(self._vector(""))
 
     @property
     def settings(self) -> Json:
-        return {"model": self.origin, "tokens": self.tokens}
+        return {
+            "model": self.origin,
+            "revision": self.revision,
+            "pooling": self.pooling,
+            "languages": list(self.languages),
+            "tokens": self.tokens,
+        }
 
     @cached_property
     def _session(self) -> Any:
@@ -91,12 +110,19 @@ class MiniLm(Encoder):
         # depend on its neighbours. With no padding to compute, it is no slower.
         vectors = np.zeros((len(documents), self.dimensions), np.float32)
         for row, entry in enumerate(documents.entries):
-            vectors[row] = self._encode_one(". ".join(filter(None, (entry.title, entry.body))))
+            vectors[row] = self._vector(". ".join(filter(None, (entry.title, entry.body))))
         return vectors
 
-    def _encode_one(self, text: str) -> Floats:
+    def _vector(self, text: str) -> Floats:
+        states = self._states(text)
+        if states.ndim == 1:
+            return states
+        if self.pooling in ("cls", "lasttoken"):
+            return np.asarray(states[0 if self.pooling == "cls" else -1])
+        return np.asarray(states.max(axis=0) if self.pooling == "max" else states.mean(axis=0))
+
+    def _states(self, text: str) -> Floats:
         ids = np.array([self._tokenize(text[: self.tokens * _CHARACTERS_PER_TOKEN])], np.int64)
         known = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
         inputs = {wanted.name: known[wanted.name] for wanted in self._session.get_inputs()}
-        states = self._session.run(None, inputs)[0][0]
-        return np.asarray(states.mean(axis=0) if states.ndim == 2 else states)
+        return np.asarray(self._session.run(None, inputs)[0][0])

@@ -4,6 +4,7 @@ A text is the weighted mean of its tokens, which is hundreds of times as fast as
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,21 +13,36 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kbq.errors import InputError, KbqError
+from kbq.errors import InputError
 from kbq.learning.artefacts import stored
-from kbq.learning.encoders.bert import Bert
+from kbq.learning.encoders.bert import CONFIG, WEIGHTS, Bert
 from kbq.learning.encoders.contract import Encoder
-from kbq.learning.encoders.neural import download, neural_module
+from kbq.learning.encoders.pretrained import (
+    TOKENIZER,
+    Description,
+    Published,
+    describe,
+    neural_module,
+    refusing,
+)
 from kbq.learning.numeric.arrays import Floats, batches, count_matrix
 from kbq.learning.progress import Progress
 from kbq.learning.text.documents import Documents
 from kbq.records import Json
 
-HUB_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-FILES = ("model.safetensors", "config.json", "tokenizer.json")
 # Those that its authors aligned with English.
 _LANGUAGES = """ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv
 mk mn mr ms my nb nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"""
+PUBLISHED = Published(
+    Description(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        "mean",
+        _LANGUAGES.split(),
+    ),
+    files=(WEIGHTS, CONFIG, TOKENIZER),
+    checksums=("eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",),
+)
 _DIMENSIONS = 384
 _COMMON_TOKEN = 1e-4  # the frequency at which a token has half its weight (Arora et al., 2017)
 _SAMPLE = 30_000
@@ -43,54 +59,49 @@ class Multilingual(Encoder):
     origin: str
     characters: int = 3000  # of a title or a body
     title_weight: int = 2
+    revision: str | None = None
+    languages: Sequence[str] = tuple(_LANGUAGES.split())
 
     sample_size = 0
     papers_per_step = 4000
-    languages = tuple(_LANGUAGES.split())
 
     @classmethod
     def fit(cls, papers: Documents, progress: Progress) -> Self:
-        return cls._distilled(download(HUB_MODEL, FILES, "multilingual"), HUB_MODEL, progress)
+        return cls._distilled(PUBLISHED.download(), PUBLISHED.description, progress)
 
     @classmethod
-    def pretrained(cls, path: Path) -> Self:
-        if not all((path / name).is_file() for name in FILES):
-            raise InputError(f"this is not a folder with {', '.join(FILES)}.")
-        try:
-            return cls._distilled([path / name for name in FILES], path.resolve().name, Progress())
-        except KbqError:
-            raise
-        except Exception as error:  # three libraries read the files, each with its own errors
-            raise InputError(f"the model does not run as a BERT encoder ({error!r}).") from error
+    def pretrained(cls, folder: Path, given: Description) -> Self:
+        if not all((folder / name).is_file() for name in PUBLISHED.files):
+            raise InputError(f"this is not a folder with {', '.join(PUBLISHED.files)}.")
+        model = describe(folder, folder / WEIGHTS, PUBLISHED, given)
+        model.require_pooling("mean")  # only then does each token's own state say what it means
+        if not model.languages:
+            raise InputError(
+                "nothing says which languages the model knows. Add its card, README.md, "
+                "or name them in `languages=`."
+            )
+        with refusing("the model does not run as a BERT encoder"):
+            return cls._distilled(folder, model, Progress())
 
     @classmethod
-    def _distilled(cls, files: list[Path], origin: str, progress: Progress) -> Self:
-        network, tokenizer = read_network(files), files[2].read_text("utf-8")
+    def _distilled(cls, folder: Path, model: Description, progress: Progress) -> Self:
+        network, tokenizer = Bert.read(folder), (folder / TOKENIZER).read_text("utf-8")
         compiled = _compiled(tokenizer)
         first, last = compiled.encode("", padding=None).ids
         ids, parts = np.arange(min(compiled.get_vocab_size(), len(network.table))), []
         for vectors in network.token_vectors(ids, first, last):
             parts.append(vectors.astype(np.float16))
             progress(sum(map(len, parts)) / len(ids))
-        return cls.of_views([np.vstack(parts), network.table[ids]], tokenizer, origin)
-
-    @classmethod
-    def of_views(cls, views: list[Floats], tokenizer: str, origin: str) -> Self:
-        """What the network makes of a token crosses languages; what it starts from keeps detail."""
-        size = len(views[0])
-        samples = [view[:: size // _SAMPLE + 1].astype(np.float32) for view in views]
-        mean = np.concatenate([one.mean(axis=0) for one in samples])
-        spread = np.concatenate(
-            [np.full(one.shape[1], (one - one.mean(axis=0)).std()) for one in samples]
+        # What the network makes of a token crosses languages; what it starts from keeps detail.
+        table, scales = _compressed([np.vstack(parts), network.table[ids]])
+        return cls(
+            table,
+            scales * _weights(tokenizer, len(ids)),
+            tokenizer,
+            model.origin,
+            revision=model.revision,
+            languages=model.languages if len(model.languages) > 1 else (),
         )
-        sample = (np.hstack(samples) - mean) / spread
-        axes = np.linalg.eigh(sample.T @ sample)[1][:, -_DIMENSIONS:] / spread[:, None]
-        table, scales = np.empty((size, axes.shape[1]), np.int8), np.empty(size, np.float32)
-        for part in batches(size, 20_000):
-            vectors = (np.hstack([view[part] for view in views]) - mean) @ axes
-            scales[part] = np.abs(vectors).max(axis=1) / 127 + 1e-12
-            table[part] = np.round(vectors / scales[part, None])
-        return cls(table, scales * _weights(tokenizer, size), tokenizer, origin)
 
     @property
     def dimensions(self) -> int:
@@ -98,7 +109,12 @@ class Multilingual(Encoder):
 
     @property
     def settings(self) -> Json:
-        return {"model": self.origin}
+        return {
+            "model": self.origin,
+            "revision": self.revision,
+            "pooling": "mean",
+            "languages": list(self.languages),
+        }
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -108,13 +124,13 @@ class Multilingual(Encoder):
         tokens = [
             [
                 token
-                for one in (entry, *entry.translations)
-                for token in self.tokens(one.title) * self.title_weight + self.tokens(one.body)
+                for text in (entry, *entry.translations)
+                for token in self.tokens(text.title) * self.title_weight + self.tokens(text.body)
             ]
             for entry in documents.entries
         ]
         rows = np.repeat(np.arange(len(tokens)), list(map(len, tokens)))
-        flat = np.array([token for some in tokens for token in some], np.int64)
+        flat = np.array([token for of_paper in tokens for token in of_paper], np.int64)
         used, places = np.unique(flat, return_inverse=True)
         counts = count_matrix(rows, places, (len(tokens), len(used)))
         counts.data = (1 + np.log(counts.data)) * self.scales[used][counts.indices]
@@ -125,11 +141,22 @@ class Multilingual(Encoder):
         return list(self._tokenizer.encode(text[: self.characters], **options).ids)
 
 
-def read_network(files: list[Path]) -> Bert:
-    config = json.loads(files[1].read_bytes())
-    weights = neural_module("safetensors.numpy").load_file(files[0])
-    layers, heads = config["num_hidden_layers"], config["num_attention_heads"]
-    return Bert(weights, layers, heads, config.get("layer_norm_eps", 1e-12))
+def _compressed(views: list[Floats]) -> tuple[NDArray[np.int8], Floats]:
+    """Return the principal components of the joined views in 8 bits, and each row's scale."""
+    size = len(views[0])
+    samples = [view[:: size // _SAMPLE + 1].astype(np.float32) for view in views]
+    mean = np.concatenate([view.mean(axis=0) for view in samples])
+    spread = np.concatenate(
+        [np.full(view.shape[1], (view - view.mean(axis=0)).std()) for view in samples]
+    )
+    sample = (np.hstack(samples) - mean) / spread
+    axes = np.linalg.eigh(sample.T @ sample)[1][:, -_DIMENSIONS:] / spread[:, None]
+    table, scales = np.empty((size, axes.shape[1]), np.int8), np.empty(size, np.float32)
+    for part in batches(size, 20_000):
+        vectors = (np.hstack([view[part] for view in views]) - mean) @ axes
+        scales[part] = np.abs(vectors).max(axis=1) / 127 + 1e-12
+        table[part] = np.round(vectors / scales[part, None])
+    return table, scales
 
 
 def _compiled(tokenizer: str) -> Any:

@@ -42,7 +42,7 @@ class Pair(Encoder):
         return self.first.settings | self.second.settings
 
     def _encode(self, documents: Documents) -> Floats:
-        return np.hstack([one.encode(documents) for one in (self.first, self.second)], dtype="f4")
+        return np.hstack([half.encode(documents) for half in (self.first, self.second)], dtype="f4")
 
 
 @stored("word2vec+minilm")
