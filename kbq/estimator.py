@@ -63,11 +63,12 @@ class HybridTagger(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         documents, described = _documents(X), self.categories or {}
         labels, columns = _label_lists(y) if y is not None else ([[]] * len(documents), 0)
-        given = {one for some in labels for one in some}
+        given = {label for text_labels in labels for label in text_labels}
         if described and given and given <= {*range(len(described))} and _are_texts(described):
             # `cross_val_predict` numbers the labels before it asks for probabilities.
             described = {
-                place: f"{one} {described[one]}" for place, one in enumerate(sorted(described))
+                place: f"{label} {described[label]}"
+                for place, label in enumerate(sorted(described))
             }
         classes = sorted({*described, *range(columns), *given})
         if len(labels) != len(documents):
@@ -83,7 +84,7 @@ class HybridTagger(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             task = Task(
                 [Category(str(n), str(c), described.get(c, "")) for c, n in column.items()],
                 documents,
-                labels=[[column[label] for label in some] for some in labels],
+                labels=[[column[label] for label in text_labels] for text_labels in labels],
                 dates=[None] * len(labels),
                 seed=self.random_state,
                 encoder=self._encoder,
@@ -114,14 +115,16 @@ class HybridTagger(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Each text's assigned set, best first. It is empty for a text without evidence."""
         check_is_fitted(self)
         classes = self.classes_.tolist()
-        predictions = (one for part in self._embedded(X) for one in self._tagger.predict(part))
+        predictions = (
+            prediction for part in self._embedded(X) for prediction in self._tagger.predict(part)
+        )
         return [[classes[int(tag)] for tag in prediction.tags] for prediction in predictions]
 
     def score(self, X: Iterable[str], y: Iterable[Any], sample_weight: Any = None) -> float:  # noqa: N803
         """The share of the labelled texts whose primary is found. A matrix's labels all count."""
         labels, columns = _label_lists(y)
         pairs = zip(self.predict(X).tolist(), labels, strict=True)
-        right = [said in (some if columns else some[:1]) for said, some in pairs]
+        right = [said in (expected if columns else expected[:1]) for said, expected in pairs]
         weights = np.array(list(map(bool, labels))) * (
             1 if sample_weight is None else sample_weight
         )
@@ -151,7 +154,7 @@ def _documents(texts: Iterable[str]) -> Documents:
 
 
 def _are_texts(labels: Iterable[Any]) -> bool:
-    return all(isinstance(one, str) for one in labels)
+    return all(isinstance(label, str) for label in labels)
 
 
 def _label_lists(y: Any) -> tuple[list[list[Any]], int]:
@@ -159,11 +162,11 @@ def _label_lists(y: Any) -> tuple[list[list[Any]], int]:
     if isinstance(y, Mapping):
         raise ValueError("y must have an entry for each text, not be a dict. Pass its values.")
     rows = list(y.toarray() if sparse.issparse(y) else np.asarray(y) if hasattr(y, "ndim") else y)
-    widths = {0 if one is None or np.isscalar(one) else len(one) for one in rows}
-    marks = len(widths) == 1 and min(widths) > 1 and all(v in (0, 1) for one in rows for v in one)
+    widths = {0 if row is None or np.isscalar(row) else len(row) for row in rows}
+    marks = len(widths) == 1 and min(widths) > 1 and all(v in (0, 1) for row in rows for v in row)
     # Lists such as [0, 1] and [1, 0] could also be labels, the primary first.
-    if marks and (hasattr(y, "ndim") or any(len(set(one)) < len(one) for one in rows)):
-        return [np.flatnonzero(one).tolist() for one in rows], min(widths)
+    if marks and (hasattr(y, "ndim") or any(len(set(row)) < len(row) for row in rows)):
+        return [np.flatnonzero(row).tolist() for row in rows], min(widths)
     return list(map(_as_list, rows)), 0
 
 

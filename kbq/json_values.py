@@ -55,15 +55,17 @@ def _layout(kind: Any) -> list[tuple[str, str | None, bool]]:
     """Each field's name, the field without which it is left out, and whether it is inlined."""
     return [
         (
-            one.name,
-            (one.metadata["alongside"] or one.name) if "alongside" in one.metadata else None,
-            "inlined" in one.metadata,
+            declared.name,
+            (declared.metadata["alongside"] or declared.name)
+            if "alongside" in declared.metadata
+            else None,
+            "inlined" in declared.metadata,
         )
-        for one in fields(kind)
+        for declared in fields(kind)
     ]
 
 
 def _worded(item: object, wording: Wording) -> object:
     if isinstance(item, list):
-        return [_worded(one, wording) for one in item]
+        return [_worded(message, wording) for message in item]
     return wording(item) if isinstance(item, str) else item

@@ -4,13 +4,13 @@ import io
 
 from kbq.formats.papers import read_papers
 from kbq.formats.papers.layouts import Columns
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.text import Lines
 
 
 def source_of(data, encoding=None, **mapping):
     data = data if isinstance(data, bytes) else data.encode()
-    return Source(Lines(io.BufferedReader(io.BytesIO(data)), encoding), Columns(mapping))
+    return InputFile(Lines(io.BufferedReader(io.BytesIO(data)), encoding), Columns(mapping))
 
 
 def read(data, encoding=None, **mapping):

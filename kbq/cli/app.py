@@ -139,7 +139,7 @@ no_wait_option = click.option(
 )
 
 
-class Names:
+class CategoryNames:
     """Shows category ids with their names, which it looks up in one go."""
 
     def __init__(
@@ -149,7 +149,7 @@ class Names:
         *groups: Iterable[str],
         known: Mapping[str, str] | None = None,
     ) -> None:
-        ids = {one for group in groups for one in group}
+        ids = {category for group in groups for category in group}
         self._names = app.service.categories.names(ids, scheme=scheme) if ids else {}
         self._names |= known or {}
 
@@ -176,6 +176,8 @@ def confirm_and_delete(
 
     deletion = request(dry_run=dry_run, confirm=confirm)
     if dry_run or app.as_json:
-        app.show(deletion, lambda one: display.say(f"{one.summary} Nothing was deleted yet."))
+        app.show(
+            deletion, lambda planned: display.say(f"{planned.summary} Nothing was deleted yet.")
+        )
     else:
         display.say("Deleted.")

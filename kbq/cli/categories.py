@@ -13,7 +13,7 @@ from kbq.cli.app import (
     NAME,
     NUMBER,
     App,
-    Names,
+    CategoryNames,
     confirm_and_delete,
     dry_run_option,
     encoding_option,
@@ -166,7 +166,7 @@ def _confirm(warning: str) -> bool:
 def _print_category(app: App, category: CategoryDetails) -> None:
     keys = ("parents", "children", "related", "replaced_by")
     others = {key: getattr(category, key) for key in keys}
-    names = Names(app, category.scheme, *others.values())
+    names = CategoryNames(app, category.scheme, *others.values())
     shown = {key: names.listed(ids) for key, ids in others.items()}
     if app.service.categories.tagging(category.scheme) == "equal":
         shown["primary_papers"] = ""
@@ -175,7 +175,7 @@ def _print_category(app: App, category: CategoryDetails) -> None:
 
 def _print_facts(result: object, **instead: str) -> None:
     facts = (vars(result) | instead).items()
-    display.facts({name.replace("_", " "): one for name, one in facts if name != "warnings"})
+    display.facts({name.replace("_", " "): value for name, value in facts if name != "warnings"})
 
 
 def _print_changes(app: App, report: SchemeLoad) -> None:
@@ -191,14 +191,22 @@ def _print_changes(app: App, report: SchemeLoad) -> None:
         shown = f"Names are shown in {report.language}" if report.language else "See --language"
         display.say(f"It has labels in {', '.join(report.languages)}. {shown}.")
     if report.version > 1:
-        heirs = (one.replaced_by or () for one in changes[:_CHANGES_SHOWN])
+        successors = (change.replaced_by or () for change in changes[:_CHANGES_SHOWN])
         # After a dry run, only the changes have the names of new categories.
-        names = Names(app, report.scheme, *heirs, known={one.id: one.name for one in changes})
+        names = CategoryNames(
+            app, report.scheme, *successors, known={change.id: change.name for change in changes}
+        )
         display.table(
             ("change", "id", "name", "replaced by", "papers"),
             (
-                (one.change, one.id, one.name, names.listed(one.replaced_by or ()), one.papers)
-                for one in changes[:_CHANGES_SHOWN]
+                (
+                    change.change,
+                    change.id,
+                    change.name,
+                    names.listed(change.replaced_by or ()),
+                    change.papers,
+                )
+                for change in changes[:_CHANGES_SHOWN]
             ),
         )
         if len(changes) > _CHANGES_SHOWN:
@@ -206,19 +214,19 @@ def _print_changes(app: App, report: SchemeLoad) -> None:
 
 
 def _print_list(app: App, scheme: str | None, listed: list[CategorySummary]) -> None:
-    ranked = app.service.categories.tagging(scheme) == "primary"
-    numbered = any(one.notation for one in listed)
+    columns = {"id": "id", "notation": "notation", "name": "name", "papers": "papers"}
+    if not any(category.notation for category in listed):
+        del columns["notation"]
+    if app.service.categories.tagging(scheme) == "primary":
+        columns["as primary"] = "primary_papers"
+    rows = (vars(category) | {"name": _name_with_marks(category)} for category in listed)
     display.table(
-        ("id", *["notation"] * numbered, "name", "papers", *["as primary"] * ranked),
-        (
-            (
-                one.id,
-                *[one.notation] * numbered,
-                one.name + " (grouping)" * one.grouping + " (retired)" * one.retired,
-                one.papers,
-                *[one.primary_papers] * ranked,
-            )
-            for one in listed
-        ),
+        list(columns),
+        ([row[field] for field in columns.values()] for row in rows),
         empty="No category matches.",
     )
+
+
+def _name_with_marks(category: CategorySummary) -> str:
+    marks = (f"({mark})" for mark in ("grouping", "retired") if getattr(category, mark))
+    return " ".join([category.name, *marks])

@@ -60,7 +60,8 @@ def shorten(text: str, width: int) -> str:
 
 
 def some_of(first: Sequence[str], total: int) -> str:
-    return ", ".join(first) + f" and {total - len(first):,} more" * (total > len(first))
+    more = f" and {total - len(first):,} more" if total > len(first) else ""
+    return ", ".join(first) + more
 
 
 def cell(value: object) -> str:

@@ -17,8 +17,8 @@ def _columns_by_field(
     context: click.Context, option: click.Parameter, given: tuple[str, ...]
 ) -> dict[str, list[str]]:
     columns: dict[str, list[str]] = {}
-    for one in given:
-        for field, column in pairs(context, option, (one,)).items():
+    for pair in given:
+        for field, column in pairs(context, option, (pair,)).items():
             columns.setdefault(field, []).append(column)
     return columns
 

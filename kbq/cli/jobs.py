@@ -140,8 +140,13 @@ def _print_rejects(listed: list[RejectedRecord]) -> None:
     display.table(
         ("file", "line", "cause", "text"),
         (
-            (one.file, one.line, display.as_flags(one.cause), display.shorten(one.text, 60))
-            for one in listed
+            (
+                record.file,
+                record.line,
+                display.as_flags(record.cause),
+                display.shorten(record.text, 60),
+            )
+            for record in listed
         ),
         empty="The job rejected nothing.",
     )
@@ -168,7 +173,7 @@ def add(app: App, no_labels: bool, **options: Any) -> None:
     kbq schedule add retrain "30 2 * * *" --time-zone Europe/Helsinki
     """
     added = app.service.schedules.add(labels=not no_labels, **options)
-    app.show(added, lambda one: _print_schedules([one]))
+    app.show(added, lambda summary: _print_schedules([summary]))
 
 
 @schedule.command("list")
@@ -215,16 +220,16 @@ def _print_schedules(listed: list[ScheduleSummary]) -> None:
         ("schedule", "task", "of", "cron", "time zone", "next run", "last job"),
         (
             (
-                str(one.schedule),
-                one.task,
-                [name for name in (one.scheme, one.url, one.collection) if name],
-                one.cron,
-                one.time_zone,
-                f"{one.next_run.astimezone(ZoneInfo(one.time_zone)):%Y-%m-%d %H:%M}"
-                + " (overdue)" * one.overdue,
-                one.last_job and f"{one.last_job} ({one.last_state})",
+                str(summary.schedule),
+                summary.task,
+                [name for name in (summary.scheme, summary.url, summary.collection) if name],
+                summary.cron,
+                summary.time_zone,
+                f"{summary.next_run.astimezone(ZoneInfo(summary.time_zone)):%Y-%m-%d %H:%M}"
+                + (" (overdue)" if summary.overdue else ""),
+                summary.last_job and f"{summary.last_job} ({summary.last_state})",
             )
-            for one in listed
+            for summary in listed
         ),
         empty="There are no schedules. Add one with `kbq schedule add`.",
     )

@@ -10,7 +10,7 @@ from kbq.cli import display
 from kbq.cli.app import (
     NAME,
     App,
-    Names,
+    CategoryNames,
     reports,
     scheme_option,
 )
@@ -115,10 +115,10 @@ def show(app: App, category: str | None, scheme: str | None) -> None:
 def _print_loaded(result: KnowledgeLoad) -> None:
     total = counted(result.entities, "entity", "entities")
     display.say(f"The library has {total} from {result.source} ({result.added:,} new).")
-    for one in result.schemes:
+    for coverage in result.schemes:
         display.say(
-            f"They are linked to {one.linked:,} of the {one.categories:,} categories in the "
-            f'scheme "{one.scheme}". See `kbq kb show`.'
+            f"They are linked to {coverage.linked:,} of the {coverage.categories:,} categories "
+            f'in the scheme "{coverage.scheme}". See `kbq kb show`.'
         )
 
 
@@ -129,13 +129,13 @@ def _print_links(app: App, result: SchemeLinks) -> None:
             (
                 category.id,
                 category.name,
-                one.source,
-                one.entity if one.name in (one.entity, "") else f"{one.entity} ({one.name})",
-                "pinned" if one.pinned else f"{one.score:.2f}",
-                display.shorten(one.summary.partition("\n")[0], 50),
+                link.source,
+                link.entity if link.name in (link.entity, "") else f"{link.entity} ({link.name})",
+                "pinned" if link.pinned else f"{link.score:.2f}",
+                display.shorten(link.summary.partition("\n")[0], 50),
             )
             for category in result.categories
-            for one in category.links
+            for link in category.links
         ),
     )
     _print_coverage(app, result)
@@ -145,7 +145,7 @@ def _print_coverage(app: App, result: SchemeLinks) -> None:
     if not result.sources:
         display.say("No knowledge base is loaded. Run `kbq kb fetch` or `kbq kb load`.")
         return
-    linked = {source: one.categories for source, one in result.sources.items()}
-    names = Names(app, result.scheme, result.unlinked[:_UNLINKED_SHOWN])
+    linked = {source: coverage.categories for source, coverage in result.sources.items()}
+    names = CategoryNames(app, result.scheme, result.unlinked[:_UNLINKED_SHOWN])
     unlinked = names.listed(result.unlinked, _UNLINKED_SHOWN)
     display.facts({"categories linked": linked, "unlinked": unlinked or "none"})

@@ -64,8 +64,8 @@ class _LazyGroup(click.Group):
         module = importlib.import_module(f"kbq.cli.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name)
         if isinstance(command, click.Group):
-            for one in command.commands.values():  # Click would cut the first sentence short
-                one.short_help = one.get_short_help_str(limit=sys.maxsize)
+            for subcommand in command.commands.values():  # Click would cut the first sentence short
+                subcommand.short_help = subcommand.get_short_help_str(limit=sys.maxsize)
         return command
 
     def resolve_command(

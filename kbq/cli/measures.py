@@ -33,8 +33,8 @@ def with_interval(share: float, interval: Sequence[float]) -> str:
 
 
 def points(change: Difference) -> str:
-    low, high = (f"{100 * one:+.1f}" for one in change.interval or (0, 0))
-    return f"{100 * change.difference:+.1f}" + f" ({low} to {high})" * bool(change.interval)
+    low, high = (f"{100 * bound:+.1f}" for bound in change.interval or (0, 0))
+    return f"{100 * change.difference:+.1f}" + (f" ({low} to {high})" if change.interval else "")
 
 
 def held_out_accuracy(validation: Validation | None) -> str:
@@ -56,11 +56,12 @@ def gain_in_words(gain: Gain) -> str:
 
 def audit_result(audit: Audit) -> str:
     share, papers = with_interval(audit.precision, audit.interval), counted(audit.papers, "paper")
-    tags = f"{counted(audit.tags, 'tag')} of " * audit.all_tags
+    tags = f"{counted(audit.tags, 'tag')} of " if audit.all_tags else ""
     languages = ", ".join(
-        f"{name} {one.precision:.1%} of {one.tags:,}" for name, one in named(audit.by_language)
+        f"{name} {audited.precision:.1%} of {audited.tags:,}"
+        for name, audited in named(audit.by_language)
     )
-    return f"{share} on {tags}{papers}" + f"; {languages}" * (len(audit.by_language) > 1)
+    return f"{share} on {tags}{papers}" + (f"; {languages}" if len(audit.by_language) > 1 else "")
 
 
 def ranking_facts(ranking: RankingScores | None) -> dict[str, str]:
@@ -78,10 +79,11 @@ def automatic_facts(automatic: AutomaticTags, tagging: str) -> dict[str, str]:
     right, further = automatic.precision, automatic.further_tags_precision
     if right is None:
         return {"automatic": "none"}
+    tags = "first tags" if tagging == "primary" else "tags"
     return {
         "automatic": f"{automatic.share:.1%} of the papers, with {counted(automatic.tags, 'tag')}"
-        + f"; {automatic.broader:,} with a broader class" * bool(automatic.broader),
-        "their precision": f"{right:.1%} of the {'first ' * (tagging == 'primary')}tags are right"
+        + (f"; {automatic.broader:,} with a broader class" if automatic.broader else ""),
+        "their precision": f"{right:.1%} of the {tags} are right"
         + ("" if further is None else f", and {further:.1%} of the further ones"),
         "their recall": f"they find {automatic.recall:.1%} of all papers' subjects",
     }
@@ -89,7 +91,9 @@ def automatic_facts(automatic: AutomaticTags, tagging: str) -> dict[str, str]:
 
 def named(by_language: Mapping[str, _Scores]) -> list[tuple[str, _Scores]]:
     """The largest languages. JSON has them all."""
-    return [(name_of(code), one) for code, one in islice(by_language.items(), _LANGUAGES_SHOWN)]
+    return [
+        (name_of(code), scores) for code, scores in islice(by_language.items(), _LANGUAGES_SHOWN)
+    ]
 
 
 def breakdowns(quality: Quality) -> Iterator[Table]:
@@ -99,25 +103,29 @@ def breakdowns(quality: Quality) -> Iterator[Table]:
             [
                 (
                     name,
-                    one.papers,
-                    *percents(one.precision_at_1, one.ndcg_at_5),
-                    *percents(one.automatic.share, one.automatic.precision),
+                    scores.papers,
+                    *percents(scores.precision_at_1, scores.ndcg_at_5),
+                    *percents(scores.automatic.share, scores.automatic.precision),
                 )
-                for name, one in named(quality.by_language)
+                for name, scores in named(quality.by_language)
             ],
         )
     if len(quality.by_frequency) > 1:
         yield (
             ("categories, by training papers", "subjects", "in top 5", "in top 20", "in tags"),
             [
-                (name, one.labels, *percents(one.recall_at_5, one.recall_at_20, one.recall))
+                (
+                    name,
+                    scores.labels,
+                    *percents(scores.recall_at_5, scores.recall_at_20, scores.recall),
+                )
                 for band, name in FREQUENCIES.items()
-                if (one := quality.by_frequency.get(band))
+                if (scores := quality.by_frequency.get(band))
             ],
         )
     yield (
         ("level of the hierarchy", "papers", "first tag in the right branch"),
-        [(str(one.level), one.papers, Percent(one.accuracy)) for one in quality.by_level],
+        [(str(level.level), level.papers, Percent(level.accuracy)) for level in quality.by_level],
     )
 
 

@@ -11,7 +11,7 @@ from kbq.cli.app import (
     NUMBER,
     PRECISION,
     App,
-    Names,
+    CategoryNames,
     collection_option,
     model_option,
     no_wait_option,
@@ -117,25 +117,27 @@ def _print_list(listed: list[ModelSummary]) -> None:
         ("model", "scheme", "state", "method", "encoder", "papers", "trained", *_GAIN),
         (
             (
-                str(one.model),
-                one.scheme,
-                one.state + " (pruned)" * one.pruned,
-                one.method,
-                one.encoder,
-                one.data.papers,
-                one.created_at,
-                one.gain and str(one.gain.against),
-                one.gain and one.gain.papers,
-                one.gain and f"{one.gain.measure} {measures.points(one.gain)}",
+                str(model.model),
+                model.scheme,
+                f"{model.state} (pruned)" if model.pruned else model.state,
+                model.method,
+                model.encoder,
+                model.data.papers,
+                model.created_at,
+                model.gain and str(model.gain.against),
+                model.gain and model.gain.papers,
+                model.gain and f"{model.gain.measure} {measures.points(model.gain)}",
             )
-            for one in listed
+            for model in listed
         ),
         empty="There are no models yet. Run `kbq train`.",
     )
     # Each model has its own held-out papers, so a column of these figures would mislead.
-    for one in (one for one in listed if one.state == "active"):
+    for model in (model for model in listed if model.state == "active"):
         display.say()
-        display.say(f"Model {one.model}'s accuracy: {measures.held_out_accuracy(one.validation)}.")
+        display.say(
+            f"Model {model.model}'s accuracy: {measures.held_out_accuracy(model.validation)}."
+        )
 
 
 def _print_comparison(compared: ModelComparison) -> None:
@@ -149,12 +151,15 @@ def _print_comparison(compared: ModelComparison) -> None:
     names, figures = (f"model {first}", f"model {second}"), list(map(_figures, compared.quality))
     languages = measures.named(compared.by_language) if len(compared.by_language) > 1 else []
     measures.print_tables(
-        (("", *names), [(k, *measures.percents(*(one[k] for one in figures))) for k in figures[0]]),
+        (
+            ("", *names),
+            [(k, *measures.percents(*(measured[k] for measured in figures))) for k in figures[0]],
+        ),
         (
             (f"{compared.measure} in", "papers", *names, "change"),
             [
-                (name, one.papers, *measures.percents(*one.scores), measures.points(one))
-                for name, one in languages
+                (name, change.papers, *measures.percents(*change.scores), measures.points(change))
+                for name, change in languages
             ],
         ),
     )
@@ -176,7 +181,7 @@ def _print_model(app: App, model: ModelDetails) -> None:
     data, validation = model.data, model.validation
     comparison, quality = model.comparison, model.quality
     untrained = [category for category in model.categories if not data.per_category.get(category)]
-    names = Names(app, model.scheme, untrained[:_LISTED])
+    names = CategoryNames(app, model.scheme, untrained[:_LISTED])
     primary = validation if validation and validation.tagging == "primary" else None
     display.facts(
         {
@@ -262,23 +267,23 @@ def _by_category(report: Evaluation) -> Iterator[Table]:
             (
                 category,
                 report.names[category],
-                one.papers,
-                *percents(one.precision, one.recall, one.f1),
+                matches.papers,
+                *percents(matches.precision, matches.recall, matches.f1),
             )
-            for category, one in shown
+            for category, matches in shown
         ],
     )
     yield (
         ("labelled as", "name", "taken for", "name", "papers"),
         [
             (
-                one.label,
-                report.names[one.label],
-                one.predicted,
-                report.names[one.predicted],
-                one.papers,
+                confusion.label,
+                report.names[confusion.label],
+                confusion.predicted,
+                report.names[confusion.predicted],
+                confusion.papers,
             )
-            for one in report.confusions
+            for confusion in report.confusions
             if report.tagging == "primary"  # among equal subjects, few papers have just one
         ],
     )

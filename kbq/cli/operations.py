@@ -34,7 +34,7 @@ def status(app: App, check: bool, max_model_age: float | None, max_backlog: int 
     app.show(state, _print_check)
     if state.problems:
         way_out = ["`kbq jobs retry ID` goes on with a job, and `kbq jobs cancel ID` gives it up."]
-        raise KbqError(" ".join(state.problems + way_out * bool(state.failed_jobs)))
+        raise KbqError(" ".join(state.problems + (way_out if state.failed_jobs else [])))
 
 
 def _print_check(state: Status) -> None:
@@ -52,7 +52,7 @@ def _print_status(state: Status) -> None:
             "papers": state.papers,
             "collections": [f"{name} ({size:,})" for name, size in state.collections.items()],
             "overdue schedules": [
-                f"{one.schedule} ({one.task})" for one in state.overdue_schedules
+                f"{schedule.schedule} ({schedule.task})" for schedule in state.overdue_schedules
             ],
             "entities": state.entities,
             "encoders": [f"{e.encoder} (version {e.version})" for e in state.encoders],

@@ -81,7 +81,7 @@ def _ingest(done: Ingested) -> str:
 
 
 def _embed(done: Embedded) -> str:
-    encoder = f"{done.encoder} (version {done.encoder_version}{', new' * done.fitted})"
+    encoder = f"{done.encoder} (version {done.encoder_version}{', new' if done.fitted else ''})"
     return f"Embedded {counted(done.embedded, 'paper')} with {encoder}."
 
 

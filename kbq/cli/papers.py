@@ -11,7 +11,7 @@ from kbq.cli import display
 from kbq.cli.app import (
     NAME,
     App,
-    Names,
+    CategoryNames,
     collection_option,
     confirm_and_delete,
     dry_run_option,
@@ -97,8 +97,9 @@ def _print_counts(by: list[str], counts: list[TagCount]) -> None:
     display.table(
         (*by, *columns),
         (
-            [str(getattr(one, key) or "(none)") for key in by] + [getattr(one, c) for c in columns]
-            for one in counts
+            [str(getattr(count, key) or "(none)") for key in by]
+            + [getattr(count, c) for c in columns]
+            for count in counts
         ),
         empty="No paper has such tags. See `kbq status`.",
     )
@@ -114,7 +115,7 @@ def _stream_json(listed: Iterable[PaperSummary]) -> None:
 
 
 def _print_list(app: App, scheme: str | None, listed: list[PaperSummary]) -> None:
-    names = Names(app, scheme, *(p.labels + p.tags for p in listed))
+    names = CategoryNames(app, scheme, *(p.labels + p.tags for p in listed))
     display.table(
         ("id", "title", "labels", "tags", "status"),
         (
@@ -132,8 +133,8 @@ def _print_list(app: App, scheme: str | None, listed: list[PaperSummary]) -> Non
 
 
 def _print_paper(app: App, scheme: str | None, paper: PaperDetails) -> None:
-    decided = (one.categories + one.suggested for one in paper.story)
-    names = Names(app, scheme, paper.labels, paper.tags, paper.withdrawn, *decided)
+    decided = (decision.categories + decision.suggested for decision in paper.story)
+    names = CategoryNames(app, scheme, paper.labels, paper.tags, paper.withdrawn, *decided)
     record = ("id", "doi", "title", "authors", "source", "abstract", "keywords", "date", "language")
     tagging = (
         "collections",
@@ -164,13 +165,13 @@ def _print_paper(app: App, scheme: str | None, paper: PaperDetails) -> None:
             ("decided at", "by", "decision", "suggested", "note"),
             (
                 (
-                    one.decided_at,
-                    one.decided_by,
-                    names.listed(one.categories) or "none",
-                    names.listed(one.suggested),
-                    "undone later" if one.undone else _NOTES.get(one.kind, ""),
+                    decision.decided_at,
+                    decision.decided_by,
+                    names.listed(decision.categories) or "none",
+                    names.listed(decision.suggested),
+                    "undone later" if decision.undone else _NOTES.get(decision.kind, ""),
                 )
-                for one in paper.story
+                for decision in paper.story
             ),
         )
 
@@ -202,6 +203,6 @@ def delete_collection(app: App, name: str, dry_run: bool) -> None:
 def _print_collections(listed: list[CollectionSummary]) -> None:
     display.table(
         ("collection", "papers"),
-        ((one.collection, one.papers) for one in listed),
+        ((collection.collection, collection.papers) for collection in listed),
         empty="There are no collections. `kbq ingest FILE --collection NAME` makes one.",
     )

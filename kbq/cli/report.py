@@ -26,7 +26,7 @@ def report(app: App, scheme: str | None, html: Path | None) -> None:
 
 
 def _print_report(facts: Report) -> None:
-    display.facts({one.topic: one.text for one in facts.findings})
+    display.facts({finding.topic: finding.text for finding in facts.findings})
     display.say()
     display.say("What to do next:" if facts.next_steps else "Nothing needs doing.")
     for number, step in enumerate(facts.next_steps, 1):
@@ -52,7 +52,10 @@ def _print_report(facts: Report) -> None:
         *(measures.breakdowns(facts.quality) if facts.quality else ()),
         (
             ("waiting, by suggestion", "name", "papers"),
-            [(one.category, one.name, one.papers) for one in facts.backlog[:_SHOWN]],
+            [
+                (waiting.category, waiting.name, waiting.papers)
+                for waiting in facts.backlog[:_SHOWN]
+            ],
         ),
         (
             ("weakest categories", "name", "held-out papers", "F1"),

@@ -42,9 +42,9 @@ def _print(found: Suggestions, shown: int | None) -> None:
 
 
 def _in_words(evidence: Evidence) -> str:
-    similar = [f"{display.shorten(one.title, 50)} ({one.id})" for one in evidence.papers]
+    similar = [f"{display.shorten(paper.title, 50)} ({paper.id})" for paper in evidence.papers]
     kinds = {"words": evidence.words, "entities": evidence.entities, "similar papers": similar}
-    return "; ".join(f"{kind}: {display.cell(some)}" for kind, some in kinds.items() if some)
+    return "; ".join(f"{kind}: {display.cell(items)}" for kind, items in kinds.items() if items)
 
 
 def print_ranking(
@@ -53,19 +53,19 @@ def print_ranking(
     evidence: dict[str, Evidence],
     shown: int | None = SHOWN,
 ) -> None:
-    # Where subjects are equal, or each paper has but one, the two chances are the same.
-    chances = 1 + any(one.score != one.confidence for one in ranking)
+    # Where subjects are equal, or each paper has but one, the two scores are the same.
+    scores = 2 if any(suggestion.score != suggestion.confidence for suggestion in ranking) else 1
     display.table(
-        ("category", "name", *("is primary", "applies")[-chances:], "assigned"),
+        ("category", "name", *("is primary", "applies")[-scores:], "assigned"),
         (
             (
-                one.category,
-                one.name,
-                *(Percent(one.score), Percent(one.confidence))[-chances:],
-                one.category in tags or None,
+                suggestion.category,
+                suggestion.name,
+                *(Percent(suggestion.score), Percent(suggestion.confidence))[-scores:],
+                suggestion.category in tags or None,
             )
-            for place, one in enumerate(ranking)
-            if shown is None or place < shown or one.category in tags
+            for place, suggestion in enumerate(ranking)
+            if shown is None or place < shown or suggestion.category in tags
         ),
     )
     reasons = {category: _in_words(found) for category, found in evidence.items()}

@@ -30,7 +30,7 @@ def records(lines: Lines) -> Iterator[Any]:
         for value in _values(_Events(lines)):
             # A script may have saved an API's replies as a list.
             listed = unwrapped(value)
-            is_reply = listed and all(isinstance(one, dict) for one in listed)
+            is_reply = listed and all(isinstance(member, dict) for member in listed)
             for record in listed if is_reply else [_inner(value)]:
                 number += 1
                 yield record
@@ -92,7 +92,7 @@ class _Events:
         self.used += len(text)
         if self.used > MAX_RECORD_CHARACTERS + (1 << 19):
             raise too_long("a record")
-        return (text.translate(_CONTROLS).replace("\ufeff", "") or " " * bool(text)).encode()
+        return (text.translate(_CONTROLS).replace("\ufeff", "") or (" " if text else "")).encode()
 
 
 def _values(stream: _Events) -> Iterator[Any]:

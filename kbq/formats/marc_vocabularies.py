@@ -37,7 +37,7 @@ class Place(NamedTuple):
     def of(cls, field: str | None, source: str | None) -> Self:
         """Either setting is enough where it implies the other."""
         code = code_of(source or "")
-        own_fields = (tag for tag, one in CLASSIFICATIONS.items() if one == code)
+        own_fields = (tag for tag, its_code in CLASSIFICATIONS.items() if its_code == code)
         implied = next(own_fields, OTHER_CLASSES if code in _CLASS_SOURCES else TOPICS)
         return cls(field or implied, source or LOCAL)
 

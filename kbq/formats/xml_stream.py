@@ -107,11 +107,12 @@ def _chunks(lines: Lines) -> Iterator[str]:
         if "&" in chunk[-_LONGEST_REFERENCE:]:  # keep a reference in one piece
             chunk += text.readline(_LONGEST_REFERENCE)
         yield _NAMED.sub(
-            lambda one: one[0] if one[1] in own else _by_number(one), _FORBIDDEN.sub("", chunk)
+            lambda entity: entity[0] if entity[1] in own else _by_number(entity),
+            _FORBIDDEN.sub("", chunk),
         )
         chunk = text.read(_CHUNK)
 
 
 def _by_number(entity: re.Match[str]) -> str:
     """Publishers' DTDs, which are never fetched, name characters as HTML does."""
-    return "".join(f"&#{ord(one)};" for one in html5.get(entity[1], "")) or entity[0]
+    return "".join(f"&#{ord(character)};" for character in html5.get(entity[1], "")) or entity[0]

@@ -41,7 +41,7 @@ class Vocabs(BaseModel):
     vocabs: list[Vocab]
 
 
-class Backend(BaseModel):
+class ProjectBackend(BaseModel):
     backend_id: str
 
 
@@ -49,7 +49,7 @@ class Project(BaseModel):
     project_id: str
     name: str
     language: str
-    backend: Backend
+    backend: ProjectBackend
     vocab: Vocab
     vocab_language: str
     is_trained: bool
@@ -60,26 +60,26 @@ class Projects(BaseModel):
     projects: list[Project]
 
 
-class Wishes(BaseModel):
+class SuggestOptions(BaseModel):
     limit: Number = 10
     threshold: Fraction = 0
     language: str = ""  # of the labels
 
 
-class SuggestForm(Wishes):
+class SuggestForm(SuggestOptions):
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Text]
     text: Text
 
 
-class Document(BaseModel):
+class BatchDocument(BaseModel):
     text: Text
     document_id: Text | None = None
     metadata: dict[str, Text] = {}
 
 
 class Batch(BaseModel):
-    documents: list[Document] = Field(max_length=_BATCH)
+    documents: list[BatchDocument] = Field(max_length=_BATCH)
 
 
 class Hit(BaseModel):
@@ -97,17 +97,17 @@ class DocumentHits(Hits):
     document_id: str | None
 
 
-class Subject(BaseModel):
+class SubjectUri(BaseModel):
     uri: Text
 
 
-class Lesson(BaseModel):
+class LabelledDocument(BaseModel):
     text: Text = ""
     metadata: dict[str, Text] = {}
-    subjects: list[Subject] = []
+    subjects: list[SubjectUri] = []
 
 
-class LanguageQuestion(BaseModel):
+class LanguageQuery(BaseModel):
     text: Text
     languages: list[Annotated[str, Field(min_length=2, max_length=3)]] = Field(
         min_length=1, max_length=5
@@ -119,7 +119,7 @@ class LanguageScore(BaseModel):
     score: float
 
 
-class LanguageScores(BaseModel):
+class DetectedLanguages(BaseModel):
     results: list[LanguageScore]
 
 
@@ -149,7 +149,7 @@ def show_info() -> Info:
 
 @router.get("/vocabs")
 def list_vocabs(service: Kbq) -> Vocabs:
-    return Vocabs(vocabs=[_project(one).vocab for one in service.suggestions.schemes()])
+    return Vocabs(vocabs=[_project(scheme).vocab for scheme in service.suggestions.schemes()])
 
 
 @router.get("/projects")
@@ -175,13 +175,13 @@ def suggest(
 
 @router.post("/projects/{project_id}/suggest-batch")
 def suggest_batch(
-    service: Kbq, project_id: Name, batch: Batch, wishes: Annotated[Wishes, Query()]
+    service: Kbq, project_id: Name, batch: Batch, options: Annotated[SuggestOptions, Query()]
 ) -> list[DocumentHits]:
-    papers = [_paper(one.text, one.metadata) for one in batch.documents]
+    papers = [_paper(document.text, document.metadata) for document in batch.documents]
     return [
-        DocumentHits(results=hits, document_id=one.document_id)
-        for one, hits in zip(
-            batch.documents, _hits(service, project_id, papers, wishes), strict=True
+        DocumentHits(results=hits, document_id=document.document_id)
+        for document, hits in zip(
+            batch.documents, _hits(service, project_id, papers, options), strict=True
         )
     ]
 
@@ -192,26 +192,26 @@ def suggest_batch(
     response_class=Response,
     dependencies=[Depends(access.reviewer)],
 )
-def learn(service: Kbq, project_id: Name, lessons: list[Lesson]) -> None:
+def learn(service: Kbq, project_id: Name, documents: list[LabelledDocument]) -> None:
     """Store labelled papers for the next retrain. One without text or subjects is passed over."""
     labelled = [
-        (_paper(one.text, one.metadata), [subject.uri for subject in one.subjects])
-        for one in lessons
+        (_paper(document.text, document.metadata), [subject.uri for subject in document.subjects])
+        for document in documents
     ]
     with _annifs_statuses():
         service.suggestions.learn(labelled, scheme=project_id)
 
 
 @router.post("/detect-language")
-def detect_language(question: LanguageQuestion) -> LanguageScores:
+def detect_language(query: LanguageQuery) -> DetectedLanguages:
     """The language null stands for all others."""
-    if unknown := [one for one in question.languages if not languages.code_of(one)]:
+    if unknown := [code for code in query.languages if not languages.code_of(code)]:
         raise ArgumentError(f'"{unknown[0]}" is not an ISO 639 code.', "languages")
-    found = languages.detect_among(question.text, question.languages)
+    found = languages.detect_among(query.text, query.languages)
     scores = [LanguageScore(language=code, score=round(min(score, 1), 4)) for code, score in found]
-    rest = round(max(0, 1 - sum(one.score for one in scores)), 4)
+    rest = round(max(0, 1 - sum(language.score for language in scores)), 4)
     scores.append(LanguageScore(language=None, score=rest))
-    return LanguageScores(results=sorted(scores, key=lambda one: -one.score))
+    return DetectedLanguages(results=sorted(scores, key=lambda language: -language.score))
 
 
 def _paper(text: str, metadata: Mapping[str, str]) -> dict[str, str]:
@@ -219,22 +219,22 @@ def _paper(text: str, metadata: Mapping[str, str]) -> dict[str, str]:
 
 
 def _hits(
-    service: Service, scheme: str, papers: Sequence[Mapping[str, str]], wishes: Wishes
+    service: Service, scheme: str, papers: Sequence[Mapping[str, str]], options: SuggestOptions
 ) -> list[list[Hit]]:
     with _annifs_statuses():
         found = service.suggestions.for_papers(
             papers,
             scheme=scheme,
-            limit=wishes.limit,
-            threshold=wishes.threshold,
-            language=wishes.language or None,
+            limit=options.limit,
+            threshold=options.threshold,
+            language=options.language or None,
         )
     return [
         [
             Hit(uri=hit.uri or hit.category, label=hit.name, notation=hit.notation, score=hit.score)
-            for hit in one.ranking[: wishes.limit]  # to Annif, a limit of 0 means none
+            for hit in suggestions.ranking[: options.limit]  # to Annif, a limit of 0 means none
         ]
-        for one in found
+        for suggestions in found
     ]
 
 
@@ -243,7 +243,7 @@ def _project(scheme: SchemeOverview) -> Project:
         project_id=scheme.scheme,
         name=scheme.scheme,
         language=scheme.language,
-        backend=Backend(backend_id=scheme.method or "none"),
+        backend=ProjectBackend(backend_id=scheme.method or "none"),
         vocab=Vocab(
             vocab_id=scheme.scheme, languages=scheme.languages, size=scheme.categories, loaded=True
         ),

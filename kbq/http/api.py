@@ -153,7 +153,7 @@ def list_decisions(
     An undo names the categories that it takes back. A conflict was refused, and changed nothing.
     """
     found = service.papers.decisions(scheme=scheme, after=after, limit=limit + 1)
-    return page(found, limit, lambda one: one.decision)
+    return page(found, limit, lambda logged: logged.decision)
 
 
 @_decisions.post("", response_model=shape_of(Decided))
@@ -258,7 +258,7 @@ def list_jobs(
 ) -> Response:
     """Newest first."""
     found = service.jobs.listing(state=state, after=after, limit=limit + 1)
-    return page(found, limit, lambda one: one.job)
+    return page(found, limit, lambda job: job.job)
 
 
 @_jobs.get("/{job}", response_model=_JOB)

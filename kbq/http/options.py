@@ -32,7 +32,7 @@ class Options:
             raise ArgumentError("`user_header=` needs `proxy=`, or anyone could send that header.")
         if not all(re.fullmatch(_HOST, name) for name in self.host_names):
             raise ArgumentError("give a name alone, such as kbq.example.org.", "allow_host")
-        if not all(re.fullmatch(rf"https?://{_HOST}(:\d+)?", one) for one in self.origins):
+        if not all(re.fullmatch(rf"https?://{_HOST}(:\d+)?", origin) for origin in self.origins):
             raise ArgumentError(
                 "give a site with no path, such as https://deposit.example.org.", "allow_origin"
             )

@@ -59,7 +59,9 @@ def _describe(error: Exception) -> tuple[int, str, Mapping[str, str]]:
     if isinstance(error, HTTPException):
         return error.status_code, error.detail, error.headers or {}
     if isinstance(error, RequestValidationError):
-        faults = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}." for one in error.errors()[:5])
+        faults = (
+            f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:5]
+        )
         return 400, " ".join(faults), {}
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):

@@ -23,9 +23,9 @@ class Broker(Protocol):
 def dispatch(db: Database, broker: Broker) -> None:
     """Start the jobs whose turn has come, and publish as many steps as workers can soon take."""
     with db.read() as tx:
-        held = [job.id for job in jobs.unfinished(tx, embedded=False) if job.stage is None]
+        waiting = [job.id for job in jobs.unfinished(tx, embedded=False) if job.stage is None]
         window = max(_LEAST_WINDOW, sum(worker.concurrency for worker in jobs.live_workers(tx)))
-    for job_id in held:
+    for job_id in waiting:
         with db.write() as tx:
             ledger.start_if_ready(tx, job_id)
     for queue in QUEUES:

@@ -16,7 +16,7 @@ from kbq.db.jobs import Job
 from kbq.errors import InputError, counted, naming_errors
 from kbq.formats.papers import READERS, documents, read_papers
 from kbq.formats.papers.layouts import Columns
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.jobs.contract import Commit, Context, JobKind, Stage, Work, results_of
 from kbq.jobs.parameters import IngestParams, PaperSource, harvested, is_url
 from kbq.json_values import from_json, inlined, optional, to_json
@@ -46,7 +46,7 @@ class Totals(RecordCounts):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class FileLayout:
     """What the reader has found out about a file."""
 
     unit: str = "line"  # what the numbers of its records count
@@ -69,14 +69,14 @@ class Checkpoint:
     """A step's stored result, from which a later attempt goes on."""
 
     totals: Totals = inlined()
-    layout: Layout = inlined()
+    layout: FileLayout = inlined()
     harvest: HarvestPosition = inlined()
 
     @classmethod
     def of(cls, stored: Json) -> Self:
         return cls(
             totals=from_json(Totals, stored),
-            layout=from_json(Layout, stored),
+            layout=from_json(FileLayout, stored),
             harvest=from_json(HarvestPosition, stored),
         )
 
@@ -88,7 +88,10 @@ def summary(tx: Tx, job_id: int, begun: Begun) -> Ingested:
     totals = sum((checkpoint.totals for _, checkpoint in begun), Totals())
     layouts = {source.name: checkpoint.layout for source, checkpoint in begun}
     shown = ingests.rejects_of(tx, job_id, _SHOWN)
-    warnings = [f"{one.file}, {layouts[one.file].unit} {one.line:,}: {one.cause}." for one in shown]
+    warnings = [
+        f"{record.file}, {layouts[record.file].unit} {record.line:,}: {record.cause}."
+        for record in shown
+    ]
     if totals.rejected > len(shown):
         more = counted(totals.rejected - len(shown), "more record")
         warnings.append(f"Rejected {more}. `rejects=FILE` saves them all.")
@@ -106,20 +109,20 @@ def summary(tx: Tx, job_id: int, begun: Begun) -> Ingested:
     ]
     if totals.unmatched_labels:
         warnings.append(_unmatched_warning(tx, totals))
-    counts = {one.name: getattr(totals, one.name) for one in fields(RecordCounts)}
+    counts = {count.name: getattr(totals, count.name) for count in fields(RecordCounts)}
     readings = [
-        Reading(file=name, format=one.format, system=one.system, columns=one.columns)
-        for name, one in layouts.items()
-        if one.format
+        Reading(file=name, format=layout.format, system=layout.system, columns=layout.columns)
+        for name, layout in layouts.items()
+        if layout.format
     ]
     return Ingested(**counts, readings=readings, warnings=warnings)
 
 
-def _sum(one: Any, other: Any) -> Any:
+def _sum(first: Any, second: Any) -> Any:
     """Of two tallies, only the commonest names are kept."""
-    if isinstance(one, dict):
-        return dict((Counter(one) + Counter(other)).most_common(_NAMES_KEPT))
-    return one + other
+    if isinstance(first, dict):
+        return dict((Counter(first) + Counter(second)).most_common(_NAMES_KEPT))
+    return first + second
 
 
 def _unmatched_warning(tx: Tx, totals: Totals) -> str:
@@ -142,7 +145,9 @@ def staged(tx: Tx, name: str, format_name: str | None = None) -> PaperSource:
 
 def rehearse(tx: Tx, names: Sequence[str], params: IngestParams) -> tuple[int, Begun]:
     """Load in a transaction that the caller rolls back. Of a repository, one page is read."""
-    files = [harvested(one) if is_url(one) else PaperSource(name=storable(one)) for one in names]
+    files = [
+        harvested(name) if is_url(name) else PaperSource(name=storable(name)) for name in names
+    ]
     job = jobs.add(tx, params.kind, to_json(replace(params, files=files)), embedded=True)
     begun = [(file, Checkpoint.of({})) for file in files]
     for number, (name, (file, checkpoint)) in enumerate(zip(names, begun, strict=True)):
@@ -228,12 +233,12 @@ def _intake(job: Job, step_id: int, file: PaperSource) -> Intake:
 
 def _read(stream: IO[bytes], params: IngestParams, checkpoint: Checkpoint) -> Iterator[list[Item]]:
     """The batches that the checkpoint does not count yet. What stands before any damage is kept."""
-    source = Source(Lines(stream, params.encoding), Columns(params.map))
+    source = InputFile(Lines(stream, params.encoding), Columns(params.map))
 
-    def layout() -> Layout:
+    def layout() -> FileLayout:
         is_text = source.format and READERS[source.format].is_text
         guessed = is_text and not params.encoding and not source.lines.encoding.startswith("utf")
-        return Layout(
+        return FileLayout(
             unit=source.unit,
             header=storable(source.header),
             guessed_encoding=source.lines.encoding if guessed else None,
@@ -284,8 +289,8 @@ def _store(
 ) -> None:
     outcome = intake.store(tx, batch, checkpoint.layout.unit)
     rejections = [
-        replace(one, cause=storable(one.cause), text=storable(one.text))
-        for one in sorted(outcome.rejections, key=lambda one: one.line)
+        replace(rejection, cause=storable(rejection.cause), text=storable(rejection.text))
+        for rejection in sorted(outcome.rejections, key=lambda rejection: rejection.line)
     ]
     ingests.add_rejects(tx, intake.job_id, file.name, rejections)
     checkpoint.totals += Totals.of(outcome)

@@ -49,18 +49,18 @@ class Categories(Area):
         from kbq.catalog.schemes import versions
         from kbq.formats.schemes import read_scheme
 
-        wishes = _wishes(tagging=tagging, language=language)
+        changed = _given_settings(tagging=tagging, language=language)
         given = read_scheme(file, encoding, language)
         try:
             with self._db.write() as tx:
-                return versions.load(tx, scheme, given, wishes, dry_run=dry_run, yes=yes)
+                return versions.load(tx, scheme, given, changed, dry_run=dry_run, yes=yes)
         except versions.MostlyLostError as refusal:
             if confirm is None:
                 raise
             if not confirm(refusal.loss):  # outside the transaction, since a person takes time
                 raise ConflictError("Nothing was loaded.") from None
         with self._db.write() as tx:
-            return versions.load(tx, scheme, given, wishes, yes=True)
+            return versions.load(tx, scheme, given, changed, yes=True)
 
     @checked
     def set(
@@ -76,9 +76,9 @@ class Categories(Area):
         """Change the settings that are given, and show them all. An empty text unsets one."""
         from kbq.catalog.schemes import versions
 
-        wishes = _wishes(tagging, language, marc_field, marc_source, broader)
+        changed = _given_settings(tagging, language, marc_field, marc_source, broader)
         with self._db.write() as tx:
-            return versions.set_settings(tx, scheme, wishes)
+            return versions.set_settings(tx, scheme, changed)
 
     @checked
     def listing(
@@ -148,7 +148,7 @@ class Categories(Area):
             return categories.show(tx, scheme, marked)
 
 
-def _wishes(
+def _given_settings(
     tagging: str | None = None,
     language: str | None = None,
     marc_field: str | None = None,
@@ -174,4 +174,6 @@ def _wishes(
         "marc_source": marc_source,
         "broader": None if broader is None else bool(broader),
     }
-    return {name: None if one == "" else one for name, one in given.items() if one is not None}
+    return {
+        name: None if value == "" else value for name, value in given.items() if value is not None
+    }

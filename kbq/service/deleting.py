@@ -90,9 +90,11 @@ def _of_papers(tx: Tx, ids: Sequence[str], collection: str | None) -> _Plan[Pape
         collection, collection_id = collections.find(tx, collection)
         rows, which = removal.members_of(tx, collection_id), f'the collection "{collection}"'
     else:
-        found = list({paper.id: paper for paper in (search.find(tx, one) for one in ids)}.values())
-        titles = (f'{one.external_id} "{one.title[:60]}"' for one in found[:_TITLES_SHOWN])
-        rows, which = [one.id for one in found], ", ".join(titles)
+        found = list(
+            {paper.id: paper for paper in (search.find(tx, given) for given in ids)}.values()
+        )
+        titles = (f'{paper.external_id} "{paper.title[:60]}"' for paper in found[:_TITLES_SHOWN])
+        rows, which = [paper.id for paper in found], ", ".join(titles)
         which += ", ..." if found[_TITLES_SHOWN:] else ""
     decisions, tagged = removal.held_for_papers(tx, rows)
     losses, sizes = removal.overlaps(tx, rows), removal.overlaps(tx, None)
@@ -114,7 +116,7 @@ def _of_papers(tx: Tx, ids: Sequence[str], collection: str | None) -> _Plan[Pape
         decisions=decisions,
         tagged=tagged,
         collections=losses,
-        warnings=[_STAYS_OUTSIDE] * bool(tagged) + _schedules_of(tx, emptied),
+        warnings=([_STAYS_OUTSIDE] if tagged else []) + _schedules_of(tx, emptied),
     )
     return deletion, delete
 
@@ -142,10 +144,10 @@ def _erase_collection(tx: Tx, name: str) -> None:
 
 def _schedules_of(tx: Tx, names: Sequence[str]) -> list[str]:
     return [
-        f'Schedule {one.schedule} ({one.task}) names the collection "{one.collection}". '
-        f"See `kbq schedule remove {one.schedule}`."
-        for one in timetable.listing(tx)
-        if one.collection in names
+        f"Schedule {schedule.schedule} ({schedule.task}) names the collection "
+        f'"{schedule.collection}". See `kbq schedule remove {schedule.schedule}`.'
+        for schedule in timetable.listing(tx)
+        if schedule.collection in names
     ]
 
 
@@ -153,7 +155,9 @@ def _of_scheme(tx: Tx, name: str) -> _Plan[SchemeDeletion]:
     row = choose_scheme_row(tx, name)
     decisions, tagged = removal.held_for_scheme(tx, row.id)
     trained = sum(model.scheme_id == row.id for model in models.all_models(tx))
-    scheduled = [one.schedule for one in timetable.listing(tx) if one.scheme == row.name]
+    scheduled = [
+        schedule.schedule for schedule in timetable.listing(tx) if schedule.scheme == row.name
+    ]
 
     def delete() -> None:
         removal.erase_scheme(tx, row.id)
@@ -172,6 +176,6 @@ def _of_scheme(tx: Tx, name: str) -> _Plan[SchemeDeletion]:
         decisions=decisions,
         models=trained,
         schedules=scheduled,
-        warnings=[_STAYS_OUTSIDE] * bool(tagged),
+        warnings=[_STAYS_OUTSIDE] if tagged else [],
     )
     return deletion, delete

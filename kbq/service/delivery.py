@@ -62,7 +62,9 @@ class Delivery:
         return ExportSummary(
             model=None if self._exports[1:] else self._exports[0].model,
             papers=len(self.written),
-            with_withdrawals=sum(any(change.removed for change in some) for some in changes),
+            with_withdrawals=sum(
+                any(change.removed for change in of_record) for of_record in changes
+            ),
             unclassified=max(export.unclassified for export in self._exports),
             held_back=self._counts["held_back"],
             output=name_of(output) if isinstance(output, Path) else None,

@@ -119,8 +119,8 @@ class Ingest(Area):
     def _save_rejects(self, tx: Tx, job_id: int, begun: Begun, path: Path) -> None:
         """In their own format, so each source that has any gets a file."""
         headers = {source.name: checkpoint.layout.header for source, checkpoint in begun}
-        by_file = groupby(ingests.rejects_of(tx, job_id, None), lambda one: one.file)
-        files = [[headers[name], *(one.text for one in some)] for name, some in by_file]
+        by_file = groupby(ingests.rejects_of(tx, job_id, None), lambda record: record.file)
+        files = [[headers[name], *(record.text for record in records)] for name, records in by_file]
         saved = {numbered(path, number): texts for number, texts in enumerate(files or [[]], 1)}
         with self._outputs("rejects", private=True) as outputs:
             for file, texts in saved.items():
@@ -141,7 +141,9 @@ class Ingest(Area):
 
 
 def _columns(given: str | Sequence[str]) -> list[str]:
-    return [clean(str(one)) for one in (given if isinstance(given, list | tuple) else [given])]
+    return [
+        clean(str(column)) for column in (given if isinstance(given, list | tuple) else [given])
+    ]
 
 
 def _plain(value: Any) -> Any:

@@ -117,7 +117,7 @@ def _status_of(tx: Tx, database: str, broker: str | None) -> Status:
         workers=jobs.live_workers(tx),
         unfinished_jobs=[job for job in recent if job.state in UNFINISHED],
         failed_jobs=describing.unmended_failures(tx),
-        overdue_schedules=[one for one in timetable.listing(tx) if one.overdue],
+        overdue_schedules=[schedule for schedule in timetable.listing(tx) if schedule.overdue],
     )
 
 
@@ -126,7 +126,7 @@ def _problems_in(
 ) -> list[str]:
     """What a monitor should raise the alarm for."""
     found = [f"Job {job.job} ({job.kind}) failed." for job in state.failed_jobs]
-    found += [f"Schedule {one.schedule} is overdue." for one in state.overdue_schedules]
+    found += [f"Schedule {schedule.schedule} is overdue." for schedule in state.overdue_schedules]
     if broker:
         served = {queue for worker in state.workers for queue in worker.queues}
         found += [f"No worker serves the queue {queue}." for queue in QUEUES if queue not in served]

@@ -96,7 +96,7 @@ class Suggester(Area):
             try:
                 if not stored.is_loaded(self._db, model):
                     # A first suggestion builds what the later ones share.
-                    names = ". ".join(one.name for one in judge.scheme.live[:10])
+                    names = ". ".join(category.name for category in judge.scheme.live[:10])
                     scoring.suggest(self._db, judge, model, [{"abstract": names}])
             except KbqError as error:  # one damaged model must not leave the others cold
                 failures.append(error)

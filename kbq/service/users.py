@@ -39,7 +39,7 @@ class Users(Area):
         """Their token and sessions end at once. Their decisions keep their name."""
         with self._db.write() as tx:
             if not (user := users.by_name(tx, name)):
-                hint = closest(name, (one.name for one in users.all_users(tx)))
+                hint = closest(name, (other.name for other in users.all_users(tx)))
                 raise NotFoundError(f'There is no user "{name}".{hint} See `kbq users list`.')
             users.remove(tx, name)
             return user

@@ -19,7 +19,7 @@ from kbq.formats.papers import (
     xml_papers,
 )
 from kbq.formats.papers.dialects import has_text
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.tables import workbook
 from kbq.records import Item, Record
 from kbq.text import UNREADABLE, Lines, UnknownFormatError
@@ -40,7 +40,7 @@ _PLACES_NAMED = 10
 @dataclass(frozen=True)
 class Reader:
     recognises: Callable[[Lines], bool]  # by the file's start, without reading it
-    read: Callable[[Source], Iterator[Item]]
+    read: Callable[[InputFile], Iterator[Item]]
     is_text: bool = True
 
 
@@ -55,7 +55,10 @@ READERS = {
     "marcxml": Reader(lambda _: False, xml_papers.read),
     "jsonl": Reader(json_papers.is_lines, json_papers.read_lines),
     "json": Reader(json_papers.is_document, json_papers.read_document),
-    **{one: Reader(partial(tagged.recognises, one), partial(tagged.read, one)) for one in _TAGGED},
+    **{
+        name: Reader(partial(tagged.recognises, name), partial(tagged.read, name))
+        for name in _TAGGED
+    },
     "annif": Reader(annif.is_corpus, annif.read_corpus),
     "bibtex": Reader(bibtex.recognises, bibtex.read),
     "csv": Reader(lambda _: True, paper_table.read),
@@ -67,7 +70,7 @@ def format_of(lines: Lines) -> str:
     return next(name for name, reader in READERS.items() if reader.recognises(lines))
 
 
-def read_papers(source: Source, format_name: str | None = None) -> Iterator[Item]:
+def read_papers(source: InputFile, format_name: str | None = None) -> Iterator[Item]:
     """The file's records, in the format that is named or else that it has."""
     if not source.lines.head:
         raise InputError("the file is empty.")
@@ -78,7 +81,7 @@ def read_papers(source: Source, format_name: str | None = None) -> Iterator[Item
         raise InputError(f"{error} {_KNOWN}") from error
 
 
-def noting_damage(items: Iterable[Item], source: Source) -> Iterator[Item]:
+def noting_damage(items: Iterable[Item], source: InputFile) -> Iterator[Item]:
     named = 0
     for item in items:
         if isinstance(item, Record) and UNREADABLE in item.text and _is_damaged(item):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kbq.formats.papers.fields import to_record
 from kbq.formats.papers.layouts import Layout
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.tables.rows import Row
 from kbq.records import Item, Record, Rejection, stable_id
 from kbq.subjects import CATEGORIES, Subject
@@ -24,7 +24,7 @@ def is_corpus(lines: Lines) -> bool:
     return bool(_DOCUMENT.fullmatch(first))
 
 
-def read_corpus(source: Source) -> Iterator[Item]:
+def read_corpus(source: InputFile) -> Iterator[Item]:
     for line in filter(str.strip, source.lines):
         number, raw = source.lines.number, line.rstrip("\r\n")
         text, tab, uris = raw.partition("\t")
@@ -35,14 +35,14 @@ def read_corpus(source: Source) -> Iterator[Item]:
             yield Rejection(number, "no tab before the subjects", raw)
 
 
-def as_document(item: Record | Rejection, layout: Layout, source: Source) -> Record | Rejection:
+def as_document(item: Record | Rejection, layout: Layout, source: InputFile) -> Record | Rejection:
     """A row or an object with a `text` is read as a line of the TSV is."""
     if isinstance(item, Rejection) or layout.dialect.fields.get("abstract") != ["text"]:
         return item
     return _document(item, source, has_id=item.id != stable_id(item.title, item.abstract))
 
 
-def _document(item: Record | Rejection, source: Source, *, has_id: bool) -> Record | Rejection:
+def _document(item: Record | Rejection, source: InputFile, *, has_id: bool) -> Record | Rejection:
     if isinstance(item, Rejection):
         return item
     title, abstract = item.title, item.abstract
@@ -62,4 +62,4 @@ def _document(item: Record | Rejection, source: Source, *, has_id: bool) -> Reco
 
 def _uris(cell: str) -> list[str]:
     is_uris = cell.startswith(("<", "http://", "https://"))
-    return [uri for one in cell.split() if (uri := one.strip("<>"))] if is_uris else [cell]
+    return [uri for word in cell.split() if (uri := word.strip("<>"))] if is_uris else [cell]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from kbq.formats.papers.dialects import dialects
 from kbq.formats.papers.paths import among, keyed
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.records import Item, Rejection
 from kbq.text import MAX_RECORD_CHARACTERS, Lines, too_long
 
@@ -23,7 +23,7 @@ def recognises(lines: Lines) -> bool:
     return not any(line.count(",") > 1 and '"' in line and line[0] != "%" for line in before)
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: InputFile) -> Iterator[Item]:
     from bibtexparser.entrypoint import parse_string
 
     logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)
@@ -32,13 +32,15 @@ def read(source: Source) -> Iterator[Item]:
     for line, text in source.blocks(lambda line: bool(_START.match(line))):
         raw = parse_string(text, parse_stack=[])
         # An entry with a field twice, as Scopus writes them, is usable.
-        repeated = [one.ignore_error_block for one in raw.failed_blocks if one.ignore_error_block]
+        repeated = [
+            block.ignore_error_block for block in raw.failed_blocks if block.ignore_error_block
+        ]
         if len(repeated) < len(raw.failed_blocks):
             yield Rejection(line, "the entry is malformed or cut off; check its braces", text)
-        strings |= {one.key.lower(): _expanded(one.value, strings) for one in raw.strings}
+        strings |= {string.key.lower(): _expanded(string.value, strings) for string in raw.strings}
         for entry in (*raw.entries, *repeated):
             fields = reversed(getattr(entry, "fields", ()))
-            values = keyed({one.key: _expanded(one.value, strings) for one in fields})
+            values = keyed({field.key: _expanded(field.value, strings) for field in fields})
             for name in values.keys() & ("year", "month", "date", "language", "langid"):
                 values[name] = values[name].strip("{} ")  # Web of Science doubles its braces
             month = values.get("month", "").lower()[:3]

@@ -89,7 +89,7 @@ class Dialect:
         record = to_record(Row(line, fields, text), needs_text=not fields["doi"])
         if isinstance(record, Rejection):
             return record
-        files = (clean(one) for cell in values.every("files") for one in _DOCUMENT.findall(cell))
+        files = (clean(name) for cell in values.every("files") for name in _DOCUMENT.findall(cell))
         handles = filter(None, map(handle_in, values.every("doi")))
         return replace(
             record,
@@ -100,7 +100,7 @@ class Dialect:
             subjects=values.subjects(),
             versions=wording.versions,
             files=tuple(files),
-            links=tuple((HANDLE, one) for one in islice(handles, 1)),
+            links=tuple((HANDLE, handle) for handle in islice(handles, 1)),
         )
 
 
@@ -136,7 +136,9 @@ class _Values:
     def titles(self) -> list[str]:
         titles = self._prose("title")
         for subtitle in self._prose("subtitle")[: len(titles)]:
-            at = next((n for n, one in enumerate(titles) if mark_of(one) == mark_of(subtitle)), 0)
+            at = next(
+                (n for n, title in enumerate(titles) if mark_of(title) == mark_of(subtitle)), 0
+            )
             if subtitle.casefold() not in titles[at].casefold():
                 titles[at] = marked(f"{titles[at]}: {subtitle}", mark_of(titles[at]))
         return list(dict.fromkeys(titles + self._prose("other_titles")))[:_MOST_WORDINGS]
@@ -147,13 +149,13 @@ class _Values:
         if len(main) > _MOST_WORDINGS and self.dialect.abstract_in_parts:
             main = [" ".join(main)]
         every = list(dict.fromkeys(main + self._prose("other_abstracts")))[:_MOST_WORDINGS]
-        return every, max(len(main) * self.dialect.abstract_in_parts, 1)
+        return every, max(len(main), 1) if self.dialect.abstract_in_parts else 1
 
     def authors(self) -> list[str]:
         """Of the first path that has any, with those that differ from it only by a number."""
         for _, paths in groupby(self.paths("authors"), _unnumbered):
-            cells = (markup.without_entities(one) for path in paths for one in self._names(path))
-            names = (one for cell in cells for one in split(self.dialect.author_separator, cell))
+            cells = (markup.without_entities(name) for path in paths for name in self._names(path))
+            names = (name for cell in cells for name in split(self.dialect.author_separator, cell))
             if found := [markup.name_text(name, self.dialect.markup) for name in names]:
                 return found
         return []
@@ -203,7 +205,7 @@ class _Values:
             for cell in self.find(path):
                 if not own:  # a line break may be what separates them
                     lines = cell.splitlines() if "\\n" in separator else [cell]
-                    cell = "\n".join(markup.plain_text(one, self.dialect.markup) for one in lines)
+                    cell = "\n".join(markup.plain_text(line, self.dialect.markup) for line in lines)
                 yield from ((path, term, not own) for term in split(separator, cell))
 
     def _prose(self, name: str) -> list[str]:

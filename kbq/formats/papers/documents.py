@@ -20,7 +20,7 @@ from typing import IO
 from kbq.errors import InputError
 from kbq.formats.papers import json_papers
 from kbq.formats.papers.fields import bounded, to_record
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.tables.rows import Row
 from kbq.records import MAX_FULL_TEXT, Item, Record, Rejection
 from kbq.text import DAMAGE, MAX_WHOLE_BYTES, CutOffError, Lines, clean, storable
@@ -59,7 +59,7 @@ def recognises(lines: Lines) -> bool:
     return lines.start[257:262] == b"ustar" and _FOLDER.encode() in lines.start[512:1024]
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: InputFile) -> Iterator[Item]:
     source.unit = "file"
     try:
         with tarfile.open(fileobj=source.lines.raw, mode="r|") as archive:
@@ -67,8 +67,8 @@ def read(source: Source) -> Iterator[Item]:
             by_name = groupby(archive, lambda member: _without_suffix(member.name))
             for number, (name, members) in enumerate(by_name, 1):
                 files = {
-                    PurePosixPath(one.name).suffix.lower(): _content(archive, one)
-                    for one in members
+                    PurePosixPath(member.name).suffix.lower(): _content(archive, member)
+                    for member in members
                 }
                 yield _item(number, folder, name, files, source)
     except (tarfile.TarError, *DAMAGE) as error:
@@ -113,9 +113,9 @@ def _content(archive: tarfile.TarFile, member: tarfile.TarInfo) -> bytes | Input
 
 
 def _item(
-    number: int, folder: str, name: str, files: dict[str, bytes | InputError], source: Source
+    number: int, folder: str, name: str, files: dict[str, bytes | InputError], source: InputFile
 ) -> Item:
-    suffix = next((one for one in _TEXTS if one in files), next(iter(files)))
+    suffix = next((ending for ending in _TEXTS if ending in files), next(iter(files)))
     concerned = suffix  # the file that a fault is in
 
     def content_of(wanted: str) -> bytes:
@@ -135,7 +135,7 @@ def _item(
             values |= {"title": title or _first_line(text), "full_text": bounded(text)}
             if not values["title"]:
                 raise InputError("the file has no text")
-        for listed in [one for one in _SUBJECTS if one in files][:1]:
+        for listed in [ending for ending in _SUBJECTS if ending in files][:1]:
             values["categories"] = _subjects(content_of(listed), source)
         item = to_record(Row(number, values, ""), needs_text=False)
         if ".json" in files and isinstance(item, Record):
@@ -147,25 +147,25 @@ def _item(
     return replace(item, document=clean(f"{folder}/{name}{suffix}"), text=item.full_text or "")
 
 
-def _lines(content: bytes, source: Source) -> Lines:
+def _lines(content: bytes, source: InputFile) -> Lines:
     encoding = source.lines.encoding if source.lines.encoding_is_given else None
     return Lines(io.BufferedReader(io.BytesIO(content)), encoding)
 
 
-def _text(content: bytes, source: Source) -> str:
+def _text(content: bytes, source: InputFile) -> str:
     lines = _lines(content, source)
     lines.refuse_binary()
     return lines.head[: 2 * MAX_FULL_TEXT]
 
 
-def _subjects(content: bytes, source: Source) -> list[str]:
+def _subjects(content: bytes, source: InputFile) -> list[str]:
     """A line has a label, or a URI in angle brackets before it."""
     return [line.split("\t")[0].strip().strip("<>") for line in _lines(content, source)]
 
 
-def _described(record: Record, lines: Lines, source: Source) -> Record | Rejection:
+def _described(record: Record, lines: Lines, source: InputFile) -> Record | Rejection:
     """Annif's JSON document has the subjects and the metadata, and may have the text."""
-    inner = Source(lines, source.columns)
+    inner = InputFile(lines, source.columns)
     match json_papers.read_one(inner, {"text": record.full_text} if record.full_text else {}):
         case Record() as found:
             title = found.title or record.title or _first_line(found.abstract or "")

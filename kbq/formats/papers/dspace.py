@@ -8,7 +8,7 @@ from typing import Any
 from kbq.formats.papers.dialects import dialects
 from kbq.formats.papers.layouts import Layout
 from kbq.formats.papers.paths import key_of
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.tables.rows import Cells
 from kbq.formats.xml_stream import local_name, text_of
 from kbq.records import Record, Rejection
@@ -43,7 +43,7 @@ def holds_item(element: Any) -> bool:
     return xoai or name in ("dim", "dublin_core")
 
 
-def from_element(element: Any, source: Source) -> Record | Rejection:
+def from_element(element: Any, source: InputFile) -> Record | Rejection:
     """From `dim`, `xoai`, or the dublin_core.xml of an archive."""
     values: dict[str, list[str]] = {}
     for parts, language, text in _statements(element):
@@ -55,15 +55,15 @@ def from_element(element: Any, source: Source) -> Record | Rejection:
 
 
 def _statements(element: Any) -> Iterator[tuple[list[str], str | None, str]]:
-    for one in element.iter("{*}field", "{*}dcvalue"):
-        if one.get("element"):
-            schema = one.get("mdschema") or element.get("schema", "dc")
-            language = one.get("lang") or one.get("language")
-            yield [schema, one.get("element"), one.get("qualifier")], language, text_of(one)
-        elif one.get("name") == "value":
+    for field in element.iter("{*}field", "{*}dcvalue"):
+        if field.get("element"):
+            schema = field.get("mdschema") or element.get("schema", "dc")
+            language = field.get("lang") or field.get("language")
+            yield [schema, field.get("element"), field.get("qualifier")], language, text_of(field)
+        elif field.get("name") == "value":
             # xoai nests the schema, the element, any qualifier and the language.
-            names = [above.get("name", "") for above in one.iterancestors("{*}element")]
-            yield names[:0:-1], next(iter(names), None), text_of(one)
+            names = [above.get("name", "") for above in field.iterancestors("{*}element")]
+            yield names[:0:-1], next(iter(names), None), text_of(field)
 
 
 def _value(text: str) -> str:

@@ -92,7 +92,7 @@ def split(separator: str, cell: str) -> list[str]:
             warnings.catch_warnings(action="ignore"),
         ):
             values = ast.literal_eval(cell)
-            if isinstance(values, list) and all(isinstance(one, str) for one in values):
+            if isinstance(values, list) and all(isinstance(value, str) for value in values):
                 return values
     return re.split(separator, cell)
 
@@ -210,11 +210,11 @@ def _certain_parts(text: str) -> list[str]:
     """The parts that stay the same whether day or month comes first, and whatever fills gaps."""
     may_swap = bool(_DAY_AND_MONTH.match(text))
     try:
-        one, other = (
+        first, second = (
             parser.parse(text, default=filler, dayfirst=day_first, ignoretz=True).date().isoformat()
             for filler, day_first in zip(_FILLERS, (False, may_swap), strict=True)
         )
     except (ValueError, ArithmeticError):
         return []
-    pairs = zip(one.split("-"), other.split("-"), strict=True)
+    pairs = zip(first.split("-"), second.split("-"), strict=True)
     return [part for part, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 from kbq.errors import InputError, KbqError, UnavailableError
 from kbq.formats.papers import oai
 from kbq.formats.papers.layouts import Columns
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.records import Item
 from kbq.text import Lines
 from kbq.web import Client, PassingError, Reply
@@ -24,7 +24,7 @@ _OVERLAP = timedelta(days=7)
 _RESTARTS = 3
 
 
-class Page(NamedTuple):
+class RecordPage(NamedTuple):
     items: list[Item]
     token: str  # empty on the last page
     date: str  # by the repository's clock
@@ -32,7 +32,7 @@ class Page(NamedTuple):
 
 def pages(
     url: str, since: str | None, token: str, columns: Columns, on_pause: Callable[[], None]
-) -> Iterator[Page]:
+) -> Iterator[RecordPage]:
     """The address may carry set, from, until and metadataPrefix. `token` resumes a list."""
     parts = urlsplit(url)
     first = {"metadataPrefix": "oai_dc", **dict(parse_qsl(parts.query)), "verb": "ListRecords"}
@@ -71,20 +71,20 @@ def pages(
                 time.sleep(_ARXIV_PAUSE_SECONDS)
 
 
-def _page(columns: Columns, is_repository: bool, answer: Reply) -> Page:
-    reply = oai.Reply()
+def _page(columns: Columns, is_repository: bool, reply: Reply) -> RecordPage:
+    envelope = oai.Envelope()
     try:
-        lines = Lines(io.BufferedReader(io.BytesIO(answer.content)), "utf-8")  # by the protocol
-        items = list(oai.read(Source(lines, columns), reply)) if oai.recognises(lines) else []
+        lines = Lines(io.BufferedReader(io.BytesIO(reply.content)), "utf-8")  # by the protocol
+        items = list(oai.read(InputFile(lines, columns), envelope)) if oai.recognises(lines) else []
     except InputError as error:
-        if isinstance(error, oai.ProtocolError) or not (reply.is_oai or is_repository):
+        if isinstance(error, oai.ProtocolError) or not (envelope.is_oai or is_repository):
             raise
         raise PassingError(f"sent a damaged page ({str(error).rstrip('.')})") from error
-    if reply.is_oai:
-        return Page(items, reply.token, reply.date)
+    if envelope.is_oai:
+        return RecordPage(items, envelope.token, envelope.date)
     if is_repository:  # such as a notice of maintenance
-        raise PassingError(f"sent something else than the next page (status {answer.status})")
+        raise PassingError(f"sent something else than the next page (status {reply.status})")
     raise InputError(
-        f"this is no OAI-PMH repository (status {answer.status}). Give its base address; "
+        f"this is no OAI-PMH repository (status {reply.status}). Give its base address; "
         "to load a file, download it first."
     )

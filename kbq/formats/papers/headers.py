@@ -43,12 +43,14 @@ def meanings(name: str) -> tuple[Meaning, ...]:
     if found := _listed(key := key_of(name)):
         return found
     if language_of(name):
-        found = tuple(one for one in _listed(_without_language(key)) if one.field in _WORDED)
+        found = tuple(
+            meaning for meaning in _listed(_without_language(key)) if meaning.field in _WORDED
+        )
     if not found and not _is_something_else(" ".join(_ADDITION.findall(key))):
         # Two names must agree, as "Titel / Title" do and "Title/Abstract" do not.
         first, *others = map(_listed, _TRANSLATION.split(_ADDITION.sub("", key)))
-        if all(one and first and _kind(one[0]) == _kind(first[0]) for one in others):
-            found = tuple(one for one in first if one.field != "id")
+        if all(other and first and _kind(other[0]) == _kind(first[0]) for other in others):
+            found = tuple(meaning for meaning in first if meaning.field != "id")
     return tuple(Meaning(field, rank + 1000) for field, rank in found)
 
 

@@ -12,7 +12,7 @@ from kbq.formats import json_stream
 from kbq.formats.papers import annif, dialects, marc, marc_records
 from kbq.formats.papers.layouts import with_former_id
 from kbq.formats.papers.paths import among, keyed
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.records import Item, Rejection
 from kbq.text import MAX_NESTING, Lines
 
@@ -41,7 +41,7 @@ def is_document(lines: Lines) -> bool:
     return bool(re.match(r'\{\s*"|\[\s*[\[{\]]', lines.head))
 
 
-def read_lines(source: Source) -> Iterator[Item]:
+def read_lines(source: InputFile) -> Iterator[Item]:
     lines = source.lines
     for line in lines:
         if not (text := line.strip()):
@@ -58,13 +58,13 @@ def read_lines(source: Source) -> Iterator[Item]:
                 yield _item(lines.number, item, text if item is value else None, source)
 
 
-def read_document(source: Source) -> Iterator[Item]:
+def read_document(source: InputFile) -> Iterator[Item]:
     source.unit = "record"
     for number, value in enumerate(json_stream.records(source.lines), 1):
         yield _item(number, value, None, source)
 
 
-def read_one(source: Source, defaults: dict[str, str]) -> Item:
+def read_one(source: InputFile, defaults: dict[str, str]) -> Item:
     """Of a file that describes one paper."""
     values = list(islice(json_stream.records(source.lines), 2))
     if len(values) != 1 or not isinstance(values[0], dict):
@@ -72,7 +72,7 @@ def read_one(source: Source, defaults: dict[str, str]) -> Item:
     return _item(1, defaults | values[0], None, source)
 
 
-def _item(line: int, value: Any, text: str | None, source: Source) -> Item:
+def _item(line: int, value: Any, text: str | None, source: InputFile) -> Item:
     if marc_records.is_object(value):
         return marc.item_of(line, marc_records.from_object(value), source)
     text = text or json.dumps(value, ensure_ascii=False)
@@ -94,6 +94,6 @@ def _item(line: int, value: Any, text: str | None, source: Source) -> Item:
 def _by_language(key: str, value: Any) -> list[tuple[str, Any]]:
     """{"title": {"de": …}} is read as the column "title[de]" is."""
     is_map = key in ("title", "abstract", "keywords") and isinstance(value, dict) and value
-    if is_map and all(_TAG.fullmatch(one) and languages.code_of(one) for one in value):
+    if is_map and all(_TAG.fullmatch(tag) and languages.code_of(tag) for tag in value):
         return [(f"{key}[{language}]", text) for language, text in value.items()]
     return [(key, value)]

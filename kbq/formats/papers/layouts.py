@@ -45,11 +45,11 @@ class Layout:
         for name in self.names:
             by_key[key_of(name)].append(clean(name))
         fields = self.dialect.fields
-        found = {one: [n for key in fields[one] for n in by_key[key]] for one in fields}
+        found = {field: [n for key in fields[field] for n in by_key[key]] for field in fields}
         for other in ("title", "abstract"):
             found[other] = found.get(other, []) + found.pop(f"other_{other}s", [])
         shown = (*FIELDS, "subtitle")
-        return {one: list(dict.fromkeys(found[one])) for one in shown if found.get(one)}
+        return {field: list(dict.fromkeys(found[field])) for field in shown if found.get(field)}
 
     def unread(self) -> dict[int, str]:
         """The places of the columns that look like a field and are none, with that field."""
@@ -72,8 +72,10 @@ class Layout:
             return to_record(Row(line, own, text))
         values: defaultdict[str, list[Any]] = defaultdict(list)
         for name, language, cell in zip(self.names, self.languages, cells, strict=False):
-            for one in cell if isinstance(cell, list) else [cell]:
-                values[key_of(name)].append(marked(one, language) if isinstance(one, str) else one)
+            for value in cell if isinstance(cell, list) else [cell]:
+                values[key_of(name)].append(
+                    marked(value, language) if isinstance(value, str) else value
+                )
         find = among(values)
         return with_former_id(self.dialect.record(line, find, text, origin), find)
 
@@ -89,7 +91,7 @@ class Columns:
 
     def fit(self, names: Sequence[str]) -> int:
         """How many fields the names would give as a header; none without a title or a text."""
-        fields = {one.field for name in names for one in headers.meanings(name)[:1]}
+        fields = {meaning.field for name in names for meaning in headers.meanings(name)[:1]}
         fields |= {self._mapped[key] for key in map(key_of, names) if key in self._mapped}
         has_text = fields & {"title", "abstract", "full_text"} or "text" in map(key_of, names)
         return len(fields) if has_text else 0
@@ -108,14 +110,16 @@ class Columns:
             field: [key for pattern in patterns for key in free if fnmatchcase(key, pattern)]
             for field, patterns in system.fields.items()
         }
-        taken = {key for some in fields.values() for key in some}
+        taken = {key for columns in fields.values() for key in columns}
         for field, found in _by_custom([key for key in free if key not in taken]).items():
             if field not in _EXCLUSIVE or field not in system.fields:
                 fields[field] = fields.get(field, []) + found
         for field in self.mapping.keys() & ("title", "abstract"):
             fields.pop(f"other_{field}s", None)
         fields |= {field: list(map(key_of, to)) for field, to in self.mapping.items()}
-        fields = {field: list(dict.fromkeys(some)) for field, some in fields.items() if some}
+        fields = {
+            field: list(dict.fromkeys(columns)) for field, columns in fields.items() if columns
+        }
         worded = {key for field in _WORDED for key in fields.get(field, ())}
         languages = tuple(headers.language_of(n) if key_of(n) in worded else None for n in names)
         system = replace(system, fields=fields, has_own_categories="categories" in self.mapping)
@@ -127,13 +131,17 @@ class Columns:
         self, names: tuple[str, ...], dialect: Dialect, languages: tuple[str | None, ...]
     ) -> Layout:
         keys, fields = list(map(column_key, names)), dialect.fields
-        own = {key for f, some in fields.items() for key in some if headers.own_field(key) == f}
+        own = {
+            key for f, columns in fields.items() for key in columns if headers.own_field(key) == f
+        }
         dialect = replace(dialect, verbatim=frozenset({*own, *self._mapped}))
         if ids := [key for key in fields.get("id", ()) if key in dialect.verbatim]:
             dialect = replace(
                 dialect, fields=fields | {"id": ids}, namespace=PLAIN_NAMESPACE, local_id=False
             )
-        only_own = all(len(some) == 1 and some[0] in own for some in dialect.fields.values())
+        only_own = all(
+            len(columns) == 1 and columns[0] in own for columns in dialect.fields.values()
+        )
         if only_own and not any(languages) and own.issubset(keys):
             places = {field: keys.index(key) for field, (key,) in dialect.fields.items()}
             return Layout(names, dialect, places, languages)
@@ -158,7 +166,7 @@ def with_former_id(item: Record | Rejection, find: Finder) -> Record | Rejection
 
 def _by_custom(keys: Sequence[str]) -> dict[str, list[str]]:
     found: defaultdict[str, list[str]] = defaultdict(list)
-    meant = [(one, key) for key in keys for one in headers.meanings(key)]
+    meant = [(meaning, key) for key in keys for meaning in headers.meanings(key)]
     for (field, _), key in sorted(meant, key=lambda pair: pair[0].rank):
         found[field].append(key)
     descriptions, terms = found.pop("descriptions", []), found.pop("terms", [])

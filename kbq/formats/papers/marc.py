@@ -11,7 +11,7 @@ from kbq.formats.papers.dialects import dialects
 from kbq.formats.papers.fields import with_plain_text
 from kbq.formats.papers.marc_subjects import links_of, unpunctuated
 from kbq.formats.papers.paths import among
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.papers.versions import marked
 from kbq.records import BIBLIONUMBER, CONTROL_NUMBER, Deletion, Identity, Item, Record, Rejection
 from kbq.text import clean
@@ -36,16 +36,16 @@ _AUTHORS = ("aut", "cre", "dis", "070")  # relator codes and the start of the te
 _YEAR = re.compile(r"[12]\d{3}")
 
 
-def read_binary(source: Source) -> Iterator[Item]:
+def read_binary(source: InputFile) -> Iterator[Item]:
     source.unit = "record"
     return _items(marc_records.from_binary(source.lines), source)
 
 
-def read_text(source: Source) -> Iterator[Item]:
+def read_text(source: InputFile) -> Iterator[Item]:
     return _items(marc_records.from_text(source.lines), source)
 
 
-def item_of(place: int, record: Any, source: Source) -> Item:
+def item_of(place: int, record: Any, source: InputFile) -> Item:
     """`record` is pymarc's."""
     unimarc, identity = marc_records.is_unimarc(record), identity_of(record)
     source.system = "unimarc" if unimarc else "marc"
@@ -90,8 +90,10 @@ def _namespace(record: Any) -> str:
 
 def _biblionumber(record: Any) -> str | None:
     """Other systems describe a copy in 999, with its call number in $a."""
-    numbers = (clean(one.get("c", "")) for one in record.get_fields("999") if one.get("a") is None)
-    return next((one for one in numbers if re.fullmatch("[0-9]{1,12}", one)), None)
+    numbers = (
+        clean(field.get("c", "")) for field in record.get_fields("999") if field.get("a") is None
+    )
+    return next((number for number in numbers if re.fullmatch("[0-9]{1,12}", number)), None)
 
 
 def _with_numbers(item: Record, record: Any, identity: Identity | None) -> Record:
@@ -114,7 +116,7 @@ def _with_numbers(item: Record, record: Any, identity: Identity | None) -> Recor
     )
 
 
-def _items(entries: Iterable[marc_records.Entry], source: Source) -> Iterator[Item]:
+def _items(entries: Iterable[marc_records.Entry], source: InputFile) -> Iterator[Item]:
     for place, record, damage in entries:
         if record is None:
             yield with_plain_text(Rejection(place, damage, ""), "", [])
@@ -172,13 +174,13 @@ def _unimarc_values(fields: Iterable[Any]) -> _Values:
     for field in fields:
         tag = field.tag
         if field.control_field:
-            values[tag] += [clean(field.data)] * (tag != "003")
+            values[tag] += [] if tag == "003" else [clean(field.data)]
             continue
         parts = _parts(field, _UNIMARC_SUBFIELDS.get(tag, "a"))
         if tag == "200":
             title = ": ".join(map(unpunctuated, _parts(field, "aehi")))
             values["200"].append(re.sub("<<|>>", "", title))  # around words that do not sort
-            values["200_parallel"] += [one.lstrip("= ") for one in _parts(field, "d")]
+            values["200_parallel"] += [title.lstrip("= ") for title in _parts(field, "d")]
         elif tag == "100":
             values["100"] += _YEAR.findall(field.get("a", "")[9:13])
         elif tag in ("210", "214"):
@@ -196,8 +198,8 @@ def _unimarc_values(fields: Iterable[Any]) -> _Values:
 
 def _is_author(field: Any, role_codes: str) -> bool:
     """An added entry may also be an editor, a supervisor, or the author of another work."""
-    roles = [one.rpartition("/")[2].lower() for one in _parts(field, role_codes)]
-    return not field.get("t") and (not roles or any(one.startswith(_AUTHORS) for one in roles))
+    roles = [relator.rpartition("/")[2].lower() for relator in _parts(field, role_codes)]
+    return not field.get("t") and (not roles or any(role.startswith(_AUTHORS) for role in roles))
 
 
 def _parts(field: Any, codes: str) -> list[str]:

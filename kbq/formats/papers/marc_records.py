@@ -71,13 +71,18 @@ def entries(lines: Lines) -> Iterator[Entry]:
         return from_text(lines)
     if xml_stream.is_xml(lines):
         outer = xml_stream.elements(lines, ["record"])  # a service may wrap each in its own
-        inner = (one for element in outer for one in element.iter("{*}record") if is_element(one))
-        return (Entry(one.sourceline, from_element(one)) for one in inner)
+        inner = (
+            record
+            for element in outer
+            for record in element.iter("{*}record")
+            if is_element(record)
+        )
+        return (Entry(record.sourceline, from_element(record)) for record in inner)
     if not lines.head.startswith(("{", "[")):
         raise InputError("this is not MARC in ISO 2709, MARCXML, MARC-in-JSON or .mrk.")
     return (
-        Entry(number, from_object(one)) if is_object(one) else Entry(number, None, "not MARC")
-        for number, one in enumerate(json_stream.records(lines), 1)
+        Entry(number, from_object(value)) if is_object(value) else Entry(number, None, "not MARC")
+        for number, value in enumerate(json_stream.records(lines), 1)
     )
 
 
@@ -95,7 +100,7 @@ def from_binary(lines: Lines) -> Iterator[Entry]:
 def from_element(element: Any) -> Any:
     record = _record(element.findtext("{*}leader", ""))
     for field in element.iterchildren("{*}controlfield", "{*}datafield"):
-        subfields = [(one.get("code", ""), text_of(one)) for one in field]
+        subfields = [(subfield.get("code", ""), text_of(subfield)) for subfield in field]
         indicators = (field.get("ind1", " "), field.get("ind2", " "))
         _add(record, field.get("tag", ""), indicators, subfields, text_of(field))
     return record
@@ -190,8 +195,8 @@ def split(lines: Lines) -> Iterator[bytes]:
 
 
 def _pairs(objects: Any) -> Iterator[tuple[str, Any]]:
-    for one in objects if isinstance(objects, list) else ():
-        yield from one.items() if isinstance(one, dict) else ()
+    for member in objects if isinstance(objects, list) else ():
+        yield from member.items() if isinstance(member, dict) else ()
 
 
 def _record(leader: str) -> Any:
@@ -209,7 +214,7 @@ def _add(
 
     # pymarc takes a tag such as "²" for a number, and then fails to convert it.
     usable = tag.isascii() and len(tag) <= 3
-    listed = [pymarc.Subfield(*one) for one in subfields]
+    listed = [pymarc.Subfield(*subfield) for subfield in subfields]
     field = pymarc.Field(tag if usable else "", pymarc.Indicators(*indicators), listed, data)
     field.tag = field.tag or tag
     record.add_field(field)

@@ -119,8 +119,10 @@ def _source(field: Any, tag: str, ids: list[str], *, has_indicator: bool) -> str
         return vocabularies.THESAURI[field.indicator2]
     if stated := _texts(field, "2"):
         return vocabularies.code_of(stated[0])
-    agencies = {found[1] for one in ids if (found := _AGENCY.match(one))}
-    return next((code for code, (one, _) in vocabularies.AGENCIES.items() if one in agencies), "")
+    agencies = {found[1] for identifier in ids if (found := _AGENCY.match(identifier))}
+    return next(
+        (code for code, (agency, _) in vocabularies.AGENCIES.items() if agency in agencies), ""
+    )
 
 
 def _id(text: str) -> str:

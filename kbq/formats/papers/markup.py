@@ -118,7 +118,7 @@ def _converter() -> Any:
 def bare_heading(heading: str) -> str:
     """Take the star and the qualifiers off "*Heading/qualifier", as no scheme's names have them."""
     if heading.endswith("]") and (listed := _COCHRANE_QUALIFIERS.search(heading)):
-        qualifiers = [one.strip(" *") for one in listed[1].split(",")]
+        qualifiers = [qualifier.strip(" *") for qualifier in listed[1].split(",")]
         heading = heading[: listed.start()] if all(map(_is_qualifier, qualifiers)) else heading
     if "*" not in heading and "/" not in heading:
         return heading

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kbq.errors import InputError
 from kbq.formats import xml_stream
 from kbq.formats.papers import xml_papers
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.xml_stream import local_name, text_of
 from kbq.records import Item, Rejection
 from kbq.text import Lines, clean
@@ -19,7 +19,7 @@ class ProtocolError(InputError):
 
 
 @dataclass
-class Reply:
+class Envelope:
     """What a reply says besides its records, once they have been read."""
 
     date: str = ""
@@ -31,15 +31,15 @@ def recognises(lines: Lines) -> bool:
     return xml_stream.is_xml(lines) and xml_stream.root_of(lines) == "OAI-PMH"
 
 
-def read(source: Source, reply: Reply | None = None) -> Iterator[Item]:
-    reply = reply or Reply()
+def read(source: InputFile, envelope: Envelope | None = None) -> Iterator[Item]:
+    envelope = envelope or Envelope()
     wanted = ("record", "dc", "responseDate", "resumptionToken", "error")
     for element in xml_stream.elements(source.lines, wanted):
         match local_name(element):
             case "responseDate":
-                reply.date, reply.is_oai = clean(text_of(element)), True
+                envelope.date, envelope.is_oai = clean(text_of(element)), True
             case "resumptionToken":
-                reply.token = text_of(element).strip()
+                envelope.token = text_of(element).strip()
             case "error" if element.get("code") != "noRecordsMatch":
                 raise ProtocolError(clean(element.get("code", "")), clean(text_of(element)))
             case "record" | "dc":

@@ -9,7 +9,7 @@ from kbq.errors import InputError, closest
 from kbq.formats.papers import annif, dialects, dspace
 from kbq.formats.papers.layouts import Layout
 from kbq.formats.papers.paths import key_of
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.tables.rows import Cells, Quirks, column_key, open_table
 from kbq.records import Item, Rejection
 from kbq.text import clean
@@ -18,13 +18,13 @@ _ONE_COLUMN_EACH = ("id", "title", "abstract", "keywords", "date", "categories",
 _MOST_ROWS_JOINED = 10_000
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: InputFile) -> Iterator[Item]:
     def fit(cells: Sequence[str]) -> int:
         return len(cells) if dialects.recognise("table", cells) else source.columns.fit(cells)
 
     table = open_table(source.lines, fit, "title or abstract", _quirks_of, ", or use `map=`")
     header, source.header = table.header.cells, table.header.text
-    for column in (one for columns in source.columns.mapping.values() for one in columns):
+    for column in (name for columns in source.columns.mapping.values() for name in columns):
         if key_of(column) not in map(key_of, header):
             raise InputError(
                 f'`map=` names "{column}", which is no column.{closest(column, header)}'
@@ -46,18 +46,20 @@ def _joined(rows: Iterator[Cells | Rejection], layout: Layout) -> Iterator[Cells
     """A row with no id and title, or with those of the row above, adds values to that row."""
     named = {*layout.dialect.fields.get("id", ()), *layout.dialect.fields.get("title", ())}
     places = [at for at, name in enumerate(layout.names) if key_of(name) in named]
-    held: list[Cells] = []
+    joined: list[Cells] = []
     for row in chain(rows, [None]):
-        if held and isinstance(row, Cells) and len(held) < _MOST_ROWS_JOINED:
-            pairs = list(zip_longest(row.cells, held[0].cells, fillvalue=""))
-            if all(one in ("", above) for one, above in (pairs[at] for at in places if pairs[at:])):
-                held.append(row)
+        if joined and isinstance(row, Cells) and len(joined) < _MOST_ROWS_JOINED:
+            pairs = list(zip_longest(row.cells, joined[0].cells, fillvalue=""))
+            if all(
+                cell in ("", above) for cell, above in (pairs[at] for at in places if pairs[at:])
+            ):
+                joined.append(row)
                 continue
-        if held:
-            columns = zip_longest(*(one.cells for one in held), fillvalue="")
+        if joined:
+            columns = zip_longest(*(part.cells for part in joined), fillvalue="")
             cells: list[Any] = list(map(list, columns))  # a layout takes lists as it does JSON's
-            yield Cells(held[0].line, cells, "\n".join(one.text for one in held))
-        held = [row] if isinstance(row, Cells) else []
+            yield Cells(joined[0].line, cells, "\n".join(part.text for part in joined))
+        joined = [row] if isinstance(row, Cells) else []
         if isinstance(row, Rejection):
             yield row
 

@@ -50,7 +50,7 @@ def name_of(parts: Mapping[str, Any]) -> str:
     """What an object with these keys stands for: a person as "Family, Given", or a subject."""
 
     def first(keys: Iterable[str]) -> str:
-        return next((one for key in keys if isinstance(one := parts.get(key), str) and one), "")
+        return next((text for key in keys if isinstance(text := parts.get(key), str) and text), "")
 
     if family := first(_FAMILY):
         return f"{family}, {given}" if (given := first(_GIVEN)) else family
@@ -79,7 +79,9 @@ def _found(values: Mapping[str, Any], steps: tuple[str, ...]) -> Iterator[str]:
             language = inner.get("lang") or inner.get("language")
             yield from (marked(text, language) for text in texts)
         elif isinstance(item, list) and not steps[1:]:  # a heading and its subdivisions
-            yield from (one for one in item if isinstance(one, str) and not one.isdecimal() and one)
+            yield from (
+                part for part in item if isinstance(part, str) and not part.isdecimal() and part
+            )
         elif isinstance(item, str) and item and not steps[1:]:
             yield item
 
@@ -104,7 +106,7 @@ def _from_inverted_index(value: object) -> str | None:
 
 
 def _from_name_parts(value: object) -> list[str]:
-    names = (one for one in value if isinstance(one, list)) if isinstance(value, list) else ()
+    names = (name for name in value if isinstance(name, list)) if isinstance(value, list) else ()
     return [name_of(dict(zip(("family", "given"), name, strict=False))) for name in names]
 
 
@@ -113,9 +115,9 @@ def _from_statements(value: object) -> object:
     if not isinstance(value, list):
         return value
     fields: dict[str, list[object]] = {}
-    for one in value:
-        if isinstance(one, dict):
-            fields.setdefault(str(one.get("key")), []).append(one)
+    for statement in value:
+        if isinstance(statement, dict):
+            fields.setdefault(str(statement.get("key")), []).append(statement)
     return fields
 
 
@@ -144,16 +146,16 @@ def within(record: Any) -> Finder:
 
 def language_of(element: Any) -> str | None:
     """It may be said of the element, of one around it, or, in EPrints, by one beside it."""
-    for one in (element, *element.iterancestors()):
-        if language := one.get(_XML_LANG) or one.get("lang") or one.get("Language"):
+    for holder in (element, *element.iterancestors()):
+        if language := holder.get(_XML_LANG) or holder.get("lang") or holder.get("Language"):
             return str(language)
-        if one.tag == "item" and (language := one.findtext("lang")):
+        if holder.tag == "item" and (language := holder.findtext("lang")):
             return str(language)
     return None
 
 
 def person(element: Any) -> str:
-    parts = {one.get("type") or local_name(one): "".join(one.itertext()) for one in element}
+    parts = {child.get("type") or local_name(child): "".join(child.itertext()) for child in element}
     return name_of(keyed(parts))
 
 
@@ -205,12 +207,12 @@ def _mods_title(element: Any) -> str:
 
 
 def _name(element: Any) -> str:
-    untyped = (_running_text(one) for one in element.iterfind("namePart") if not one.get("type"))
+    untyped = (_running_text(part) for part in element.iterfind("namePart") if not part.get("type"))
     return ", ".join(untyped) or person(element)
 
 
 def _date(element: Any) -> str:
-    parts = {str(one.tag).lower(): (one.text or "").strip() for one in element}
+    parts = {str(child.tag).lower(): (child.text or "").strip() for child in element}
     numbers = [parts.get(name, "") for name in ("year", "month", "day")]
     known = numbers[: numbers.index("")] if "" in numbers else numbers
     return "-".join(known) or parts.get("medlinedate", "")
@@ -218,7 +220,9 @@ def _date(element: Any) -> str:
 
 def _sections(element: Any) -> str:
     """With their labels, as MEDLINE's text has them."""
-    labelled = ((one.get("Label"), _running_text(one)) for one in element.iter("AbstractText"))
+    labelled = (
+        (section.get("Label"), _running_text(section)) for section in element.iter("AbstractText")
+    )
     return " ".join(
         f"{label}: {text}" if label and label != "UNLABELLED" else text for label, text in labelled
     )

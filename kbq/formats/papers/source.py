@@ -20,7 +20,9 @@ _SHAPES = {
 
 
 @dataclass
-class Source:
+class InputFile:
+    """The lines of a file of papers, and what its reader finds out about it."""
+
     lines: Lines
     columns: Columns
     # A reader sets these two, for the sake of rejected records.
@@ -56,7 +58,7 @@ class Source:
         for at in layout.unknown() if missing else ():
             if at < len(cells) and isinstance(cells[at], str):
                 start = cells[at][:1000]
-                name = next((one for one, shape in _SHAPES.items() if shape.match(start)), "")
+                name = next((kind for kind, shape in _SHAPES.items() if shape.match(start)), "")
                 if name in missing:
                     self.unread[clean(layout.names[at])[:100]] = name
 

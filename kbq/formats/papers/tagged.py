@@ -8,7 +8,7 @@ from functools import cache
 
 from kbq.formats.papers.dialects import dialects
 from kbq.formats.papers.paths import among, key_of
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.records import Item, Rejection
 from kbq.text import MAX_RECORD_CHARACTERS, Lines, too_long
 
@@ -61,7 +61,7 @@ def recognises(name: str, lines: Lines) -> bool:
     return not telling.isdisjoint(further) or syntax.unmistakable
 
 
-def read(name: str, source: Source) -> Iterator[Item]:
+def read(name: str, source: InputFile) -> Iterator[Item]:
     syntax, dialect = _syntax(name), dialects("tagged")[name].mapped(source.columns.mapping)
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
     titles = dialects("tagged")[name].fields["title"]
@@ -103,14 +103,15 @@ def _records(
         is_title = key_of(tag) in titles
         if syntax.end:
             # A record may have two types, so only a second title shows that an end is missing.
-            restart = restart or len(fields) * (tag == syntax.start and titled)
-            cut = restart * is_title
+            if not restart and tag == syntax.start and titled:
+                restart = len(fields)
+            cut = restart if is_title else 0
         else:
             after_blank = syntax.blank_line_ends and bool(
                 fields and not fields[-1].lines[-1].strip()
             )
             again = started and tag == syntax.start
-            cut = len(fields) * (after_blank or again)
+            cut = len(fields) if after_blank or again else 0
             if fields and not fields[-1].lines[-1].strip():
                 restart = len(fields)
             # Where records do not begin with the start tag, the last blank line parts them.
@@ -125,7 +126,7 @@ def _records(
             if started or not syntax.cells:
                 yield fields[:cut], True
             fields, restart, size = fields[cut:], 0, 0
-            started = any(one.tag == syntax.start for one in fields)
+            started = any(field.tag == syntax.start for field in fields)
         if fields or tag != syntax.end:
             fields.append(_Field(tag, lines.number, [line]))
         started, titled = started or tag == syntax.start, titled or is_title
@@ -171,7 +172,7 @@ def _mend_ris(values: dict[str, list[str]]) -> None:
     # A date is YYYY/MM/DD/other, with any part left empty.
     for tag in values.keys() & ("py", "y1", "da"):
         values[tag] = [
-            re.sub(r"^(\d{4}(?:/\d\d?){0,2})/(?:\D.*)?$", r"\1", one) for one in values[tag]
+            re.sub(r"^(\d{4}(?:/\d\d?){0,2})/(?:\D.*)?$", r"\1", date) for date in values[tag]
         ]
     year, dates = "".join(values.get("py", ())[:1]), values.get("da", ())
     values["py"] = [date for date in dates if year and date.startswith(year)] + values.get("py", [])

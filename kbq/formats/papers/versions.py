@@ -47,17 +47,19 @@ def paired(
         by_abstract = _abstracts_by_language(abstracts, parts)
         by_title = _titles_by_language(titles, list(by_abstract), stated)
         if len(by_title) > 1 or len(by_abstract) > 1:
-            whole = [one for one in by_title if one in by_abstract]
+            whole = [language for language in by_title if language in by_abstract]
             main = stated if stated in whole else next(iter(whole), None)
             if main:
                 title, abstract = by_title.pop(main), by_abstract.pop(main)
             else:  # no language has both, so the first of each stay together
                 main = next(iter(by_abstract or by_title))
                 abstract = by_abstract.pop(main, abstract)
-                by_title = {one: text for one, text in by_title.items() if text is not title}
+                by_title = {
+                    language: text for language, text in by_title.items() if text is not title
+                }
             versions = (
-                Version(one, by_title.get(one, ""), by_abstract.get(one, ""))
-                for one in by_title | by_abstract
+                Version(language, by_title.get(language, ""), by_abstract.get(language, ""))
+                for language in by_title | by_abstract
             )
             return Wording(main or stated, title, abstract, tuple(versions))
     return Wording(stated or _marked_language([*abstracts[:1], *titles[:1]]), title, abstract)
@@ -78,7 +80,7 @@ def _abstracts_by_language(abstracts: Sequence[str], parts: int) -> dict[str, st
             return {}
         if place < parts or language not in found:
             found.setdefault(language, []).append(text)
-    return {language: " ".join(some) for language, some in found.items()}
+    return {language: " ".join(texts) for language, texts in found.items()}
 
 
 def _titles_by_language(
@@ -91,7 +93,7 @@ def _titles_by_language(
         trusted = mark or guess in of_abstracts
         found.setdefault(guess if trusted else languages.detect(title, languages.SURE), title)
     if titles and found.get(None) is titles[0]:
-        untitled = (one for one in (stated, *of_abstracts) if one and one not in found)
+        untitled = (code for code in (stated, *of_abstracts) if code and code not in found)
         if (language := next(untitled, None)) is None:
             return {(stated or next(iter(of_abstracts), "")): titles[0]}
         found = {language: titles[0]} | found

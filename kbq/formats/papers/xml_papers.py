@@ -13,7 +13,7 @@ from kbq.formats.papers import dspace, headers, marc, marc_records, paths
 from kbq.formats.papers.dialects import Dialect, dialects
 from kbq.formats.papers.fields import with_plain_text
 from kbq.formats.papers.paths import among, language_of, person
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.papers.versions import marked
 from kbq.formats.xml_stream import local_name, text_of
 from kbq.records import Deletion, Item, Record, Rejection
@@ -48,12 +48,12 @@ _ELEMENTS = {
 _NOT_ABSTRACT = re.compile(r"\s*Comments?:")
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: InputFile) -> Iterator[Item]:
     names = {"record", "dim", "dublin_core", "DeleteCitation", *_DUBLIN_CORE, *_by_element()}
     unknown: list[Item] | None = []
     for element in xml_stream.elements(source.lines, names):
         if local_name(element) == "DeleteCitation":  # of PubMed's daily files
-            items: list[Item] = [Deletion(("pubmed", clean(text_of(one)))) for one in element]
+            items: list[Item] = [Deletion(("pubmed", clean(text_of(pmid)))) for pmid in element]
         elif item := item_of(element, source):
             items = [item]
         else:
@@ -73,7 +73,7 @@ def read(source: Source) -> Iterator[Item]:
         raise UnknownFormatError(f"this is {kind}, with no records that kbq knows.")
 
 
-def item_of(record: Any, source: Source) -> Item | None:
+def item_of(record: Any, source: InputFile) -> Item | None:
     """An OAI-PMH header, where there is one, names the record."""
     header = record.find("{*}header") if local_name(record) == "record" else None
     if header is None:
@@ -89,12 +89,12 @@ def item_of(record: Any, source: Source) -> Item | None:
         return replace(item, id=identifier, namespace="oai", local_id=False, former_id=None)
     if isinstance(item, Deletion) and identifier:
         return Deletion(("oai", identifier))
-    sets = [clean(text_of(one)) for one in header.iterfind("{*}setSpec")]
+    sets = [clean(text_of(spec)) for spec in header.iterfind("{*}setSpec")]
     fields = None if metadata is None else next(metadata.iter("{*}dc"), metadata)
     return item or _dublin_core_item(record.sourceline, fields, identifier, sets, source)
 
 
-def _content(wrapper: Any, source: Source) -> Item | None:
+def _content(wrapper: Any, source: InputFile) -> Item | None:
     """Of the first element, from the wrapper down, that is a record of a nested format."""
     for element in wrapper.iter("{*}*"):
         name, line = local_name(element), element.sourceline
@@ -109,8 +109,8 @@ def _content(wrapper: Any, source: Source) -> Item | None:
     return None
 
 
-def _flat(wrapper: Any, source: Source) -> Item | None:
-    named = (one for one in wrapper.iter("{*}*") if local_name(one) in _DUBLIN_CORE)
+def _flat(wrapper: Any, source: InputFile) -> Item | None:
+    named = (element for element in wrapper.iter("{*}*") if local_name(element) in _DUBLIN_CORE)
     fields = next(named, wrapper if wrapper.find("{*}title") is not None else None)
     if fields is None or local_name(fields) not in ("record", *_DUBLIN_CORE):
         return None
@@ -139,7 +139,7 @@ def _by_element() -> dict[str, list[Dialect]]:
 
 
 def _dublin_core_item(
-    line: int, fields: Any, identifier: str, sets: Sequence[str], source: Source
+    line: int, fields: Any, identifier: str, sets: Sequence[str], source: InputFile
 ) -> Record | Rejection:
     """Read Dublin Core, or another flat list of elements such as arXiv's.
 
@@ -149,10 +149,10 @@ def _dublin_core_item(
     for field in () if fields is None else fields.iterchildren("{*}*"):
         name = local_name(field).lower()
         if name == "authors" and len(field):
-            found = [person(one) if len(one) else text_of(one) for one in field]
+            found = [person(author) if len(author) else text_of(author) for author in field]
         else:
             listed = field if name in _LISTS and len(field) else [field]
-            found = [marked(text_of(one), language_of(one)) for one in listed]
+            found = [marked(text_of(member), language_of(member)) for member in listed]
         values[name] += found
     ids = values["categories"] or _arxiv_categories(sets)
     from_arxiv = identifier.startswith("oai:arXiv.org:")
@@ -171,7 +171,7 @@ def _dublin_core_item(
 def _add_usual_names(values: defaultdict[str, list[str]]) -> None:
     """A database's dump, or DOAJ's XML, names its elements as a table does its columns."""
     read = set(chain.from_iterable(dialects("other")["dublin-core"].fields.values()))
-    meant = [(one, name) for name in values.keys() - read for one in headers.meanings(name)]
+    meant = [(meaning, name) for name in values.keys() - read for meaning in headers.meanings(name)]
     for (field, _), name in sorted(meant, key=lambda pair: (pair[0].rank, pair[1])):
         if field in _ELEMENTS:
             values[_ELEMENTS[field]] += values[name]
@@ -179,20 +179,20 @@ def _add_usual_names(values: defaultdict[str, list[str]]) -> None:
 
 def _arxiv_categories(sets: Sequence[str]) -> list[str]:
     """The primary comes first. The set cs:cs:LG is cs.LG, and physics:quant-ph is quant-ph."""
-    ids = (".".join(one.split(":")[1:]) for one in sets if ":" in one)
-    return [one for one in ids if one not in _DIVIDED_ARCHIVES]
+    ids = (".".join(spec.split(":")[1:]) for spec in sets if ":" in spec)
+    return [category for category in ids if category not in _DIVIDED_ARCHIVES]
 
 
 def _say_all(sets: Sequence[str]) -> bool:
     """Older replies have sets such as "cs", and the categories only by name, as subjects."""
     ids = _arxiv_categories(sets)
-    return bool(ids) and (len(ids) == len(sets) or any("." in one for one in ids))
+    return bool(ids) and (len(ids) == len(sets) or any("." in category for category in ids))
 
 
 def _put_best_first(values: defaultdict[str, list[str]]) -> None:
     # Notes on extent, funding and thesis come as descriptions too, and the abstract is the longest.
     descriptions = sorted(values["abstract"] or values["description"], key=len, reverse=True)
-    abstracts = [one for one in descriptions if not _NOT_ABSTRACT.match(one)]
+    abstracts = [text for text in descriptions if not _NOT_ABSTRACT.match(text)]
     values["description"] = abstracts or descriptions[:1]
     # DSpace lists the dates of deposit, with their times, before the date of issue.
     values["date"].sort(key=lambda date: "T" in date)

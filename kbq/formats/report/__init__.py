@@ -61,9 +61,13 @@ def _percent(share: float | None, digits: int = 0) -> str:
 def _by_size(categories: Sequence[CategoryQuality]) -> list[tuple[float, float, int]]:
     """Mean training papers, mean F1 and the number of categories, for each doubling in size."""
     groups = defaultdict[int, list[CategoryQuality]](list)
-    for one in categories:
-        groups[one.training_papers.bit_length()].append(one)
+    for category in categories:
+        groups[category.training_papers.bit_length()].append(category)
     return [
-        (fmean(one.training_papers for one in some), fmean(one.f1 for one in some), len(some))
-        for _, some in sorted(groups.items())
+        (
+            fmean(category.training_papers for category in group),
+            fmean(category.f1 for category in group),
+            len(group),
+        )
+        for _, group in sorted(groups.items())
     ]

@@ -30,20 +30,20 @@ def category_of(
 ) -> Category:
     """It is named in the first language of `order` that it has, or else the first by its code."""
     distinct, names = _distinct(labels)
-    language = next((one for one in order if one in names), min(names, default=""))
+    language = next((code for code in order if code in names), min(names, default=""))
     name = names.get(language, identifier)
     own = dict.fromkeys((language, *order))
     described: dict[str, str] = {}
     for text, code in dict.fromkeys(notes):
         if text:
             described[code] = f"{described[code]} {text}" if code in described else text
-    synonyms = [one.text for code in own for one in distinct if one.language == code]
-    is_plain = not any(one.language or one.kind == "hidden" for one in distinct)
+    synonyms = [label.text for code in own for label in distinct if label.language == code]
+    is_plain = not any(label.language or label.kind == "hidden" for label in distinct)
     return Category(
         identifier,
         name,
         " ".join(described[code] for code in own if code in described),
-        tuple(one for one in dict.fromkeys(synonyms) if one != name),
+        tuple(synonym for synonym in dict.fromkeys(synonyms) if synonym != name),
         labels=() if is_plain else distinct,
         descriptions=described if any(described) else {},
         **fields,
@@ -54,7 +54,7 @@ def _distinct(labels: Iterable[Label]) -> tuple[tuple[Label, ...], dict[str, str
     """Each text once in a language, and only the first preferred label of a language as such."""
     names: dict[str, str] = {}
     kept: dict[tuple[str, str], Label] = {}
-    for label in sorted(labels, key=lambda one: (_RANKS[one.kind], one.language)):
+    for label in sorted(labels, key=lambda label: (_RANKS[label.kind], label.language)):
         text, language, kind = label
         if text and (text, language) not in kept:
             is_second = kind == "preferred" and names.setdefault(language, text) != text
@@ -71,7 +71,7 @@ def check_id(identifier: str, place: str) -> None:
 
 def nameless_error(kind: str, found: Iterable[str], advice: str) -> InputError:
     names = [name[:80] for name in dict.fromkeys(found) if name]
-    shown = ", ".join(names[:_FOUND_SHOWN]) + ", ..." * (len(names) > _FOUND_SHOWN)
+    shown = ", ".join(names[:_FOUND_SHOWN]) + (", ..." if len(names) > _FOUND_SHOWN else "")
     return InputError(
         f"no category has a name, so ids would stand in for them. Its {kind}: {shown}. {advice}."
     )
@@ -86,10 +86,10 @@ def with_narrower(
         for child in children:
             above.setdefault(child, []).append(parent)
     return [
-        replace(one, parents=tuple(dict.fromkeys((*one.parents, *above[one.id]))))
-        if one.id in above
-        else one
-        for one in categories
+        replace(category, parents=tuple(dict.fromkeys((*category.parents, *above[category.id]))))
+        if category.id in above
+        else category
+        for category in categories
     ]
 
 

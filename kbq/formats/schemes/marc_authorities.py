@@ -49,7 +49,7 @@ def read(lines: Lines) -> list[Category]:
         if authority := _authority(record, place):
             distinct.add(number, authority.category)
             authorities.append(authority)
-    return _linked(list({one.category.id: one for one in authorities}.values()))
+    return _linked(list({authority.category.id: authority for authority in authorities}.values()))
 
 
 def _authority(record: Any, place: str) -> _Authority | None:
@@ -74,7 +74,7 @@ def _authority(record: Any, place: str) -> _Authority | None:
         (" ".join(map(clean, field.get_subfields("i", "a"))), language)
         for field in record.get_fields("677", "679", "680")
     ]
-    matches = (one for field in _fields(record, "7") for one in field.get_subfields("0", "1"))
+    matches = (match for field in _fields(record, "7") for match in field.get_subfields("0", "1"))
     category = concepts.category_of(
         numbers[0] if numbers else uri or "",
         labels,
@@ -107,45 +107,51 @@ def _references(record: Any) -> dict[str, list[Reference]]:
     references: dict[str, list[Reference]] = {}
     for field in _fields(record, "5"):
         code, relators = field.get("w", "")[:1], field.get_subfields("4")
-        is_broader = code == "g" or any(one in _GND_BROADER for one in relators)
+        is_broader = code == "g" or any(relator in _GND_BROADER for relator in relators)
         role = "parents" if is_broader else "narrower" if code == "h" else "related"
         cited = map(_bare_number, field.get_subfields("0"))
         references.setdefault(role, []).append((*cited, _heading(field)))
     if record.leader[5] in _DELETED:
-        heirs = _values(record, "682", "0") or _values(record, "682", "a")
-        references["replaced_by"] = [(_bare_number(one), one.rstrip(".")) for one in heirs]
+        successors = _values(record, "682", "0") or _values(record, "682", "a")
+        references["replaced_by"] = [
+            (_bare_number(successor), successor.rstrip(".")) for successor in successors
+        ]
     return references
 
 
 def _linked(authorities: list[_Authority]) -> list[Category]:
     """References to records that are not in the file are dropped."""
-    live_last = sorted(authorities, key=lambda one: not one.category.retired)
-    known = {match_key(one.category.name): one.category.id for one in live_last}
-    known |= {match_key(n): one.category.id for one in live_last for n in one.numbers}
+    live_last = sorted(authorities, key=lambda authority: not authority.category.retired)
+    known = {match_key(authority.category.name): authority.category.id for authority in live_last}
+    known |= {
+        match_key(n): authority.category.id for authority in live_last for n in authority.numbers
+    }
 
     def cited(authority: _Authority, role: str) -> tuple[str, ...]:
         found = (
             next(filter(None, (known.get(match_key(text)) for text in reference)), "")
             for reference in authority.references.get(role, ())
         )
-        return tuple(one for one in dict.fromkeys(found) if one and one != authority.category.id)
+        return tuple(
+            target for target in dict.fromkeys(found) if target and target != authority.category.id
+        )
 
     categories = (
         replace(
-            one.category,
-            parents=cited(one, "parents"),
-            related=cited(one, "related"),
-            replaced_by=cited(one, "replaced_by"),
+            authority.category,
+            parents=cited(authority, "parents"),
+            related=cited(authority, "related"),
+            replaced_by=cited(authority, "replaced_by"),
         )
-        for one in authorities
+        for authority in authorities
     )
-    below = {one.category.id: cited(one, "narrower") for one in authorities}
+    below = {authority.category.id: cited(authority, "narrower") for authority in authorities}
     return concepts.with_narrower(categories, below)
 
 
 def _fields(record: Any, group: str) -> Iterator[Any]:
     """The headings among the fields 1XX, 4XX, 5XX or 7XX."""
-    return (one for one in record.fields if one.tag[:1] == group and one.tag[1:] < "86")
+    return (field for field in record.fields if field.tag[:1] == group and field.tag[1:] < "86")
 
 
 def _heading(field: Any) -> str:
@@ -169,7 +175,9 @@ def _control(record: Any, tag: str, *, raw: bool = False) -> str:
 
 
 def _values(record: Any, tag: str, codes: str) -> list[str]:
-    return [clean(one) for field in record.get_fields(tag) for one in field.get_subfields(*codes)]
+    return [
+        clean(value) for field in record.get_fields(tag) for value in field.get_subfields(*codes)
+    ]
 
 
 def _addresses(values: list[str]) -> Iterator[str]:

@@ -22,11 +22,13 @@ def read(lines: Lines) -> list[Category]:
     known = {category.id for category in distinct.categories()}
     return [
         replace(
-            one,
-            parents=tuple(dict.fromkeys(at_number[n] for n in one.parents if n in at_number)),
-            related=tuple(other for other in one.related if other in known),
+            descriptor,
+            parents=tuple(
+                dict.fromkeys(at_number[n] for n in descriptor.parents if n in at_number)
+            ),
+            related=tuple(other for other in descriptor.related if other in known),
         )
-        for one in distinct.categories()
+        for descriptor in distinct.categories()
     ]
 
 
@@ -52,4 +54,4 @@ def _category(record: Any, numbers: list[str]) -> Category:
 
 
 def _texts(record: Any, path: str) -> list[str]:
-    return [clean(xml_stream.text_of(one)) for one in record.iterfind(path)]
+    return [clean(xml_stream.text_of(element)) for element in record.iterfind(path)]

@@ -108,5 +108,7 @@ def _xml_parts(lines: Lines) -> Iterator[str]:
 
     texts = map(written, xml_stream.elements(lines, _BelowTheRoot()))
     while batch := "".join(islice(texts, _ELEMENTS_AT_ONCE)):
-        inherited = "".join(f" xml:{name}={quoteattr(one)}" for name, one in root.items() if one)
+        inherited = "".join(
+            f" xml:{name}={quoteattr(value)}" for name, value in root.items() if value
+        )
         yield f'<rdf:RDF xmlns:rdf="{_RDF}"{inherited}>{batch}</rdf:RDF>'

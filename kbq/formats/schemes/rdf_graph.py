@@ -107,7 +107,9 @@ def kind_of(rdf_class: str) -> str | None:
 
 
 def _first(patterns: dict[str, str], name: str) -> str | None:
-    return next((meaning for meaning, one in patterns.items() if re.fullmatch(one, name)), None)
+    return next(
+        (meaning for meaning, pattern in patterns.items() if re.fullmatch(pattern, name)), None
+    )
 
 
 class FactStore:
@@ -188,13 +190,17 @@ class Graph:
 
     def kinds(self, about: "Description") -> set[str]:
         """What `_CLASSES` calls its classes, and their superclasses."""
-        return {kind for one, _ in about.by_role.get("type", ()) for kind in self._of_class(one)}
+        return {
+            kind
+            for rdf_class, _ in about.by_role.get("type", ())
+            for kind in self._of_class(rdf_class)
+        }
 
     def _of_class(self, rdf_class: str) -> set[str]:
         if rdf_class not in self._kinds:
             line, seen = [rdf_class], {rdf_class}
-            for one in line:
-                above = set(self.about(one).values("subclass_of")) - seen
+            for ancestor in line:
+                above = set(self.about(ancestor).values("subclass_of")) - seen
                 line += above
                 seen |= above
             self._kinds[rdf_class] = set(filter(None, map(kind_of, line)))

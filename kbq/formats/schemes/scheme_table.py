@@ -77,7 +77,7 @@ def field_of(header: str) -> str | None:
 
 def chosen(headers: Iterable[str]) -> dict[str, Column]:
     """The headers that are read, each with what it holds."""
-    known = sorted(((found, one) for one in headers if (found := meaning(one))), key=_rank)
+    known = sorted(((found, header) for header in headers if (found := meaning(header))), key=_rank)
     best: dict[Column, str] = {}
     for (column, _), header in known:
         best.setdefault(column, header)
@@ -87,8 +87,8 @@ def chosen(headers: Iterable[str]) -> dict[str, Column]:
     return {header: column for column, header in best.items()}
 
 
-def _rank(one: tuple[tuple[Column, int], str]) -> int:
-    return one[0][1]
+def _rank(entry: tuple[tuple[Column, int], str]) -> int:
+    return entry[0][1]
 
 
 def read(lines: Lines) -> list[Category]:
@@ -120,13 +120,13 @@ def _category(row: Row, cells: dict[Column, str], key: str) -> Category:
         if field == "name":
             labels.append(Label(text, language, "preferred"))
         elif field in _KINDS:
-            labels += [Label(one, language, _KINDS[field]) for one in _listed(text)]
+            labels += [Label(synonym, language, _KINDS[field]) for synonym in _listed(text)]
         elif field == "description":
             notes.append((text, language))
         elif text:
             plain[field] = text
     # Annif keeps a deprecated subject as a URI without a label.
-    blanked = key == "uri" and labels and all(one.language and not one.text for one in labels)
+    blanked = key == "uri" and labels and all(label.language and not label.text for label in labels)
     return concepts.category_of(
         plain.get(key, ""),
         labels,
@@ -160,10 +160,13 @@ def _named_otherwise(
     categories: list[Category], headers: list[str], *, all_read: bool
 ) -> list[Category]:
     """Without names, ids that are words will do, and so will the descriptions of codes."""
-    if all_read and all(_WORDS.fullmatch(one.id) for one in categories):
+    if all_read and all(_WORDS.fullmatch(category.id) for category in categories):
         return categories
-    if all_read and all(one.description or one.retired for one in categories):
-        return [replace(one, name=one.description or one.id, description="") for one in categories]
+    if all_read and all(category.description or category.retired for category in categories):
+        return [
+            replace(category, name=category.description or category.id, description="")
+            for category in categories
+        ]
     advice = 'Call the column of names "name", or "name_de" and so on'
     raise concepts.nameless_error("columns", map(clean, headers), advice)
 
@@ -173,7 +176,7 @@ def _with_known_references(found: Collection[tuple[int, Category]]) -> Iterator[
     referring = any(c.parents or c.related or c.replaced_by for _, c in found)
     known = {
         match_key(text): category.id
-        for field in ("notation", "uri", "name", "id") * referring
+        for field in (("notation", "uri", "name", "id") if referring else ())
         for _, category in found
         if (text := getattr(category, field))
     }

@@ -62,7 +62,7 @@ def _categories(graph: Graph, lines: Lines, variant: str) -> Iterator[Category]:
         )
     reader, any_live = _Reader(graph, ids, variant), False
     for category in map(reader.category, ids):
-        if any(UNREADABLE in one.text for one in category.labels or category.all_labels()):
+        if any(UNREADABLE in label.text for label in category.labels or category.all_labels()):
             raise InputError(f'in a label of "{category.id}", {unreadable(lines)}.')
         any_live |= not category.retired
         yield category
@@ -75,7 +75,7 @@ def _concepts(graph: Graph) -> tuple[list[str], list[str]]:
     declared, others, labelled = list[str](), list[str](), list[str]()
     for node, about in graph.resources():
         roles, kinds = about.by_role.keys(), graph.kinds(about)
-        if any(one.endswith("/skos/core#Concept") for one in about.values("type")):
+        if any(rdf_class.endswith("/skos/core#Concept") for rdf_class in about.values("type")):
             # A blank node without a name only points at a concept elsewhere.
             if "preferred" in roles or not is_blank(node):
                 declared.append(node)
@@ -132,10 +132,10 @@ class _Reader:
         about = self._graph.about(node)
         kinds = self._graph.kinds(about)
         notation, *more_notations = sorted({text for text, _ in about.texts("notation")}) or [""]
-        labels = self._labels(about) + [Label(one, "", "hidden") for one in more_notations]
+        labels = self._labels(about) + [Label(number, "", "hidden") for number in more_notations]
         notes = self._sorted(about.texts("definition")) + self._sorted(about.texts("scope_note"))
         notes += [note for part in about.parts() for note in self._sorted(part.texts("scope_note"))]
-        exact = tuple(clean(one) for one in about.values("exact") if not is_blank(one))
+        exact = tuple(clean(match) for match in about.values("exact") if not is_blank(match))
         replaced_by = self._known(about, "replaced_by")
         return concepts.category_of(
             self._ids[node],
@@ -149,7 +149,9 @@ class _Reader:
             retired=bool(replaced_by) or "deprecated" in kinds or _is_withdrawn(about),
             grouping=not _GROUPING.isdisjoint(kinds),
             exact_matches=exact,
-            close_matches=tuple(clean(one) for one in about.values("close") if not is_blank(one)),
+            close_matches=tuple(
+                clean(match) for match in about.values("close") if not is_blank(match)
+            ),
             pins=_pins(exact) if exact else {},
         )
 
@@ -181,11 +183,13 @@ class _Reader:
 
 
 def _pins(matches: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
-    pins = {source: tuple(one for one in matches if part in one) for source, part in _PINS.items()}
+    pins = {
+        source: tuple(match for match in matches if part in match) for source, part in _PINS.items()
+    }
     return {source: found for source, found in pins.items() if found}
 
 
 def _is_withdrawn(about: Description) -> bool:
-    return any(one.lower() in _TRUE for one in about.values("deprecated")) or any(
-        one.lower() in _FALSE for one in about.values("active")
+    return any(flag.lower() in _TRUE for flag in about.values("deprecated")) or any(
+        flag.lower() in _FALSE for flag in about.values("active")
     )

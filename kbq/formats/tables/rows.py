@@ -139,7 +139,7 @@ def _best_sheet(lines: Lines, fit: Fit) -> Table | None:
         at = max(range(len(head)), key=lambda at: fit(head[at][1]), default=None)
         if at is not None and fit(head[at][1]):
             found.append((fit(head[at][1]), name, chain(head[at:], rows)))
-    best = [one for one in found if one[0] == max(score for score, _, _ in found)]
+    best = [candidate for candidate in found if candidate[0] == max(score for score, _, _ in found)]
     if len(best) > 1:
         names = " and ".join(f'"{name}"' for _, name, _ in best[:2])
         raise InputError(f"the sheets {names} both fit. Save each in a file of its own.")
@@ -166,7 +166,7 @@ def _delimited_rows(
     def recorded() -> Iterator[str]:
         size = 0
         for line in islice(lines, skipped, None):
-            size = len(line) + size * bool(taken)
+            size = len(line) + (size if taken else 0)
             if size > 2 * MAX_RECORD_CHARACTERS:
                 raise too_long(f"line {lines.number - len(taken):,}: the row")
             taken.append(line)
@@ -190,7 +190,7 @@ def _delimited_rows(
         number, text = lines.number - len(taken) + 1, "".join(taken).rstrip("\r\n")
         if not quoted and '"' in text:
             cells = [
-                one[1:-1].replace('""', '"') if _QUOTED.fullmatch(one) else one for one in cells
+                cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells
             ]
         if header is None:
             header, fewest_cells = cells, len(cells)

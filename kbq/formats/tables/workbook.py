@@ -43,7 +43,9 @@ def sheets(lines: Lines) -> list[tuple[str, Rows]]:
         raise
     except Exception as error:  # openpyxl has no common class for bad input
         raise CutOffError(0, error) from error
-    return [(one.title, _rows(one)) for one in book.worksheets if one.sheet_state == "visible"]
+    return [
+        (sheet.title, _rows(sheet)) for sheet in book.worksheets if sheet.sheet_state == "visible"
+    ]
 
 
 def write(
@@ -122,7 +124,7 @@ def _filled_cells(sheet: Any) -> Iterator[tuple[int, dict[int, str]]]:
             book._timedelta_formats,
         )
         for number, cells in parser.parse():
-            yield number, {one["column"] - 1: _text(ReadOnlyCell(sheet, **one)) for one in cells}
+            yield number, {cell["column"] - 1: _text(ReadOnlyCell(sheet, **cell)) for cell in cells}
 
 
 def _text(cell: Any) -> str:

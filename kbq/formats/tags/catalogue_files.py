@@ -13,7 +13,7 @@ from kbq.errors import InputError, naming_errors
 from kbq.formats import xml_stream
 from kbq.formats.papers import marc_records
 from kbq.formats.papers.layouts import Columns
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import marc_binary, marc_xml
 from kbq.formats.tags.catalogue_records import Batches, CatalogueRecord, Filler, Opener
 from kbq.formats.tags.marc_fields import MarcScheme
@@ -35,13 +35,13 @@ def rereadable(file: Path) -> Iterator[Opener]:
                 kept.flush()
 
         @contextmanager
-        def opened() -> Iterator[Source]:
+        def opened() -> Iterator[InputFile]:
             with naming_errors(name), os.fdopen(os.dup(kept.fileno()), "rb") as stream:
                 stream.seek(0)
                 lines = Lines(stream)
                 if not lines.head:
                     raise InputError("the file is empty.")
-                yield Source(lines, Columns({}))
+                yield InputFile(lines, Columns({}))
 
         yield opened
 

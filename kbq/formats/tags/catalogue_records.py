@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeAlias
 
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.records import Record, Tagged
 
-Opener: TypeAlias = Callable[[], AbstractContextManager[Source]]  # gives a file from its start
+Opener: TypeAlias = Callable[[], AbstractContextManager[InputFile]]  # gives a file from its start
 
 
 class UnsafeError(Exception):

@@ -17,7 +17,7 @@ from kbq.formats.papers import dspace
 from kbq.formats.papers.dialects import dialects
 from kbq.formats.papers.layouts import Layout
 from kbq.formats.papers.paths import key_of
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.tables import workbook
 from kbq.formats.tables.rows import Cells, Table, open_table
 from kbq.formats.tags.catalogue_records import Batches, CatalogueRecord, Change, Opener, UnsafeError
@@ -93,9 +93,9 @@ class Items:
                 if isinstance(row, Rejection):
                     yield CatalogueRecord(f"line {row.line:,}", None, fault=row.cause)
                 else:
-                    yield self._held(row, layout)
+                    yield self._record(row, layout)
 
-    def _held(self, row: Cells, layout: Layout) -> CatalogueRecord:
+    def _record(self, row: Cells, layout: Layout) -> CatalogueRecord:
         cells = dict(zip(self._names, row.cells, strict=False))
         item_id = cells["id"] = cells.get(self._names[self._id], "").strip()
         name = f"line {row.line:,} ({clean(item_id)[:100]})"
@@ -153,7 +153,7 @@ def _may_be_converted(cell: str) -> bool:
     return "||" not in cell and (is_figure or cell.startswith("#"))
 
 
-def _table(source: Source) -> Table:
+def _table(source: InputFile) -> Table:
     def fit(cells: Sequence[str]) -> int:
         keys = list(map(key_of, cells))
         return len(cells) if "id" in keys and any("." in key for key in keys) else 0
@@ -192,7 +192,7 @@ def is_item_id(text: str) -> bool:
 def misreading(cell: str) -> str | None:
     """Why loading this cell would not give back the values that it was exported from."""
     values = cell.split("||") if "::" in cell else ()
-    if any("::" in one and not _WITH_AUTHORITY.fullmatch(one) for one in values):
+    if any("::" in value and not _WITH_AUTHORITY.fullmatch(value) for value in values):
         return 'has a value with "::", such as a path, which DSpace would cut there'
     if "|||" in cell:
         return 'has a "|" next to a separator, so DSpace would split its values elsewhere'

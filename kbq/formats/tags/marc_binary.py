@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from kbq.errors import InputError
 from kbq.formats.papers import marc_records
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import marc_drafts
 from kbq.formats.tags.catalogue_records import CatalogueRecord
 from kbq.formats.tags.marc_drafts import DIRECTORY_ENTRY, LEADER
@@ -21,7 +21,7 @@ _ANSEL = 0x45
 _Raw = tuple[bytes, bytes]  # a field's tag, and its bytes
 
 
-def records(source: Source, schemes: Mapping[str, MarcScheme]) -> Iterator[CatalogueRecord]:
+def records(source: InputFile, schemes: Mapping[str, MarcScheme]) -> Iterator[CatalogueRecord]:
     # A record in plain ASCII does not show whether its system writes UTF-8 without saying so.
     undeclared_utf8 = any(map(_is_undeclared_utf8, source.lines.start.split(_RECORD_END)))
     for number, data in enumerate(marc_records.split(source.lines), 1):
@@ -48,7 +48,7 @@ def records(source: Source, schemes: Mapping[str, MarcScheme]) -> Iterator[Catal
             if not (is_utf8 or (data.isascii() and 27 not in data)):
                 sizes = [marc_drafts.size_of(field, decomposed=True) for field in record.fields]
             parsed = marc_drafts.Parsed(data, record, sizes, rebuild)
-            yield marc_drafts.held(place, parsed, source, schemes)
+            yield marc_drafts.catalogue_record(place, parsed, source, schemes)
 
 
 def _is_undeclared_utf8(data: bytes) -> bool:
@@ -67,7 +67,7 @@ def _fields(data: bytes) -> list[_Raw] | None:
     entries = [
         directory[at : at + DIRECTORY_ENTRY] for at in range(0, len(directory), DIRECTORY_ENTRY)
     ]
-    spans = [(int(one[7:]), int(one[7:]) + int(one[3:7])) for one in entries]
+    spans = [(int(entry[7:]), int(entry[7:]) + int(entry[3:7])) for entry in entries]
     end = 0
     for start, stop in sorted(spans):
         if start != end or not body[start:stop].endswith(_FIELD_END):
@@ -75,7 +75,9 @@ def _fields(data: bytes) -> list[_Raw] | None:
         end = stop
     if end != len(body):
         return None
-    return [(one[:3], body[start:stop]) for one, (start, stop) in zip(entries, spans, strict=True)]
+    return [
+        (entry[:3], body[start:stop]) for entry, (start, stop) in zip(entries, spans, strict=True)
+    ]
 
 
 def _record(
@@ -106,10 +108,14 @@ def _marc8(text: str) -> bytes:
         if "\u031b" in marks and letter in "OoUu":  # the horn is part of its letter here
             marks.remove("\u031b")
             letter = unicodedata.normalize("NFC", f"{letter}\u031b")
-        if all(one in table for one in (letter, *marks)) and not unicodedata.combining(letter):
-            encoded += bytes(table[one] for one in (*marks, letter))  # accents come first
+        if all(character in table for character in (letter, *marks)) and not unicodedata.combining(
+            letter
+        ):
+            encoded += bytes(
+                table[character] for character in (*marks, letter)
+            )  # accents come first
         else:
-            encoded += "".join(f"&#x{ord(one):04X};" for one in cluster).encode()
+            encoded += "".join(f"&#x{ord(character):04X};" for character in cluster).encode()
     return bytes(encoded)
 
 

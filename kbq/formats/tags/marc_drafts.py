@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kbq.formats.papers import marc, marc_records
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import marc_fields
 from kbq.formats.tags.catalogue_records import CatalogueRecord, Change, UnsafeError
 from kbq.formats.tags.marc_fields import Field, MarcScheme
@@ -32,8 +32,12 @@ class Parsed:
     rebuild: Callable[[Sequence[int | Field]], bytes]
 
 
-def held(
-    place: str, parsed: Parsed, source: Source, schemes: Mapping[str, MarcScheme], fault: str = ""
+def catalogue_record(
+    place: str,
+    parsed: Parsed,
+    source: InputFile,
+    schemes: Mapping[str, MarcScheme],
+    fault: str = "",
 ) -> CatalogueRecord:
     """`fault` is what the serialisation has against changing the record."""
     record, content = parsed.record, parsed.content
@@ -92,8 +96,10 @@ def check_sizes(sizes: Sequence[int]) -> None:
 
 def _other_ids(parsed: Any, record: Record) -> tuple[Identity, ...]:
     """A catalogue may have moved a record's earlier 001 to 035."""
-    numbers = [clean(one) for field in parsed.get_fields("035") for one in field.get_subfields("a")]
-    found: list[Identity] = [(PLAIN_NAMESPACE, one) for one in numbers]
+    numbers = [
+        clean(number) for field in parsed.get_fields("035") for number in field.get_subfields("a")
+    ]
+    found: list[Identity] = [(PLAIN_NAMESPACE, number) for number in numbers]
     for foreign in filter(None, map(_FOREIGN_NUMBER.fullmatch, numbers)):
         found += [(f"marc {foreign[1]}", foreign[2]), (PLAIN_NAMESPACE, foreign[2])]
     return tuple(found)

@@ -96,7 +96,11 @@ def _fields_of(paper: Tagged, category: Category, scheme: MarcScheme, link: str)
         return [heading._replace(subfields=[*heading.subfields, ("7", mark)])]
     linked = ("8", f"{link}\\p")
     # A broader class is no candidate itself, and has no confidence.
-    chances = (one.confidence for one in paper.verdict.ranking if one.category == category.id)
+    chances = (
+        suggestion.confidence
+        for suggestion in paper.verdict.ranking
+        if suggestion.category == category.id
+    )
     provenance = [
         linked,
         ("a", f"kbq model {paper.model}"),
@@ -131,7 +135,7 @@ def _heading(category: Category, scheme: MarcScheme, *, is_first: bool) -> Field
         states_source = second == "7"
         first = ("1" if is_first else "2") if tag == TOPICS and scheme.ranked else first
         if not states_source:  # these thesauri write a subdivision after two hyphens
-            parts = [one for one in re.split(r"\s?--\s?", category.name) if one] or parts
+            parts = [part for part in re.split(r"\s?--\s?", category.name) if part] or parts
     subfields = [("x" if at else "a", part) for at, part in enumerate(parts)]
     if states_source:
         subfields.append(("2", source))
@@ -144,30 +148,36 @@ def revised(
     fields: Sequence[Any], paper: Tagged, scheme: MarcScheme
 ) -> tuple[list[int | Field], Change]:
     """What pymarc's `fields` become: the positions of those that stay, with new ones among them."""
-    notes = {at: one for at, one in enumerate(fields) if _is_own_note(one, scheme)}
-    claimed = {at: _claimed(one, notes, scheme) for at, one in enumerate(fields)}
-    own = {at: one for at, one in claimed.items() if one and _is_untouched(fields[at], one)}
+    notes = {at: field for at, field in enumerate(fields) if _is_own_note(field, scheme)}
+    claimed = {at: _claimed(field, notes, scheme) for at, field in enumerate(fields)}
+    own = {
+        at: category
+        for at, category in claimed.items()
+        if category and _is_untouched(fields[at], category)
+    }
     if not paper.was_reviewed:  # whoever confirmed these did so elsewhere, or before a restore
-        own = {at: one for at, one in own.items() if not _is_confirmed(fields[at], scheme)}
-    theirs = [one for at, one in enumerate(fields) if at not in own]
+        own = {
+            at: category for at, category in own.items() if not _is_confirmed(fields[at], scheme)
+        }
+    theirs = [field for at, field in enumerate(fields) if at not in own]
     tags = paper.released
     # A mark without its heading shows that a cataloguer has deleted or reworded that.
     overruled = {_named(note.get("u", ""), scheme) for note in notes.values()}
     overruled = overruled if paper.verdict.status == "automatic" else set()
-    overruled |= {one.id for one in claimed.values() if one}
-    overruled -= {one.id for one in own.values()}
+    overruled |= {category.id for category in claimed.values() if category}
+    overruled -= {category.id for category in own.values()}
     present = _meant(_without_other_schemes(theirs, scheme), scheme) | overruled
-    free = scheme.free_links({link for one in fields for link in links_of(one)})
+    free = scheme.free_links({link for field in fields for link in links_of(field)})
 
     result: dict[int, int | Field] = {at: at for at in range(len(fields)) if at not in own}
     added: list[Field] = []
     borne = set[str]()
-    for category in (one for one in tags if one.id not in present):
+    for category in (tag for tag in tags if tag.id not in present):
         heading, *note = _fields_of(paper, category, scheme, next(free))
-        if any(_is_written(one, heading, ignoring="0789", exactly=False) for one in theirs):
+        if any(_is_written(field, heading, ignoring="0789", exactly=False) for field in theirs):
             continue
         borne.add(category.id)
-        at = next((at for at, one in own.items() if one.id == category.id), None)
+        at = next((at for at, tag in own.items() if tag.id == category.id), None)
         if at is not None and _is_written(fields[at], heading, ignoring="89", exactly=True):
             result[at] = at
         elif at is not None and fields[at].tag == heading.tag:
@@ -176,15 +186,17 @@ def revised(
         else:
             added += [heading, *note]
 
-    kept = (fields[at] for at, one in result.items() if one == at and at not in notes)
-    in_use = {link for one in kept for link in links_of(one)}
-    vetoes = overruled.intersection(one.id for one in tags)
-    for at, one in notes.items():
-        if in_use.isdisjoint(links_of(one)) and _named(one.get("u", ""), scheme) not in vetoes:
+    kept = (fields[at] for at, entry in result.items() if entry == at and at not in notes)
+    in_use = {link for field in kept for link in links_of(field)}
+    vetoes = overruled.intersection(tag.id for tag in tags)
+    for at, field in notes.items():
+        if in_use.isdisjoint(links_of(field)) and _named(field.get("u", ""), scheme) not in vetoes:
             del result[at]
     ordered = [result[at] for at in sorted(result)]
     for field in added:
-        every_tag = [fields[one].tag if isinstance(one, int) else one.tag for one in ordered]
+        every_tag = [
+            fields[entry].tag if isinstance(entry, int) else entry.tag for entry in ordered
+        ]
         ordered.insert(_place_of(field.tag, every_tag), field)
     return ordered, Change(frozenset(category.id for category in own.values()), frozenset(borne))
 
@@ -217,13 +229,13 @@ def _claimed(field: Any, notes: dict[int, Any], scheme: MarcScheme) -> Category 
     marks = (*field.get_subfields("7"), *(note.get("u", "") for note in linked))
     names = [_named(mark, scheme) for mark in marks]
     if linked and not linked[0].get("u"):
-        names += [one.removeprefix("(local)") for one in field.get_subfields("0")]
+        names += [identifier.removeprefix("(local)") for identifier in field.get_subfields("0")]
     return next(filter(None, map(scheme.category, filter(None, names))), None)
 
 
 def _is_untouched(field: Any, category: Category) -> bool:
     parts = [text for code, text in field.subfields if code not in _NOT_THE_HEADING]
-    names = (one.text for one in category.all_labels())
+    names = (label.text for label in category.all_labels())
     spellings = (*names, *category.former_names, category.id, category.notation or "")
     return _key("--".join(parts)) in map(_key, spellings)
 

@@ -10,7 +10,7 @@ from html import escape
 from kbq.errors import InputError
 from kbq.formats import xml_stream
 from kbq.formats.papers import marc_records
-from kbq.formats.papers.source import Source
+from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import marc_drafts
 from kbq.formats.tags.catalogue_records import CatalogueRecord, Filler
 from kbq.formats.tags.marc_fields import Field, MarcScheme
@@ -71,7 +71,7 @@ class _Coding:
 
 
 def records(
-    source: Source, schemes: Mapping[str, MarcScheme]
+    source: InputFile, schemes: Mapping[str, MarcScheme]
 ) -> Iterator[CatalogueRecord | Filler]:
     from lxml import etree
 
@@ -86,7 +86,7 @@ def records(
             continue
         # Its prefixes may have been declared anywhere above it.
         prefixes = set(_PREFIX.findall(text)) - {"xml", "xmlns"}
-        declared = "".join(f' xmlns:{one}="urn:{n}"' for n, one in enumerate(prefixes))
+        declared = "".join(f' xmlns:{prefix}="urn:{n}"' for n, prefix in enumerate(prefixes))
         try:
             element = etree.fromstring(coding.text(f"<r{declared}>{text}</r>"), parser)[0]
             record, spans = marc_records.from_element(element), _spans(text)
@@ -103,7 +103,7 @@ def records(
         sizes = list(map(marc_drafts.size_of, record.fields))
         rebuild = partial(_record, text, spans, coding)
         parsed = marc_drafts.Parsed(coding.encoded(text), record, sizes, rebuild)
-        yield marc_drafts.held(place, parsed, source, schemes, fault)
+        yield marc_drafts.catalogue_record(place, parsed, source, schemes, fault)
 
 
 def _pieces(lines: Lines, coding: _Coding) -> Iterator[tuple[str, bool]]:
@@ -140,7 +140,7 @@ def _chunks(lines: Lines, coding: _Coding) -> Iterator[str]:
 def _spans(record: str) -> list[tuple[int, int]]:
     """Where each field's element starts and ends."""
     spans, start = [], 0
-    for tag in (one for one in _FIELD.finditer(record) if one["prefix"] is not None):
+    for tag in (match for match in _FIELD.finditer(record) if match["prefix"] is not None):
         start = start if tag["end"] else tag.start()
         if tag["end"] or tag[0].endswith("/>"):
             spans.append((start, tag.end()))

@@ -15,7 +15,9 @@ def write_csv(tagged: Iterable[Tagged], out: IO[str]) -> None:
     writer.writerow(_COLUMNS)
     for paper in tagged:
         verdict = paper.verdict
-        scores = (one.score for one in verdict.ranking if [one.category] == verdict.tags[:1])
+        scores = (
+            ranked.score for ranked in verdict.ranking if [ranked.category] == verdict.tags[:1]
+        )
         names = "|".join(category.name for category in paper.categories)
         texts = (paper.id, paper.title, "|".join(verdict.tags), names)
         writer.writerow(

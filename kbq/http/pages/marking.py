@@ -31,7 +31,9 @@ def marked(text: str, evidence: Sequence[Sequence[str]]) -> list[tuple[str, list
 def words_of(
     ranking: Sequence[RankedCategory], evidence: Mapping[str, Evidence]
 ) -> list[list[str]]:
-    return [evidence[one.category].words if one.category in evidence else [] for one in ranking]
+    return [
+        evidence[ranked.category].words if ranked.category in evidence else [] for ranked in ranking
+    ]
 
 
 def _words(text: str) -> Iterator[tuple[str, int, int]]:

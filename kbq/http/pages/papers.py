@@ -46,7 +46,7 @@ def search(page: ReadersPage, filters: Annotated[Filters, Depends()], after: str
         papers=found[:_PAGE],
         more=len(found) > _PAGE,
         after=after,
-        names=page.names({tag for one in found for tag in (*one.tags, *one.labels)}),
+        names=page.names({tag for paper in found for tag in (*paper.tags, *paper.labels)}),
         filters=filters.model_dump(),
         statuses=STATUSES,
         collections=page.service.papers.collection_names(),
@@ -58,7 +58,9 @@ def search(page: ReadersPage, filters: Annotated[Filters, Depends()], after: str
 def story(page: ReadersPage, id: str) -> Response:
     """The id is in the query, since a path cannot hold every id."""
     paper = page.service.papers.show(id, scheme=page.scheme_name)
-    decided = (tag for one in paper.story for tag in (*one.categories, *one.suggested))
+    decided = (
+        tag for decision in paper.story for tag in (*decision.categories, *decision.suggested)
+    )
     names = page.names({*paper.tags, *paper.labels, *paper.withdrawn, *decided})
     return page.render("paper.html", paper=paper, names=names)
 

@@ -90,7 +90,8 @@ def redirect(address: str) -> Response:
 def error_page(request: Request, problem: Problem) -> Response:
     """For every error outside the routes for programs. It must not need the database."""
     path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
-    back = path + f"?{query}" * bool(query) if request.method == "GET" else ""
+    address = f"{path}?{query}" if query else path
+    back = address if request.method == "GET" else ""
     if problem.status == 401 and path != "/sign-in":
         wanted = "" if back in ("", "/") else f"?{urlencode({'next': back})}"
         return redirect(f"/sign-in{wanted}")
@@ -118,7 +119,7 @@ class Page:
     def names(self, ids: Collection[str]) -> dict[str, str]:
         """An id that the scheme does not know stands for itself."""
         known = self.service.categories.names(ids, scheme=self.scheme_name) if ids else {}
-        return {one: known.get(one, one) for one in ids}
+        return {category: known.get(category, category) for category in ids}
 
     def render(self, template: str, status: int = 200, **values: object) -> Response:
         return render(self.request, template, status, page=self, **values)
@@ -128,7 +129,7 @@ def _for_reader(
     request: Request, service: access.Kbq, user: access.Reader, scheme: str = ""
 ) -> Page:
     schemes = service.suggestions.schemes()
-    named = [one for one in schemes if scheme in ("", one.scheme)]
+    named = [overview for overview in schemes if scheme in ("", overview.scheme)]
     if scheme and not named:
         named = service.suggestions.schemes(scheme)
     return Page(request, service, user, schemes, next(iter(named), None))

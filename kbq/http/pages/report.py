@@ -43,9 +43,9 @@ def _activity(page: Page) -> dict[str, Any]:
     service = page.service
     newest = service.jobs.listing(limit=_JOBS)
     running = service.jobs.listing(state="running", limit=_JOBS)
-    listed = {one.job: one for one in (*newest, *running)}
+    listed = {job.job: job for job in (*newest, *running)}
     return {
         "jobs": listed.values(),
-        "stages": {one.job: service.jobs.stages(one.job) for one in running},
+        "stages": {job.job: service.jobs.stages(job.job) for job in running},
         "schedules": service.schedules.listing(),
     }

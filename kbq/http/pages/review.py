@@ -25,7 +25,7 @@ class Queue(BaseModel):
     skipped: bool = False
 
 
-class Ballot(BaseModel):
+class DecisionForm(BaseModel):
     """The form as the reviewer has filled it in."""
 
     paper: str
@@ -39,13 +39,13 @@ class Ballot(BaseModel):
         return sorted(self.tag, key=lambda tag: tag != self.primary)
 
 
-class Undoing(BaseModel):
+class UndoForm(BaseModel):
     paper: str
     decision: int
 
 
 InQueue = Annotated[Queue, Depends()]
-Filled = Annotated[Ballot, Form()]
+Filled = Annotated[DecisionForm, Form()]
 
 
 @router.get("")
@@ -56,50 +56,50 @@ def next_paper(page: ReviewersPage, queue: InQueue, paper: str = "") -> Response
 
 
 @router.post("/decide")
-def decide(page: ReviewersPage, queue: InQueue, ballot: Filled) -> Response:
-    tags = [] if ballot.none else ballot.in_order()
+def decide(page: ReviewersPage, queue: InQueue, form: Filled) -> Response:
+    tags = [] if form.none else form.in_order()
     needs_primary = page.scheme and page.scheme.tagging == "primary" and len(tags) > 1
     try:
-        if not (tags or ballot.none):
+        if not (tags or form.none):
             raise BadInputError("Tick at least one subject, or choose “None applies”.")
-        if needs_primary and ballot.primary not in tags:
+        if needs_primary and form.primary not in tags:
             raise BadInputError("Choose which of the ticked subjects is the primary one.")
         page.service.review.decide(
-            ballot.paper, tags, scheme=page.scheme_name, reviewer=page.user.name, ref=ballot.ref
+            form.paper, tags, scheme=page.scheme_name, reviewer=page.user.name, ref=form.ref
         )
     except ConflictError as error:
         # With a new ref: the reviewer now sees what has changed, and may confirm again.
-        turn = _as_filled(page, _turn(page, queue, ballot.paper), ballot)
+        turn = _as_filled(page, _turn(page, queue, form.paper), form)
         return _show(page, queue, turn, 409, error=str(error), changed=True)
     except BadInputError as error:
-        return _show(page, queue, _again(page, queue, ballot), 400, error=str(error))
+        return _show(page, queue, _again(page, queue, form), 400, error=str(error))
     return redirect(page.link("/review", **queue.model_dump()))
 
 
 @router.post("/skip")
-def skip(page: ReviewersPage, queue: InQueue, ballot: Filled) -> Response:
-    page.service.review.skip(ballot.paper, page.user.name, scheme=page.scheme_name)
+def skip(page: ReviewersPage, queue: InQueue, form: Filled) -> Response:
+    page.service.review.skip(form.paper, page.user.name, scheme=page.scheme_name)
     return redirect(page.link("/review", **queue.model_dump()))
 
 
 @router.post("/undo")
-def undo(page: ReviewersPage, queue: InQueue, undoing: Annotated[Undoing, Form()]) -> Response:
+def undo(page: ReviewersPage, queue: InQueue, form: Annotated[UndoForm, Form()]) -> Response:
     page.service.review.undo(
-        undoing.paper,
+        form.paper,
         scheme=page.scheme_name,
         reviewer=page.user.name,
-        decision=undoing.decision,
+        decision=form.decision,
         keep=True,
     )
-    return redirect(page.link("/review", **queue.model_dump(), paper=undoing.paper))
+    return redirect(page.link("/review", **queue.model_dump(), paper=form.paper))
 
 
 @router.post("/find")
-def find(page: ReviewersPage, queue: InQueue, ballot: Filled) -> Response:
+def find(page: ReviewersPage, queue: InQueue, form: Filled) -> Response:
     """Without the script, what a search finds joins the list."""
-    hits = page.service.categories.search(ballot.search, page.scheme_name, _HITS)
-    turn = _again(page, queue, ballot, [one.id for one in hits])
-    return _show(page, queue, turn, searched=ballot.search, hits=len(hits))
+    hits = page.service.categories.search(form.search, page.scheme_name, _HITS)
+    turn = _again(page, queue, form, [hit.id for hit in hits])
+    return _show(page, queue, turn, searched=form.search, hits=len(hits))
 
 
 @router.get("/concepts")
@@ -119,19 +119,19 @@ def _turn(page: Page, queue: Queue, paper: str) -> Turn:
     )
 
 
-def _again(page: Page, queue: Queue, ballot: Ballot, found: Sequence[str] = ()) -> Turn:
+def _again(page: Page, queue: Queue, form: DecisionForm, found: Sequence[str] = ()) -> Turn:
     """With the ref that the reviewer had, so that a change since then is still caught."""
-    turn = _as_filled(page, _turn(page, queue, ballot.paper), ballot, found)
-    return replace(turn, lent=turn.lent and replace(turn.lent, ref=ballot.ref))
+    turn = _as_filled(page, _turn(page, queue, form.paper), form, found)
+    return replace(turn, lent=turn.lent and replace(turn.lent, ref=form.ref))
 
 
-def _as_filled(page: Page, turn: Turn, ballot: Ballot, found: Sequence[str] = ()) -> Turn:
+def _as_filled(page: Page, turn: Turn, form: DecisionForm, found: Sequence[str] = ()) -> Turn:
     if (lent := turn.lent) is None:
-        raise NotFoundError(f'There is no paper "{ballot.paper}".')
-    listed = {one.id for one in lent.candidates}
-    further = [tag for tag in dict.fromkeys([*ballot.tag, *found]) if tag not in listed]
+        raise NotFoundError(f'There is no paper "{form.paper}".')
+    listed = {candidate.id for candidate in lent.candidates}
+    further = [tag for tag in dict.fromkeys([*form.tag, *found]) if tag not in listed]
     added = page.service.review.candidates(further, scheme=page.scheme_name)
-    filled = replace(lent, accepted=ballot.in_order(), candidates=[*lent.candidates, *added])
+    filled = replace(lent, accepted=form.in_order(), candidates=[*lent.candidates, *added])
     return replace(turn, lent=filled)
 
 

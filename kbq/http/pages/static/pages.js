@@ -12,10 +12,10 @@ function showLocalTimes(root) {
 // The words of the subject at hand stand out. Those of a subject that is not chosen fade.
 function showEvidence(subject) {
   const chosen = document.querySelectorAll(".subject:has([name=tag]:checked), .subject.assigned");
-  const places = [...chosen].map((one) => one.dataset.place);
+  const places = [...chosen].map((subject) => subject.dataset.place);
   for (const mark of document.querySelectorAll("mark")) {
     const own = mark.dataset.for.split(" ");
-    mark.classList.toggle("faded", places.length > 0 && !own.some((one) => places.includes(one)));
+    mark.classList.toggle("faded", places.length > 0 && !own.some((place) => places.includes(place)));
     mark.classList.toggle("at-hand", own.includes(subject?.dataset.place));
   }
 }

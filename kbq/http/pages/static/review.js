@@ -82,7 +82,7 @@ function showHits(html) {
 }
 
 function point(hit) {
-  for (const one of hits.children) one.ariaSelected = String(one === hit);
+  for (const item of hits.children) item.ariaSelected = String(item === hit);
   search.setAttribute("aria-activedescendant", hit?.id ?? "");
   hit?.scrollIntoView({ block: "nearest" });
 }
@@ -115,7 +115,7 @@ function leaveSearch() {
 function add(hit) {
   const row = hit.querySelector("template").content.firstElementChild;
   const fresh = row.querySelector("[name=tag]");
-  const box = boxes().find((one) => one.value === fresh.value) ?? fresh;
+  const box = boxes().find((other) => other.value === fresh.value) ?? fresh;
   if (box === fresh) subjects.append(row);
   leaveSearch();
   tick(box, true);
