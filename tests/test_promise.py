@@ -7,7 +7,6 @@ from statistics import fmean
 
 import numpy as np
 import pytest
-from kbq.learning.released.thresholds import laxest
 
 from kbq.learning.policy.precision import RISK, Curve, prove
 from kbq.learning.policy.promise import HeldOut, by_language
@@ -34,11 +33,9 @@ def test_a_precision_just_out_of_reach_is_rarely_promised(most_tags, together):
     chance = np.random.default_rng(0)
     curves = [simulated(chance, 300, most_tags, together, lambda _: 0.89) for _ in range(400)]
 
-    def promised(procedure):
-        return fmean(procedure(curve, 0.9).place is not None for curve in curves)
-
-    assert promised(prove) <= RISK
-    assert promised(laxest) > RISK, "the simulation would pass a procedure that is not valid"
+    assert fmean(prove(curve, 0.9).place is not None for curve in curves) <= RISK
+    by_any_threshold = fmean(curve.lower_bounds(RISK).max() >= 0.9 for curve in curves)
+    assert by_any_threshold > RISK, "the simulation would pass a procedure that is not valid"
 
 
 def test_a_precision_within_reach_is_promised_for_most_of_the_tags_that_could_have_it():
@@ -103,6 +100,7 @@ def test_further_tags_are_held_to_the_target_in_every_export(embedded):
         paper |= {"id": f"00000000-0000-4000-8000-{number:012}", "categories": []}
     embedded.ingest(in_english(new), "--collection", "new")
     embedded.train(*SVM)
+    embedded.run("models", "precision", "none")
     embedded.run("classify", "--collection", "new")
 
     items = as_csv(("id", "dc.title"), *((paper["id"], paper["title"]) for paper in new))
@@ -187,14 +185,16 @@ def classes(tmp_path_factory):
         for paper in papers[1::3]:
             paper["categories"] = [chance.choice(["bio", "med"])]
         library.ingest(papers, "--collection", name)
+    new = [paper | {"id": f"new-{paper['id']}", "categories": []} for paper in papers]
+    library.ingest(new, "--collection", "new")
     library.train(*SVM, "--precision", 0.9)
-    library.run("classify", "--collection", "test")
+    library.run("classify", "--collection", "new")
     return library
 
 
 def test_a_broader_class_is_given_only_while_the_admin_allows_it(classes):
     def tags(status):
-        lines = classes.export("--collection", "test").values()
+        lines = classes.export("--collection", "new").values()
         return [one["categories"] for one in lines if one["status"] == status]
 
     doubtful = len(tags("review"))

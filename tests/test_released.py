@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import re
 import sqlite3
 from contextlib import closing
 from importlib.util import find_spec
@@ -12,11 +13,14 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, create_engine, func, select, text
 
+from tests import corpus
 from tests.catalogues import written_back
 from tests.conftest import need
 from tests.library import Library
 from tests.release_answers import RELEASED, answer, differences
-from tests.release_library import HARD, MAIN, catalogue_files
+from tests.release_changes import STALE, expected_today
+from tests.release_library import HARD, MAIN, SECOND, THESAURUS, catalogue_files
+from tests.shared_libraries import in_english
 
 MIGRATIONS = Path(__file__).parents[1] / "migrations"
 BRIEF_FORMATS = {"marcxml", "dspace"}  # which releases wrote without a catalogue's own records
@@ -36,7 +40,7 @@ def upgraded(request, tmp_path):
         if on_server:
             copy_to_postgresql(file, url)
         library = Library(tmp_path, url)
-        library.run("db", "upgrade")
+        library.warnings = library.ask("db", "upgrade")["warnings"]
         return library
 
     return open_library
@@ -73,11 +77,28 @@ def _insert(target, table, rows):
             copy.write_row(tuple(row))
 
 
-def test_the_first_small_library_gives_the_same_tags_and_goes_on_working(upgraded):
+def _sent_to_review(library):
+    """The models that the upgrade has told the admin to retrain."""
+    advice = (warning for warning in library.warnings if "`kbq retrain`" in warning)
+    return [int(re.match(r"Model (\d+) ", warning)[1]) for warning in advice]
+
+
+def _recorded(name):
+    return json.loads(lzma.decompress((RELEASED / f"{name}.json.xz").read_bytes()))
+
+
+def _statuses(library, *options):
+    return {paper["status"] for paper in library.papers(*options).values()}
+
+
+def test_the_first_small_library_suggests_the_same_and_is_automatic_after_a_retrain(upgraded):
     library = upgraded("format-1")
     expected, exported = json.loads((RELEASED / "format-1.json").read_text()), library.export()
     assert exported.keys() == expected["export"].keys()
-    assert not list(differences(expected["export"], exported))
+    today = expected_today(["export"], expected["export"], exported)
+    assert not list(differences(today, exported))
+    assert _sent_to_review(library) == [7]
+    assert _statuses(library) == {"catalogued", "confirmed", "review"}
     for then in expected["suggestions"]:
         now = library.ask("suggest", then["text"], "--model", then["model"])
         assert now["categories"] == then["categories"]
@@ -86,15 +107,57 @@ def test_the_first_small_library_gives_the_same_tags_and_goes_on_working(upgrade
     assert library.ask("papers", "show", "test-00000")["decisions"][0]["decided_by"] == "desk 1"
     assert library.ask("schedule", "list")[0]["task"] == "retrain"
     if not _is_on_server(library):
-        assert library.ask("retrain")["classified"] > 800
+        retrained = library.ask("retrain")
+        assert (retrained["outcome"], retrained["target"]["precision"]) == ("promoted", 0.9)
+        assert retrained["classified"] > 800
+        assert "automatic" in _statuses(library)
 
 
-def test_a_released_library_keeps_its_papers_when_their_files_come_again(upgraded):
-    library = upgraded("format-1-rich")
-    before = library.papers("--scheme", "subjects")
+def test_a_sound_model_stays_automatic_and_one_that_read_a_heading_waits_for_a_retrain(upgraded):
+    library, waiting = upgraded("format-2"), (*THESAURUS, "--collection", "waiting")
+    assert (_sent_to_review(library), len(library.warnings)) == ([17], 1)
+    target = library.ask("models", "show", 7)["target"]
+    assert (target["precision"], target["recall"], target["outcome"]) == (0.65, 0.4, "met")
+    asked = (q for q in _recorded("format-2")["questions"] if "waiting" in q["command"])
+    then = next(asked)["answer"]
+    assert "automatic" in {line["status"] for line in then}
+    assert not list(differences(then, list(library.export(*waiting).values())))
+
+    new = (*SECOND, "--collection", "later")
+    library.ingest(in_english(corpus.papers(3, "later", labelled=False)), "--collection", "later")
+    library.run("classify", *new)
+    assert _statuses(library, *new) == {"review"}
+    assert library.ask("retrain", *SECOND)["outcome"] == "promoted"
+    assert _statuses(library, *new) == {"automatic"}
+
+
+def test_a_retrain_is_not_refused_for_the_figures_of_a_model_that_read_the_answers(upgraded):
+    """The papers become MARC records of which only the heading tells the subject."""
+    library = upgraded(
+        "format-2",
+        """UPDATE papers SET title = 'A report', abstract = 'On a star, a cell and a court',
+        keywords = subjects, subjects = subjects || char(9) || '650', origin = '{"marc": {}}'
+        WHERE external_id LIKE 'faculty-%'""",
+    )
+    assert library.ask("models", "show", 17)["validation"]["accuracy"] > 0.9
+    retrained = library.ask("retrain", *SECOND)
+    assert (retrained["outcome"], retrained["target"]["outcome"]) == ("promoted", "unreachable")
+    assert retrained["validation"]["accuracy"] < 0.7
+
+
+@pytest.mark.parametrize("name", ["format-1-rich", "format-2"])
+def test_a_released_library_keeps_papers_and_labels_when_their_files_come_again(upgraded, name):
+    def labels():
+        return {key: paper["labels"] for key, paper in library.papers(*SECOND).items()}
+
+    library = upgraded(name)
+    marc = library.ask("papers", "show", STALE, *SECOND)
+    assert (marc["keywords"], marc["subjects"], marc["labels"]) == ([], ["Astronomy"], ["astro"])
+    before, labelled = library.papers(*MAIN), labels()
     files = [library.write(*file) for file in catalogue_files().items()]
     assert library.ask("ingest", *files)["added"] == 0
-    after = library.papers("--scheme", "subjects")
+    assert labelled.items() <= labels().items()
+    after = library.papers(*MAIN)
     assert after.keys() == {*before, "oai:2"}  # which its repository had deleted
     confirmed = {key: one["tags"] for key, one in before.items() if one["status"] == "confirmed"}
     assert confirmed
@@ -103,6 +166,7 @@ def test_a_released_library_keeps_its_papers_when_their_files_come_again(upgrade
 
 def test_an_upgraded_library_trains_reviews_and_exports(upgraded):
     library, new = upgraded("format-1-rich"), (*MAIN, "--collection", "new")
+    assert _sent_to_review(library) == [10, 12]
     before = library.export(*new)
     model = library.train(*MAIN, "--precision", 0.5, "--promote")
     assert model["target"]["outcome"] == "met"
@@ -147,7 +211,7 @@ def _scores(suggestion):
 def test_a_released_library_answers_as_it_did_and_finishes_its_jobs(upgraded, name):
     need(find_spec("onnxruntime"), "the neural extra")
     library = upgraded(name)
-    recorded = json.loads(lzma.decompress((RELEASED / f"{name}.json.xz").read_bytes()))
+    recorded = _recorded(name)
     for file in recorded["files"].items():
         library.write(*file)
     questions = [
@@ -159,9 +223,10 @@ def test_a_released_library_answers_as_it_did_and_finishes_its_jobs(upgraded, na
         questions = [
             q for n, q in enumerate(questions) if q["command"][0] != "suggest" or n % 7 == 0
         ]
-    changed = [
-        f"kbq {' '.join(map(str, question['command']))}: {difference}"
-        for question in questions
-        for difference in differences(question["answer"], answer(library, question["command"]))
-    ]
+    changed = []
+    for question in questions:
+        asked = question["command"]
+        now = answer(library, asked)
+        found = differences(expected_today(asked, question["answer"], now), now)
+        changed += [f"kbq {' '.join(map(str, asked))}: {difference}" for difference in found]
     assert not changed, f"{len(changed)} differences:\n" + "\n".join(changed[:30])
