@@ -118,10 +118,10 @@ def test_a_sound_model_stays_automatic_and_one_that_read_a_heading_waits_for_a_r
     assert (_sent_to_review(library), len(library.warnings)) == ([17], 1)
     target = library.ask("models", "show", 7)["target"]
     assert (target["precision"], target["recall"], target["outcome"]) == (0.65, 0.4, "met")
-    asked = (q for q in _recorded("format-2")["questions"] if "waiting" in q["command"])
-    then = next(asked)["answer"]
+    asked, questions = ["export", *waiting, "--format", "jsonl"], _recorded("format-2")["questions"]
+    (then,) = (question["answer"] for question in questions if question["command"] == asked)
     assert "automatic" in {line["status"] for line in then}
-    assert not list(differences(then, list(library.export(*waiting).values())))
+    assert not list(differences(then, answer(library, asked)))
 
     new = (*SECOND, "--collection", "later")
     library.ingest(in_english(corpus.papers(3, "later", labelled=False)), "--collection", "later")
@@ -141,7 +141,7 @@ def test_a_retrain_is_not_refused_for_the_figures_of_a_model_that_read_the_answe
     )
     assert library.ask("models", "show", 17)["validation"]["accuracy"] > 0.9
     retrained = library.ask("retrain", *SECOND)
-    assert (retrained["outcome"], retrained["target"]["outcome"]) == ("promoted", "unreachable")
+    assert (retrained["outcome"], retrained["target"]["threshold"]) == ("promoted", None)
     assert retrained["validation"]["accuracy"] < 0.7
 
 

@@ -109,8 +109,12 @@ def test_the_promise_holds_for_new_records_that_lack_the_abstract(embedded):
 
 def test_keywords_that_only_catalogued_records_have_are_left_unread(embedded):
     embedded.load_scheme()
-    hints = {"astro": "heavens", "bio": "creatures", "law": "justice"}
-    embedded.ingest([p | {"keywords": [hints[p["categories"][0]]]} for p in noise(90, "old")])
+    hints = {
+        "astro": "sky night heavens",
+        "bio": "life cubs creatures",
+        "law": "right duty justice",
+    }
+    embedded.ingest([p | {"keywords": hints[p["categories"][0]].split()} for p in noise(90, "old")])
     assert embedded.ask("train", *SVM)["validation"]["accuracy"] > 0.9
     embedded.ingest(corpus.papers(30, "new", labelled=False))
     embedded.run("classify")
