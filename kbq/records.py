@@ -54,7 +54,7 @@ class Record:
     text: str = ""  # as it stood in the file, in case it has to be rejected
     namespace: str = PLAIN_NAMESPACE  # of the id
     local_id: bool = False  # another file may use the same id for another paper
-    origin: Json | None = None  # its DOI, and what exports give back to its system
+    origin: Json | None = None  # its DOI, and where it came from
     language: str | None = None  # of the title and the abstract, as an ISO 639 code
     authors: tuple[str, ...] | None = None
     source: str | None = None  # the journal, series or publisher

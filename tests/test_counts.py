@@ -13,7 +13,6 @@ def test_counts_agree_with_the_papers_that_are_listed(library):
     library.decide("test-00000", "bio|law")
     library.decide("test-00001", "none")
     library.ingest([{"id": "train-00009", "title": "Edited, and so without tags"}])
-    library.sql("UPDATE papers SET language = NULL WHERE id < 20")  # as the first release left it
     homes = {name: library.papers("--collection", name) for name in ("train", "test")}
 
     expected = Counter(

@@ -199,6 +199,25 @@ def test_an_item_that_the_release_harvested_is_found_by_its_handle(upgraded):
     assert library.sql("SELECT paper_id FROM paper_identifiers WHERE value = 'u9'") == [(2,)]
 
 
+def test_an_upgrade_stores_languages_and_cleans_the_names_of_collections(upgraded):
+    text = "This paper is about the ways in which sand moves along the coast during a storm."
+    library = upgraded(
+        "format-1",
+        f"""UPDATE papers SET abstract = '{text}', title = 'Sand' WHERE id = 1;
+        UPDATE collections SET name = ' two  spaces' WHERE name = 'train';
+        UPDATE models SET data = json_set(data, '$.collection', ' two  spaces');
+        UPDATE schedules SET params = json_set(params, '$.collection', ' two  spaces');""",
+    )
+    assert library.sql("SELECT language FROM papers WHERE id = 1") == [("en",)]
+    assert library.papers("--collection", "two spaces")
+    assert "two spaces" in library.ask("status")["collections"]
+    trained = [model["data"] for model in library.ask("models", "list")]
+    assert {(data["collection"], data["tagging"]) for data in trained} == {
+        ("two spaces", "primary")
+    }
+    assert "two spaces" in json.dumps(library.ask("schedule", "list"))
+
+
 def _is_on_server(library):
     return library.environment["KBQ_DATABASE_URL"].startswith("postgresql")
 

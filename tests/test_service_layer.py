@@ -158,10 +158,10 @@ def test_a_script_writes_the_files_that_the_command_does(script, tagged):
     assert len(script.export(ours, format="dspace", into=items, batch_size=1)["files"]) == 3
 
 
-def test_names_are_cleaned_and_still_find_a_collection_stored_uncleaned(script, tagged):
-    tagged.sql("UPDATE collections SET name = 'two  spaces' WHERE name = 'test'")
+def test_the_names_of_collections_are_cleaned(script, tagged):
+    tagged.sql("UPDATE collections SET name = 'two spaces' WHERE name = 'test'")
     script.add_papers(corpus.papers(2, "new"), collection="two  spaces", labels=False)
-    assert tagged.ask("status")["collections"] == {"train": 36, "two  spaces": 8}
+    assert tagged.ask("status")["collections"] == {"train": 36, "two spaces": 8}
     assert script.evaluate(collection=" two spaces")["papers"] == 6
 
 

@@ -2,15 +2,17 @@
 
 from kbq.catalog.models import targets
 from kbq.catalog.papers import labelling
+from kbq.catalog.papers.texts import detected_language
 from kbq.catalog.schemes import matching
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
-from kbq.db import models, schemes
+from kbq.db import models, papers, schemes
 from kbq.db.engine import Tx
 
 
 def rederive(tx: Tx) -> list[str]:
     """Returns what the library's admin has to know of it."""
     warnings = []
+    _detect_languages(tx)
     for scheme in every_scheme(tx):
         if numbering := scheme.numbering is None and matching.numbering_of(scheme.live):
             scheme = Scheme.read(tx, schemes.change(tx, scheme.id, numbering=numbering))
@@ -26,3 +28,10 @@ def rederive(tx: Tx) -> list[str]:
         elif before and before.target is None:
             warnings.append(f"{named} now has a precision target. {model.target.promise}")
     return warnings
+
+
+def _detect_languages(tx: Tx) -> None:
+    """Version 0.1 stored no paper's language."""
+    for page in papers.pages(tx, papers.without_language()):
+        detected = (paper._replace(language=detected_language(paper)) for paper in page)
+        papers.revise(tx, [paper for paper in detected if paper.language])

@@ -192,6 +192,10 @@ def in_collection(collection_id: int | None, *, deleted: bool = False) -> Column
     )
 
 
+def without_language() -> ColumnElement[bool]:
+    return papers.c.language.is_(None)
+
+
 def joined_since(collection_id: int | None, stamp: int) -> ColumnElement[bool]:
     if collection_id is None:
         return false()

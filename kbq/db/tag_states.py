@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
-    case,
     exists,
     func,
     literal,
@@ -29,7 +28,6 @@ _GROUP_KEYS: dict[str, ColumnElement[Any]] = {
     "year": func.substr(papers.c.date, literal_column("1"), literal_column("4")),
     "language": papers.c.language,
     "collection": collections.c.name,
-    "undetected": case((papers.c.language.is_(None), papers.c.id)),
 }
 
 
@@ -111,7 +109,6 @@ class TagGroup(NamedTuple):
     year: str | None
     language: str | None
     collection: str | None
-    undetected: int | None  # a paper with no stored language is a group of its own
     status: str
     tags: str
     papers: int
@@ -124,9 +121,8 @@ def groups(tx: Tx, scheme_id: int, by: Sequence[str], *conditions: Condition) ->
         source = source.outerjoin(members, members.c.paper_id == papers.c.id)
         source = source.outerjoin(collections, collections.c.id == members.c.collection_id)
     state = tag_states.c.status, tag_states.c.tags
-    chosen = {*by, "undetected"} if "language" in by else set(by)
-    keys = [key if name in chosen else null() for name, key in _GROUP_KEYS.items()]
+    keys = [key if name in by else null() for name, key in _GROUP_KEYS.items()]
     query = select(*keys, *state, func.count()).select_from(source)
     query = query.where(tag_states.c.scheme_id == scheme_id, state[0].in_(RELEASED), *conditions)
-    query = query.group_by(*(key for name, key in _GROUP_KEYS.items() if name in chosen), *state)
+    query = query.group_by(*(key for name, key in _GROUP_KEYS.items() if name in by), *state)
     return map(TagGroup._make, tx.execute(query.execution_options(yield_per=10_000)))

@@ -21,7 +21,7 @@ class TrainingSummary:
     fingerprint: str
     collection: str | None = None
     kb: list[str] | None = None  # None stands for all that were loaded
-    tagging: str | None = None  # None in format 1
+    tagging: str = "primary"
     fields: list[str] = field(default_factory=lambda: list(DEFAULT_FIELDS))
     languages: list[str] = field(default_factory=list)  # of its labelled papers and its names
     subjects_look_equal: bool = False

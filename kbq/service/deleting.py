@@ -87,7 +87,7 @@ def _refuse_while_jobs_run(tx: Tx) -> None:
 
 def _of_papers(tx: Tx, ids: Sequence[str], collection: str | None) -> _Plan[PaperDeletion]:
     if collection:
-        collection, collection_id = collections.find(tx, collection)
+        collection_id = collections.id_of(tx, collection)
         rows, which = removal.members_of(tx, collection_id), f'the collection "{collection}"'
     else:
         found = list(
@@ -121,8 +121,8 @@ def _of_papers(tx: Tx, ids: Sequence[str], collection: str | None) -> _Plan[Pape
     return deletion, delete
 
 
-def _of_collection(tx: Tx, given: str) -> _Plan[CollectionDeletion]:
-    name, collection_id = collections.find(tx, given)
+def _of_collection(tx: Tx, name: str) -> _Plan[CollectionDeletion]:
+    collection_id = collections.id_of(tx, name)
     size = papers.count(tx, papers.in_collection(collection_id))
     deletion = CollectionDeletion(
         summary=f'This deletes the name "{name}", and leaves its {counted(size, "paper")}.',

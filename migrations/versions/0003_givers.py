@@ -9,6 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from kbq.text import clean
+
 revision = "0003"
 down_revision = "0002"
 
@@ -33,6 +35,7 @@ def upgrade() -> None:
     _name_encoders()
     _add_tables()
     _name_fields(with_headings_as_text=_name_givers())
+    _clean_collection_names()
 
 
 def _move_targets() -> None:
@@ -145,6 +148,7 @@ def _revised(paper: Any) -> dict[str, Any]:
         values = (cells.get(_TAG_FIELD, "") if at_first is None else at_first).split("||")
         plain = (re.sub(r"::[^:]+::-?\d+$", "", value).strip() for value in values)
         subjects += [[value, "unknown", "dspace", _TAG_FIELD] for value in plain if value]
+    origin = _without_unread_keys(origin)
     values = {
         "row": paper.id,
         "subjects": json.dumps(subjects, ensure_ascii=False) if subjects else "",
@@ -185,6 +189,11 @@ def _subjects(lines: list[str], keywords: list[str], origin: dict[str, Any]) -> 
     return subjects
 
 
+def _without_unread_keys(origin: dict[str, Any]) -> dict[str, Any]:
+    """Write-back takes these from the catalogue's own record."""
+    return {key: value for key, value in origin.items() if key not in ("marc", "biblionumber")}
+
+
 def _source(origin: dict[str, Any]) -> str:
     if "marc" in origin:
         return f"marc {origin['marc'].get('003', '')[:50]}".strip()
@@ -218,6 +227,28 @@ def _fields(paper: Any, read: list[str]) -> str:
     present = {name for name in read if getattr(paper, name)}
     present.update(["abstract"] if paper.full_text else [])
     return " ".join(name for name in read if name in present)
+
+
+def _clean_collection_names() -> None:
+    """Version 0.1's `Library` stored a name as it was given, and jobs and models repeat it."""
+    connection, renamed = op.get_bind(), dict[str, str]()
+    collections = sa.table("collections", sa.column("id"), sa.column("name"))
+    names = connection.scalars(sa.select(collections.c.name).order_by(collections.c.id)).all()
+    for name in names:
+        if clean(name) not in ("", *names, *renamed.values()):
+            renamed[name] = clean(name)
+            op.execute(
+                collections.update().where(collections.c.name == name).values(name=clean(name))
+            )
+    if not renamed:
+        return
+    holders = {"jobs": "params", "job_steps": "payload", "schedules": "params", "models": "data"}
+    for name, column in holders.items():
+        table = sa.table(name, sa.column("id"), sa.column(column, sa.JSON))
+        for row_id, stored in connection.execute(table.select()).all():
+            if new_name := renamed.get(stored.get("collection")):
+                revised = {column: stored | {"collection": new_name}}
+                op.execute(table.update().where(table.c.id == row_id).values(revised))
 
 
 def _lines(text: str) -> list[str]:

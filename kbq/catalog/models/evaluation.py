@@ -11,7 +11,6 @@ from kbq.catalog.models.documents import unjudged_tags, without_answers
 from kbq.catalog.models.quality import Scorecard
 from kbq.catalog.models.training_data import TrainingData
 from kbq.catalog.papers import collections
-from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import Scheme, scheme_by_id
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.verdicts import Judge
@@ -42,7 +41,7 @@ def evaluate(
         trained_on = papers.count(tx, *wanted, learnt_from(model.id))
         for paper, truth, said in predicted_with_labels(db, tx, scheme, model, *wanted):
             current, verdict = scheme.bring_up_to_date(said), judge.verdict(said, paper=paper)
-            card.add(truth, current, verdict, language_of(paper))
+            card.add(truth, current, verdict, paper.language)
     if not card.tally.papers:
         raise ConflictError(
             f"No paper in {collections.phrase(collection)} has labels to compare with. "
@@ -164,7 +163,7 @@ def _scored(
     """With each paper's language and merit."""
     judge, card, merits = Judge.of(tx, scheme, model), Scorecard(scheme), []
     for paper, truth, said in predicted_with_labels(db, tx, scheme, model, among):
-        current, language = scheme.bring_up_to_date(said), language_of(paper)
+        current, language = scheme.bring_up_to_date(said), paper.language
         card.add(truth, current, judge.verdict(said, paper=paper), language)
         merits.append((language or UNKNOWN_LANGUAGE, card.policy.merit(truth, current.ranking)))
     return card, merits

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from kbq.catalog.models import registry
-from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme, scheme_by_id
 from kbq.catalog.tagging import verdicts
 from kbq.catalog.tagging.verdicts import Judge
@@ -117,7 +116,7 @@ def _stored(tx: Tx, judge: Judge) -> list[tuple[HeldOutPaper, str | None]]:
     """Each with its language."""
     stored = models.held_out_by_fields(tx, judge.model.id) if judge.model else []
     rows = papers.by_ids(tx, [paper.paper_id for paper in stored])
-    return list(zip(stored, map(language_of, rows), strict=True))
+    return list(zip(stored, (paper.language for paper in rows), strict=True))
 
 
 def _trial(judge: Judge, tried: Iterable[tuple[HeldOutPaper, str, str | None]]) -> Trial:

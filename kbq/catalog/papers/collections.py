@@ -4,45 +4,35 @@ from kbq.db import papers
 from kbq.db.engine import Tx
 from kbq.db.papers import Condition
 from kbq.errors import ConflictError, NotFoundError, closest
-from kbq.text import clean
 
 LEARNED = "learned"  # what reviewers have taught through Annif's API
 
 
 def members(tx: Tx, name: str | None) -> Condition:
     """The papers of a collection. None stands for all papers."""
-    return papers.in_collection(None if name is None else find(tx, name)[1])
+    return papers.in_collection(None if name is None else id_of(tx, name))
 
 
-def find(tx: Tx, name: str) -> tuple[str, int]:
-    """Its name as it is stored, and its row id."""
+def id_of(tx: Tx, name: str) -> int:
     known = papers.collection_ids(tx)
-    if (name := stored_name(tx, name)) not in known:
+    if name not in known:
         raise NotFoundError(
             f'The collection "{name}" has no papers.{closest(name, known)} '
             f"Add some with `kbq ingest FILE --collection {name}`."
         )
-    return name, known[name]
+    return known[name]
 
 
 def exists(tx: Tx, name: str) -> bool:
-    return stored_name(tx, name) in papers.collection_ids(tx)
+    return name in papers.collection_ids(tx)
 
 
 def joined_since(tx: Tx, name: str | None, stamp: int) -> Condition:
-    return papers.joined_since(None if name is None else find(tx, name)[1], stamp)
-
-
-def stored_name(tx: Tx, name: str) -> str:
-    """A name is cleaned on its way in, but version 0.1's `Library` stored it as it was given."""
-    known = papers.collection_ids(tx)
-    return name if name in known else next((one for one in known if clean(one) == name), name)
+    return papers.joined_since(None if name is None else id_of(tx, name), stamp)
 
 
 def deleted_from(tx: Tx, name: str | None) -> Condition:
-    return papers.in_collection(
-        papers.collection_ids(tx).get(stored_name(tx, name or "")), deleted=True
-    )
+    return papers.in_collection(papers.collection_ids(tx).get(name or ""), deleted=True)
 
 
 def require_papers(tx: Tx, name: str | None) -> Condition:

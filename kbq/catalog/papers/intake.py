@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import chain, groupby
 from operator import attrgetter
 
-from kbq.catalog.papers import collections, labelling, same_work, subjects
+from kbq.catalog.papers import labelling, same_work, subjects
 from kbq.catalog.papers.identities import ID_TAKEN, Register, survives
 from kbq.catalog.papers.subjects import OwnTags
 from kbq.catalog.papers.texts import detected_language, free_keywords
@@ -126,8 +126,7 @@ class Intake:
         if self.unique:
             ingests.remember_lines(tx, self.step_id, first_lines)
         if self.collection and first_lines:
-            name = collections.stored_name(tx, self.collection)
-            papers.add_to_collection(tx, name, list(first_lines))
+            papers.add_to_collection(tx, self.collection, list(first_lines))
 
     def _delete(self, tx: Tx, identities: Sequence[Identity], outcome: Outcome) -> None:
         found = papers.by_identities(tx, identities)

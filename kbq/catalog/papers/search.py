@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from kbq.catalog.papers import collections
-from kbq.catalog.papers.texts import fields_of, language_of
+from kbq.catalog.papers.texts import fields_of
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.catalog.tagging.verdicts import Judge, withdrawals
 from kbq.db import decisions, labels, papers, predictions, stamps, tag_states
@@ -180,7 +180,7 @@ def _described(tx: Tx, page: Sequence[Paper], judge: Judge | None) -> list[Paper
                 title=paper.title,
                 abstract=paper.abstract,
                 date=paper.date,
-                language=language_of(paper),
+                language=paper.language,
                 authors=from_lines(paper.authors),
                 source=paper.source,
                 categories=label_ids.get(paper.id, verdict.tags),

@@ -21,7 +21,7 @@ def texts_of(paper: Paper) -> list[Text]:
     """The main version, which has the keywords and the full text, and then any translations."""
     body = "\n".join([paper.abstract, *filter(None, (free_keywords(paper), paper.full_text))])
     return [
-        Text(language_of(paper), paper.title, body),
+        Text(paper.language, paper.title, body),
         *map(Text._make, papers.versions_of(paper)),
     ]
 
@@ -46,11 +46,6 @@ def fields_of(paper: Paper, read: Collection[str] = MODEL_FIELDS) -> str:
         "source": paper.source,
     }
     return " ".join(field for field in MODEL_FIELDS if field in read and present[field])
-
-
-def language_of(paper: Paper) -> str | None:
-    """Papers that were stored before kbq knew of languages have none in their row."""
-    return paper.language or detected_language(paper)
 
 
 def detected_language(paper: Paper) -> str | None:

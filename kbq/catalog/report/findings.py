@@ -217,7 +217,7 @@ def _for_the_catalogue(report: Report, model: ModelDetails) -> Iterator[_Step]:
                 "after the next retraining.",
                 "`kbq review export sheet.xlsx --audit 50`",
             )
-    if (model.data.tagging or "primary") != report.tagging:
+    if model.data.tagging != report.tagging:
         yield (
             "tagging changed",
             f"The scheme's tagging is now {report.tagging}, which the model has yet to learn.",

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.tagging import verdicts
 from kbq.db import decisions, models, papers
@@ -28,7 +27,7 @@ def audit_of(tx: Tx, scheme: Scheme) -> Audit | None:
         decision, chosen = audited[paper.id], latest[paper.id]
         may_be_broader = scheme.broader and len(decision.suggested) == 1
         firsts.append(_kept(scheme, decision.suggested[:1], chosen[:1], may_be_broader))
-        by_language[language_of(paper) or UNKNOWN_LANGUAGE].append(
+        by_language[paper.language or UNKNOWN_LANGUAGE].append(
             _kept(scheme, decision.suggested, chosen, may_be_broader)
             if covers_all[decision.model_id]
             else firsts[-1]

@@ -330,7 +330,7 @@ def _change_settings(tx: Tx, old: SchemeRow, wishes: Mapping[str, object]) -> Sc
         _refresh_tags(tx, Scheme.read(tx, new))
     warnings = [warning] if warning else []
     model = models.active(tx, old.id) if "tagging" in changed else None
-    if model and (model.data.tagging or "primary") != new.tagging:
+    if model and model.data.tagging != new.tagging:
         warnings.append(
             f"Model {model.id} was trained for the other tagging, and its tags stay as they are. "
             "Run `kbq retrain`."

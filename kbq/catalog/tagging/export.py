@@ -4,23 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
 
 from kbq.catalog.models import registry
 from kbq.catalog.papers import collections
 from kbq.catalog.papers.search import judged
-from kbq.catalog.papers.texts import language_of
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row, every_scheme, scheme_by_id
 from kbq.catalog.tagging.verdicts import Judge, withdrawals
 from kbq.db import decisions, papers, stamps, tag_states
 from kbq.db.engine import Tx, from_lines, now
 from kbq.db.papers import Condition
-from kbq.db.tag_states import TagGroup
 from kbq.errors import BadInputError, ConflictError
 from kbq.records import UNCLASSIFIED, Tagged
 from kbq.results.papers import TagCount
-
-_BATCH = 2000
 
 
 @dataclass(frozen=True)
@@ -158,7 +153,7 @@ def count_tags(
     only = scheme.find(category).id if category else None
     wanted = collections.members(tx, collection), judged(Judge.of(tx, scheme))
     tallies = defaultdict[tuple[str | None, str | None, str | None, str], Counter[str]](Counter)
-    for one in _with_languages(tx, tag_states.groups(tx, scheme.id, by, *wanted)):
+    for one in tag_states.groups(tx, scheme.id, by, *wanted):
         for tag in from_lines(one.tags):
             if only in (None, tag):
                 tallies[one.year, one.language, one.collection, tag][one.status] += one.papers
@@ -182,11 +177,3 @@ def count_tags(
         return *((key is None, key) for key in keys), -one.papers, one.category
 
     return sorted(counts, key=place)
-
-
-def _with_languages(tx: Tx, groups: Iterator[TagGroup]) -> Iterator[TagGroup]:
-    while batch := list(islice(groups, _BATCH)):
-        unknown = papers.by_ids(tx, [one.undetected for one in batch if one.undetected])
-        found = {paper.id: language_of(paper) for paper in unknown}
-        for one in batch:
-            yield one._replace(language=found[one.undetected]) if one.undetected else one

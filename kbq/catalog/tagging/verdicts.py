@@ -9,7 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from kbq.catalog.models import registry
-from kbq.catalog.papers.texts import fields_of, language_of
+from kbq.catalog.papers.texts import fields_of
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme_row, scheme_by_id
 from kbq.db import (
     decisions,
@@ -28,7 +28,7 @@ from kbq.db.models import ModelRow
 from kbq.db.papers import Paper
 from kbq.db.tag_states import TagState
 from kbq.db.written_tags import Fate
-from kbq.learning.policy.policies import POLICIES, PRIMARY, Policy
+from kbq.learning.policy.policies import POLICIES, Policy
 from kbq.records import RELEASED, Prediction, Suggestion, Verdict, match_key
 from kbq.results.measures import UNKNOWN_LANGUAGE, Target, Thresholds, fields_in_words
 
@@ -105,9 +105,7 @@ class Judge:
     @property
     def policy(self) -> Policy:
         """The model's own, which its scores follow until it is trained again."""
-        return POLICIES[
-            (self.model.data.tagging or PRIMARY.name) if self.model else self.scheme.tagging
-        ]
+        return POLICIES[self.model.data.tagging if self.model else self.scheme.tagging]
 
     def verdicts(
         self, tx: Tx, page: Sequence[Paper], predicted: Mapping[int, Prediction] | None = None
@@ -146,7 +144,7 @@ class Judge:
         if not (self.model and self.model.target):
             return self.verdict_for(prediction, None, "")
         fields = fields_of(paper, self.model.data.read_fields)
-        return self.verdict_for(prediction, language_of(paper), fields)
+        return self.verdict_for(prediction, paper.language, fields)
 
     def verdict_for(self, prediction: Prediction, language: str | None, fields: str) -> Verdict:
         """For a paper in this language, of which the model has read these fields."""

@@ -97,7 +97,7 @@ papers = Table(
     required("deleted", Boolean),  # at its source, or for good and then blank; the row stays
     required("external_id", Text),
     Column("date", Text),
-    required("origin", Text),  # JSON or empty: what exports give back to the record's system
+    required("origin", Text),  # JSON or empty: its DOI, and where it came from
     required("subjects", Text),  # JSON or empty: see kbq/subjects.py
     required("keywords", Text),  # one to a line: the free ones, which are text
     required("title", Text),

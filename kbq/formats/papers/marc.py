@@ -112,7 +112,6 @@ def _with_numbers(item: Record, record: Any, identity: Identity | None) -> Recor
         local_id=True,
         former_id=item.id,
         links=links,
-        origin=(item.origin or {}) | {BIBLIONUMBER: number},
     )
 
 
