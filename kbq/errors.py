@@ -5,7 +5,7 @@ Below the CLI, an error or a warning names an option as a keyword in backticks: 
 to be typed, from "kbq" on and in backticks, has flags in it.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -68,6 +68,11 @@ def check_choices(noun: str, given: Iterable[str], known: Collection[str]) -> No
     for name in given:
         if name not in known:
             raise ArgumentError(f'Unknown {noun} "{name}". Choose from: {", ".join(known)}.')
+
+
+def first_few(texts: Sequence[str], most: int = 5) -> str:
+    """Joins them by commas, and ends in an ellipsis if there are more."""
+    return ", ".join([*texts[:most], "..."] if len(texts) > most else texts)
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

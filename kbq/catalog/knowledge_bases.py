@@ -15,7 +15,7 @@ from kbq.catalog.schemes.scheme import Scheme, choose_scheme, every_scheme
 from kbq.db import entities, papers, schemes
 from kbq.db.engine import Database, Tx, lock_catalog
 from kbq.db.entities import LinkRow, count_linked
-from kbq.errors import ConflictError, counted, naming_errors
+from kbq.errors import ConflictError, counted, first_few, naming_errors
 from kbq.knowledge import linking
 from kbq.knowledge.entities import Wanted, merged_entity
 from kbq.knowledge.names import (
@@ -298,9 +298,7 @@ def show_links(tx: Tx, scheme_name: str | None, name: str | None = None) -> Sche
     ]
     coverage = Counter(s for one in described for s in {link.source for link in one.links})
     missing = [p for one in described for p in one.missing_pins if name or p.source in loaded]
-    listed = ", ".join(f'{p.source} "{p.entity}"' for p in missing[:5]) + ", ..." * (
-        len(missing) > 5
-    )
+    listed = first_few([f'{pin.source} "{pin.entity}"' for pin in missing])
     warning = f"{counted(len(missing), 'pin')} will hold once loaded or fetched: {listed}."
     return SchemeLinks(
         scheme=scheme.name,

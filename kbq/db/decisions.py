@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, exists, insert, select
 from kbq.db.engine import Tx, among, now
 from kbq.db.schema import decisions, papers
 from kbq.records import Json
-from kbq.results.papers import LoggedDecision
+from kbq.results.papers import LoggedDecision, PastDecision
 
 # A conflict is a decision that was refused, since someone had decided otherwise.
 DECISION, UNDO, CONFLICT = "decision", "undo", "conflict"
@@ -33,6 +33,19 @@ class Decision(NamedTuple):
     decided_at: datetime
     kind: str = DECISION
     undoes: int | None = None
+
+    def shown(self, *, undone: bool) -> PastDecision:
+        return PastDecision(
+            decision=self.id,
+            kind=self.kind,
+            undone=undone,
+            categories=self.categories,
+            suggested=self.suggested,
+            model=self.model_id,
+            audit=self.audit,
+            decided_by=self.decided_by,
+            decided_at=self.decided_at,
+        )
 
 
 def add(tx: Tx, scheme_id: int, made: Sequence[Json]) -> None:
@@ -88,23 +101,13 @@ def _fetch(tx: Tx, scheme_id: int, *conditions: ColumnElement[bool]) -> list[Dec
 
 
 def log_after(tx: Tx, scheme_id: int, decision_id: int, limit: int | None) -> list[LoggedDecision]:
+    """Returns a scheme's decisions in the order in which they were made."""
     query = (
         select(decisions, papers.c.external_id, UNDONE.label("undone"))
         .join(papers, papers.c.id == decisions.c.paper_id)
         .where(decisions.c.scheme_id == scheme_id, decisions.c.id > decision_id)
     )
     return [
-        LoggedDecision(
-            decision=row.id,
-            kind=row.kind,
-            undone=row.undone,
-            paper=row.external_id,
-            categories=row.categories,
-            suggested=row.suggested,
-            model=row.model_id,
-            audit=row.audit,
-            decided_by=row.decided_by,
-            decided_at=row.decided_at,
-        )
-        for row in tx.execute(query.order_by(decisions.c.id).limit(limit))
+        LoggedDecision(**vars(Decision._make(row).shown(undone=undone)), paper=paper)
+        for *row, paper, undone in tx.execute(query.order_by(decisions.c.id).limit(limit))
     ]

@@ -8,12 +8,13 @@ import orjson
 from sqlalchemy import ColumnElement, exists, false, func, insert, literal_column, or_, select
 
 from kbq.db import stamps
-from kbq.db.engine import Tx, among, insert_rows, now
+from kbq.db.engine import Database, Tx, among, insert_rows, now
 from kbq.db.schema import collection_papers, collections, paper_identifiers, papers
 from kbq.records import Identity, Json, Version
 
 Condition: TypeAlias = ColumnElement[bool]
 
+PAGE = 2000
 _FILES = "file of "
 
 
@@ -117,12 +118,20 @@ def fetch(tx: Tx, *conditions: ColumnElement[bool], limit: int | None = None) ->
     return list(map(Paper._make, rows))
 
 
-def pages(tx: Tx, *conditions: ColumnElement[bool], size: int = 2000) -> Iterator[list[Paper]]:
+def pages(tx: Tx, *conditions: ColumnElement[bool], size: int = PAGE) -> Iterator[list[Paper]]:
     """All matching papers in the order in which they arrived, in flat memory."""
     after = 0
     while page := fetch(tx, papers.c.id > after, *conditions, limit=size):
         yield page
         after = page[-1].id
+
+
+def read_in_batches(db: Database, paper_ids: Sequence[int]) -> Iterator[list[Paper]]:
+    """Yields them in the order given, and holds no transaction in between."""
+    for start in range(0, len(paper_ids), PAGE):
+        with db.read() as tx:
+            batch = by_ids(tx, paper_ids[start : start + PAGE])
+        yield batch
 
 
 def newest(tx: Tx, limit: int, *conditions: ColumnElement[bool]) -> list[Paper]:

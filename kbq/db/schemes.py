@@ -76,7 +76,9 @@ def page(
     tx: Tx, scheme_id: int, *, after: int, limit: int | None, retired: bool
 ) -> dict[int, Category]:
     conditions = [_category.scheme_id + 0 == scheme_id, _category.id > after]
-    return _fetch(tx, *conditions, *[~_category.retired] * (not retired), limit=limit)
+    if not retired:
+        conditions.append(~_category.retired)
+    return _fetch(tx, *conditions, limit=limit)
 
 
 def keys(tx: Tx, scheme_id: int, *, retired: bool) -> set[str]:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from kbq.catalog.models import registry, scoring
 from kbq.catalog.papers import collections
-from kbq.catalog.schemes.scheme import scheme_by_id
 from kbq.catalog.tagging.verdicts import Judge, record_changes
 from kbq.db import embeddings, papers, predictions
 from kbq.db.engine import Tx, lock_catalog
@@ -72,8 +71,9 @@ def run(context: Context) -> Commit:
 
     def commit(tx: Tx) -> Json:
         lock_catalog(tx, shared=True)
-        if registry.choose(tx, None, model.id).state == "active":
-            _record_tags(tx, model, waiting, predicted)
+        # It may have been promoted, replaced or given another target meanwhile.
+        if (by_now := registry.choose(tx, None, model.id)).state == "active":
+            _record_tags(tx, by_now, waiting, predicted)
         if model.encoder_id:
             embeddings.store_vectors(tx, model.encoder_id, fresh)
         predictions.store(tx, rows)
@@ -84,7 +84,7 @@ def run(context: Context) -> Commit:
 
 
 def _record_tags(tx: Tx, model: ModelRow, scored: list[Paper], predicted: list[Prediction]) -> None:
-    judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id))
+    judge = Judge.for_model(tx, model)
     # A paper that was edited meanwhile has yet to be classified.
     edited = papers.changed_among(tx, scored)
     said = {paper.id: prediction for paper, prediction in zip(scored, predicted, strict=True)}

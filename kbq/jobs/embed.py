@@ -7,7 +7,7 @@ from kbq.db import embeddings, papers
 from kbq.db.embeddings import EncoderRow
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
-from kbq.db.papers import Span
+from kbq.db.papers import Span, read_in_batches
 from kbq.jobs.contract import (
     PERMILLE,
     TRAIN_QUEUE,
@@ -62,7 +62,7 @@ def _fit(context: Context) -> Commit:
         outgrown = embeddings.encoder(tx, payload["outgrown"]) if payload.get("outgrown") else None
         kind = outgrown.kind if outgrown else encoders.kind_of(tx, name)
         paper_ids = encoders.sample(tx, ENCODERS[kind].sample_size)
-    batches = encoders.read_in_batches(context.db, paper_ids)
+    batches = read_in_batches(context.db, paper_ids)
     corpus = Documents([entry for batch in batches for entry in documents_of(batch).entries])
     with (progress := Progress(context.report)).part(1, "learning word vectors"):
         encoder = encoders.fit(context.db, kind, name, corpus, progress, outgrown)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kbq.catalog.papers import search
 from kbq.catalog.review import handouts, queue, sheet_import
-from kbq.catalog.review.deciding import DisagreementError, Ref, Review, reviewing
+from kbq.catalog.review.deciding import Disagreement, Ref, Review, reviewing
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
 from kbq.errors import ArgumentError, BadInputError, ConflictError, KbqError, counted, naming_errors
 from kbq.formats.tags import review_sheet
@@ -83,11 +83,10 @@ class Reviews(Area):
                 raise BadInputError(f'"{ref}" is not a ref of the paper "{paper}".')
             ids = [review.judge.scheme.find(tag).id for tag in tags]
             by = reviewer or _login()
-            try:
-                return review.decide(found, ids, reviewer=by, overrule=overrule, ref=seen)
-            except DisagreementError as error:
-                refusal = error
-        raise refusal
+            outcome = review.decide(found, ids, reviewer=by, overrule=overrule, ref=seen)
+        if isinstance(outcome, Disagreement):
+            raise ConflictError(outcome.message)
+        return outcome
 
     @checked
     def undo(

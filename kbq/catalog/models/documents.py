@@ -18,9 +18,14 @@ _MOST_AUTHORS = 30
 
 
 def documents_of(batch: Sequence[Paper], fields: Collection[str] = DEFAULT_FIELDS) -> Documents:
+    return documents_of_reduced([with_only(fields, paper) for paper in batch], fields)
+
+
+def documents_of_reduced(batch: Sequence[Paper], fields: Collection[str]) -> Documents:
+    """Takes papers that `with_only` has reduced to these fields already."""
     entries = []
     for paper in batch:
-        main, *others = texts_of(with_only(fields, paper))
+        main, *others = texts_of(paper)
         translations = [document_of(_text_with_only(fields, one)) for one in others]
         entries.append(
             Document(main.title, main.body, main.language, translations, _authors(paper, fields))
@@ -65,16 +70,18 @@ def unjudged_tags(paper: Paper, matcher: SubjectMatcher, labels: Iterable[str]) 
 
 
 def _text_with_only(fields: Collection[str], text: Text) -> Text:
-    return Text(text.language, text.title * ("title" in fields), text.body * ("abstract" in fields))
+    return Text(
+        text.language,
+        text.title if "title" in fields else "",
+        text.body if "abstract" in fields else "",
+    )
 
 
 def _authors(paper: Paper, fields: Collection[str]) -> list[str]:
     authors = from_lines(paper.authors)[:_MOST_AUTHORS] if "authors" in fields else []
     source = split_words(paper.source) if "source" in fields else []
-    return [
-        *(f"author:{_name_key(one)}" for one in authors),
-        *[f"source:{' '.join(source)}"] * bool(source),
-    ]
+    keys = [f"author:{_name_key(author)}" for author in authors]
+    return [*keys, f"source:{' '.join(source)}"] if source else keys
 
 
 def _name_key(name: str) -> str:

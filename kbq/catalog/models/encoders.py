@@ -3,13 +3,13 @@
 import hashlib
 import heapq
 import io
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from kbq.catalog.models.documents import ALTERED, documents_of, with_only
+from kbq.catalog.models.documents import ALTERED, documents_of_reduced, with_only
 from kbq.catalog.models.stored import load_encoder
 from kbq.db import blobs, embeddings, labels, papers
 from kbq.db.embeddings import EncoderRow
@@ -23,7 +23,6 @@ from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
 from kbq.learning.encoders.pairs import Pair
 from kbq.learning.encoders.pretrained import Description
 from kbq.learning.encoders.word2vec import Word2Vec
-from kbq.learning.numeric.arrays import batches
 from kbq.learning.progress import Progress
 from kbq.learning.text.documents import Documents
 from kbq.records import DEFAULT_FIELDS
@@ -100,7 +99,7 @@ def embedded(
 ) -> tuple[Documents, Fresh]:
     """The papers with their vectors: stored ones where they are current, else fresh ones."""
     batch = [with_only(fields, paper) for paper in batch]
-    documents = documents_of(batch, fields)
+    documents = documents_of_reduced(batch, fields)
     if encoder_id is None:
         return documents, []
     with db.read() as tx:
@@ -124,10 +123,3 @@ def sample(tx: Tx, size: int, *conditions: Condition) -> list[int]:
         for paper_id, external_id, *_ in papers.keys(tx, papers.in_collection(None), *conditions)
     )
     return [paper_id for _, paper_id in heapq.nsmallest(size, keyed)]
-
-
-def read_in_batches(db: Database, paper_ids: Sequence[int]) -> Iterator[list[Paper]]:
-    for part in batches(len(paper_ids)):
-        with db.read() as tx:
-            batch = papers.by_ids(tx, paper_ids[part])
-        yield batch

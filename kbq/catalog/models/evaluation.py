@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
 
-from kbq.catalog.models import encoders, registry, scoring
+from kbq.catalog.models import registry, scoring
 from kbq.catalog.models.documents import unjudged_tags, without_answers
 from kbq.catalog.models.quality import Scorecard
 from kbq.catalog.models.training_data import TrainingData
@@ -17,10 +17,9 @@ from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, labels, models, papers, predictions
 from kbq.db.engine import Database, Tx
 from kbq.db.models import ModelRow, learnt_from
-from kbq.db.papers import Condition, Paper
+from kbq.db.papers import Condition, Paper, read_in_batches
 from kbq.errors import BadInputError, ConflictError, KbqError, counted
 from kbq.learning.policy import intervals
-from kbq.learning.policy.policies import POLICIES
 from kbq.learning.training import Trained
 from kbq.records import Prediction
 from kbq.results.measures import UNKNOWN_LANGUAGE, Difference, Evaluation, Gain, ModelComparison
@@ -35,8 +34,8 @@ def evaluate(
 ) -> Evaluation:
     with db.read() as tx:
         model = registry.choose(tx, scheme_name, model_id)
-        scheme = scheme_by_id(tx, model.scheme_id)
-        judge, card = Judge.of(tx, scheme, model), Scorecard(scheme)
+        judge = Judge.for_model(tx, model)
+        scheme, card = judge.scheme, Scorecard(judge.scheme)
         wanted = (collections.require_papers(tx, collection), labels.labelled(scheme.id))
         trained_on = papers.count(tx, *wanted, learnt_from(model.id))
         for paper, truth, said in predicted_with_labels(db, tx, scheme, model, *wanted):
@@ -73,11 +72,10 @@ def predicted_with_labels(
         lacking = [paper for paper in page if paper.id not in predicted]
         scored, _ = scoring.score(db, model, lacking)
         predicted.update(zip((paper.id for paper in lacking), scored, strict=True))
-        rows = labels.of_papers(tx, scheme.id, predicted)
+        truths = scheme.labels_of(tx, predicted)
         decided = decisions.latest(tx, scheme.id, predicted)
-        scheme.by_row.fetch_rows(row for some in rows.values() for row in some)
-        for paper in (paper for paper in page if paper.id in rows):
-            truth, said = [scheme.by_row[row].id for row in rows[paper.id]], predicted[paper.id]
+        for paper in (paper for paper in page if paper.id in truths):
+            truth, said = truths[paper.id], predicted[paper.id]
             if unjudged := paper.id not in decided and unjudged_tags(paper, matcher, truth):
                 ranking = [one for one in said.ranking if one.category not in unjudged]
                 tags = [tag for tag in said.tags if tag not in unjudged]
@@ -140,10 +138,10 @@ def gain_over_active(
     rows = {data.paper_ids[row]: row for row in trained.held_out}
     unseen = [paper for paper in rows if paper not in known][-_MOST_SCORED:]
     with suppress(KbqError):  # training anew is the remedy for a model that no longer loads
-        for batch in encoders.read_in_batches(db, unseen):
+        for batch in read_in_batches(db, unseen):
             predicted, _ = scoring.score(db, active, [without_answers(p, scheme) for p in batch])
             said.update(zip((paper.id for paper in batch), predicted, strict=True))
-    policy = POLICIES[scheme.tagging]
+    policy = scheme.policy
     merits = [
         (
             policy.merit(data.label_ids(row), scheme.bring_up_to_date(said[paper]).ranking),
@@ -190,9 +188,9 @@ def _why_none(first: ModelRow, second: ModelRow, labelled: int, collection: str 
         (gain := registry.gain_of(one)) and gain.against == other.id
         for one, other in ((first, second), (second, first))
     )
+    hint = " `kbq models list` shows how they compared when the later one was trained."
     return (
         f"Model {first.id} or model {second.id} learnt from every labelled paper in {place}, so "
         "none is a fair test. Ingest labelled papers that are new to both."
-        + " `kbq models list` shows how they compared when the later one was trained."
-        * stored
+        + (hint if stored else "")
     )

@@ -11,8 +11,9 @@ from kbq.catalog.schemes.scheme import Scheme
 from kbq.db import decisions, models, papers
 from kbq.db.engine import Database
 from kbq.db.models import ModelRow
+from kbq.db.papers import read_in_batches
 from kbq.learning.policy import intervals
-from kbq.learning.policy.policies import EQUAL, POLICIES, Policy
+from kbq.learning.policy.policies import EQUAL, Policy
 from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained
 from kbq.records import Prediction
 from kbq.results.measures import Comparison
@@ -78,13 +79,13 @@ class Contest:
         margin: float,
     ) -> Comparison:
         unasked = [paper_id for paper_id in self.answers if paper_id not in self.champion_said]
-        for batch in encoders.read_in_batches(db, unasked):
+        for batch in read_in_batches(db, unasked):
             as_new = [without_answers(paper, self.scheme) for paper in batch]
             predicted, _ = scoring.score(db, self.champion, as_new)
             self.champion_said.update(zip((paper.id for paper in batch), predicted, strict=True))
         said = {data.paper_ids[row]: prediction for row, prediction in trained.held_out.items()}
         learnt = {data.paper_ids[row] for row in self.rows_in(data)}
-        for batch in encoders.read_in_batches(db, [p for p in self.answers if p not in learnt]):
+        for batch in read_in_batches(db, [p for p in self.answers if p not in learnt]):
             predicted = trained.tagger.predict(
                 encoders.embedded(db, encoder_id, batch, data.summary.read_fields)[0]
             )
@@ -117,7 +118,7 @@ class Contest:
 
     @property
     def _policy(self) -> Policy:
-        return POLICIES[self.scheme.tagging]
+        return self.scheme.policy
 
     def _verdict(self, said: Mapping[int, Prediction], margin: float) -> Comparison:
         # An old label cannot tell whether a category that has been added since fits better.

@@ -16,7 +16,7 @@ from kbq.catalog.papers.texts import fields_of
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.db import labels, papers
 from kbq.db.engine import Database, Tx
-from kbq.db.papers import Paper
+from kbq.db.papers import Paper, read_in_batches
 from kbq.learning.text.documents import Documents
 from kbq.records import MODEL_FIELDS
 
@@ -71,7 +71,7 @@ def reductions(
             encoders.embedded(
                 db, encoder_id, [without_answers(paper, scheme) for paper in batch], fields.split()
             )[0]
-            for batch in encoders.read_in_batches(db, [held_out[place][0] for place in having])
+            for batch in read_in_batches(db, [held_out[place][0] for place in having])
         ]
         vectors = [part.vectors for part in parts if part.vectors is not None]
         entries = [entry for part in parts for entry in part.entries]

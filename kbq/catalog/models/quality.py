@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kbq.catalog.models import targets
-from kbq.catalog.schemes.scheme import Scheme, scheme_by_id
+from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.tagging import verdicts
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db.engine import Tx
 from kbq.db.models import ModelRow
 from kbq.learning.policy.metrics import Tally
-from kbq.learning.policy.policies import POLICIES, Policy
+from kbq.learning.policy.policies import Policy
 from kbq.learning.policy.promise import HeldOut
 from kbq.learning.policy.ranking_measures import RankingTally
 from kbq.records import Prediction, Verdict
@@ -31,7 +31,7 @@ class Scorecard:
     """By the scheme's policy, one paper at a time."""
 
     def __init__(self, scheme: Scheme) -> None:
-        self.policy = policy = POLICIES[scheme.tagging]
+        self.policy = policy = scheme.policy
         self.tally = Tally(policy)
         self._levels, self._automatic = _Levels(scheme, policy), _Automatic(scheme, policy)
         self._languages = defaultdict[str, tuple[RankingTally, _Automatic]](
@@ -68,7 +68,7 @@ class Scorecard:
 
 def on_held_out_papers(tx: Tx, model: ModelRow) -> Quality | None:
     """Under the model's present target. None if it was pruned, or had too few labels."""
-    judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id), model)
+    judge = Judge.for_model(tx, model)
     every, eligible = targets.held_out(tx, judge)
     return measure_held_out(judge, model, every, eligible)[1] if every else None
 

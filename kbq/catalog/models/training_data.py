@@ -19,11 +19,10 @@ from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.verdicts import corrections_of
 from kbq.db import decisions, embeddings, labels, models, papers, written_tags
 from kbq.db.engine import Database, Tx
-from kbq.db.papers import Condition
+from kbq.db.papers import Condition, read_in_batches
 from kbq.errors import ConflictError
 from kbq.learning.method import Method
 from kbq.learning.numeric.arrays import Ints, batches
-from kbq.learning.policy.policies import POLICIES
 from kbq.learning.progress import Progress
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Document, Documents
@@ -169,7 +168,7 @@ def gather(
     read, matcher = [name for name in fields if name not in unread], SubjectMatcher(scheme)
     entries, ids, dates, vectors = list[Document](), list[str](), list[str | None](), []
     present, unjudged = list[str](), dict[int, set[str]]()
-    for batch in encoders.read_in_batches(db, paper_ids):
+    for batch in read_in_batches(db, paper_ids):
         progress(len(ids) / len(paper_ids))
         batch = [without_answers(p, scheme) if p.id in chosen.labels else p for p in batch]
         for row, paper in enumerate(batch, len(ids)):
@@ -203,7 +202,7 @@ def gather(
         seed=seed,
         links=[chosen.links[place] for place in places],
         encoder=load_encoder(db, encoder) if encoder else None,
-        policy=POLICIES[scheme.tagging],
+        policy=scheme.policy,
         language=scheme.language,
         ids=ids,
         wrong_tags=[(document, columns(tags)) for document, tags in wrong],
@@ -254,8 +253,6 @@ def _choose_labelled(
             rows = [row for row in label_rows.get(paper_id, ()) if row in live]
             needed = any(taken[row] < _ENOUGH_FOR_A_CATEGORY for row in rows)
             if rows and (len(chosen) < MAX_LABELLED or needed):
-                chosen.append(
-                    (external_id, paper_id, list(POLICIES[scheme.tagging].in_order(rows)))
-                )
+                chosen.append((external_id, paper_id, list(scheme.policy.in_order(rows))))
                 taken.update(rows)
     return {paper_id: rows for _, paper_id, rows in sorted(chosen)}

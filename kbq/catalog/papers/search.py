@@ -14,7 +14,7 @@ from kbq.db.papers import Condition, Paper, Span
 from kbq.db.schemes import all_schemes
 from kbq.errors import KbqError, NotFoundError
 from kbq.records import PLAIN_NAMESPACE, UNCLASSIFIED, doi_in
-from kbq.results.papers import PaperDetails, PaperSummary, PastDecision
+from kbq.results.papers import PaperDetails, PaperSummary
 from kbq.subjects import Giver, texts, unpacked
 
 
@@ -40,7 +40,7 @@ def listing(tx: Tx, query: Query, limit: int | None) -> Iterator[PaperSummary]:
         conditions.append(with_status(judge, query.status))
     if query.after:
         conditions.append(papers.in_span(Span(find(tx, query.after).id + 1, papers.last_id(tx), 0)))
-    pages = papers.pages(tx, *conditions, size=min(limit or 2000, 2000))
+    pages = papers.pages(tx, *conditions, size=min(limit or papers.PAGE, papers.PAGE))
     return islice((paper for page in pages for paper in _described(tx, page, judge)), limit)
 
 
@@ -96,15 +96,9 @@ def find(tx: Tx, identifier: str) -> Paper:
     raise NotFoundError(f'There is no paper "{identifier}". Try `kbq papers list --search TEXT`.')
 
 
-def judged(judge: Judge) -> Condition:
-    """The papers that the model has classified, or a reviewer has decided on."""
-    decided = decisions.decided(judge.scheme.id)
-    return predictions.scored(judge.model.id) | decided if judge.model else decided
-
-
 def with_status(judge: Judge | None, status: str) -> Condition:
     """Under the active model."""
-    has_verdict = judged(judge) if judge else ~papers.in_collection(None)
+    has_verdict = judge.judged if judge else ~papers.in_collection(None)
     scheme_id = judge.scheme.id if judge else 0
     if status == "unclassified":
         return ~has_verdict & ~labels.catalogued(scheme_id)
@@ -125,26 +119,13 @@ def _in_category(tx: Tx, judge: Judge, name: str, *, narrower: bool) -> Conditio
     category = scheme.find(name)
     some = scheme.with_narrower(category.id) if narrower else {scheme.row_of(category.id): category}
     has_tag = tag_states.with_any_tag(tx, scheme.id, [one.id for one in some.values()])
-    return labels.labelled_as(tx, some) | (tag_states.recorded(scheme.id, has_tag) & judged(judge))
+    return labels.labelled_as(tx, some) | (tag_states.recorded(scheme.id, has_tag) & judge.judged)
 
 
 def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> PaperDetails:
     rows = decisions.story(tx, judge.scheme.id, paper.id)
     undone = {one.undoes for one in rows}
-    story = [
-        PastDecision(
-            decision=one.id,
-            kind=one.kind,
-            undone=one.id in undone,
-            categories=one.categories,
-            suggested=one.suggested,
-            model=one.model_id,
-            audit=one.audit,
-            decided_by=one.decided_by,
-            decided_at=one.decided_at,
-        )
-        for one in rows
-    ]
+    story = [row.shown(undone=row.id in undone) for row in rows]
     if (model := judge.model) and predictions.current(tx, model.id, [paper]):
         target = model.target and model.target.for_fields(fields_of(paper, model.data.read_fields))
         shown = replace(
@@ -165,11 +146,7 @@ def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> Pa
 
 
 def _described(tx: Tx, page: Sequence[Paper], judge: Judge | None) -> list[PaperSummary]:
-    label_ids: dict[int, list[str]] = {}
-    if judge:
-        by_paper = labels.of_papers(tx, judge.scheme.id, [paper.id for paper in page])
-        judge.scheme.by_row.fetch_rows(row for rows in by_paper.values() for row in rows)
-        label_ids = {p: [judge.scheme.by_row[row].id for row in by_paper[p]] for p in by_paper}
+    label_ids = judge.scheme.labels_of(tx, [paper.id for paper in page]) if judge else {}
     verdicts = judge.verdicts(tx, page) if judge else {}
     described = []
     for paper in page:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from kbq.catalog.models import quality, registry, targets
-from kbq.catalog.papers.search import judged, with_status
+from kbq.catalog.papers.search import with_status
 from kbq.catalog.report.findings import findings, next_steps
 from kbq.catalog.review.audits import audit_of
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme
@@ -126,7 +126,7 @@ def _per_category(scheme: Scheme, model: ModelRow, measures: Measures) -> list[C
 def _statuses(tx: Tx, judge: Judge) -> dict[str, int]:
     statuses = Counter(dict.fromkeys(("confirmed", "automatic", "review", "abstained"), 0))
     present = papers.in_collection(None)
-    for status, _, number in tag_states.counts(tx, judge.scheme.id, present & judged(judge)):
+    for status, _, number in tag_states.counts(tx, judge.scheme.id, present & judge.judged):
         statuses[status] += number
     statuses["catalogued"] = papers.count(tx, present, with_status(judge, "catalogued"))
     return {**statuses, "unclassified": papers.total(tx) - statuses.total()}
@@ -135,7 +135,7 @@ def _statuses(tx: Tx, judge: Judge) -> dict[str, int]:
 def _workload(tx: Tx, judge: Judge) -> tuple[Workload, list[Waiting]]:
     scheme, statuses, waiting = judge.scheme, Counter[str](), Counter[str]()
     uncatalogued = papers.in_collection(None) & ~with_status(judge, "catalogued")
-    for status, tags, number in tag_states.counts(tx, scheme.id, uncatalogued, judged(judge)):
+    for status, tags, number in tag_states.counts(tx, scheme.id, uncatalogued, judge.judged):
         statuses[status] += number
         if status == "review":
             waiting[tags.partition("\n")[0]] += number

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from kbq import languages
 from kbq.errors import counted
+from kbq.learning.policy.policies import POLICIES
 from kbq.learning.training import MIN_TO_VALIDATE
 from kbq.results.measures import UNKNOWN_LANGUAGE, Quality
 from kbq.results.models import ModelDetails
@@ -24,7 +25,6 @@ _NOTABLE_LANGUAGE = 0.02  # its share of the held-out papers
 _Step = tuple[str, str, str]  # its kind, why, and the command
 _REVIEW = "`kbq review export sheet.xlsx`"
 _RETRAIN = "`kbq retrain`"
-_USUAL_TARGETS = {"primary": 0.9, "equal": 0.8}
 
 
 def findings(report: Report) -> list[Finding]:
@@ -97,7 +97,7 @@ def _how_right(report: Report) -> _Answer:
 def _expected(quality: Quality, precision: float, tagged_papers: int) -> list[str]:
     automatic = quality.automatic
     source = f"Tried on {counted(quality.papers, 'paper')} that kbq had not learnt from"
-    if quality.tagging == "equal":
+    if not POLICIES[quality.tagging].has_primary:
         return [
             f"{source}, {precision:.0%} of its automatic tags were right, and they found "
             f"{automatic.recall:.0%} of all subjects."
@@ -111,7 +111,7 @@ def _expected(quality: Quality, precision: float, tagged_papers: int) -> list[st
 def _audited(audit: Audit) -> str:
     (low, high), tags = audit.interval, "tags" if audit.all_tags else "first tags"
     first = audit.primary.precision if audit.primary else audit.precision
-    reordered = f" The first tag stayed first on {first:.0%}." * (first != audit.precision)
+    reordered = "" if first == audit.precision else f" The first tag stayed first on {first:.0%}."
     return (
         f"Reviewers kept {audit.precision:.0%} of the automatic {tags} on "
         f"{counted(audit.papers, 'paper')} drawn at random; for all automatic papers that "
@@ -138,7 +138,7 @@ def _waiting(report: Report) -> _Answer:
 
 def _gained(report: Report) -> _Answer:
     unlearnt = report.unlearnt_decisions
-    pending = [f"kbq has yet to learn from {counted(unlearnt, 'decision')}."] * bool(unlearnt)
+    pending = [f"kbq has yet to learn from {counted(unlearnt, 'decision')}."] if unlearnt else []
     reviewed = [one for one in report.rounds if one.decisions]
     if not reviewed:
         if not report.workload.confirmed:
@@ -182,7 +182,7 @@ def _steps(report: Report, last_decided: datetime | None) -> Iterator[_Step]:
             if report.labelled
             else "the categories' names and descriptions, since no paper has subjects yet"
         )
-        command = f"`kbq train --precision {_USUAL_TARGETS[report.tagging]}`"
+        command = f"`kbq train --precision {POLICIES[report.tagging].usual_precision}`"
         yield "train", f"Train a first model on {source}.", command
     else:
         yield from _for_the_catalogue(report, report.model)
@@ -197,7 +197,7 @@ def _for_the_catalogue(report: Report, model: ModelDetails) -> Iterator[_Step]:
         yield (
             "set target",
             "Set a precision target before you export tags, so that doubtful ones go to review.",
-            f"`kbq models precision {_USUAL_TARGETS[report.tagging]}`",
+            f"`kbq models precision {POLICIES[report.tagging].usual_precision}`",
         )
     if audit and target and target.outcome == "met":
         shares = {"automatic tags": audit, "automatic first tags in first place": audit.primary}

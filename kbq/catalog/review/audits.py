@@ -8,7 +8,6 @@ from kbq.catalog.tagging import verdicts
 from kbq.db import decisions, models, papers
 from kbq.db.engine import Tx
 from kbq.learning.policy import intervals
-from kbq.learning.policy.policies import EQUAL
 from kbq.results.measures import UNKNOWN_LANGUAGE
 from kbq.results.review import Audit, Audited
 
@@ -36,13 +35,13 @@ def audit_of(tx: Tx, scheme: Scheme) -> Audit | None:
     return Audit(
         **vars(_share([tags for some in by_language.values() for tags in some])),
         all_tags=any(covers_all.values()),
-        primary=None if scheme.tagging == EQUAL.name else _share(firsts),
+        primary=_share(firsts) if scheme.policy.has_primary else None,
         by_language={language: _share(some) for language, some in largest_first},
     )
 
 
 def _covers_all_tags(tx: Tx, scheme: Scheme, model_id: int | None) -> bool:
-    if scheme.tagging == EQUAL.name:
+    if not scheme.policy.has_primary:
         return True
     model = models.get(tx, model_id or 0)
     return bool(model and model.target and model.target.further_threshold is not None)

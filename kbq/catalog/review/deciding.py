@@ -15,7 +15,6 @@ from kbq.db.decisions import CONFLICT, DECISION, UNDO, Decision
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.papers import Paper
 from kbq.errors import BadInputError, ConflictError
-from kbq.learning.policy.policies import POLICIES
 from kbq.records import UNCLASSIFIED
 from kbq.results.review import Decided
 
@@ -46,7 +45,7 @@ class Ref(NamedTuple):
         return cls(int(found[1]), found[2], found[3], int(found[4]), int(found[5]), bool(found[6]))
 
     def __str__(self) -> str:
-        return "p{}-{}-t{}-m{}-d{}".format(*self) + "-audit" * self.audit
+        return "p{}-{}-t{}-m{}-d{}".format(*self) + ("-audit" if self.audit else "")
 
 
 def digests(paper: Paper) -> tuple[str, str]:
@@ -58,8 +57,10 @@ class StaleError(ConflictError):
     """The paper or the scheme has changed since the reviewer saw it."""
 
 
-class DisagreementError(ConflictError):
-    """Someone has decided otherwise. Commit all the same, so that the paper's story tells it."""
+class Disagreement(NamedTuple):
+    """A decision was refused since someone had decided otherwise, as the paper's story tells."""
+
+    message: str
 
 
 @dataclass
@@ -84,7 +85,7 @@ class Review:
         overrule: bool = False,
         ref: Ref | None = None,
         suggested: Sequence[str] | None = None,
-    ) -> Decided:
+    ) -> Decided | Disagreement:
         """`tags` are category ids, any primary first, and may be none.
 
         `ref` tells what the reviewer saw. An earlier decision stands unless they saw it, a change
@@ -100,23 +101,24 @@ class Review:
             "audit": bool(ref and ref.audit),
             "decided_by": reviewer,
         }
-        try:
-            is_new = self.check(paper, tags, ref, overrule=overrule)
-        except DisagreementError:
+        outcome = self.check(paper, tags, ref, overrule=overrule)
+        if isinstance(outcome, Disagreement):
             told = ((one.kind, one.decided_by, one.categories) for one in self._story(paper))
             if not {CONFLICT, DECISION}.intersection(
                 kind for kind, by, categories in told if (by, categories) == (reviewer, chosen)
             ):
                 decisions.add(self.tx, self.judge.scheme.id, [row | {"kind": CONFLICT}])
-            raise
-        if is_new:
+            return outcome
+        if outcome:  # it is new
             decisions.add(self.tx, self.judge.scheme.id, [row])
             leases.remove(self.tx, self.judge.scheme.id, [paper.id])
             self.changed[paper.id] = paper
-        return Decided(paper=paper.external_id, categories=chosen, recorded=is_new)
+        return Decided(paper=paper.external_id, categories=chosen, recorded=outcome)
 
-    def check(self, paper: Paper, tags: Sequence[str], ref: Ref | None, *, overrule: bool) -> bool:
-        """Whether the decision would change anything. Raises what stands in its way."""
+    def check(
+        self, paper: Paper, tags: Sequence[str], ref: Ref | None, *, overrule: bool
+    ) -> bool | Disagreement:
+        """Tells whether the decision would change anything. Raises if it cannot be considered."""
         scheme, story = self.judge.scheme, self._story(paper)
         for tag in tags:
             if scheme.heir_of(tag) is None:
@@ -143,7 +145,7 @@ class Review:
                     "decision. That stands, unless you use `overrule=`."
                 )
         if last and not (last.id <= ref.decision_id if ref else is_open):
-            raise DisagreementError(
+            return Disagreement(
                 f"conflict on {paper.external_id}: {last.decided_by} has decided "
                 f"{'|'.join(last.categories) or 'none'}. That stands, unless you use `overrule=`."
             )
@@ -204,7 +206,7 @@ class Review:
 
     def _in_order(self, tags: Sequence[str]) -> list[str]:
         scheme = self.judge.scheme
-        return list(POLICIES[scheme.tagging].in_order(scheme.heirs_of(tags)))
+        return list(scheme.policy.in_order(scheme.heirs_of(tags)))
 
     def _judge_at(self, ref: Ref | None) -> Judge | None:
         """With the model that the reviewer saw."""

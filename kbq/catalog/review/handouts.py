@@ -5,26 +5,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from kbq.catalog.models import encoders, registry, scoring
+from kbq.catalog.models import registry, scoring
 from kbq.catalog.models.documents import documents_of
 from kbq.catalog.papers import collections, search
-from kbq.catalog.papers.search import judged
 from kbq.catalog.review import queue
 from kbq.catalog.review.deciding import Ref
 from kbq.catalog.review.queue import LEAST_AUDIT, WAITING_PER_AUDIT, Backlog
-from kbq.catalog.schemes.scheme import Scheme, scheme_by_id
+from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, leases, papers
 from kbq.db.engine import Database, Tx, lock_catalog
 from kbq.db.leases import Lease
 from kbq.db.models import ModelRow
-from kbq.db.papers import Paper
+from kbq.db.papers import Paper, read_in_batches
 from kbq.errors import ConflictError, KbqError
 from kbq.records import UNCLASSIFIED, Evidence, Verdict
 from kbq.results.review import Candidate, LastDecision, LentPaper, Turn
 
-_ALTERNATIVES = {"primary": 4, "equal": 8}
-_CANDIDATES = {"primary": 5, "equal": 9}  # each has a digit's key
 _LEAST_ALTERNATIVES = 3
 _BROADER_TERMS = 3
 
@@ -47,9 +44,9 @@ def sheet(
     chance = random.Random(seed)
     with db.read() as tx:
         model = registry.choose(tx, scheme_name, None)
-        judge = Judge.of(tx, scheme_by_id(tx, model.scheme_id))
+        judge = Judge.for_model(tx, model)
         members = collections.require_papers(tx, collection)
-        if not papers.any_match(tx, members, judged(judge)):
+        if not papers.any_match(tx, members, judge.judged):
             raise ConflictError(
                 f"No paper in {collections.phrase(collection)} is classified. Run `kbq classify`."
             )
@@ -107,7 +104,7 @@ def _lent(
 def _rows(
     db: Database, judge: Judge, model: ModelRow, paper_ids: Sequence[int], *, audit: bool
 ) -> Iterator[dict[str, str]]:
-    for batch in encoders.read_in_batches(db, paper_ids):
+    for batch in read_in_batches(db, paper_ids):
         with db.read() as tx:
             verdicts = judge.verdicts(tx, batch)
             seen = decisions.last_rows(tx, judge.scheme.id, verdicts)
@@ -128,7 +125,7 @@ def _row(judge: Judge, paper: Paper, verdict: Verdict, evidence: Evidence) -> di
         return judge.scheme.category(tag).name + scores.get(tag, "")
 
     others = [one.category for one in verdict.ranking if one.category not in verdict.tags]
-    numbered = enumerate(others[: _ALTERNATIVES[judge.scheme.tagging]], len(verdict.tags) + 1)
+    numbered = enumerate(others[: judge.scheme.policy.alternatives], len(verdict.tags) + 1)
     similar = ", ".join(f'"{one.title or one.id}"' for one in evidence.papers)
     grounds = (
         ", ".join(evidence.words),
@@ -188,7 +185,7 @@ def turn(
             skipped=leases.count(tx, scheme.id, ~running, leases.skipped_by(reviewer), due),
             with_others=leases.count(tx, scheme.id, running, due),
             can_audit=bool(order.audit),
-            unclassified=papers.any_match(tx, backlog.members, ~search.judged(judge)),
+            unclassified=papers.any_match(tx, backlog.members, ~judge.judged),
         )
 
 
@@ -217,11 +214,12 @@ def _lent_paper(db: Database, judge: Judge, lease: Lease) -> LentPaper:
         else:
             accepted = details.labels or verdict.tags  # so that haste loses none of the record's
         scores = {one.category: one.score for one in verdict.ranking}
-        if scheme.tagging == "equal":
+        if not scheme.policy.has_primary:
             accepted = sorted(accepted, key=lambda tag: -scores.get(tag, 0))
         tags = list(dict.fromkeys([*accepted, *verdict.tags, *details.labels]))
         others = [tag for tag in scores if tag not in tags]
-        tags += others[: max(_CANDIDATES[scheme.tagging] - len(tags), _LEAST_ALTERNATIVES)]
+        room = 1 + scheme.policy.alternatives  # at most nine, since each has a digit's key
+        tags += others[: max(room - len(tags), _LEAST_ALTERNATIVES)]
         candidates = [candidate(scheme, tag) for tag in tags]
     evidence, warnings = [Evidence([], [], [])] * len(tags), []
     if model and verdict.ranking:

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from kbq.catalog.papers import search
 from kbq.catalog.papers.identities import Register
 from kbq.catalog.review.audits import audit_of
-from kbq.catalog.review.deciding import Ref, Review, StaleError, digests, reviewing
+from kbq.catalog.review.deciding import Disagreement, Ref, Review, StaleError, digests, reviewing
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme
 from kbq.catalog.tagging.verdicts import Judges
 from kbq.db import papers
@@ -165,9 +165,12 @@ class _Tally:
         try:
             yield
         except tuple(_PROBLEMS) as error:
-            kind = next(name for one, name in _PROBLEMS.items() if isinstance(error, one))
-            self.counts[kind] += 1
-            self.problems.append(RowProblem(line=line, kind=kind, cause=str(error)))
+            kind = next(name for known, name in _PROBLEMS.items() if isinstance(error, known))
+            self.add_problem(line, kind, str(error))
+
+    def add_problem(self, line: int, kind: str, cause: str) -> None:
+        self.counts[kind] += 1
+        self.problems.append(RowProblem(line=line, kind=kind, cause=cause))
 
 
 def record(
@@ -199,7 +202,10 @@ def record(
                         ref=one.ref,
                         suggested=one.suggested,
                     )
-                    tally.counts["recorded" if decided.recorded else "unchanged"] += 1
+                    if isinstance(decided, Disagreement):
+                        tally.add_problem(one.line, "conflicts", decided.message)
+                    else:
+                        tally.counts["recorded" if decided.recorded else "unchanged"] += 1
     with db.read() as tx:
         audit = audit_of(tx, choose_scheme(tx, scheme_name))
     problems = sorted(tally.problems, key=lambda one: one.line)
@@ -217,7 +223,8 @@ def unrecorded(review: Review, rows: Sequence[Row | Rejection]) -> int:
     tally = _Tally()
     for one in _answers(review, rows, tally):
         with tally.row(one.line):
-            tally.counts["new"] += review.check(one.paper, one.chosen, one.ref, overrule=False)
+            if review.check(one.paper, one.chosen, one.ref, overrule=False) is True:
+                tally.counts["new"] += 1
     return tally.counts["new"] + tally.counts["invalid"]
 
 

@@ -8,9 +8,10 @@ from functools import cached_property
 from kbq import languages
 from kbq.catalog.schemes import matching
 from kbq.catalog.schemes.shelf import Shelf
-from kbq.db import schemes
+from kbq.db import labels, schemes
 from kbq.db.engine import Tx
 from kbq.errors import ArgumentError, BadInputError, NotFoundError, closest
+from kbq.learning.policy.policies import POLICIES, Policy
 from kbq.records import Category, Prediction, Suggestion, match_key
 from kbq.results.papers import RankedCategory
 
@@ -20,28 +21,19 @@ _NAMESAKES_SHOWN = 20
 _SAMPLE = 50
 
 
-@dataclass(frozen=True)
-class Scheme:
-    """It fetches the categories that it is asked for. Only `live` reads them all."""
+@dataclass(frozen=True, kw_only=True)
+class Scheme(schemes.SchemeRow):
+    """A scheme fetches the categories that it is asked for. Only `live` reads them all."""
 
-    id: int
-    name: str
-    version: int
     by_row: Shelf = field(repr=False, compare=False)  # retired ones too
-    tagging: str
-    language: str | None
-    marc_field: str | None
-    marc_source: str | None
-    broader: bool
-    size: int  # of `live`
-    numbering: str | None
-    precision: float | None
-    recall: float | None
 
     @classmethod
     def read(cls, tx: Tx, row: schemes.SchemeRow) -> "Scheme":
-        settings = {name: value for name, value in vars(row).items() if name != "loaded_at"}
-        return cls(by_row=Shelf(tx, row), **settings)
+        return cls(**vars(row), by_row=Shelf(tx, row))
+
+    @property
+    def policy(self) -> Policy:
+        return POLICIES[self.tagging]
 
     @property
     def live(self) -> list[Category]:
@@ -70,6 +62,12 @@ class Scheme:
         self.fetch(wanted := list(category_ids))
         rows = ((one, self.by_row.row_of(one)) for one in wanted)
         return {one: self.by_row[row].name for one, row in rows if row is not None}
+
+    def labels_of(self, tx: Tx, paper_ids: Iterable[int]) -> dict[int, list[str]]:
+        """Returns each labelled paper's category ids, the primary first."""
+        by_paper = labels.of_papers(tx, self.id, paper_ids)
+        found = self.by_row.fetch_rows(row for rows in by_paper.values() for row in rows)
+        return {paper_id: [found[row].id for row in rows] for paper_id, rows in by_paper.items()}
 
     def ancestors(self, category_id: str) -> list[str]:
         """The ids of its live broader categories, nearest first."""

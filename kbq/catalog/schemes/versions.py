@@ -11,7 +11,7 @@ from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row
 from kbq.db import entities, labels, models, schemes, tag_states, terms
 from kbq.db.engine import Tx, from_lines, lock_catalog, now
 from kbq.db.schemes import SchemeRow
-from kbq.errors import BadInputError, ConflictError, counted
+from kbq.errors import BadInputError, ConflictError, counted, first_few
 from kbq.records import Category, match_key
 from kbq.results.categories import CategoryChange, SchemeLoad, SchemeSettings
 from kbq.tokens import split_words
@@ -252,7 +252,7 @@ def _circle(replacements: Mapping[str, Sequence[str]]) -> str | None:
             circles.append(list(path)[list(path).index(following) :])
     if not circles:
         return None
-    shown = ", ".join(circles[0][:5]) + ", ..." * (len(circles[0]) > 5)
+    shown = first_few(circles[0])
     return (
         f"Replacements lead in {counted(len(circles), 'circle')} ({shown}). Those categories are "
         "retired with nothing in their place. Correct their replaced_by, and load the file again."
@@ -264,7 +264,7 @@ def _stray_parents(outline: _Outline) -> str | None:
     stray = sorted(outline.parents - outline.places.keys() - outline.retired)
     if len(stray) in (0, len(outline.parents)):
         return None
-    shown = ", ".join(f'"{one[:80]}"' for one in stray[:5]) + ", ..." * (len(stray) > 5)
+    shown = first_few([f'"{parent[:80]}"' for parent in stray])
     return f"The file names {counted(len(stray), 'parent')} that it does not have: {shown}."
 
 

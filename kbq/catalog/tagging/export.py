@@ -7,8 +7,7 @@ from datetime import datetime
 
 from kbq.catalog.models import registry
 from kbq.catalog.papers import collections
-from kbq.catalog.papers.search import judged
-from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row, every_scheme, scheme_by_id
+from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row, every_scheme
 from kbq.catalog.tagging.verdicts import Judge, withdrawals
 from kbq.db import decisions, papers, stamps, tag_states
 from kbq.db.engine import Tx, from_lines, now
@@ -77,7 +76,7 @@ def _export(tx: Tx, judge: Judge, collection: str | None, since: datetime | None
     model, scheme_id = judge.model, judge.scheme.id
     # An undo can leave a paper with no verdict, and with tags to take back.
     undone = tag_states.recorded(scheme_id, tag_states.with_status(UNCLASSIFIED.status))
-    wanted = members & (judged(judge) | undone if _is_live(judge) else judged(judge))
+    wanted = members & (judge.judged | undone if _is_live(judge) else judge.judged)
     is_empty = not papers.any_match(tx, wanted)
     unclassified = papers.count(tx, members, ~wanted)
     if since and not _is_live(judge):
@@ -105,7 +104,7 @@ def _judge(tx: Tx, scheme_name: str | None, model_id: int | None) -> Judge:
     if model_id is None:
         return Judge.of(tx, choose_scheme(tx, scheme_name))
     model = registry.choose(tx, scheme_name, model_id)
-    return Judge.of(tx, scheme_by_id(tx, model.scheme_id), model)
+    return Judge.for_model(tx, model)
 
 
 def _is_live(judge: Judge) -> bool:
@@ -151,7 +150,7 @@ def count_tags(
     """Group by group, the commonest tag first."""
     scheme = choose_scheme(tx, scheme_name)
     only = scheme.find(category).id if category else None
-    wanted = collections.members(tx, collection), judged(Judge.of(tx, scheme))
+    wanted = collections.members(tx, collection), Judge.of(tx, scheme).judged
     tallies = defaultdict[tuple[str | None, str | None, str | None, str], Counter[str]](Counter)
     for one in tag_states.groups(tx, scheme.id, by, *wanted):
         for tag in from_lines(one.tags):

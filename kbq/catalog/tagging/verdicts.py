@@ -25,7 +25,7 @@ from kbq.db import (
 from kbq.db.decisions import Decision
 from kbq.db.engine import Tx, from_lines, now, to_lines
 from kbq.db.models import ModelRow
-from kbq.db.papers import Paper
+from kbq.db.papers import Condition, Paper
 from kbq.db.tag_states import TagState
 from kbq.db.written_tags import Fate
 from kbq.learning.policy.policies import POLICIES, Policy
@@ -97,6 +97,16 @@ class Judge:
             scheme, model or models.active(tx, scheme.id), dict.fromkeys(heirs, False) | marks
         )
 
+    @classmethod
+    def for_model(cls, tx: Tx, model: ModelRow) -> "Judge":
+        return cls.of(tx, scheme_by_id(tx, model.scheme_id), model)
+
+    @property
+    def judged(self) -> Condition:
+        """Selects the papers that the model has classified, or a reviewer has decided on."""
+        decided = decisions.decided(self.scheme.id)
+        return predictions.scored(self.model.id) | decided if self.model else decided
+
     @cached_property
     def never_automatic(self) -> Container[str]:
         sizes = self.model.data.per_category if self.model else {}
@@ -105,7 +115,7 @@ class Judge:
     @property
     def policy(self) -> Policy:
         """The model's own, which its scores follow until it is trained again."""
-        return POLICIES[self.model.data.tagging if self.model else self.scheme.tagging]
+        return POLICIES[self.model.data.tagging] if self.model else self.scheme.policy
 
     def verdicts(
         self, tx: Tx, page: Sequence[Paper], predicted: Mapping[int, Prediction] | None = None
@@ -120,8 +130,7 @@ class Judge:
         decided = decisions.latest(tx, scheme.id, paper_ids)
         corrections = corrections_of(tx, scheme, paper_ids, decided)
         catalogued = labels.catalogued_among(tx, scheme.id, paper_ids)
-        given = labels.of_papers(tx, scheme.id, catalogued) if catalogued else {}
-        scheme.by_row.fetch_rows(row for rows in given.values() for row in rows)
+        given = scheme.labels_of(tx, catalogued) if catalogued else {}
         verdicts = {}
         for paper in page:
             prediction, correction = predicted.get(paper.id), corrections.get(paper.id)
@@ -130,8 +139,7 @@ class Judge:
             elif paper.id in decided:
                 verdicts[paper.id] = self._decided(decided[paper.id], prediction, correction)
             elif paper.id in catalogued:
-                tags = [scheme.by_row[row].id for row in given.get(paper.id, ())]
-                ranking = self._ranking(prediction)
+                tags, ranking = given.get(paper.id, []), self._ranking(prediction)
                 verdicts[paper.id] = Verdict("catalogued", tags, ranking, settled=True)
             elif correction:
                 verdicts[paper.id] = self._corrected(correction, prediction)
@@ -289,7 +297,7 @@ class Judges:
             if judge.model:
                 return judge, judge.model
         model = registry.choose(tx, scheme_name, model_id)
-        return Judge.of(tx, scheme_by_id(tx, model.scheme_id), model), model
+        return Judge.for_model(tx, model), model
 
 
 def _broader_class(
@@ -323,10 +331,7 @@ def record_changes(tx: Tx, scheme_id: int, verdicts: Mapping[int, Verdict]) -> N
 def record_all_changes(tx: Tx, scheme: Scheme) -> None:
     """A paper that the active model has yet to classify keeps the state that it had."""
     judge = Judge.of(tx, scheme)
-    judged = decisions.decided(scheme.id)
-    if judge.model:
-        judged |= predictions.scored(judge.model.id)
-    for page in papers.pages(tx, judged):
+    for page in papers.pages(tx, judge.judged):
         record_changes(tx, scheme.id, judge.verdicts(tx, page))
 
 

@@ -201,7 +201,7 @@ def in_marc(tx: Tx, judge: Judge) -> MarcScheme:
         number=scheme.id,
         place=Place.of(scheme.marc_field, scheme.marc_source),
         names_source=bool(scheme.marc_source),
-        ranked=judge.policy.name == "primary",
+        ranked=judge.policy.has_primary,
         models={model.id for model in models.all_models(tx) if model.scheme_id == scheme.id},
         category=category,
         meant_by=SubjectMatcher(scheme).category_id,

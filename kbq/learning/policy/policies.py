@@ -22,6 +22,9 @@ _Label = TypeVar("_Label", int, str)
 class Policy(ABC):
     name: ClassVar[str]
     yardstick: ClassVar[str]  # the name of the mean `merit`
+    has_primary: ClassVar[bool]
+    usual_precision: ClassVar[float]  # the target to advise
+    alternatives: ClassVar[int]  # how many a reviewer is shown beside the tags
 
     @abstractmethod
     def in_order(self, labels: Sequence[_Label]) -> Sequence[_Label]:
@@ -63,6 +66,7 @@ class Policy(ABC):
 
 class Primary(Policy):
     name, yardstick = "primary", "accuracy"
+    has_primary, usual_precision, alternatives = True, 0.9, 4
 
     def in_order(self, labels: Sequence[_Label]) -> Sequence[_Label]:
         return labels
@@ -100,6 +104,7 @@ class Primary(Policy):
 
 class Equal(Policy):
     name, yardstick = "equal", "nDCG@5"
+    has_primary, usual_precision, alternatives = False, 0.8, 8
 
     def in_order(self, labels: Sequence[_Label]) -> Sequence[_Label]:
         return sorted(labels)
