@@ -52,11 +52,11 @@ _CONTEXT = 500  # categories that stand for their scheme when one of them is lin
 def load(
     db: Database, source: str, paths: Sequence[Path], *, everything: bool, language: str | None
 ) -> KnowledgeLoad:
-    inputs = [one for path in paths for one in _inputs(source, path)]
+    inputs = [file for path in paths for file in _inputs(source, path)]
     with db.read() as tx:
         schemes = every_scheme(tx)
         categories = [with_pins(tx, scheme) for scheme in schemes]
-        sought = frozenset(key for some in categories for key in candidates(tx, some)[1])
+        sought = frozenset(key for batch in categories for key in candidates(tx, batch)[1])
     if not sought and not everything and sum(path.stat().st_size for path in inputs) > _SMALL_BYTES:
         raise ConflictError(
             "Run `kbq categories load FILE` first, so that only the entities that its categories "
@@ -103,7 +103,7 @@ def _inputs(source: str, path: Path) -> list[Path]:
         path.stat()
         if source == "wordnet" or not path.is_dir():
             return [path]
-        return sorted(one for one in path.iterdir() if one.is_file() and one.name[0] != ".")
+        return sorted(file for file in path.iterdir() if file.is_file() and file.name[0] != ".")
 
 
 def _requests(categories: Sequence[Category], source: str) -> tuple[list[str], list[str]]:
@@ -111,7 +111,7 @@ def _requests(categories: Sequence[Category], source: str) -> tuple[list[str], l
     ids, names = list[str](), list[str]()
     for category, its_mentions in zip(categories, mentions_of(categories), strict=True):
         pins = category.pins.get(source, category.pins.get("wikipedia"))
-        known = [one.id for one in authority_ids(category) if one.source == source]
+        known = [identity.id for identity in authority_ids(category) if identity.source == source]
         ids += [*map(plain_id, pins or ()), *known]
         if pins is None and not known:
             names.append(category.name)
@@ -175,14 +175,24 @@ def _relink_schemes(tx: Tx, source: str, before: int, *, any_found: bool) -> Kno
     )
 
 
-def with_pins(tx: Tx, scheme: Scheme, some: Iterable[Category] | None = None) -> list[Category]:
+def with_pins(
+    tx: Tx, scheme: Scheme, categories: Iterable[Category] | None = None
+) -> list[Category]:
     """These or all live categories, with an admin's pins in place of the file's.
 
     They are in English where they can be, as the linker's rules for names are.
     """
     own = {scheme.by_row[row].id: pins for row, pins in entities.pins(tx, scheme.id).items()}
-    in_english = (one.in_language("en") for one in (scheme.live if some is None else some))
-    return [replace(c, pins={**c.pins, **own[c.id]}) if c.id in own else c for c in in_english]
+    in_english = (
+        category.in_language("en")
+        for category in (scheme.live if categories is None else categories)
+    )
+    return [
+        replace(category, pins={**category.pins, **own[category.id]})
+        if category.id in own
+        else category
+        for category in in_english
+    ]
 
 
 def candidates(tx: Tx, categories: Sequence[Category]) -> tuple[dict[int, Entity], set[str]]:
@@ -191,7 +201,9 @@ def candidates(tx: Tx, categories: Sequence[Category]) -> tuple[dict[int, Entity
     sought = linking.sought_keys(categories)
     found = latest = entities.by_keys(tx, sought, languages)
     for _ in range(2):
-        twins = {key for one in latest.values() for key in own_id_keys(one) | bridge_keys(one)}
+        twins = {
+            key for entity in latest.values() for key in own_id_keys(entity) | bridge_keys(entity)
+        }
         latest = entities.by_keys(tx, twins - sought, languages, besides=found)
         found = found | latest
         sought |= twins
@@ -209,10 +221,12 @@ def _relink_one(tx: Tx, scheme: Scheme, category: Category) -> None:
         return
     sample = schemes.page(tx, scheme.id, after=0, limit=_CONTEXT, retired=False).values()
     near = (*map(scheme.category, scheme.ancestors(category.id)), category)
-    context = {one.id: one for one in (*sample, *near)}
+    context = {category.id: category for category in (*sample, *near)}
     chosen = _chosen(tx, scheme, with_pins(tx, scheme, map(context.__getitem__, sorted(context))))
     row = scheme.row_of(category.id)
-    entities.replace_links_of_category(tx, row, [one for one in chosen if one.category_id == row])
+    entities.replace_links_of_category(
+        tx, row, [link for link in chosen if link.category_id == row]
+    )
 
 
 def _chosen(tx: Tx, scheme: Scheme, categories: Sequence[Category]) -> list[LinkRow]:
@@ -220,20 +234,20 @@ def _chosen(tx: Tx, scheme: Scheme, categories: Sequence[Category]) -> list[Link
     if not found:
         return []
     neighbours = entities.neighbour_names(tx, found)
-    row_of = {(one.source, one.id): row for row, one in found.items()}
+    row_of = {(entity.source, entity.id): row for row, entity in found.items()}
     chosen = linking.link(
-        categories, [Link(one, neighbours.get(row, ()), 0) for row, one in found.items()]
+        categories, [Link(entity, neighbours.get(row, ()), 0) for row, entity in found.items()]
     )
     scheme.fetch(category.id for category in categories)
     return [
         LinkRow(
-            scheme.row_of(c.id),
-            row_of[one.entity.source, one.entity.id],
-            float(one.score),
-            one.pinned,
+            scheme.row_of(category.id),
+            row_of[link.entity.source, link.entity.id],
+            float(link.score),
+            link.pinned,
         )
-        for c, its_links in zip(categories, chosen, strict=True)
-        for one in its_links
+        for category, its_links in zip(categories, chosen, strict=True)
+        for link in its_links
     ]
 
 
@@ -245,8 +259,10 @@ def stored_links(
     languages = {"en", scheme.language or "", *(papers.languages(tx) if rows else ())}
     by_category = _by_category(tx, rows, languages)
     return [
-        [one for one in its_links if sources is None or one.entity.source in sources]
-        for its_links in (by_category.get(scheme.row_of(c.id), ()) for c in scheme.live)
+        [link for link in its_links if sources is None or link.entity.source in sources]
+        for its_links in (
+            by_category.get(scheme.row_of(category.id), ()) for category in scheme.live
+        )
     ]
 
 
@@ -259,8 +275,8 @@ def _by_category(
     for row in rows:
         link = Link(linked[row.entity_id], neighbours.get(row.entity_id, ()), row.score, row.pinned)
         by_category.setdefault(row.category_id, []).append(link)
-    for some in by_category.values():
-        some.sort(key=lambda one: (-one.score, one.entity.source, one.entity.id))
+    for its_links in by_category.values():
+        its_links.sort(key=lambda link: (-link.score, link.entity.source, link.entity.id))
     return by_category
 
 
@@ -290,21 +306,31 @@ def show_links(tx: Tx, scheme_name: str | None, name: str | None = None) -> Sche
         CategoryLinks(
             id=category.id,
             name=category.name,
-            links=[_described(one, origins) for one in its_links],
+            links=[_described(link, origins) for link in its_links],
             missing_pins=_missing_pins(pinned, its_links),
         )
         for category, pinned in zip(shown, with_pins(tx, scheme, shown), strict=True)
         for its_links in [by_category.get(scheme.row_of(category.id), [])]
     ]
-    coverage = Counter(s for one in described for s in {link.source for link in one.links})
-    missing = [p for one in described for p in one.missing_pins if name or p.source in loaded]
+    coverage = Counter(
+        source for category in described for source in {link.source for link in category.links}
+    )
+    missing = [
+        pin
+        for category in described
+        for pin in category.missing_pins
+        if name or pin.source in loaded
+    ]
     listed = first_few([f'{pin.source} "{pin.entity}"' for pin in missing])
     warning = f"{counted(len(missing), 'pin')} will hold once loaded or fetched: {listed}."
     return SchemeLinks(
         scheme=scheme.name,
-        sources={s: SourceCoverage(entities=n, categories=coverage[s]) for s, n in loaded.items()},
+        sources={
+            source: SourceCoverage(entities=size, categories=coverage[source])
+            for source, size in loaded.items()
+        },
         categories=described,
-        unlinked=[one.id for one in described if not one.links],
+        unlinked=[category.id for category in described if not category.links],
         warnings=[warning] if missing else [],
     )
 
@@ -330,6 +356,7 @@ def _missing_pins(category: Category, its_links: Sequence[Link]) -> list[Pin]:
         for source, names in category.pins.items()
         for name in names
         if not any(
-            one.entity.source == source and linking.resolves(name, one.entity) for one in its_links
+            link.entity.source == source and linking.resolves(name, link.entity)
+            for link in its_links
         )
     ]

@@ -60,18 +60,18 @@ def story(tx: Tx, scheme_id: int, paper_id: int) -> list[Decision]:
 
 def history(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) -> list[Decision]:
     """The decisions that were not undone, oldest first."""
-    some = [] if paper_ids is None else [among(tx, decisions.c.paper_id, paper_ids)]
-    return _fetch(tx, scheme_id, _IN_FORCE, *some)
+    theirs = [] if paper_ids is None else [among(tx, decisions.c.paper_id, paper_ids)]
+    return _fetch(tx, scheme_id, _IN_FORCE, *theirs)
 
 
 def latest(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) -> dict[int, Decision]:
-    return {one.paper_id: one for one in history(tx, scheme_id, paper_ids)}
+    return {decision.paper_id: decision for decision in history(tx, scheme_id, paper_ids)}
 
 
 def last_rows(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, int]:
     """By paper, the id of its last row of any kind."""
     rows = _fetch(tx, scheme_id, among(tx, decisions.c.paper_id, paper_ids))
-    return {one.paper_id: one.id for one in rows}
+    return {row.paper_id: row.id for row in rows}
 
 
 def last_by(tx: Tx, scheme_id: int, reviewer: str) -> Decision | None:
@@ -84,8 +84,8 @@ def last_by(tx: Tx, scheme_id: int, reviewer: str) -> Decision | None:
 
 def standing(rows: Sequence[Decision]) -> Decision | None:
     """The decision that counts after these rows of a paper's story."""
-    undone = {one.undoes for one in rows}
-    in_force = [one for one in rows if one.kind == DECISION and one.id not in undone]
+    undone = {row.undoes for row in rows}
+    in_force = [row for row in rows if row.kind == DECISION and row.id not in undone]
     return in_force[-1] if in_force else None
 
 

@@ -304,7 +304,9 @@ def insert_rows(
     }[existing]
     into = f"INSERT INTO {table.name} ({', '.join(names)})"
     if tx.dialect.name == "postgresql":
-        kinds = (one.type.compile(tx.dialect).partition(" COLLATE")[0] for one in table.columns)
+        kinds = (
+            column.type.compile(tx.dialect).partition(" COLLATE")[0] for column in table.columns
+        )
         arrays = ", ".join(f"%b::{kind}[]" for kind in kinds)
         by_column = tuple(list(values) for values in zip(*rows, strict=True))
         tx.exec_driver_sql(f"{into} SELECT * FROM unnest({arrays}) {on_conflict}", by_column)

@@ -64,16 +64,22 @@ def store(
     stored = dict(changed)
     if changed:
         by_row = update(kb_entities).where(_entity.id == bindparam("row"))
-        tx.execute(by_row, [{"row": row, **_values(one, origin)} for row, one in changed.items()])
+        tx.execute(
+            by_row, [{"row": row, **_values(entity, origin)} for row, entity in changed.items()]
+        )
         for table in (kb_keys, kb_relations):
             tx.execute(delete(table).where(among(tx, table.c.entity_id, changed)))
     if added:
-        by_id = {one.id: one for one in added}
+        by_id = {entity.id: entity for entity in added}
         returning = insert(kb_entities).returning(_entity.id, _entity.source_id)
-        for row, source_id in tx.execute(returning, [_values(one, origin) for one in added]):
+        for row, source_id in tx.execute(returning, [_values(entity, origin) for entity in added]):
             stored[row] = by_id[source_id]
-    insert_rows(tx, kb_keys, [(key, row) for row, one in stored.items() for key in keys_of(one)])
-    relations = [(row, *relation) for row, one in stored.items() for relation in one.relations]
+    insert_rows(
+        tx, kb_keys, [(key, row) for row, entity in stored.items() for key in keys_of(entity)]
+    )
+    relations = [
+        (row, *relation) for row, entity in stored.items() for relation in entity.relations
+    ]
     insert_rows(tx, kb_relations, relations)
 
 

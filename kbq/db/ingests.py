@@ -13,8 +13,14 @@ from kbq.results.jobs import RejectedRecord
 
 def add_rejects(tx: Tx, job_id: int, file: str, rejections: Sequence[Rejection]) -> None:
     rows = [
-        {"job_id": job_id, "file": file, "line": one.line, "cause": one.cause, "text": one.text}
-        for one in rejections
+        {
+            "job_id": job_id,
+            "file": file,
+            "line": rejection.line,
+            "cause": rejection.cause,
+            "text": rejection.text,
+        }
+        for rejection in rejections
     ]
     if rows:
         tx.execute(insert(rejects), rows)

@@ -26,8 +26,8 @@ class Lease(NamedTuple):
 
 def store(tx: Tx, scheme_id: int, given: Sequence[Lease]) -> None:
     if given:
-        remove(tx, scheme_id, [one.paper_id for one in given])
-        tx.execute(insert(leases), [one._asdict() for one in given])
+        remove(tx, scheme_id, [lease.paper_id for lease in given])
+        tx.execute(insert(leases), [lease._asdict() for lease in given])
 
 
 def remove(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> None:

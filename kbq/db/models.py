@@ -64,7 +64,11 @@ def add_held_out(tx: Tx, model_id: int, held_out: Iterable[HeldOutPaper]) -> Non
     rows = []
     for paper_id, labels, fields, measured_on, predictions in held_out:
         whole = predictions[fields]
-        fewer = {key: (p.ranking, p.tags) for key, p in predictions.items() if key != fields}
+        fewer = {
+            key: (prediction.ranking, prediction.tags)
+            for key, prediction in predictions.items()
+            if key != fields
+        }
         reductions = orjson.dumps(fewer, default=tuple).decode() if fewer else ""
         said = to_lines(whole.tags), ranking_text(whole), fields, reductions, measured_on
         rows.append((model_id, paper_id, to_lines(labels), *said))
@@ -151,4 +155,6 @@ def _model(row: Row[*tuple[Any, ...]]) -> ModelRow:
 
 
 def _storable(values: dict[str, object]) -> dict[str, object]:
-    return {name: to_json(one) if is_dataclass(one) else one for name, one in values.items()}
+    return {
+        name: to_json(value) if is_dataclass(value) else value for name, value in values.items()
+    }

@@ -76,7 +76,7 @@ def add_files(tx: Tx, named: Iterable[tuple[str, int]]) -> None:
 
 def with_files(tx: Tx, names: Iterable[str]) -> dict[str, list[Paper]]:
     found: dict[str, list[Paper]] = {}
-    for (namespace, name), paper in by_identities(tx, ((_FILES, one) for one in names)).items():
+    for (namespace, name), paper in by_identities(tx, ((_FILES, name) for name in names)).items():
         if namespace.startswith(_FILES):
             found.setdefault(name, []).append(paper)
     return found
@@ -140,9 +140,9 @@ def newest(tx: Tx, limit: int, *conditions: ColumnElement[bool]) -> list[Paper]:
     return list(map(Paper._make, tx.execute(query)))
 
 
-def changed_among(tx: Tx, some: Sequence[Paper]) -> set[int]:
+def changed_among(tx: Tx, given: Sequence[Paper]) -> set[int]:
     """Those whose text is no longer the one given."""
-    hashes = {paper.id: paper.content_hash for paper in some}
+    hashes = {paper.id: paper.content_hash for paper in given}
     query = select(papers.c.id, papers.c.content_hash).where(
         papers.c.revised_by.is_not(None), among(tx, papers.c.id, hashes)
     )

@@ -61,7 +61,7 @@ def remove_staged_files(tx: Tx, before: datetime) -> int:
     given_up = (jobs.c.finished_at < before) & (jobs.c.state != State.DONE)
     theirs = job_steps.c.job_id.in_(select(jobs.c.id).where(given_up))
     params = tx.scalars(select(jobs.c.params).where(given_up))
-    holders = [file for some in params for file in some.get("files", ())]
+    holders = [file for its_params in params for file in its_params.get("files", ())]
     holders += filter(None, tx.scalars(select(job_steps.c.result).where(theirs)))
     staged = [holder["blob"] for holder in holders if "blob" in holder]
     their_steps = select(job_steps.c.id).where(theirs)
@@ -101,7 +101,7 @@ def overlaps(tx: Tx, paper_ids: Collection[int] | None) -> dict[str, int]:
 
 def held_for_papers(tx: Tx, paper_ids: Collection[int]) -> tuple[int, int]:
     """The decisions about them, and how many have automatic or confirmed tags."""
-    return _held(tx, *(among(tx, t.c.paper_id, paper_ids) for t in (decisions, tag_states)))
+    return _held(tx, *(among(tx, table.c.paper_id, paper_ids) for table in (decisions, tag_states)))
 
 
 def held_for_scheme(tx: Tx, scheme_id: int) -> tuple[int, int]:

@@ -104,17 +104,23 @@ def store(
         respelled = _category.respelled | (_category.external_id != bindparam("spelling"))
         tx.execute(
             update(categories).where(_category.id == bindparam("row")).values(respelled=respelled),
-            [{"row": row, "spelling": one.id, **_values(one)} for row, one in changed.items()],
+            [
+                {"row": row, "spelling": category.id, **_values(category)}
+                for row, category in changed.items()
+            ],
         )
         terms.remove(tx, scheme_id, changed)
     last = tx.scalar(select(func.max(_category.id))) or 0
     if added:
-        tx.execute(insert(categories), [{"scheme_id": scheme_id, **_values(c)} for c in added])
+        tx.execute(
+            insert(categories),
+            [{"scheme_id": scheme_id, **_values(category)} for category in added],
+        )
     new = select(_category.external_id, _category.id).where(
         _category.id > last, _category.scheme_id + 0 == scheme_id
     )
     rows = dict(tx.execute(new).all())
-    terms.add(tx, scheme_id, {**changed, **{rows[one.id]: one for one in added}})
+    terms.add(tx, scheme_id, {**changed, **{rows[category.id]: category for category in added}})
 
 
 def marks(tx: Tx, scheme_id: int) -> dict[str, bool]:
@@ -181,7 +187,9 @@ def _numbered(row: Sequence[Any]) -> tuple[int, Category]:
         uri=uri,
         notation=notation,
         grouping=grouping,
-        pins={} if pins == "{}" else {s: tuple(n) for s, n in orjson.loads(pins).items()},
+        pins={}
+        if pins == "{}"
+        else {source: tuple(names) for source, names in orjson.loads(pins).items()},
         **(more | _details(details) if details else more),
     )
 
@@ -189,4 +197,6 @@ def _numbered(row: Sequence[Any]) -> tuple[int, Category]:
 def _details(stored: str) -> Json:
     found = orjson.loads(stored)
     found["labels"] = map(Label._make, found.get("labels", ()))
-    return {name: one if name == "descriptions" else tuple(one) for name, one in found.items()}
+    return {
+        name: value if name == "descriptions" else tuple(value) for name, value in found.items()
+    }

@@ -83,7 +83,7 @@ def with_status(status: str) -> ColumnElement[bool]:
 def with_any_tag(tx: Tx, scheme_id: int, category_ids: Collection[str]) -> ColumnElement[bool]:
     if len(category_ids) <= _FEW_TAGS:
         lines = literal("\n") + _state.tags + "\n"
-        return or_(*(lines.contains(f"\n{one}\n", autoescape=True) for one in category_ids))
+        return or_(*(lines.contains(f"\n{tag}\n", autoescape=True) for tag in category_ids))
     wanted = set(category_ids)
     used = tx.scalars(select(_state.tags).where(_state.scheme_id == scheme_id).distinct())
     return among(

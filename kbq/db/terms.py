@@ -103,7 +103,7 @@ def add(tx: Tx, scheme_id: int, by_row: Mapping[int, Category]) -> None:
             for role, term in _terms(category):
                 by_role[role].add((term, row))
         for number, found in by_role.items():  # in the index's order, which is the quickest
-            insert_rows(tx, category_terms, [(scheme_id, number, *one) for one in sorted(found)])
+            insert_rows(tx, category_terms, [(scheme_id, number, *term) for term in sorted(found)])
 
 
 def remove(tx: Tx, scheme_id: int, rows: Iterable[int]) -> None:

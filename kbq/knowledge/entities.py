@@ -88,20 +88,26 @@ def merged_entity(old: Entity, new: Entity) -> Entity:
         revision=new.revision if new.revision or not new.partial else old.revision,
         language=language,
         labels=_labels(old, new),
-        texts={code: one for code, one in texts.items() if one},
+        texts={code: text for code, text in texts.items() if text},
     )
 
 
 def _relations(every: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
     # Bridges sort first, so that a hub's many relations cannot crowd them out.
-    kept = sorted(set(every), key=lambda one: (not one[0].startswith(BRIDGE), one))
-    return tuple(sorted(one for one in kept[:_MAX_RELATIONS] if len("".join(one)) < MAX_ID_LENGTH))
+    kept = sorted(set(every), key=lambda relation: (not relation[0].startswith(BRIDGE), relation))
+    return tuple(
+        sorted(
+            relation for relation in kept[:_MAX_RELATIONS] if len("".join(relation)) < MAX_ID_LENGTH
+        )
+    )
 
 
 def _labels(old: Entity, new: Entity) -> tuple[Label, ...]:
     """By language, the preferred one first. A name that has been replaced stays an alternative."""
     names = {
-        one.language: one.text for one in (*old.labels, *new.labels) if one.kind == "preferred"
+        label.language: label.text
+        for label in (*old.labels, *new.labels)
+        if label.kind == "preferred"
     }
     ordered = sorted(
         {(code, text != names.get(code), text) for text, code, _ in (*old.labels, *new.labels)}

@@ -56,7 +56,7 @@ def _read_table(path: Path) -> Iterator[Entity]:
             # Some editions put the predicate last.
             subject, predicate, target = (
                 cells[0],
-                *sorted(cells[1:], key=lambda c: bool(_ID.fullmatch(c))),
+                *sorted(cells[1:], key=lambda cell: bool(_ID.fullmatch(cell))),
             )
             yield Entity(SOURCE, subject, relations=((predicate, target),), partial=True)
             yield Entity(SOURCE, target, relations=((f"~{predicate}", subject),), partial=True)

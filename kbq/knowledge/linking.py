@@ -37,8 +37,13 @@ class Contexts:
     def __init__(self, categories: Sequence[Category], candidates: Sequence[Link]) -> None:
         names = {category.id: category.name for category in categories}
         own = [
-            _counts(c.name, c.description, *c.synonyms, *(names.get(one, "") for one in c.parents))
-            for c in categories
+            _counts(
+                category.name,
+                category.description,
+                *category.synonyms,
+                *(names.get(parent, "") for parent in category.parents),
+            )
+            for category in categories
         ]
         theirs = {
             _entity_key(link): _counts(
@@ -51,7 +56,7 @@ class Contexts:
         }
         texts = [*own, *theirs.values()]
         uses = Counter(stem for text in texts for stem in text)
-        self._idf = {stem: math.log(1 + len(texts) / n) for stem, n in uses.items()}
+        self._idf = {stem: math.log(1 + len(texts) / count) for stem, count in uses.items()}
         self._categories = list(map(self._profile, own))
         self._candidates = {key: self._profile(counts) for key, counts in theirs.items()}
         self._scheme = _total(self._categories)
@@ -61,7 +66,7 @@ class Contexts:
     def learn_from(self, links: Sequence[Sequence[Link]]) -> None:
         """Let the senses chosen for the other categories count as the scheme's context."""
         self._chosen = [
-            _total(self._candidates[_entity_key(one)] for one in some) for some in links
+            _total(self._candidates[_entity_key(link)] for link in its_links) for its_links in links
         ]
         self._all_chosen = _total(self._chosen)
 
@@ -80,7 +85,7 @@ class Contexts:
         return 1 - math.exp(-4 * near - 2 * wide / math.sqrt(len(self._categories)))
 
     def _profile(self, counts: Counter[str]) -> Profile:
-        weights = {stem: (1 + math.log(n)) * self._idf[stem] for stem, n in counts.items()}
+        weights = {stem: (1 + math.log(count)) * self._idf[stem] for stem, count in counts.items()}
         length = math.hypot(*weights.values())
         return {stem: weight / length for stem, weight in weights.items()}
 
@@ -100,7 +105,7 @@ def likelihood(entity: Entity, wording: str) -> float:
         return spelling
     # WordNet numbers a word's senses by frequency, and subjects are nouns.
     senses = filter(None, map(_SENSE_NUMBER.fullmatch, (entity.id, *entity.identifiers)))
-    sense = min(senses, key=lambda one: _singular(one[1]) != said)
+    sense = min(senses, key=lambda candidate: _singular(candidate[1]) != said)
     return float(spelling * int(sense[3]) ** -0.1 * (1 if sense[2] == "n" else 0.7))
 
 
@@ -126,9 +131,11 @@ def _total(profiles: Iterable[Profile]) -> Profile:
 
 def sought_keys(categories: Sequence[Category]) -> set[str]:
     """An entity with none of these keys can be linked only across a bridge."""
-    mentioned = {key for some in mentions_of(categories) for one in some for key in one.keys}
-    identities = (one for category in categories for one in authority_ids(category))
-    mentioned.update(id_key(one.source, one.id) for one in identities)
+    mentioned = {
+        key for mentions in mentions_of(categories) for mention in mentions for key in mention.keys
+    }
+    identities = (identity for category in categories for identity in authority_ids(category))
+    mentioned.update(id_key(identity.source, identity.id) for identity in identities)
     return mentioned | {
         key
         for category in categories
@@ -170,18 +177,18 @@ class _Linker:
     def _choose(self, place: int) -> list[Link]:
         pins = self._categories[place].pins
         pinned = [
-            one
+            link
             for source in pins
             for pin in pins[source]
-            for one in self._pinned(place, source, pin)
+            for link in self._pinned(place, source, pin)
         ]
         identified = [
-            replace(one, score=identity.trust)
+            replace(link, score=identity.trust)
             for identity in authority_ids(self._categories[place])
-            for one in self._by_key.get(id_key(identity.source, identity.id), ())
-            if one.entity.source == identity.source
+            for link in self._by_key.get(id_key(identity.source, identity.id), ())
+            if link.entity.source == identity.source
         ]
-        settled = {*pins, *(one.entity.source for one in identified)}
+        settled = {*pins, *(link.entity.source for link in identified)}
         free = [source for source in SOURCES if source in self._sources and source not in settled]
         found = identified + [
             best
@@ -191,28 +198,28 @@ class _Linker:
         ]
         for _ in range(_BRIDGE_HOPS if free else 0):
             bridged = self._across_bridges(_strongest(pinned + found))
-            found += [one for one in bridged if one.entity.source in free]
+            found += [link for link in bridged if link.entity.source in free]
         return _strongest(pinned + found)
 
     def _pinned(self, place: int, source: str, pin: str) -> list[Link]:
         name = _name_in_pin(pin)
         found = self._by_key[id_key(source, pin)] + self._by_key[name_key(name)]
-        found = [one for one in found if one.entity.source == source]
-        by_id = [one for one in found if _is_id(pin, one.entity)]
+        found = [link for link in found if link.entity.source == source]
+        by_id = [link for link in found if _is_id(pin, link.entity)]
         # Wikipedia has titles that differ in letter case alone.
-        exact = [one for one in by_id if source == "wikipedia" and one.entity.id == name]
-        by_name = [one for one in found if _is_name(pin, one.entity)]
-        by_name.sort(key=lambda one: -self._score(place, one, name))
-        return [replace(one, score=1, pinned=True) for one in exact or by_id or by_name[:1]]
+        exact = [link for link in by_id if source == "wikipedia" and link.entity.id == name]
+        by_name = [link for link in found if _is_name(pin, link.entity)]
+        by_name.sort(key=lambda link: -self._score(place, link, name))
+        return [replace(link, score=1, pinned=True) for link in exact or by_id or by_name[:1]]
 
     def _best_sense(self, place: int, mention: Mention, source: str) -> Link | None:
         scored = (
-            replace(one, score=round(trust * self._score(place, one, wording), 3))
+            replace(link, score=round(trust * self._score(place, link, wording), 3))
             for wording, trust in mention.wordings.items()
-            for one in self._by_key.get(name_key(wording), ())
-            if one.entity.source == source and _speaks(one.entity, mention, wording)
+            for link in self._by_key.get(name_key(wording), ())
+            if link.entity.source == source and _speaks(link.entity, mention, wording)
         )
-        return max(scored, key=lambda one: one.score, default=None)
+        return max(scored, key=lambda link: link.score, default=None)
 
     def _score(self, place: int, candidate: Link, wording: str) -> float:
         # A phrase seldom has a second meaning, so it needs less support than a single word.
@@ -221,12 +228,12 @@ class _Linker:
         return likelihood(candidate.entity, wording) * support
 
     def _across_bridges(self, links: Iterable[Link]) -> Iterator[Link]:
-        for one in links:
-            for key in sorted(own_id_keys(one.entity) | bridge_keys(one.entity)):
+        for link in links:
+            for key in sorted(own_id_keys(link.entity) | bridge_keys(link.entity)):
                 for twin in self._by_key[key]:
-                    ends = (one.entity, twin.entity)
+                    ends = (link.entity, twin.entity)
                     if not (are_false_friends(*ends) or are_false_friends(*ends[::-1])):
-                        yield replace(twin, score=round(one.score * _BRIDGE_TRUST, 3))
+                        yield replace(twin, score=round(link.score * _BRIDGE_TRUST, 3))
 
 
 def _speaks(entity: Entity, mention: Mention, wording: str) -> bool:
@@ -245,14 +252,14 @@ def _speaks(entity: Entity, mention: Mention, wording: str) -> bool:
 def _strongest(links: Iterable[Link]) -> list[Link]:
     """Each entity once, with its best score, and no more than a source may have."""
     kept: dict[tuple[str, str], Link] = {}
-    for one in sorted(links, key=lambda one: (-one.pinned, -one.score, _identity(one))):
-        if one.pinned or sum(source == one.entity.source for source, _ in kept) < MAX_LINKS:
-            kept.setdefault(_identity(one), one)
+    for link in sorted(links, key=lambda link: (-link.pinned, -link.score, _identity(link))):
+        if link.pinned or sum(source == link.entity.source for source, _ in kept) < MAX_LINKS:
+            kept.setdefault(_identity(link), link)
     return list(kept.values())
 
 
-def _identity(one: Link) -> tuple[str, str]:
-    return one.entity.source, one.entity.id
+def _identity(link: Link) -> tuple[str, str]:
+    return link.entity.source, link.entity.id
 
 
 def _name_in_pin(pin: str) -> str:

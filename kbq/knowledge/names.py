@@ -65,7 +65,7 @@ def id_key(source: str, identifier: str) -> str:
 
 
 def own_id_keys(entity: Entity) -> set[str]:
-    return {id_key(entity.source, one) for one in (entity.id, *entity.identifiers)}
+    return {id_key(entity.source, value) for value in (entity.id, *entity.identifiers)}
 
 
 def bridge_keys(entity: Entity) -> set[str]:
@@ -118,14 +118,21 @@ class Mention:
 
 def mentions_of(categories: Sequence[Category]) -> list[list[Mention]]:
     """For each category, its whole name first."""
-    usage = Counter(stem for c in categories for stem in set(content_stems(c.name)))
-    generic = {stem for stem, n in usage.items() if n >= max(_GENERIC_AFTER, len(categories) / 50)}
-    spellings = Counter(w for c in categories for w in split_words(c.name) if is_content(w))
+    usage = Counter(stem for category in categories for stem in set(content_stems(category.name)))
+    generic = {
+        stem for stem, count in usage.items() if count >= max(_GENERIC_AFTER, len(categories) / 50)
+    }
+    spellings = Counter(
+        word for category in categories for word in split_words(category.name) if is_content(word)
+    )
     # In a scheme about computers, "Graphics" is likely to mean "Computer graphics".
     field_stem = [stem for stem, _ in usage.most_common(1) if stem in generic]
     field = [word for word, _ in spellings.most_common() if content_stems(word) == field_stem][:2]
     names = {name_key(category.name) for category in categories}
-    return [_in_languages(c, _mentions(c, generic, field, names)) for c in categories]
+    return [
+        _in_languages(category, _mentions(category, generic, field, names))
+        for category in categories
+    ]
 
 
 def _in_languages(category: Category, mentions: Iterator[Mention]) -> list[Mention]:
@@ -133,7 +140,7 @@ def _in_languages(category: Category, mentions: Iterator[Mention]) -> list[Menti
         return list(mentions)
     names = category.names()
     own = next((code for code in ("", "en", *names) if names.get(code) == category.name), "")
-    return [Mention(one.wordings, own) for one in mentions] + [
+    return [Mention(mention.wordings, own) for mention in mentions] + [
         Mention({name: NAMED}, code, is_translation=True)
         for code, name in names.items()
         if code != own
@@ -183,7 +190,7 @@ def _mentions(
     for name in (*glosses, *([] if coded else [category.name])):
         yield widened({name: NAMED})
         for readings in split_compound(name):
-            yield widened({one: PART if " " in one else LONE_WORD for one in readings})
+            yield widened({reading: PART if " " in reading else LONE_WORD for reading in readings})
     for synonym in category.synonyms:
         yield Mention({synonym: PART})
     # What is pinned in one source is worth seeking in the others.
@@ -213,9 +220,9 @@ class AuthorityId(NamedTuple):
 def authority_ids(category: Category) -> list[AuthorityId]:
     """A pin has the last word in its source."""
     same = (category.id, category.uri or "", *category.exact_matches)
-    found = [one for uri in same for one in _named(uri, EXACT)]
-    found += [one for uri in category.close_matches for one in _named(uri, CLOSE)]
-    return [one for one in dict.fromkeys(found) if one.source not in category.pins]
+    found = [identity for uri in same for identity in _named(uri, EXACT)]
+    found += [identity for uri in category.close_matches for identity in _named(uri, CLOSE)]
+    return [identity for identity in dict.fromkeys(found) if identity.source not in category.pins]
 
 
 def statement(identifier: str) -> str | None:

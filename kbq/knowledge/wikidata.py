@@ -55,10 +55,10 @@ def fetch(
     api: Api, ids: Sequence[str], names: Sequence[str], languages: Sequence[str]
 ) -> Iterator[Entity]:
     """Items by id, thesaurus id or Wikipedia title, the best results for names, and neighbours."""
-    statements = {one: claim for one in ids if (claim := statement(one))}
-    item_ids = [one for one in ids if _ITEM_ID.fullmatch(one)]
+    statements = {key: claim for key in ids if (claim := statement(key))}
+    item_ids = [key for key in ids if _ITEM_ID.fullmatch(key)]
     titles = [
-        one for one in ids if not (one in statements or "|" in one or _ITEM_ID.fullmatch(one))
+        key for key in ids if not (key in statements or "|" in key or _ITEM_ID.fullmatch(key))
     ]
     for batch in chunks(list(statements.values()), _STATEMENTS_PER_SEARCH):
         search = {"srsearch": f"haswbstatement:{'|'.join(batch)}", "srlimit": 50, "srprop": ""}
@@ -105,26 +105,26 @@ def _entities(by_key: Json, languages: Sequence[str]) -> Iterator[tuple[Entity, 
         if "missing" in item or _NOT_TOPICS.intersection(_claims(item, _INSTANCE_OF)):
             continue
         identifiers = [
-            f"{vocabulary}:{one}"
+            f"{vocabulary}:{value}"
             for vocabulary, prop in PROPERTIES.items()
-            for one in _claims(item, prop)
+            for value in _claims(item, prop)
         ]
         labels = _map(item, "labels")
         # What a thesaurus points at is worth having, in whatever language it is named.
         usable = (*_with_mul(languages), *(labels if identifiers else ()))
-        if (tag := next((one for one in usable if one in labels), None)) is None:
+        if (tag := next((tag for tag in usable if tag in labels), None)) is None:
             continue
         if former_id := item.get("redirects", {}).get("from"):
             identifiers.append(former_id)
         name, tag = clean(labels[tag]["value"]), languages[0] if tag == _EVERY_LANGUAGE else tag
         tags = dict.fromkeys((tag, *languages))
-        texts = {_code(one): _term(item, "descriptions", one) for one in tags}
+        texts = {_code(tag): _term(item, "descriptions", tag) for tag in tags}
         own = _labels(item, _with_mul(list(tags)))
         entity = Entity(
             SOURCE,
             item["id"],
             name,
-            aliases=tuple(one.text for one in own if one.text != name),
+            aliases=tuple(label.text for label in own if label.text != name),
             text=texts[_code(tag)],
             identifiers=tuple(identifiers),
             relations=_relations(item, languages),
@@ -147,8 +147,8 @@ def _relations(item: Json, languages: Sequence[str]) -> tuple[tuple[str, str], .
 
 def _in_all_languages(entity: Entity, item: Json) -> Entity:
     """Papers in any language may come later, and a dump takes hours to read again."""
-    tags = sorted({*_map(item, "labels"), *_map(item, "aliases")}, key=lambda one: (len(one), one))
-    return replace(entity, labels=_labels(item, [one for one in tags if _is_language(one)]))
+    tags = sorted({*_map(item, "labels"), *_map(item, "aliases")}, key=lambda tag: (len(tag), tag))
+    return replace(entity, labels=_labels(item, [tag for tag in tags if _is_language(tag)]))
 
 
 def _labels(item: Json, tags: Sequence[str]) -> tuple[Label, ...]:
@@ -161,7 +161,7 @@ def _labels(item: Json, tags: Sequence[str]) -> tuple[Label, ...]:
             labels.append(Label(clean(term["value"]), code, kind))
             named.add(code)
         aliases = _map(item, "aliases").get(tag, ())
-        labels += [Label(clean(one["value"]), code, "alternative") for one in aliases]
+        labels += [Label(clean(alias["value"]), code, "alternative") for alias in aliases]
     return tuple(labels)
 
 

@@ -60,7 +60,7 @@ def read(path: Path, wanted: Wanted) -> Iterator[Entity]:
 
 def _in_language(articles: Iterator[Entity], tag: str | None) -> Iterator[Entity]:
     code = code_of(tag) if tag else None
-    return (in_language(one, code) for one in articles) if code else articles
+    return (in_language(article, code) for article in articles) if code else articles
 
 
 def default_url(language: str) -> str:
@@ -72,7 +72,9 @@ def fetch(
 ) -> Iterator[Entity]:
     """The articles of these titles, and the best search results for these names."""
     found = (title for name in names for title in _search(api, name))
-    titles = [t for t in dict.fromkeys(chain(ids, found)) if _ILLEGAL_IN_TITLES.isdisjoint(t)]
+    titles = [
+        title for title in dict.fromkeys(chain(ids, found)) if _ILLEGAL_IN_TITLES.isdisjoint(title)
+    ]
     for batch in chunks(titles, _TITLES_PER_REQUEST):
         # Whole articles come one to a reply, so continuation walks through the batch.
         replies = api.continued(

@@ -34,13 +34,17 @@ _VERSION = re.compile(rb"WordNet (\d\.\d)")
 
 def read(path: Path, wanted: Wanted) -> Iterator[Entity]:
     """A synset's id is its first word, part of speech and sense number, such as corn.n.01."""
-    folder = next((one for one in (path, path / "dict") if (one / "data.noun").is_file()), None)
+    folder = next(
+        (folder for folder in (path, path / "dict") if (folder / "data.noun").is_file()), None
+    )
     if folder is None:
         raise InputError("this is not a folder with data.noun. Debian's is /usr/share/wordnet.")
     parts = [part for part, name in _FILES.items() if (folder / f"data.{name}").is_file()]
     senses = {(lemma, part): offsets for part in parts for lemma, offsets in _index(folder, part)}
     records = {
-        (line[:8], part): (n, line) for part in parts for n, line in _lines(folder, "data", part)
+        (line[:8], part): (number, line)
+        for part in parts
+        for number, line in _lines(folder, "data", part)
     }
     for (lemma, part), offsets in senses.items():
         if any((offset, part) not in records for offset in offsets):
@@ -103,4 +107,4 @@ def _lines(folder: Path, kind: str, part: str) -> Iterator[tuple[int, str]]:
         raise InputError(f"{path.name} is missing.")
     with path.open(encoding="utf-8", errors="replace") as lines:
         # The licence at the top is indented.
-        yield from ((n, line) for n, line in enumerate(lines, 1) if not line[0].isspace())
+        yield from ((number, line) for number, line in enumerate(lines, 1) if not line[0].isspace())

@@ -249,7 +249,7 @@ class Target(Thresholds):
         kinds = [self.by_fields[key] for key in self.usual_fields] if self.by_fields else [self]
         bars = [kind.languages.values() if kind.languages else [kind.threshold] for kind in kinds]
         low, *higher = sorted(
-            {f"{bar:.3f}" for some in bars for bar in some if bar is not None}
+            {f"{bar:.3f}" for thresholds in bars for bar in thresholds if bar is not None}
             or {f"{self.threshold:.3f}"}
         )
         scores = f"{low} or more"
@@ -270,8 +270,8 @@ class Target(Thresholds):
                 f"A paper goes to review if its sure tags seem to cover under "
                 f"{100 * self.recall:g}% of its subjects."
             )
-        unproven = [one for one, threshold in (self.languages or {}).items() if threshold is None]
-        if unproven := [one for one in unproven if one != UNKNOWN_LANGUAGE]:
+        unproven = [code for code, threshold in (self.languages or {}).items() if threshold is None]
+        if unproven := [code for code in unproven if code != UNKNOWN_LANGUAGE]:
             sentences.append(f"Papers in these languages go to review: {', '.join(unproven)}.")
         pairs = zip(self.usual_fields, kinds, strict=False)
         if waiting := [fields_in_words(key) for key, kind in pairs if kind.threshold is None]:

@@ -26,7 +26,7 @@ def documents_of_reduced(batch: Sequence[Paper], fields: Collection[str]) -> Doc
     entries = []
     for paper in batch:
         main, *others = texts_of(paper)
-        translations = [document_of(_text_with_only(fields, one)) for one in others]
+        translations = [document_of(_text_with_only(fields, text)) for text in others]
         entries.append(
             Document(main.title, main.body, main.language, translations, _authors(paper, fields))
         )

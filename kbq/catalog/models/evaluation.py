@@ -77,17 +77,21 @@ def predicted_with_labels(
         for paper in (paper for paper in page if paper.id in truths):
             truth, said = truths[paper.id], predicted[paper.id]
             if unjudged := paper.id not in decided and unjudged_tags(paper, matcher, truth):
-                ranking = [one for one in said.ranking if one.category not in unjudged]
+                ranking = [
+                    suggested for suggested in said.ranking if suggested.category not in unjudged
+                ]
                 tags = [tag for tag in said.tags if tag not in unjudged]
                 said = replace(
-                    said, ranking=ranking, tags=tags or [s.category for s in ranking[:1]]
+                    said,
+                    ranking=ranking,
+                    tags=tags or [suggested.category for suggested in ranking[:1]],
                 )
             yield paper, truth, said
 
 
 def compare(db: Database, model_ids: tuple[int, int], collection: str | None) -> ModelComparison:
     with db.read() as tx:
-        pair = first, second = [registry.choose(tx, None, one) for one in model_ids]
+        pair = first, second = [registry.choose(tx, None, model_id) for model_id in model_ids]
         if first.scheme_id != second.scheme_id:
             raise BadInputError(
                 f"Models {first.id} and {second.id} are for different schemes. "
@@ -100,14 +104,16 @@ def compare(db: Database, model_ids: tuple[int, int], collection: str | None) ->
         if not papers.any_match(tx, unseen):
             raise ConflictError(_why_none(first, second, total, collection))
         reviewed = papers.count(tx, unseen, decisions.decided(scheme.id))
-        cards, merits = zip(*(_scored(db, tx, scheme, one, unseen) for one in pair), strict=True)
+        cards, merits = zip(
+            *(_scored(db, tx, scheme, model, unseen) for model in pair), strict=True
+        )
         qualities = [
             card.report(model.data.per_category)[1] for card, model in zip(cards, pair, strict=True)
         ]
     by_language = defaultdict[str, list[Merits]](list)
     for (language, before), (_, after) in zip(*merits, strict=True):
         by_language[language].append((before, after))
-    overall = _difference([one for some in by_language.values() for one in some])
+    overall = _difference([both for its_merits in by_language.values() for both in its_merits])
     low, high = overall.interval
     biased = (
         f"{reviewed:,} of these {counted(overall.papers, 'paper')} were labelled in review. Review "
@@ -133,13 +139,17 @@ def gain_over_active(
     with db.read() as tx:
         if (active := models.active(tx, scheme.id)) is None:
             return None
-        said = {paper: one for paper, (_, one) in models.held_out(tx, active.id).items()}
+        said = {
+            paper: prediction for paper, (_, prediction) in models.held_out(tx, active.id).items()
+        }
         known = models.papers_of(tx, active.id)
     rows = {data.paper_ids[row]: row for row in trained.held_out}
     unseen = [paper for paper in rows if paper not in known][-_MOST_SCORED:]
     with suppress(KbqError):  # training anew is the remedy for a model that no longer loads
         for batch in read_in_batches(db, unseen):
-            predicted, _ = scoring.score(db, active, [without_answers(p, scheme) for p in batch])
+            predicted, _ = scoring.score(
+                db, active, [without_answers(paper, scheme) for paper in batch]
+            )
             said.update(zip((paper.id for paper in batch), predicted, strict=True))
     policy = scheme.policy
     merits = [
@@ -185,8 +195,8 @@ def _why_none(first: ModelRow, second: ModelRow, labelled: int, collection: str 
             "Ingest papers that have a `categories` field."
         )
     stored = any(
-        (gain := registry.gain_of(one)) and gain.against == other.id
-        for one, other in ((first, second), (second, first))
+        (gain := registry.gain_of(model)) and gain.against == other.id
+        for model, other in ((first, second), (second, first))
     )
     hint = " `kbq models list` shows how they compared when the later one was trained."
     return (

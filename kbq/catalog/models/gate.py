@@ -54,7 +54,7 @@ class Contest:
                 if (first := firsts.get(paper_id)) in was:
                     was.insert(0, was.pop(was.index(first)))
         # The labels as they were, so that spoilt ones cannot vouch for themselves.
-        answers = {p: heirs for p, (was, _) in held_out.items() if (heirs := leading(was))}
+        answers = {paper: heirs for paper, (was, _) in held_out.items() if (heirs := leading(was))}
         said = {paper_id: held_out[paper_id][1] for paper_id in answers}
         rows = [row for row in data.task.labelled.tolist() if data.paper_ids[row] not in known]
         if len(data.task.labelled) >= MIN_TO_HOLD_OUT:
@@ -85,7 +85,7 @@ class Contest:
             self.champion_said.update(zip((paper.id for paper in batch), predicted, strict=True))
         said = {data.paper_ids[row]: prediction for row, prediction in trained.held_out.items()}
         learnt = {data.paper_ids[row] for row in self.rows_in(data)}
-        for batch in read_in_batches(db, [p for p in self.answers if p not in learnt]):
+        for batch in read_in_batches(db, [paper for paper in self.answers if paper not in learnt]):
             predicted = trained.tagger.predict(
                 encoders.embedded(db, encoder_id, batch, data.summary.read_fields)[0]
             )

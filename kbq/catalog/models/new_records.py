@@ -46,7 +46,9 @@ def thinned(whole: Sequence[str], new: Mapping[str, float], seed: int) -> list[s
     """Drops the held-out papers' fields at random, until each is as rare as in new records."""
     generator, shares = random.Random(seed), _shares(whole)
     return [
-        " ".join(f for f in fields.split() if generator.random() * shares[f] < new.get(f, 1))
+        " ".join(
+            name for name in fields.split() if generator.random() * shares[name] < new.get(name, 1)
+        )
         for fields in whole
     ]
 

@@ -45,7 +45,7 @@ class Scorecard:
         self._levels.add(truth, current)
         self._automatic.add(truth, current, verdict)
         ranked, automatic = self._languages[language or UNKNOWN_LANGUAGE]
-        ranked.add(truth, [one.category for one in current.ranking])
+        ranked.add(truth, [suggested.category for suggested in current.ranking])
         automatic.add(truth, current, verdict)
 
     def report(self, training_papers: Mapping[str, int]) -> tuple[Measures, Quality]:
@@ -58,8 +58,10 @@ class Scorecard:
             ranking=measures.ranking,
             automatic=self._automatic.report(),
             by_language={
-                code: LanguageScores(papers=one.papers, **vars(one.means()), automatic=own.report())
-                for code, (one, own) in languages
+                code: LanguageScores(
+                    papers=ranked.papers, **vars(ranked.means()), automatic=own.report()
+                )
+                for code, (ranked, own) in languages
             },
             by_frequency=measures.by_frequency,
             by_level=self._levels.report(),
@@ -77,14 +79,14 @@ def measure_held_out(
     judge: Judge, model: ModelRow, every: Sequence[HeldOut], eligible: Mapping[int, HeldOut]
 ) -> tuple[Measures, Quality]:
     card = Scorecard(judge.scheme)
-    held = Counter(label for one in every for label in one.labels)
-    judge.scheme.fetch([*held, *(tag for one in every for tag in one.prediction.tags)])
-    for place, one in enumerate(every):
+    held = Counter(label for paper in every for label in paper.labels)
+    judge.scheme.fetch([*held, *(tag for paper in every for tag in paper.prediction.tags)])
+    for place, paper in enumerate(every):
         verdict = _NOT_AUTOMATIC
         if place in eligible:
-            judged = eligible[place] if model.target else one
-            verdict = judge.verdict_for(judged.prediction, one.language, one.fields)
-        card.add(one.labels, one.prediction, verdict, one.language)
+            judged = eligible[place] if model.target else paper
+            verdict = judge.verdict_for(judged.prediction, paper.language, paper.fields)
+        card.add(paper.labels, paper.prediction, verdict, paper.language)
     # The fit that was measured lacked the held-out papers or, of folds, at least the paper itself.
     folds = model.validation and model.validation.held_out == "cross-validation"
     learnt = Counter(model.data.per_category) - (Counter(held.keys()) if folds else held)
@@ -141,8 +143,8 @@ class _Levels:
 
     def report(self) -> list[LevelAccuracy]:
         levels = [
-            LevelAccuracy(level=depth, papers=one.total(), accuracy=one[True] / one.total())
-            for depth, one in sorted(self.outcomes.items())
+            LevelAccuracy(level=depth, papers=hits.total(), accuracy=hits[True] / hits.total())
+            for depth, hits in sorted(self.outcomes.items())
         ]
         return levels if len(levels) > 1 else []
 
@@ -151,7 +153,7 @@ class _Levels:
         if category_id not in self.depths:
             line, depth = {category_id}, 1
             for _ in self.scheme.ancestors(category_id):  # bounded, since there may be a circle
-                above = [self._parents(one) for one in line]
+                above = [self._parents(member) for member in line]
                 if not all(above):
                     break
                 line, depth = set().union(*above), depth + 1

@@ -44,7 +44,9 @@ def blob_of(model: ModelRow) -> int:
 
 def listing(tx: Tx, scheme_name: str | None) -> list[ModelSummary]:
     wanted = None if scheme_name is None else choose_scheme_row(tx, scheme_name).id
-    return [_summary(tx, one) for one in models.all_models(tx) if wanted in (None, one.scheme_id)]
+    return [
+        _summary(tx, model) for model in models.all_models(tx) if wanted in (None, model.scheme_id)
+    ]
 
 
 def show(tx: Tx, model_id: int) -> ModelDetails:
@@ -102,7 +104,11 @@ def prune(tx: Tx) -> Pruned:
     lock_catalog(tx)
     stored = {model.id: model for model in models.all_models(tx)}
     needed = _needed(tx, stored) | removal.in_use_by_jobs(tx, "model")
-    spent = {m.id: m.blob_id for m in stored.values() if m.blob_id and m.id not in needed}
+    spent = {
+        model.id: model.blob_id
+        for model in stored.values()
+        if model.blob_id and model.id not in needed
+    }
     predictions = sum(removal.remove_model(tx, *model) for model in spent.items())
     current = {row.id for row in embeddings.current_encoders(tx).values()}
     spared = current | removal.in_use_by_jobs(tx, "encoder")
@@ -119,11 +125,15 @@ def prune(tx: Tx) -> Pruned:
 
 def _needed(tx: Tx, stored: dict[int, ModelRow]) -> set[int]:
     recent = now(tx) - _CANDIDATES_KEPT
-    needed = {m.id for m in stored.values() if m.state == "candidate" and m.created_at > recent}
+    needed = {
+        model.id
+        for model in stored.values()
+        if model.state == "candidate" and model.created_at > recent
+    }
     # An admin may yet overrule each scheme's last refusal, or undo its last rollback.
-    overruled = (m for m in stored.values() if m.state in ("refused", "rolled back"))
+    overruled = (model for model in stored.values() if model.state in ("refused", "rolled back"))
     needed.update({(model.scheme_id, model.state): model.id for model in overruled}.values())
     line = {model.id for model in stored.values() if model.state == "active"}
     for _ in range(ROLLBACKS):
-        line |= {previous for one in line if (previous := stored[one].previous_id)}
+        line |= {previous for model_id in line if (previous := stored[model_id].previous_id)}
     return needed | line

@@ -54,10 +54,12 @@ def explain(
     tagger = load_tagger(db, model)
     known = {tag: tag for tag in tags if tag in tagger.columns}
     if set(tags) - {"", *known}:  # the model may know a tag by a former id, or not at all
-        known = {scheme.heir_of(one) or "": one for one in tagger.categories} | known
+        known = {scheme.heir_of(own_id) or "": own_id for own_id in tagger.categories} | known
     rows = [row for row, tag in enumerate(tags) if tag and tag in known]
     found = tagger.explain(documents.take(rows), [known[tags[row]] for row in rows])
-    identities = {(PLAIN_NAMESPACE, one.id) for evidence in found for one in evidence.papers}
+    identities = {
+        (PLAIN_NAMESPACE, similar.id) for evidence in found for similar in evidence.papers
+    }
     with db.read() as tx:
         stored = by_identities(tx, identities)
 
@@ -67,7 +69,7 @@ def explain(
         similar = [
             SimilarPaper(paper.external_id, paper.title)
             for paper in filter(
-                None, (stored.get((PLAIN_NAMESPACE, p.id)) for p in evidence.papers)
+                None, (stored.get((PLAIN_NAMESPACE, like.id)) for like in evidence.papers)
             )
             if not (paper.title == own.title and own.body.startswith(paper.abstract))
         ]
@@ -81,7 +83,9 @@ def evidence_of(
     db: Database, scheme: Scheme, model: ModelRow, document: Documents, verdict: Verdict
 ) -> dict[str, Evidence]:
     """By category, for one document's tags and its leading suggestions."""
-    tags = list(dict.fromkeys([*verdict.tags, *(one.category for one in verdict.ranking[:3])]))
+    tags = list(
+        dict.fromkeys([*verdict.tags, *(suggested.category for suggested in verdict.ranking[:3])])
+    )
     found = explain(db, scheme, model, document.take([0] * len(tags)), tags)
     return dict(zip(tags, found, strict=True))
 
@@ -113,7 +117,9 @@ def suggest(
         for place, prediction in enumerate(tagger.predict(documents)):
             paper = papers[place]
             verdict = judge.verdict_for(prediction, paper.language, fields_of(paper, read))
-            kept = [one for one in verdict.ranking if one.score >= threshold][:limit]
+            kept = [suggested for suggested in verdict.ranking if suggested.score >= threshold][
+                :limit
+            ]
             evidence = None
             if explained:
                 evidence = evidence_of(db, scheme, model, documents.take([place]), verdict)
@@ -121,7 +127,10 @@ def suggest(
                 Suggestions(
                     model=model.id,
                     categories=verdict.tags,
-                    ranking=[_named(one, scheme.category(one.category), code) for one in kept],
+                    ranking=[
+                        _named(suggested, scheme.category(suggested.category), code)
+                        for suggested in kept
+                    ],
                     status=verdict.status,
                     reason=verdict.reason,
                     evidence=evidence,
@@ -156,9 +165,9 @@ def _as_paper(given: Mapping[str, str]) -> Paper:
     )
 
 
-def _named(one: Suggestion, category: Category, language: str | None) -> SuggestedCategory:
+def _named(suggested: Suggestion, category: Category, language: str | None) -> SuggestedCategory:
     return SuggestedCategory(
-        **one._asdict(),
+        **suggested._asdict(),
         name=category.name_in(language),
         uri=category.uri,
         notation=category.notation,

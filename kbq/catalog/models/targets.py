@@ -52,7 +52,9 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
         lacking = max(MIN_TO_VALIDATE, 2 * blank.labels_needed) - model.data.papers
         unmeasured = replace(blank, outcome="too few labels", more_labels=promise.roughly(lacking))
         return models.change(tx, model.id, target=Target(**vars(unmeasured)))
-    usual = [key for key, _ in Counter(p.measured_on for p, _ in stored).most_common() if key]
+    usual = [
+        key for key, _ in Counter(paper.measured_on for paper, _ in stored).most_common() if key
+    ]
     leading = next((key for key in usual if proven[key].threshold is not None), usual[0])
     every, eligible = _trial(judge, ((paper, paper.measured_on, code) for paper, code in stored))
     target = Target(

@@ -163,14 +163,17 @@ def gather(
         new, decided = chosen.new_records, decisions.latest(tx, scheme.id)
         newest = papers.by_ids(tx, chosen.newest)
         corrected = papers.by_ids(tx, list(chosen.wrong_tags))
-    unread = new_records.unread_fields([without_answers(p, scheme) for p in newest], new)
+    unread = new_records.unread_fields([without_answers(paper, scheme) for paper in newest], new)
     unread = [name for name in unread if name in fields[1:]]
     read, matcher = [name for name in fields if name not in unread], SubjectMatcher(scheme)
     entries, ids, dates, vectors = list[Document](), list[str](), list[str | None](), []
     present, unjudged = list[str](), dict[int, set[str]]()
     for batch in read_in_batches(db, paper_ids):
         progress(len(ids) / len(paper_ids))
-        batch = [without_answers(p, scheme) if p.id in chosen.labels else p for p in batch]
+        batch = [
+            without_answers(paper, scheme) if paper.id in chosen.labels else paper
+            for paper in batch
+        ]
         for row, paper in enumerate(batch, len(ids)):
             present.append(fields_of(paper, read))
             if paper.id in chosen.labels and paper.id not in decided:
@@ -223,7 +226,11 @@ def _summary(chosen: Selection, task: Task) -> TrainingSummary:
         unlabelled_papers=len(dates) - len(chosen.labels),
         oldest=min(labelled_dates, default=None),
         newest=max(labelled_dates, default=None),
-        per_category={c.id: n for c, n in zip(task.categories, sizes, strict=True) if n or listed},
+        per_category={
+            category.id: size
+            for category, size in zip(task.categories, sizes, strict=True)
+            if size or listed
+        },
         links=dict(
             Counter(link.entity.source for of_category in chosen.links for link in of_category)
         ),

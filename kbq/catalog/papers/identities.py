@@ -56,7 +56,7 @@ class Register:
         self._owners: defaultdict[Identity, list[int]] = defaultdict(list)
         self._held: defaultdict[int, set[Identity]] = defaultdict(set)
         self._by_number: defaultdict[str, set[Identity]] = defaultdict(set)
-        self._load([one for record in records for one in _possible(record)])
+        self._load([identity for record in records for identity in _possible(record)])
         linked = {
             paper_id
             for record in records
@@ -82,7 +82,10 @@ class Register:
         is_lasting = _has_own_id(record) and not record.local_id
         namesakes = self._papers((record.namespace, record.id)) if is_lasting else []
         repeated = (paper for paper in namesakes if paper.id in in_file)
-        return next((p for p in repeated if not self._has_another(p, _biblionumbers(record))), None)
+        return next(
+            (paper for paper in repeated if not self._has_another(paper, _biblionumbers(record))),
+            None,
+        )
 
     def candidates(self, record: Record, in_file: Container[int] = ()) -> Iterator[Paper]:
         """Best first. There are several only if they were stored apart before they were linked."""
@@ -109,7 +112,7 @@ class Register:
             )
         for link in (*_links(record), *_ids_in_a_file(record)):
             is_same = same_work.is_surely if link[0] == _DOI else same_work.may_be
-            for paper in sorted(self._papers(link), key=lambda one: one.deleted):
+            for paper in sorted(self._papers(link), key=lambda owner: owner.deleted):
                 if is_same(paper, record) and not self._is_apart(paper, record, in_file):
                     yield paper
         for number in self._by_other_roads(record):
@@ -181,14 +184,14 @@ class Register:
         ]
 
     def _papers(self, identity: Identity) -> list[Paper]:
-        return [self.papers[one] for one in self._owners.get(identity, ()) if one in self.papers]
+        return [self.papers[row] for row in self._owners.get(identity, ()) if row in self.papers]
 
     def _has_another(self, paper: Paper, identities: Sequence[Identity]) -> bool:
         """Whether the system of one of these ids knows the paper, and only by another id."""
         held = self._held[paper.id]
-        numbers = (one for one in held if one[0] == BIBLIONUMBER)
+        numbers = (identity for identity in held if identity[0] == BIBLIONUMBER)
         systems = set(map(_system, (*_given_ids(held), *numbers))) if identities else set()
-        return any(_system(one) in systems and one not in held for one in identities)
+        return any(_system(identity) in systems and identity not in held for identity in identities)
 
     def _is_apart(self, paper: Paper, record: Record, in_file: Container[int]) -> bool:
         if not _has_own_id(record):
@@ -216,12 +219,14 @@ def survives(deleted: Identity, held: Collection[Identity]) -> bool:
     if _kind(deleted) in _CATALOGUES:
         numbers = {deleted[1], *(value for kind, value in held if kind == BIBLIONUMBER)}
         twins += ["table"] if any(("table", number) in held for number in numbers) else []
-    return any(one != deleted and _kind(one) not in twins for one in _given_ids(held))
+    return any(
+        identity != deleted and _kind(identity) not in twins for identity in _given_ids(held)
+    )
 
 
 def _given_ids(held: Collection[Identity]) -> list[Identity]:
     """Those that its records had as their own, without the names that kbq made of them."""
-    ids = [one for one in held if _kind(one) not in (*_LINKS, identifiers.FILE)]
+    ids = [identity for identity in held if _kind(identity) not in (*_LINKS, identifiers.FILE)]
     endings = tuple(f":{value}" for kind, value in ids if kind != PLAIN_NAMESPACE)
     return [
         (kind, value)
@@ -292,7 +297,7 @@ def _with_content(record: Record) -> str:
 def _names(record: Record) -> list[str]:
     if record.namespace == PLAIN_NAMESPACE:
         return [record.id, _with_content(record)] if _is_named_by_doi(record) else [record.id]
-    qualified = (f"{record.namespace}:{one}" for one in (record.id, _with_content(record)))
+    qualified = (f"{record.namespace}:{value}" for value in (record.id, _with_content(record)))
     return [record.id, *(name[:MAX_ID_LENGTH] for name in qualified)]
 
 

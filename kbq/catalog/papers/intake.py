@@ -51,15 +51,17 @@ class Intake:
         outcome = Outcome()
         # In order, since a repository may delete a record and bring it back.
         for deleting, run in groupby(items, lambda item: isinstance(item, Deletion)):
-            some = list(run)
+            in_run = list(run)
             if deleting:
                 self._delete(
-                    tx, [one.identity for one in some if isinstance(one, Deletion)], outcome
+                    tx, [item.identity for item in in_run if isinstance(item, Deletion)], outcome
                 )
             else:
-                outcome.rejections += [one for one in some if isinstance(one, Rejection)]
-                self._store(tx, [one for one in some if isinstance(one, Record)], unit, outcome)
-                outcome.counts["read"] += len(some)
+                outcome.rejections += [item for item in in_run if isinstance(item, Rejection)]
+                self._store(
+                    tx, [item for item in in_run if isinstance(item, Record)], unit, outcome
+                )
+                outcome.counts["read"] += len(in_run)
         outcome.counts.update(rejected=len(outcome.rejections), items=len(items))
         return outcome
 
@@ -152,7 +154,9 @@ class Intake:
 
     def _refresh_schemes(self, tx: Tx) -> None:
         state = attrgetter("id", "version", "marc_field", "marc_source")
-        if list(map(state, schemes.all_schemes(tx))) != [state(m.scheme) for m in self._matchers]:
+        if list(map(state, schemes.all_schemes(tx))) != [
+            state(matcher.scheme) for matcher in self._matchers
+        ]:
             self._matchers = labelling.matchers_of(every_scheme(tx))
 
     def _blank(self, paper_id: int, external_id: str) -> Paper:
@@ -168,11 +172,22 @@ class Intake:
         if self.with_labels:
             return packed(subjects.replaced(known, given, record, set(scopes), self._matchers))
         # Even so, kbq must know which values in its own field are not its to withdraw.
-        values = (s for s in given if s.field == dspace.TAG_FIELD and s.giver is not Giver.KBQ)
+        values = (
+            subject
+            for subject in given
+            if subject.field == dspace.TAG_FIELD and subject.giver is not Giver.KBQ
+        )
         guarded = [subject.given_by(Giver.UNKNOWN) for subject in values]
-        known = [s for s in known if s.giver is Giver.UNKNOWN or not self.clears_labels]
+        known = [
+            subject for subject in known if subject.giver is Giver.UNKNOWN or not self.clears_labels
+        ]
         listed = {(subject.field, subject.text) for subject in known}
-        return packed([*known, *(s for s in guarded if (s.field, s.text) not in listed)])
+        return packed(
+            [
+                *known,
+                *(subject for subject in guarded if (subject.field, subject.text) not in listed),
+            ]
+        )
 
     def _note(self, record: Record, given: Sequence[Subject], outcome: Outcome) -> None:
         if record.remark:
@@ -218,7 +233,7 @@ def merged(old: Paper, record: Record, subjects: Sequence[Subject], stored: str)
     )
     language = record.language or _language(old, new)
     if versions := record.versions or papers.versions_of(old):
-        others = (one for one in versions if one.language != language)
+        others = (version for version in versions if version.language != language)
         new = new._replace(versions=papers.packed_versions(others))
     content = _content(new)
     if not old.content_hash or content != _content(old):

@@ -30,18 +30,18 @@ def label_new(
     """For papers that have no labels, given as row ids with their subjects as they are stored."""
     subjects, scheme_id = {paper_id: unpacked(text) for paper_id, text in stored}, matcher.scheme.id
     matcher.prepare(chain.from_iterable(subjects.values()))
-    catalogued = [paper_id for paper_id, some in subjects.items() if matcher.catalogues(some)]
+    catalogued = [paper_id for paper_id, given in subjects.items() if matcher.catalogues(given)]
     labels.mark_catalogued(tx, scheme_id, catalogued)
     undecided = subjects.keys() - decided
     labels.add(tx, scheme_id, {key: matcher.labels(subjects[key]) for key in sorted(undecided)})
 
 
-def relabel(tx: Tx, matcher: SubjectMatcher, some: Sequence[Paper]) -> None:
-    if not some:
+def relabel(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
+    if not page:
         return
     scheme = matcher.scheme
-    labels.clear(tx, scheme.id, [paper.id for paper in some])
-    present = {paper.id: paper.subjects for paper in some if not paper.deleted}
+    labels.clear(tx, scheme.id, [paper.id for paper in page])
+    present = {paper.id: paper.subjects for paper in page if not paper.deleted}
     decided = decisions.latest(tx, scheme.id, present)
     corrections = corrections_of(tx, scheme, decided, decided)
     chosen = {
@@ -56,11 +56,11 @@ def relabel(tx: Tx, matcher: SubjectMatcher, some: Sequence[Paper]) -> None:
     label_new(tx, matcher, present.items(), decided)
 
 
-def refresh(tx: Tx, matcher: SubjectMatcher, some: Sequence[Paper]) -> None:
+def refresh(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
     """Brings these papers' labels up to date, and then their tags."""
-    if some:
-        relabel(tx, matcher, some)
-        verdicts = Judge.of(tx, matcher.scheme).verdicts(tx, some)
+    if page:
+        relabel(tx, matcher, page)
+        verdicts = Judge.of(tx, matcher.scheme).verdicts(tx, page)
         record_changes(tx, matcher.scheme.id, verdicts)
 
 

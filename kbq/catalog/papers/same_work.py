@@ -141,8 +141,8 @@ def _is_corrected(old_title: str, new_title: str) -> bool:
     )
 
 
-def _are_one_title(one: str, other: str, abstracts: tuple[str, str]) -> bool:
-    short, long = sorted((one, other), key=lambda title: len(split_words(title)))
+def _are_one_title(first: str, other: str, abstracts: tuple[str, str]) -> bool:
+    short, long = sorted((first, other), key=lambda title: len(split_words(title)))
     few, many = split_words(short), split_words(long)
     if "".join(few) == "".join(many):
         return True
@@ -165,22 +165,22 @@ def _is_retyped(few: list[str], many: list[str]) -> bool:
     )
 
 
-def _likeness(one: list[str], other: list[str]) -> float:
-    return SequenceMatcher(None, " ".join(one), " ".join(other), autojunk=False).ratio()
+def _likeness(first: list[str], other: list[str]) -> float:
+    return SequenceMatcher(None, " ".join(first), " ".join(other), autojunk=False).ratio()
 
 
-def _share_half(one: str, other: str) -> bool:
-    old, new = set(split_words(one)), set(split_words(other))
+def _share_half(first: str, other: str) -> bool:
+    old, new = set(split_words(first)), set(split_words(other))
     return 2 * len(old & new) >= max(len(old | new), 1)
 
 
 def resolved(tx: Tx, records: Sequence[Record]) -> Sequence[Record]:
     """The records, with the id of their stored paper where they have one under another name."""
-    wanted = [one for record in records for one in _candidates(record)]
+    wanted = [identity for record in records for identity in _candidates(record)]
     if not wanted:
         return records
     found = papers.by_identities(tx, wanted)
-    names = [name for one in records if one.document for name in _file_names(one.document)]
+    names = [name for record in records if record.document for name in _file_names(record.document)]
     owners = papers.with_files(tx, names) if names else {}
     return [
         _attached(record, found, owners) if record.document else _under_former_id(record, found)
@@ -190,7 +190,9 @@ def resolved(tx: Tx, records: Sequence[Record]) -> Sequence[Record]:
 
 def remember_files(tx: Tx, files: Iterable[tuple[int, Iterable[str]]]) -> None:
     """Given row ids, each with the paths that its record names."""
-    named = {(name, paper) for paper, paths in files for one in paths for name in _file_names(one)}
+    named = {
+        (name, paper) for paper, paths in files for path in paths for name in _file_names(path)
+    }
     papers.add_files(tx, named)
 
 
@@ -212,7 +214,7 @@ def _candidates(record: Record) -> list[Identity]:
     # A file's name cannot have the slash of a DOI.
     dois = (doi_in(re.sub("[_@]", "/", stem, count=count)) for count in (1, 0))
     return [
-        *((PLAIN_NAMESPACE, one) for one in ids),
+        *((PLAIN_NAMESPACE, value) for value in ids),
         *(("doi", doi) for doi in (doi_in(stem), *dois) if doi),
     ]
 
@@ -229,9 +231,11 @@ def _under_former_id(record: Record, found: Mapping[Identity, Paper]) -> Record:
 def _attached(
     record: Record, found: Mapping[Identity, Paper], owners: Mapping[str, list[Paper]]
 ) -> Record:
-    by_id = (found[one] for one in _candidates(record) if one in found)
+    by_id = (found[identity] for identity in _candidates(record) if identity in found)
     by_file = (
-        owners[n][0] for n in _file_names(record.document or "") if len(owners.get(n, ())) == 1
+        owners[name][0]
+        for name in _file_names(record.document or "")
+        if len(owners.get(name, ())) == 1
     )
     for paper in (*by_id, *by_file):
         if _may_take(paper, record):

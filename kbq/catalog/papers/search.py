@@ -71,7 +71,9 @@ def details(tx: Tx, judge: Judge | None, paper: Paper) -> PaperDetails:
         **vars(_described(tx, [paper], judge)[0]),
         keywords=from_lines(paper.keywords),
         subjects=texts(
-            s for s in unpacked(paper.subjects) if s.giver not in (Giver.KBQ, Giver.MACHINE)
+            subject
+            for subject in unpacked(paper.subjects)
+            if subject.giver not in (Giver.KBQ, Giver.MACHINE)
         ),
         versions=papers.versions_of(paper),
         full_text=paper.full_text,
@@ -117,14 +119,16 @@ def _judge(tx: Tx, scheme_name: str | None, *, needed: bool) -> Judge | None:
 def _in_category(tx: Tx, judge: Judge, name: str, *, narrower: bool) -> Condition:
     scheme = judge.scheme
     category = scheme.find(name)
-    some = scheme.with_narrower(category.id) if narrower else {scheme.row_of(category.id): category}
-    has_tag = tag_states.with_any_tag(tx, scheme.id, [one.id for one in some.values()])
-    return labels.labelled_as(tx, some) | (tag_states.recorded(scheme.id, has_tag) & judge.judged)
+    wanted = (
+        scheme.with_narrower(category.id) if narrower else {scheme.row_of(category.id): category}
+    )
+    has_tag = tag_states.with_any_tag(tx, scheme.id, [member.id for member in wanted.values()])
+    return labels.labelled_as(tx, wanted) | (tag_states.recorded(scheme.id, has_tag) & judge.judged)
 
 
 def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> PaperDetails:
     rows = decisions.story(tx, judge.scheme.id, paper.id)
-    undone = {one.undoes for one in rows}
+    undone = {row.undoes for row in rows}
     story = [row.shown(undone=row.id in undone) for row in rows]
     if (model := judge.model) and predictions.current(tx, model.id, [paper]):
         target = model.target and model.target.for_fields(fields_of(paper, model.data.read_fields))
@@ -141,7 +145,7 @@ def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> Pa
             changed_at=stamps.from_stamp(state.changed_at),
             withdrawn={tag: stamps.from_stamp(when) for tag, when in taken_back},
         )
-    in_force = [one for one in story if one.kind == decisions.DECISION and not one.undone]
+    in_force = [past for past in story if past.kind == decisions.DECISION and not past.undone]
     return replace(shown, decisions=in_force, story=story)
 
 

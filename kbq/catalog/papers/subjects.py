@@ -34,7 +34,7 @@ def of_record(record: Record, matchers: Sequence[SubjectMatcher]) -> list[Subjec
 
 
 def scopes(subjects: Iterable[Subject], matchers: Sequence[SubjectMatcher]) -> set[Scope]:
-    return {(owner, s.giver) for s in subjects for owner in _owners(s, matchers)}
+    return {(owner, subject.giver) for subject in subjects for owner in _owners(subject, matchers)}
 
 
 def replaced(
@@ -66,7 +66,9 @@ def replaced(
 
 
 def _owners(subject: Subject, matchers: Sequence[SubjectMatcher]) -> tuple[int, ...]:
-    return tuple(m.scheme.id for m in matchers if m.row_of(subject)) or (_NO_SCHEME,)
+    return tuple(matcher.scheme.id for matcher in matchers if matcher.row_of(subject)) or (
+        _NO_SCHEME,
+    )
 
 
 class OwnTags:
@@ -105,18 +107,26 @@ class OwnTags:
     ) -> list[Subject]:
         scheme = matcher.scheme
         written = [
-            t for t in self._written.get(scheme.id, {}).get(paper.id, ()) if t.output != NOT_BY_KBQ
+            tag
+            for tag in self._written.get(scheme.id, {}).get(paper.id, ())
+            if tag.output != NOT_BY_KBQ
         ]
         here = {tag.category: tag for tag in written if tag.catalogue == record.catalogue}
         gone_out = {
             *self._exported.get(scheme.id, {}).get(paper.id, ()),
-            *(t.category for t in written),
+            *(tag.category for tag in written),
         }
         for category in map(scheme.category, sorted(gone_out)):
-            places = [at for at, s in enumerate(subjects) if matcher.spells(category, s)]
+            places = [
+                at for at, subject in enumerate(subjects) if matcher.spells(category, subject)
+            ]
             # Beside the one with kbq's mark, any other is a person's.
             places = [at for at in places if subjects[at].mark] or places
-            known = {s.giver for s in unpacked(paper.subjects) if matcher.spells(category, s)}
+            known = {
+                subject.giver
+                for subject in unpacked(paper.subjects)
+                if matcher.spells(category, subject)
+            }
             for at in places:
                 giver = _giver(subjects[at], here.get(category.id), known)
                 subjects[at] = subjects[at].given_by(giver)
@@ -142,5 +152,5 @@ def _is_new_in_dspace(subject: Subject, record: Record, paper: Paper | None) -> 
     """What kbq's field held when the item first came may be the tags of an earlier library."""
     if paper is None or record.namespace != dspace.SYSTEM:
         return False
-    at_first = (s.text for s in unpacked(paper.subjects) if s.giver is Giver.UNKNOWN)
+    at_first = (stored.text for stored in unpacked(paper.subjects) if stored.giver is Giver.UNKNOWN)
     return dspace.SYSTEM in papers.origin_of(paper) and subject.text not in at_first

@@ -30,7 +30,9 @@ def free_keywords(paper: Paper) -> str:
     """Those that are text. One that is a heading, or repeats a part of one, gives that away."""
     if not paper.keywords:
         return ""
-    headings = (s for s in unpacked(paper.subjects) if s.giver is Giver.CATALOGUER)
+    headings = (
+        subject for subject in unpacked(paper.subjects) if subject.giver is Giver.CATALOGUER
+    )
     taken = {match_key(part) for heading in headings for part in heading.parts}
     undivided = (word for word in from_lines(paper.keywords) if len(parts_of(word)) == 1)
     return to_lines(word for word in undivided if not taken or match_key(word) not in taken)

@@ -80,14 +80,14 @@ def report(tx: Tx, scheme_name: str | None) -> Report:
         model=registry.show(tx, model.id) if model else None,
         models=[
             ModelVersion(
-                model=one.model,
-                state=one.state,
-                method=one.method,
-                validation=one.validation,
-                gain=one.gain,
-                created_at=one.created_at,
+                model=version.model,
+                state=version.state,
+                method=version.method,
+                validation=version.validation,
+                gain=version.gain,
+                created_at=version.created_at,
             )
-            for one in versions
+            for version in versions
         ],
         curve=_precision_curve(judge.policy, list(eligible.values()), len(held_out)),
         calibration=_calibration(judge.policy, held_out),
@@ -95,31 +95,35 @@ def report(tx: Tx, scheme_name: str | None) -> Report:
         per_category=per_category,
         drift=_drift(tx, scheme, model, held_out) if model else None,
     )
-    last_decided = max((one.decided_at for one in decided), default=None)
+    last_decided = max((decision.decided_at for decision in decided), default=None)
     steps = next_steps(facts, last_decided, name_the_scheme=len(schemes.all_schemes(tx)) > 1)
     return replace(facts, findings=findings(facts), next_steps=steps)
 
 
 def weakest(categories: Sequence[CategoryQuality]) -> list[CategoryQuality]:
     """Those below the average, however few their papers. Of equals, the largest come first."""
-    size = sum(one.held_out_papers for one in categories)
-    total = sum(one.f1 * one.held_out_papers for one in categories)
-    below = (one for one in categories if one.f1 == 0 or one.f1 < total / size - 1e-9)
-    return sorted(below, key=lambda one: (one.f1, -one.held_out_papers))[:_LISTED]
+    size = sum(category.held_out_papers for category in categories)
+    total = sum(category.f1 * category.held_out_papers for category in categories)
+    below = (
+        category for category in categories if category.f1 == 0 or category.f1 < total / size - 1e-9
+    )
+    return sorted(below, key=lambda category: (category.f1, -category.held_out_papers))[:_LISTED]
 
 
 def _per_category(scheme: Scheme, model: ModelRow, measures: Measures) -> list[CategoryQuality]:
-    tested = {category: one for category, one in measures.per_category.items() if one.papers}
+    tested = {
+        category: scores for category, scores in measures.per_category.items() if scores.papers
+    }
     names = scheme.names(tested)
     return [
         CategoryQuality(
             category=category,
             name=names[category],
             training_papers=model.data.per_category.get(category, 0),
-            held_out_papers=one.papers,
-            f1=one.f1,
+            held_out_papers=scores.papers,
+            f1=scores.f1,
         )
-        for category, one in tested.items()
+        for category, scores in tested.items()
     ]
 
 
@@ -156,8 +160,10 @@ def _workload(tx: Tx, judge: Judge) -> tuple[Workload, list[Waiting]]:
 
 def _unlearnt(tx: Tx, judge: Judge, decided: Sequence[Decision]) -> int:
     model, scheme_id = judge.model, judge.scheme.id
-    since = (one for one in decided if not model or one.decided_at > model.created_at)
-    paper_ids = {one.paper_id for one in since if one.categories}
+    since = (
+        decision for decision in decided if not model or decision.decided_at > model.created_at
+    )
+    paper_ids = {decision.paper_id for decision in since if decision.categories}
     if model and model.data.collection and not model.comparison:
         # Only retraining takes decisions from outside its collection.
         outside = papers.in_collection(None) & labels.labelled(scheme_id) & ~learnt_from(model.id)
@@ -170,9 +176,9 @@ def _rounds(versions: Sequence[ModelSummary], decided: Sequence[Decision]) -> li
 
     Nightly retraining must not crowd out the rounds that followed a review.
     """
-    by_id, rounds = {one.model: one for one in versions}, list[Round]()
-    times = sorted(one.decided_at for one in decided)
-    model = next((one for one in versions if one.state == "active"), None)
+    by_id, rounds = {version.model: version for version in versions}, list[Round]()
+    times = sorted(decision.decided_at for decision in decided)
+    model = next((version for version in versions if version.state == "active"), None)
     while model and model.gain and model.gain.against in by_id:
         earlier = by_id[model.gain.against]
         rounds.append(
@@ -185,7 +191,7 @@ def _rounds(versions: Sequence[ModelSummary], decided: Sequence[Decision]) -> li
             )
         )
         model = earlier
-    kept = [one for age, one in enumerate(rounds) if one.decisions or age < _LATEST_ROUNDS]
+    kept = [step for age, step in enumerate(rounds) if step.decisions or age < _LATEST_ROUNDS]
     return kept[:_ROUNDS][::-1]
 
 
@@ -193,7 +199,7 @@ def _precision_curve(
     policy: Policy, eligible: Sequence[HeldOut], held_out: int
 ) -> list[CurvePoint]:
     target = blank_target(policy, 0.5, None, held_out)
-    passed = Curve.of(leading_outcomes(policy, one, target) for one in eligible)
+    passed = Curve.of(leading_outcomes(policy, paper, target) for paper in eligible)
     points = [
         CurvePoint(
             threshold=float(score), share=int(size) / held_out, precision=float(right / tags)
@@ -212,20 +218,26 @@ def _calibration(policy: Policy, held_out: Sequence[HeldOut]) -> list[Calibratio
             bins.setdefault(min(int(first.score * 10), 9), []).append(outcome)
     return [
         CalibrationBin(
-            score=fmean(score for score, _ in some),
-            accuracy=fmean(right for _, right in some),
-            interval=interval(sum(right for _, right in some), len(some)),
-            papers=len(some),
+            score=fmean(score for score, _ in outcomes),
+            accuracy=fmean(right for _, right in outcomes),
+            interval=interval(sum(right for _, right in outcomes), len(outcomes)),
+            papers=len(outcomes),
         )
-        for _, some in sorted(bins.items())
+        for _, outcomes in sorted(bins.items())
     ]
 
 
 def _confusion(scheme: Scheme, policy: Policy, held_out: Sequence[HeldOut]) -> ConfusionMatrix:
     """The largest categories, with a last column for every other answer."""
-    single = [(truth, one) for truth, one, *_ in held_out if len(policy.leading(truth)) == 1]
+    single = [
+        (truth, prediction) for truth, prediction, *_ in held_out if len(policy.leading(truth)) == 1
+    ]
     sizes = Counter(truth[0] for truth, _ in single)
-    pairs = Counter((truth[0], one.ranking[0].category) for truth, one in single if one.ranking)
+    pairs = Counter(
+        (truth[0], prediction.ranking[0].category)
+        for truth, prediction in single
+        if prediction.ranking
+    )
     shown = [category for category, _ in sizes.most_common(_IN_MATRIX)]
     names, rows = scheme.names(shown), []
     for category in shown:
@@ -240,13 +252,13 @@ def _drift(tx: Tx, scheme: Scheme, model: ModelRow, held_out: Sequence[HeldOut])
     unseen = papers.in_collection(None) & predictions.scored(model.id) & ~learnt_from(model.id)
     page = papers.newest(tx, _RECENT, unseen)[::-1]
     stored = predictions.current(tx, model.id, page)
-    recent = [scheme.bring_up_to_date(stored[p.id]) for p in page if p.id in stored]
+    recent = [scheme.bring_up_to_date(stored[paper.id]) for paper in page if paper.id in stored]
     if not recent:
         return None
     size = max(-(-len(recent) // _DRIFT_PERIODS), _LEAST_ON_CURVE)
-    usual = [one.prediction for one in held_out]
+    usual = [paper.prediction for paper in held_out]
     before, after = _shares(usual), _shares(recent)
-    moved = sorted(before | after, key=lambda one: -abs(after.get(one, 0) - before.get(one, 0)))
+    moved = sorted(before | after, key=lambda tag: -abs(after.get(tag, 0) - before.get(tag, 0)))
     names = scheme.names(moved[:_SHIFTS] if usual else ())
     return Drift(
         papers=len(recent),
@@ -254,16 +266,20 @@ def _drift(tx: Tx, scheme: Scheme, model: ModelRow, held_out: Sequence[HeldOut])
         usual_mean_score=_mean_score(usual) if usual else None,
         periods=[_mean_score(recent[at : at + size]) for at in range(0, len(recent), size)],
         shifts=[
-            Shift(category=c, name=name, usual=before.get(c, 0), recent=after.get(c, 0))
-            for c, name in names.items()
+            Shift(category=tag, name=name, usual=before.get(tag, 0), recent=after.get(tag, 0))
+            for tag, name in names.items()
         ],
     )
 
 
-def _mean_score(some: Sequence[Prediction]) -> float:
-    return fmean(one.ranking[0].score if one.ranking else 0 for one in some)
+def _mean_score(predicted: Sequence[Prediction]) -> float:
+    return fmean(
+        prediction.ranking[0].score if prediction.ranking else 0 for prediction in predicted
+    )
 
 
-def _shares(some: Sequence[Prediction]) -> dict[str, float]:
-    firsts = Counter(one.ranking[0].category for one in some if one.ranking)
-    return {category: number / len(some) for category, number in firsts.items()}
+def _shares(predicted: Sequence[Prediction]) -> dict[str, float]:
+    firsts = Counter(
+        prediction.ranking[0].category for prediction in predicted if prediction.ranking
+    )
+    return {category: number / len(predicted) for category, number in firsts.items()}

@@ -139,7 +139,7 @@ def _waiting(report: Report) -> _Answer:
 def _gained(report: Report) -> _Answer:
     unlearnt = report.unlearnt_decisions
     pending = [f"kbq has yet to learn from {counted(unlearnt, 'decision')}."] if unlearnt else []
-    reviewed = [one for one in report.rounds if one.decisions]
+    reviewed = [step for step in report.rounds if step.decisions]
     if not reviewed:
         if not report.workload.confirmed:
             return None, ["Nothing has been reviewed yet."]
@@ -202,12 +202,14 @@ def _for_the_catalogue(report: Report, model: ModelDetails) -> Iterator[_Step]:
     if audit and target and target.outcome == "met":
         shares = {"automatic tags": audit, "automatic first tags in first place": audit.primary}
         shares |= {
-            f"automatic tags in {languages.name_of(code)}": one
-            for code, one in audit.by_language.items()
+            f"automatic tags in {languages.name_of(code)}": audited
+            for code, audited in audit.by_language.items()
             if code != UNKNOWN_LANGUAGE
         }
         missed = (
-            (k, one) for k, one in shares.items() if one and one.interval[1] < target.precision
+            (what, audited)
+            for what, audited in shares.items()
+            if audited and audited.interval[1] < target.precision
         )
         if worst := next(missed, None):
             yield (
@@ -285,10 +287,10 @@ def _for_the_model(report: Report, model: ModelDetails) -> Iterator[_Step]:
     elif target and target.languages:
         unproven = [
             languages.name_of(code)
-            for code, one in quality.by_language.items()
+            for code, scores in quality.by_language.items()
             if code != UNKNOWN_LANGUAGE
             and target.threshold_for(code) is None
-            and one.papers >= _NOTABLE_LANGUAGE * quality.papers
+            and scores.papers >= _NOTABLE_LANGUAGE * quality.papers
         ]
         if unproven:
             yield (

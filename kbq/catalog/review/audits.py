@@ -15,12 +15,14 @@ from kbq.results.review import Audit, Audited
 def audit_of(tx: Tx, scheme: Scheme) -> Audit | None:
     """Each paper is judged on the tags that its model's promise covered."""
     history = decisions.history(tx, scheme.id)
-    latest = {one.paper_id: one.categories for one in history}
-    audited = {one.paper_id: one for one in history if one.audit and one.suggested}
+    latest = {decision.paper_id: decision.categories for decision in history}
+    audited = {
+        decision.paper_id: decision for decision in history if decision.audit and decision.suggested
+    }
     if not audited:
         return None
-    model_ids = {one.model_id for one in audited.values()}
-    covers_all = {one: _covers_all_tags(tx, scheme, one) for one in model_ids}
+    model_ids = {decision.model_id for decision in audited.values()}
+    covers_all = {model_id: _covers_all_tags(tx, scheme, model_id) for model_id in model_ids}
     firsts, by_language = list[list[bool]](), defaultdict[str, list[list[bool]]](list)
     for paper in papers.by_ids(tx, list(audited)):
         decision, chosen = audited[paper.id], latest[paper.id]
@@ -33,10 +35,10 @@ def audit_of(tx: Tx, scheme: Scheme) -> Audit | None:
         )
     largest_first = sorted(by_language.items(), key=lambda item: (-len(item[1]), item[0]))
     return Audit(
-        **vars(_share([tags for some in by_language.values() for tags in some])),
+        **vars(_share([tags for outcomes in by_language.values() for tags in outcomes])),
         all_tags=any(covers_all.values()),
         primary=_share(firsts) if scheme.policy.has_primary else None,
-        by_language={language: _share(some) for language, some in largest_first},
+        by_language={language: _share(outcomes) for language, outcomes in largest_first},
     )
 
 
@@ -52,8 +54,8 @@ def _kept(
 ) -> list[bool]:
     """A broader class is right if the reviewer has put a class below it in its place."""
 
-    def present(some: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys(scheme.heir_of(one) or one for one in some))
+    def present(category_ids: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(scheme.heir_of(tag) or tag for tag in category_ids))
 
     right = verdicts.with_ancestors(scheme, present(chosen)) if may_be_broader else present(chosen)
     return [tag in right for tag in present(tags)]

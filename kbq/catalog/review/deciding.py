@@ -103,7 +103,7 @@ class Review:
         }
         outcome = self.check(paper, tags, ref, overrule=overrule)
         if isinstance(outcome, Disagreement):
-            told = ((one.kind, one.decided_by, one.categories) for one in self._story(paper))
+            told = ((past.kind, past.decided_by, past.categories) for past in self._story(paper))
             if not {CONFLICT, DECISION}.intersection(
                 kind for kind, by, categories in told if (by, categories) == (reviewer, chosen)
             ):
@@ -138,7 +138,7 @@ class Review:
         if overrule:
             return True
         # Or importing a sheet again would bring back what someone has undone.
-        for undo in (one for one in story if one.kind == UNDO):
+        for undo in (past for past in story if past.kind == UNDO):
             if ref and undo.id > ref.decision_id and self._in_order(undo.categories) == chosen:
                 raise ConflictError(
                     f"conflict on {paper.external_id}: {undo.decided_by} has undone this "
@@ -187,7 +187,7 @@ class Review:
         """What was suggested when the ref was made. Without one, by the active model."""
         scheme, judge = self.judge.scheme, self._judge_at(ref)
         if ref and ref.decision_id:
-            seen = [one for one in self._story(paper) if one.id <= ref.decision_id]
+            seen = [past for past in self._story(paper) if past.id <= ref.decision_id]
             if decision := decisions.standing(seen):
                 return scheme.heirs_of(decision.categories)
         if judge and not decisions.standing(self._story(paper)):

@@ -119,14 +119,18 @@ def _rows(
 
 
 def _row(judge: Judge, paper: Paper, verdict: Verdict, evidence: Evidence) -> dict[str, str]:
-    scores = {one.category: f" ({one.score:.0%})" for one in verdict.ranking}
+    scores = {suggested.category: f" ({suggested.score:.0%})" for suggested in verdict.ranking}
 
     def named(tag: str) -> str:
         return judge.scheme.category(tag).name + scores.get(tag, "")
 
-    others = [one.category for one in verdict.ranking if one.category not in verdict.tags]
+    others = [
+        suggested.category
+        for suggested in verdict.ranking
+        if suggested.category not in verdict.tags
+    ]
     numbered = enumerate(others[: judge.scheme.policy.alternatives], len(verdict.tags) + 1)
-    similar = ", ".join(f'"{one.title or one.id}"' for one in evidence.papers)
+    similar = ", ".join(f'"{like.title or like.id}"' for like in evidence.papers)
     grounds = (
         ", ".join(evidence.words),
         ", ".join(evidence.entities),
@@ -137,8 +141,10 @@ def _row(judge: Judge, paper: Paper, verdict: Verdict, evidence: Evidence) -> di
         "title": paper.title,
         "abstract": paper.abstract,
         "suggested": "|".join(verdict.tags),
-        "names": " | ".join(f"#{n} {named(tag)}" for n, tag in enumerate(verdict.tags, 1)),
-        "alternatives": " | ".join(f"#{n} {tag}: {named(tag)}" for n, tag in numbered),
+        "names": " | ".join(
+            f"#{number} {named(tag)}" for number, tag in enumerate(verdict.tags, 1)
+        ),
+        "alternatives": " | ".join(f"#{number} {tag}: {named(tag)}" for number, tag in numbered),
         "evidence": "; ".join(filter(None, grounds)),
         "why": verdict.reason or "audit",
     }
@@ -196,7 +202,7 @@ def candidate(scheme: Scheme, tag: str) -> Candidate:
         name=category.name,
         notation=category.notation,
         description=category.description,
-        broader=[scheme.category(one).name for one in scheme.ancestors(tag)[:_BROADER_TERMS]],
+        broader=[scheme.category(above).name for above in scheme.ancestors(tag)[:_BROADER_TERMS]],
     )
 
 
@@ -213,7 +219,7 @@ def _lent_paper(db: Database, judge: Judge, lease: Lease) -> LentPaper:
             accepted = list(dict.fromkeys([*verdict.tags, *details.labels]))
         else:
             accepted = details.labels or verdict.tags  # so that haste loses none of the record's
-        scores = {one.category: one.score for one in verdict.ranking}
+        scores = {suggested.category: suggested.score for suggested in verdict.ranking}
         if not scheme.policy.has_primary:
             accepted = sorted(accepted, key=lambda tag: -scores.get(tag, 0))
         tags = list(dict.fromkeys([*accepted, *verdict.tags, *details.labels]))
@@ -236,8 +242,8 @@ def _lent_paper(db: Database, judge: Judge, lease: Lease) -> LentPaper:
         until=lease.expires_at,
         accepted=accepted,
         candidates=[
-            replace(one, score=scores.get(one.id), evidence=found)
-            for one, found in zip(candidates, evidence, strict=True)
+            replace(offered, score=scores.get(offered.id), evidence=found)
+            for offered, found in zip(candidates, evidence, strict=True)
         ],
         warnings=warnings,
     )

@@ -60,14 +60,16 @@ class Backlog:
         chosen: list[int] = []
         for group in groups:
             if limit is None or len(chosen) < limit:
-                some = _sample(tx, self.members & group, limit and max(limit, CANDIDATES), chance)
-                predicted = predictions.of_papers(tx, self._model_id, some)
+                drawn = _sample(tx, self.members & group, limit and max(limit, CANDIDATES), chance)
+                predicted = predictions.of_papers(tx, self._model_id, drawn)
                 rankings = [
-                    scheme.bring_up_to_date(predicted[one]).ranking if one in predicted else []
-                    for one in some
+                    scheme.bring_up_to_date(predicted[paper_id]).ranking
+                    if paper_id in predicted
+                    else []
+                    for paper_id in drawn
                 ]
                 order = most_useful_first(rankings, self.judge.policy, chance.getrandbits(32))
-                chosen += [some[at] for at in order]
+                chosen += [drawn[at] for at in order]
         return chosen
 
     def drawn_for_audit(self, tx: Tx, size: int, chance: random.Random) -> list[int]:
@@ -205,7 +207,10 @@ def lend_sheet(
     tx: Tx, scheme_id: int, audit_by_paper: Mapping[int, bool], reviewer: str
 ) -> list[Lease]:
     until = now(tx) + SHEET_TERM
-    lent = [Lease(scheme_id, one, reviewer, True, a, until) for one, a in audit_by_paper.items()]
+    lent = [
+        Lease(scheme_id, paper_id, reviewer, True, audit, until)
+        for paper_id, audit in audit_by_paper.items()
+    ]
     leases.store(tx, scheme_id, lent)
     return lent
 
@@ -226,7 +231,7 @@ def take_back(tx: Tx, reviewer: str, *, on_sheet: bool) -> int:
 
 def those_that(tx: Tx, paper_ids: Sequence[int], condition: Condition) -> list[int]:
     found = set(papers.ids(tx, papers.with_ids(tx, paper_ids), condition))
-    return [one for one in paper_ids if one in found]
+    return [paper_id for paper_id in paper_ids if paper_id in found]
 
 
 def _trim(tx: Tx, paper_ids: list[int], condition: Condition) -> bool:

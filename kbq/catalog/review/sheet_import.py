@@ -75,7 +75,7 @@ class Offer:
             return [part]
         pieces = [piece.strip() for piece in re.split("[,;]", part) if piece.strip()]
         words = [word for piece in pieces for word in _BEFORE_A_MARK.split(piece)]
-        return next((some for some in (pieces, words) if all(map(self._is_term, some))), [part])
+        return next((terms for terms in (pieces, words) if all(map(self._is_term, terms))), [part])
 
     def _is_term(self, text: str) -> bool:
         bare = text[1:].strip() if text[0] in f"+{_MINUS}" else text
@@ -186,44 +186,46 @@ def record(
     tally = _Tally()
     for start in range(0, len(rows), _ROWS_PER_LOCK):
         with db.read() as tx:
-            some = rows[start : start + _ROWS_PER_LOCK]
-            answers = _answers(Review.of(tx, judges, scheme_name), some, tally)
+            batch = rows[start : start + _ROWS_PER_LOCK]
+            answers = _answers(Review.of(tx, judges, scheme_name), batch, tally)
         if not answers:
             continue
         with db.write() as tx, reviewing(tx, judges, scheme_name) as review:
-            present = papers.by_ids(tx, [one.paper.id for one in answers])
-            for one, paper in zip(answers, present, strict=True):
-                with tally.row(one.line):
+            present = papers.by_ids(tx, [answer.paper.id for answer in answers])
+            for answer, paper in zip(answers, present, strict=True):
+                with tally.row(answer.line):
                     decided = review.decide(
                         paper,
-                        one.chosen,
-                        reviewer=one.reviewer or reviewer,
+                        answer.chosen,
+                        reviewer=answer.reviewer or reviewer,
                         overrule=overrule,
-                        ref=one.ref,
-                        suggested=one.suggested,
+                        ref=answer.ref,
+                        suggested=answer.suggested,
                     )
                     if isinstance(decided, Disagreement):
-                        tally.add_problem(one.line, "conflicts", decided.message)
+                        tally.add_problem(answer.line, "conflicts", decided.message)
                     else:
                         tally.counts["recorded" if decided.recorded else "unchanged"] += 1
     with db.read() as tx:
         audit = audit_of(tx, choose_scheme(tx, scheme_name))
-    problems = sorted(tally.problems, key=lambda one: one.line)
+    problems = sorted(tally.problems, key=lambda problem: problem.line)
     return SheetImport(
         rows=tally.counts.total(),
         **tally.counts,
         problems=problems,
         audit=audit,
-        warnings=[f"Line {one.line:,}: {one.cause}" for one in problems[:PROBLEMS_AS_WARNINGS]],
+        warnings=[
+            f"Line {problem.line:,}: {problem.cause}" for problem in problems[:PROBLEMS_AS_WARNINGS]
+        ],
     )
 
 
 def unrecorded(review: Review, rows: Sequence[Row | Rejection]) -> int:
     """How many rows an import would record, now or once they are mended."""
     tally = _Tally()
-    for one in _answers(review, rows, tally):
-        with tally.row(one.line):
-            if review.check(one.paper, one.chosen, one.ref, overrule=False) is True:
+    for answer in _answers(review, rows, tally):
+        with tally.row(answer.line):
+            if review.check(answer.paper, answer.chosen, answer.ref, overrule=False) is True:
                 tally.counts["new"] += 1
     return tally.counts["new"] + tally.counts["invalid"]
 
@@ -255,12 +257,12 @@ def _paper(review: Review, cells: dict[str, str]) -> tuple[Paper, Ref | None]:
     ref, written = Ref.parse(cells.get("ref", "")), cells.get("id", "")
     for paper in papers.fetch(review.tx, papers.with_ids(review.tx, [ref.paper_id])) if ref else ():
         fits = any(
-            one in ("", paper.external_id) or _could_be_mangled(paper.external_id, one)
-            for one in readings(written)
+            reading in ("", paper.external_id) or _could_be_mangled(paper.external_id, reading)
+            for reading in readings(written)
         )
         if ref and fits and review.is_about(ref, paper):
             return paper, ref
-    named = _either_reading(lambda one: search.find(review.tx, one), written)
+    named = _either_reading(lambda reading: search.find(review.tx, reading), written)
     return _described(review.tx, named, cells, ref), None
 
 
@@ -284,10 +286,10 @@ def _suggested(review: Review, cell: str | None, paper: Paper, ref: Ref | None) 
     scheme = review.judge.scheme
     if cell is None or (ref and _NUMBER.fullmatch(cell)):  # a spreadsheet may have changed it
         written = review.suggested_for(paper, ref)
-        edited = cell and scheme.match(cell) and not any(_same_number(cell, t) for t in written)
+        edited = cell and scheme.match(cell) and not any(_same_number(cell, tag) for tag in written)
         if written and not edited:
             return written
-    return _either_reading(lambda text: [scheme.find(one).id for one in parts(text)], cell or "")
+    return _either_reading(lambda text: [scheme.find(name).id for name in parts(text)], cell or "")
 
 
 def _either_reading(understand: Callable[[str], _Value], cell: str) -> _Value:
@@ -305,8 +307,8 @@ def _could_be_mangled(identifier: str, written: str) -> bool:
     return bool(_NUMBER.fullmatch(identifier) and _NUMBER.fullmatch(written.replace(" ", "")))
 
 
-def _same_number(one: str, other: str) -> bool:
+def _same_number(first: str, other: str) -> bool:
     try:
-        return float(one.replace(",", ".")) == float(other)
+        return float(first.replace(",", ".")) == float(other)
     except ValueError:
         return False

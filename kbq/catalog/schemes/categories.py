@@ -36,7 +36,7 @@ def listing(
         stored = schemes.page(tx, scheme.id, after=last, limit=limit, retired=retired)
         page = {row: category.in_language(scheme.language) for row, category in stored.items()}
     counts = labels.counts(tx, scheme.id, page if len(page) < scheme.size else None)
-    return [_described(scheme, one, counts.get(row, (0, 0))) for row, one in page.items()]
+    return [_described(scheme, category, counts.get(row, (0, 0))) for row, category in page.items()]
 
 
 def show(tx: Tx, scheme_name: str | None, name: str) -> CategoryDetails:
@@ -66,7 +66,7 @@ def search(tx: Tx, scheme_name: str | None, text: str, limit: int) -> list[Categ
     found = _completions(scheme, text, limit)
     level = [scheme.by_row[row] for row in found]
     for _ in range(_BROADER_SHOWN):  # one query a level, where `ancestors` would take one a hit
-        parents = {parent for one in level for parent in one.parents}
+        parents = {parent for category in level for parent in category.parents}
         scheme.fetch(parents)
         level = [scheme.by_row[row] for row in filter(None, map(scheme.by_row.row_of, parents))]
     return [_hit(scheme, scheme.by_row[row], by, text) for row, by in found.items()]
@@ -90,7 +90,9 @@ def _completions(
 
 def _terms(category: Category) -> dict[str, str]:
     """Its spellings by their terms, the name as it is shown first."""
-    ranked = sorted(spellings(category), key=lambda one: (one[0] <= Role.URI, one[0]))
+    ranked = sorted(
+        spellings(category), key=lambda spelling: (spelling[0] <= Role.URI, spelling[0])
+    )
     texts = (category.name, *(text for _, text in ranked))
     terms: dict[str, str] = {}
     for text in texts:
@@ -100,7 +102,9 @@ def _terms(category: Category) -> dict[str, str]:
 
 def _hit(scheme: Scheme, category: Category, found_by: Category, text: str) -> CategoryHit:
     start, terms = term_of(text), _terms(found_by)
-    best = min(terms, key=lambda t: (t != start, not t.startswith(start), f" {start}" not in t))
+    best = min(
+        terms, key=lambda term: (term != start, not term.startswith(start), f" {start}" not in term)
+    )
     above = map(scheme.category, scheme.ancestors(category.id)[:_BROADER_SHOWN])
     return CategoryHit(
         id=category.id,
@@ -108,7 +112,7 @@ def _hit(scheme: Scheme, category: Category, found_by: Category, text: str) -> C
         uri=category.uri,
         notation=category.notation,
         matched=terms[best],
-        broader=[CategoryName(id=one.id, name=one.name) for one in above],
+        broader=[CategoryName(id=broader.id, name=broader.name) for broader in above],
         description=category.description,
         grouping=category.grouping,
     )

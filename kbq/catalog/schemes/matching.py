@@ -47,21 +47,23 @@ def place_of(category: Category) -> Place:
 
 
 def numbering_of(categories: Iterable[Category]) -> str | None:
-    return numbering_among({one.id: place_of(one) for one in categories if not one.retired})
+    return numbering_among(
+        {category.id: place_of(category) for category in categories if not category.retired}
+    )
 
 
 def numbering_among(live: Mapping[str, Place]) -> str | None:
     """By id. None for a scheme whose ids or notations only count its categories."""
     noted = {key: notation for key, (notation, _) in live.items() if notation}
     numbers = noted if 2 * len(noted) > len(live) else {key: key for key in live}
-    if not any(character.isdigit() for one in numbers.values() for character in one):
+    if not any(character.isdigit() for number in numbers.values() for character in number):
         return None
     pairs = [
         (numbers[parent], number)
         for key, number in numbers.items()
         if (parent := live[key][1]) and parent in numbers
     ]
-    if _mostly([bool(_DEWEY_CLASS.fullmatch(one)) for one in numbers.values()]):
+    if _mostly([bool(_DEWEY_CLASS.fullmatch(number)) for number in numbers.values()]):
         nested = [short in _within_dewey(long) for short, long in pairs]
         if _mostly(nested) if pairs else _are_round_numbers(sorted(numbers.values())):
             return DEWEY
@@ -113,10 +115,10 @@ def _cut_between(short: str, long: str) -> str | None:
 
 def _are_round_numbers(numbers: list[str]) -> bool:
     """Whether three-digit numbers without a hierarchy are Dewey's classes, and no running count."""
-    classes = [int(one[:3]) for one in numbers if _DEWEY_CLASS.fullmatch(one)]
+    classes = [int(number[:3]) for number in numbers if _DEWEY_CLASS.fullmatch(number)]
     if _MAIN_CLASSES.issubset(numbers):  # as in the summary of a thousand sections
         return True
-    round_ones = sum(one.endswith("0") or "." in one for one in numbers)
+    round_ones = sum(number.endswith("0") or "." in number for number in numbers)
     steps = {later - earlier for earlier, later in pairwise(classes)}
     return 2 * round_ones >= len(numbers) and (len(steps) > 1 or "000" in numbers)
 

@@ -41,7 +41,10 @@ class Scheme(schemes.SchemeRow):
 
         def in_order() -> list[Category]:
             every = self.by_row.whole().values()
-            return sorted((one for one in every if not one.retired), key=lambda one: one.id)
+            return sorted(
+                (category for category in every if not category.retired),
+                key=lambda category: category.id,
+            )
 
         return self.by_row.derived("live", in_order)
 
@@ -60,8 +63,8 @@ class Scheme(schemes.SchemeRow):
     def names(self, category_ids: Iterable[str]) -> dict[str, str]:
         """In the scheme's language. Ids that it never had are left out."""
         self.fetch(wanted := list(category_ids))
-        rows = ((one, self.by_row.row_of(one)) for one in wanted)
-        return {one: self.by_row[row].name for one, row in rows if row is not None}
+        rows = ((key, self.by_row.row_of(key)) for key in wanted)
+        return {key: self.by_row[row].name for key, row in rows if row is not None}
 
     def labels_of(self, tx: Tx, paper_ids: Iterable[int]) -> dict[int, list[str]]:
         """Returns each labelled paper's category ids, the primary first."""
@@ -74,23 +77,25 @@ class Scheme(schemes.SchemeRow):
         level = [self.category(category_id).id]
         found = dict.fromkeys(level)
         while level:
-            parents = [parent for one in level for parent in self.category(one).parents]
+            parents = [parent for member in level for parent in self.category(member).parents]
             self.fetch(parents)
-            known = (one for one in parents if self.by_row.row_of(one) is not None)
-            heirs = filter(None, (self.successor(self.category(one)) for one in known))
-            level = [one for one in dict.fromkeys(heir.id for heir in heirs) if one not in found]
+            known = (parent for parent in parents if self.by_row.row_of(parent) is not None)
+            heirs = filter(None, (self.successor(self.category(parent)) for parent in known))
+            level = [key for key in dict.fromkeys(heir.id for heir in heirs) if key not in found]
             found |= dict.fromkeys(level)
         return list(found)[1:]
 
     def children(self, category_id: str) -> list[str]:
-        return sorted(c.id for c in self.by_row.below([category_id]).values() if not c.retired)
+        return sorted(
+            child.id for child in self.by_row.below([category_id]).values() if not child.retired
+        )
 
     def with_narrower(self, category_id: str) -> dict[int, Category]:
         """The category and all that lie below it, by row."""
         found = level = {self.row_of(category_id): self.category(category_id)}
         while level:
-            below = self.by_row.below([one.id for one in level.values()])
-            level = {row: one for row, one in below.items() if row not in found}
+            below = self.by_row.below([category.id for category in level.values()])
+            level = {row: child for row, child in below.items() if row not in found}
             found = found | level
         return found
 
@@ -139,7 +144,11 @@ class Scheme(schemes.SchemeRow):
         if shelf.reads_all(subjects):
             known = shelf.derived("spellings", lambda: matching.spellings_of(shelf.whole()))
         else:
-            texts = {t for one in subjects for t in matching.texts_to_look_up(one, self.numbering)}
+            texts = {
+                text
+                for subject in subjects
+                for text in matching.texts_to_look_up(subject, self.numbering)
+            }
             known = matching.spellings_of(shelf.called(texts))
         return matching.Matcher(
             known, self.numbering, shelf.__getitem__, self._heir_row, self._above
@@ -158,14 +167,19 @@ class Scheme(schemes.SchemeRow):
         if (row := self.by_row.row_of(name) or self.match(name)) is not None:
             return self.by_row[row]
         key, called = match_key(name), self.by_row.called([name]).values()
-        live = sorted((one for one in called if not one.retired), key=lambda one: one.id)
-        namesakes = [one for one in live if match_key(one.name) == key]
+        live = sorted(
+            (category for category in called if not category.retired),
+            key=lambda category: category.id,
+        )
+        namesakes = [category for category in live if match_key(category.name) == key]
         if len(namesakes) == 1:
             return namesakes[0]
-        if namesakes := namesakes or [one for one in live if matching.is_called(one, name)]:
-            ids = ", ".join(one.id for one in namesakes[:_NAMESAKES_SHOWN])
+        if namesakes := namesakes or [
+            category for category in live if matching.is_called(category, name)
+        ]:
+            ids = ", ".join(category.id for category in namesakes[:_NAMESAKES_SHOWN])
             raise BadInputError(f'"{name}" names several categories. Use an id: {ids}.')
-        known = [text for one in self._like(name) for text in (one.id, one.name)]
+        known = [text for category in self._like(name) for text in (category.id, category.name)]
         raise NotFoundError(
             f'Unknown category "{name}".{closest(name, known)} See `kbq categories list`.'
         )
@@ -175,7 +189,9 @@ class Scheme(schemes.SchemeRow):
             return self.live
         starts = (name[: len(name) * share // 4] for share in (3, 2, 1))
         found = (self.by_row.completions(start, _LIKE_NAMES) for start in starts)
-        return [one for some in found for one in some.values() if not one.retired]
+        return [
+            category for by_row in found for category in by_row.values() if not category.retired
+        ]
 
     @cached_property
     def _irregular(self) -> frozenset[str]:
@@ -209,20 +225,22 @@ class Scheme(schemes.SchemeRow):
 
     def bring_up_to_date(self, prediction: Prediction) -> Prediction:
         """A prediction from any version of the scheme, in this version's terms."""
-        ids = (one.category for one in prediction.ranking)
-        if not self._irregular or all(self._heir(one) == (one, True) for one in ids):
+        ids = (suggested.category for suggested in prediction.ranking)
+        if not self._irregular or all(self._heir(key) == (key, True) for key in ids):
             return prediction
         merged: dict[str, Suggestion] = {}
-        for one in prediction.ranking:
-            if self.may_suggest(one.category) and (heir := self.heir_of(one.category)):
+        for suggested in prediction.ranking:
+            if self.may_suggest(suggested.category) and (heir := self.heir_of(suggested.category)):
                 before = merged.get(heir, Suggestion(heir, 0, 0))
-                score = min(round(before.score + one.score, 4), 1)
+                score = min(round(before.score + suggested.score, 4), 1)
                 merged[heir] = Suggestion(
-                    heir, score, max(before.confidence, one.confidence, score)
+                    heir, score, max(before.confidence, suggested.confidence, score)
                 )
-        ranking = sorted(merged.values(), key=lambda one: -one.score)
+        ranking = sorted(merged.values(), key=lambda suggested: -suggested.score)
         assigned = set(map(self.heir_of, prediction.tags))
-        return Prediction(ranking, [one.category for one in ranking if one.category in assigned])
+        return Prediction(
+            ranking, [suggested.category for suggested in ranking if suggested.category in assigned]
+        )
 
     def is_split(self, category_id: str) -> bool:
         """Whether several categories have replaced it, so that a person must choose."""
@@ -231,8 +249,10 @@ class Scheme(schemes.SchemeRow):
         return len(self._last_replacement(self.category(category_id)).replaced_by) > 1
 
     def split_among(self, category_ids: Iterable[str]) -> str | None:
-        for one in filter(self.is_split, category_ids):
-            return f"{one} was split into {', '.join(self.category(one).replaced_by)}"
+        for category_id in filter(self.is_split, category_ids):
+            return (
+                f"{category_id} was split into {', '.join(self.category(category_id).replaced_by)}"
+            )
         return None
 
     def reopens(self, decided: Sequence[str]) -> str | None:
@@ -241,10 +261,10 @@ class Scheme(schemes.SchemeRow):
         return self.split_among(decided) or (f"{decided[0]} was retired" if all_gone else None)
 
     def named(self, ranking: Sequence[Suggestion]) -> list[RankedCategory]:
-        self.fetch(one.category for one in ranking)
+        self.fetch(suggested.category for suggested in ranking)
         return [
-            RankedCategory(**one._asdict(), name=self.category(one.category).name)
-            for one in ranking
+            RankedCategory(**suggested._asdict(), name=self.category(suggested.category).name)
+            for suggested in ranking
         ]
 
 

@@ -101,7 +101,9 @@ class Shelf(Mapping[int, Category]):
         keys = set(map(match_key, parent_ids))
         rows = self.ask(lambda tx, scheme_id: terms.below(tx, scheme_id, parent_ids))
         found = self.fetch_rows(rows).items()
-        return {row: one for row, one in found if not keys.isdisjoint(map(match_key, one.parents))}
+        return {
+            row: child for row, child in found if not keys.isdisjoint(map(match_key, child.parents))
+        }
 
     def completions(self, start: str, limit: int) -> dict[int, Category]:
         rows = self.ask(lambda tx, scheme_id: terms.completions(tx, scheme_id, start, limit))
@@ -128,7 +130,9 @@ class Shelf(Mapping[int, Category]):
             return query(tx, self._scheme.id)
 
     def _keep(self, stored: dict[int, Category]) -> dict[int, Category]:
-        shown = {row: one.in_language(self._scheme.language) for row, one in stored.items()}
+        shown = {
+            row: category.in_language(self._scheme.language) for row, category in stored.items()
+        }
         self._memory.by_row.update(shown)
-        self._memory.rows.update({match_key(one.id): row for row, one in shown.items()})
+        self._memory.rows.update({match_key(category.id): row for row, category in shown.items()})
         return shown

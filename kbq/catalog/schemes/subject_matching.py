@@ -32,7 +32,11 @@ class SubjectMatcher:
         """Matches them in one query, after which `row_of` needs none for them."""
         if len(self._rows) > _MATCHES_KEPT:
             self._rows.clear()
-        readings = {s: self._readings(s) for s in set(subjects) if s not in self._rows}
+        readings = {
+            subject: self._readings(subject)
+            for subject in set(subjects)
+            if subject not in self._rows
+        }
         rows = self.scheme.match_each({text for texts in readings.values() for text in texts})
         for subject, texts in readings.items():
             hits = ((text, row) for text in texts if (row := rows[text]))
@@ -59,20 +63,30 @@ class SubjectMatcher:
                 return True
             if giver is Giver.CATALOGUER and subject.field == CATEGORIES:
                 listed.append(subject)
-        return bool(listed) and not any(m.row_of(s) for m in self.others for s in listed)
+        return bool(listed) and not any(
+            other.row_of(subject) for other in self.others for subject in listed
+        )
 
     def labels(self, subjects: Sequence[Subject]) -> list[int]:
         """Returns the rows that the cataloguers gave or, if it is not catalogued, the author."""
         giver = Giver.CATALOGUER if self.catalogues(subjects) else Giver.AUTHOR
-        matched = [s for s in subjects if self._giver(s) is giver and self.row_of(s)]
+        matched = [
+            subject
+            for subject in subjects
+            if self._giver(subject) is giver and self.row_of(subject)
+        ]
         # In a classification, a class number outranks a heading that is some class's name.
-        if self.scheme.numbering and any(marc.holds_numbers(s.field) for s in matched):
+        if self.scheme.numbering and any(marc.holds_numbers(subject.field) for subject in matched):
             matched = [subject for subject in matched if not subject.field.startswith("6")]
         return list(dict.fromkeys(filter(None, map(self.row_of, matched))))
 
     def headings(self, subjects: Sequence[Subject], source: str | None = None) -> list[str]:
         """Returns the ids of the categories that cataloguers gave, in one source or in any."""
-        given = [s for s in subjects if s.giver is Giver.CATALOGUER and source in (None, s.source)]
+        given = [
+            subject
+            for subject in subjects
+            if subject.giver is Giver.CATALOGUER and source in (None, subject.source)
+        ]
         return [self.scheme.by_row[row].id for row in self.labels(given)]
 
     def is_of_vocabulary(self, subject: Subject) -> bool:
@@ -107,7 +121,11 @@ class SubjectMatcher:
         if not self._counts(subject):
             return []
         text, place, parts = subject.text, self._place, subject.parts[:_MOST_SUBDIVISIONS]
-        texts = [*subject.ids, text, *("--".join(parts[:n]) for n in range(len(parts) - 1, 0, -1))]
+        texts = [
+            *subject.ids,
+            text,
+            *("--".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)),
+        ]
         if subject.is_marc:
             is_own = _is_in(place, subject) if place else not marc.is_local(subject.field)
         else:

@@ -90,7 +90,7 @@ def _beside_stored(
     """Batches of the file, each with what is stored of it. Then what the file leaves out."""
     unseen, remaining = schemes.keys(tx, scheme.id, retired=True), iter(given)
     while batch := list(islice(remaining, CATEGORIES_AT_ONCE)):
-        known = unseen and unseen.intersection(match_key(one.id) for one in batch)
+        known = unseen and unseen.intersection(match_key(category.id) for category in batch)
         unseen -= known
         yield batch, schemes.by_keys(tx, scheme.id, known, as_in_file=True) if known else {}
     left_out = iter(unseen)
@@ -110,13 +110,17 @@ class _Outline:
     named_in: set[str] = field(default_factory=set)
 
     def add(self, batch: Sequence[Category]) -> None:
-        live = [one for one in batch if not one.retired]
-        self.places |= {one.id: matching.place_of(one) for one in live}
-        self.heirs |= {one.id: one.replaced_by for one in batch if one.replaced_by}
-        self.parents |= {parent for one in live for parent in one.parents}
-        self.retired |= {one.id for one in batch if one.retired}
-        self.languages |= {label.language for one in batch for label in one.labels}
-        self.named_in |= {code for one in live for code in (one.names() if one.labels else [""])}
+        live = [category for category in batch if not category.retired]
+        self.places |= {category.id: matching.place_of(category) for category in live}
+        self.heirs |= {
+            category.id: category.replaced_by for category in batch if category.replaced_by
+        }
+        self.parents |= {parent for category in live for parent in category.parents}
+        self.retired |= {category.id for category in batch if category.retired}
+        self.languages |= {label.language for category in batch for label in category.labels}
+        self.named_in |= {
+            code for category in live for code in (category.names() if category.labels else [""])
+        }
 
 
 @dataclass
@@ -134,7 +138,7 @@ class _Difference:
         self, batch: Sequence[Category], stored: Mapping[int, Category]
     ) -> tuple[list[Category], dict[int, Category]]:
         """The categories to add, and those to store anew, by row."""
-        unseen, changed = {match_key(one.id): one for one in batch}, {}
+        unseen, changed = {match_key(category.id): category for category in batch}, {}
         for row, old in stored.items():
             given = unseen.pop(match_key(old.id), None)
             new = _next_version(old, given)
@@ -149,9 +153,9 @@ class _Difference:
                 self.matches_otherwise = self.matches_otherwise or _decisive(old) != _decisive(new)
         self.matches_otherwise |= bool(unseen)
         self.added += [
-            CategoryChange(change="added", id=one.id, name=one.name_in(self.language))
-            for one in unseen.values()
-            if not one.retired
+            CategoryChange(change="added", id=category.id, name=category.name_in(self.language))
+            for category in unseen.values()
+            if not category.retired
         ]
         return list(unseen.values()), changed
 
@@ -235,12 +239,18 @@ def _next_version(old: Category, given: Category | None) -> Category:
     return replace(given, former_names=tuple(name for name in names if name not in present))
 
 
-def _decisive(one: Category) -> object:
-    return set(terms.spellings(one)), one.retired, one.replaced_by, one.parents, one.grouping
+def _decisive(category: Category) -> object:
+    return (
+        set(terms.spellings(category)),
+        category.retired,
+        category.replaced_by,
+        category.parents,
+        category.grouping,
+    )
 
 
 def _circle(replacements: Mapping[str, Sequence[str]]) -> str | None:
-    heirs = {key: some[0] for key, some in replacements.items() if len(some) == 1}
+    heirs = {key: ids[0] for key, ids in replacements.items() if len(ids) == 1}
     circles = []
     while heirs:
         start, following = heirs.popitem()
@@ -318,14 +328,21 @@ def _change_settings(tx: Tx, old: SchemeRow, wishes: Mapping[str, object]) -> Sc
     warning = None
     if "language" in changed:
         stored = schemes.categories_of(tx, old.id).values()
-        renamed = [c.id for c in stored if c.name_in(old.language) != c.name_in(new.language)]
+        renamed = [
+            category.id
+            for category in stored
+            if category.name_in(old.language) != category.name_in(new.language)
+        ]
         _touch_renamed(tx, old.id, renamed)
         warning = _language_warning(
-            new.language, {n for c in stored if not c.retired for n in c.names()}
+            new.language,
+            {code for category in stored if not category.retired for code in category.names()},
         )
     if changed.keys() & {"marc_field", "marc_source"}:
         labelling.relabel_all(tx, scheme := Scheme.read(tx, new))
-        tag_states.touch(tx, old.id, [one.id for one in scheme.live])  # each is written otherwise
+        tag_states.touch(
+            tx, old.id, [category.id for category in scheme.live]
+        )  # each is written otherwise
     if changed.keys() & {"tagging", "broader"}:
         _refresh_tags(tx, Scheme.read(tx, new))
     warnings = [warning] if warning else []

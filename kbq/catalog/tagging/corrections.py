@@ -32,8 +32,10 @@ def note_written(tx: Tx, tags: Sequence[WrittenTag]) -> None:
     lock_catalog(tx)
     last, stored = written_tags.last_output(tx), dict[object, WrittenTag]()
     for scheme_id in {tag.scheme_id for tag in tags}:
-        for some in written_tags.of_papers(tx, scheme_id, {t.paper_id for t in tags}).values():
-            stored |= {tag[:4]: tag for tag in some}
+        for its_tags in written_tags.of_papers(
+            tx, scheme_id, {tag.paper_id for tag in tags}
+        ).values():
+            stored |= {tag[:4]: tag for tag in its_tags}
     # A withdrawn tag still shows that the file which brought it has arrived.
     noted = [
         stored.get(tag[:4], tag._replace(output=0, arrived=True))._replace(fate=tag.fate)
@@ -99,7 +101,9 @@ def _amend_decisions(tx: Tx, matcher: SubjectMatcher, sightings: Sequence[Sighti
     scheme, amended = matcher.scheme, []
     decided = decisions.latest(tx, scheme.id, [sighting.paper.id for sighting in sightings])
     corrected = corrections_of(tx, scheme, decided, decided) if decided else {}
-    for paper, record, subjects in (s for s in sightings if s.paper.id in decided):
+    for paper, record, subjects in (
+        sighting for sighting in sightings if sighting.paper.id in decided
+    ):
         stored, now = unpacked(paper.subjects), matcher.headings(subjects)
         lost = set(matcher.headings(stored, record.catalogue)).difference(now)
         gained = [heading for heading in now if heading not in matcher.headings(stored)]
@@ -134,7 +138,9 @@ def _updates(
     if not (tags or own or record.marks):
         return
     marked = {category.id for category in filter(None, map(matcher.marked, record.marks))}
-    theirs = {matcher.category_id(s) for s in subjects if s.giver is Giver.CATALOGUER}
+    theirs = {
+        matcher.category_id(subject) for subject in subjects if subject.giver is Giver.CATALOGUER
+    }
 
     def found(tag: WrittenTag) -> Subject | None:
         category = scheme.category(tag.category)
@@ -199,9 +205,9 @@ def _reverted_outputs(updates: Sequence[_Update]) -> set[int]:
             by_output[update.new.output].append(update)
     return {
         output
-        for output, some in by_output.items()
-        if all(update.new.fate == Fate.REMOVED and not update.is_newer for update in some)
-        and len({update.new.paper_id for update in some}) >= _MANY_RECORDS
+        for output, its_updates in by_output.items()
+        if all(update.new.fate == Fate.REMOVED and not update.is_newer for update in its_updates)
+        and len({update.new.paper_id for update in its_updates}) >= _MANY_RECORDS
     }
 
 

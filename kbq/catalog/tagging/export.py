@@ -133,7 +133,9 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tag
                 scheme=judge.scheme.name,
                 verdict=verdicts[paper.id],
                 categories=list(map(judge.scheme.category, verdicts[paper.id].tags)),
-                withdrawn=[judge.scheme.category(t) for t, at in taken_back.items() if at >= start],
+                withdrawn=[
+                    judge.scheme.category(tag) for tag, at in taken_back.items() if at >= start
+                ],
                 changed_at=stamps.from_stamp(state.changed_at) if state else moment,
                 model=judge.model.id if judge.model else None,
                 was_reviewed=paper.id in reviewed,
@@ -152,10 +154,12 @@ def count_tags(
     only = scheme.find(category).id if category else None
     wanted = collections.members(tx, collection), Judge.of(tx, scheme).judged
     tallies = defaultdict[tuple[str | None, str | None, str | None, str], Counter[str]](Counter)
-    for one in tag_states.groups(tx, scheme.id, by, *wanted):
-        for tag in from_lines(one.tags):
+    for group in tag_states.groups(tx, scheme.id, by, *wanted):
+        for tag in from_lines(group.tags):
             if only in (None, tag):
-                tallies[one.year, one.language, one.collection, tag][one.status] += one.papers
+                tallies[group.year, group.language, group.collection, tag][group.status] += (
+                    group.papers
+                )
     scheme.fetch({tag for *_, tag in tallies})
     counts = [
         TagCount(
@@ -171,8 +175,8 @@ def count_tags(
         for (year, language, its_collection, tag), tally in tallies.items()
     ]
 
-    def place(one: TagCount) -> tuple[object, ...]:
-        keys = (getattr(one, name) for name in by)
-        return *((key is None, key) for key in keys), -one.papers, one.category
+    def place(count: TagCount) -> tuple[object, ...]:
+        keys = (getattr(count, name) for name in by)
+        return *((key is None, key) for key in keys), -count.papers, count.category
 
     return sorted(counts, key=place)

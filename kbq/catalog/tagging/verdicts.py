@@ -79,7 +79,11 @@ class _NeverAutomatic:
 
     @cached_property
     def _heirs_of_taught(self) -> frozenset[str]:
-        return frozenset(self.scheme.heirs_of(one for one, papers in self.sizes.items() if papers))
+        return frozenset(
+            self.scheme.heirs_of(
+                category_id for category_id, papers in self.sizes.items() if papers
+            )
+        )
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,9 @@ class Judge:
     def of(cls, tx: Tx, scheme: Scheme, model: ModelRow | None = None) -> "Judge":
         """Without a model, for the scheme's active one if it has any."""
         marks = schemes.marks(tx, scheme.id)
-        heirs = scheme.heirs_of(one for one, automatic in marks.items() if not automatic)
+        heirs = scheme.heirs_of(
+            category_id for category_id, automatic in marks.items() if not automatic
+        )
         return cls(
             scheme, model or models.active(tx, scheme.id), dict.fromkeys(heirs, False) | marks
         )
@@ -304,7 +310,10 @@ def _broader_class(
     scheme: Scheme, policy: Policy, prediction: Prediction, least: float
 ) -> tuple[str, float] | None:
     """The nearest class above the first tag whose branch has this chance, with the chance."""
-    branches = [(one.score, with_ancestors(scheme, [one.category])) for one in prediction.ranking]
+    branches = [
+        (suggested.score, with_ancestors(scheme, [suggested.category]))
+        for suggested in prediction.ranking
+    ]
     for ancestor in scheme.ancestors(prediction.ranking[0].category):
         chance = policy.chance_of_any(score for score, above in branches if ancestor in above)
         if chance >= least and not scheme.category(ancestor).grouping:
@@ -313,7 +322,7 @@ def _broader_class(
 
 
 def with_ancestors(scheme: Scheme, category_ids: Iterable[str]) -> set[str]:
-    return {above for one in category_ids for above in (one, *scheme.ancestors(one))}
+    return {above for key in category_ids for above in (key, *scheme.ancestors(key))}
 
 
 def record_changes(tx: Tx, scheme_id: int, verdicts: Mapping[int, Verdict]) -> None:

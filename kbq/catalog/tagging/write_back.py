@@ -58,7 +58,11 @@ def take_note(db: Database, parts: Iterable[CatalogueRecord | Filler]) -> None:
         with db.write() as tx:
             lock_catalog(tx)
             matchers = labelling.matchers_of(every_scheme(tx))
-            seen = [s for s in _sightings(tx, page, matchers) if s and s.record.catalogue]
+            seen = [
+                sighting
+                for sighting in _sightings(tx, page, matchers)
+                if sighting and sighting.record.catalogue
+            ]
             for matcher in matchers:
                 changed = corrections.observe(tx, matcher, seen)
                 labelling.refresh(tx, matcher, papers.by_ids(tx, changed))
@@ -86,7 +90,7 @@ def revisions(
             elif sighting is None:
                 yield Revision(part, None, part.content, fault=part.fault)
             else:
-                found = filter(None, (some.get(sighting.paper.external_id) for some in by_scheme))
+                found = filter(None, (by_id.get(sighting.paper.external_id) for by_id in by_scheme))
                 fitted = (_fitted(tags, by_name[tags.scheme], sighting, recorded) for tags in found)
                 yield _revision(part, sighting.paper, {tags.scheme: tags for tags in fitted})
 
@@ -96,13 +100,16 @@ def _sightings(
 ) -> list[Sighting | None]:
     """Return one for each part that is the record of a paper."""
     records = [part.record for part in page if isinstance(part, CatalogueRecord) and part.record]
-    found, given = _papers_of(tx, records), [subjects.of_record(r, matchers) for r in records]
+    found, given = (
+        _papers_of(tx, records),
+        [subjects.of_record(record, matchers) for record in records],
+    )
     for matcher in matchers:
         matcher.prepare(chain.from_iterable(given))
     own_tags = OwnTags(tx, matchers, [paper.id for paper in found if paper])
     seen = (
-        Sighting(paper, record, own_tags.attributed(some, record, paper)) if paper else None
-        for paper, record, some in zip(found, records, given, strict=True)
+        Sighting(paper, record, own_tags.attributed(its_subjects, record, paper)) if paper else None
+        for paper, record, its_subjects in zip(found, records, given, strict=True)
     )
     return [
         next(seen) if isinstance(part, CatalogueRecord) and part.record else None for part in page
@@ -119,13 +126,19 @@ def _fitted(
     paper, record, in_record = sighting
     own = [subject for subject in in_record if subject.giver is Giver.KBQ]
     # Without its mark, a heading like kbq's may as well be a cataloguer's.
-    unmarked = any(s.is_marc and not s.mark and matcher.row_of(s) for s in own)
+    unmarked = any(
+        subject.is_marc and not subject.mark and matcher.row_of(subject) for subject in own
+    )
     verdict = tags.verdict
     if verdict.status != "confirmed" and (unmarked or matcher.catalogues(in_record)):
         verdict = verdict._replace(settled=True)
     known = (*tags.categories, *tags.withdrawn)
     meant = (matcher.scheme.by_row[row] for row in map(matcher.row_of, own) if row)
-    borne = {c.id: c for c in (*meant, *known) if any(matcher.spells(c, s) for s in own)}
+    borne = {
+        category.id: category
+        for category in (*meant, *known)
+        if any(matcher.spells(category, subject) for subject in own)
+    }
     shared = (
         other.scheme.category(tag).name
         for other in (matcher.others if borne else ())
@@ -167,7 +180,9 @@ def _applied(draft: Draft, tagged: Mapping[str, Tagged]) -> dict[str, Change]:
 def _papers_of(tx: Tx, records: Sequence[Record]) -> list[Paper | None]:
     resolved = same_work.resolved(tx, records)
     register = Register(tx, resolved)
-    named = papers.by_identities(tx, [one for record in records for one in _other_ids(record)])
+    named = papers.by_identities(
+        tx, [identity for record in records for identity in _other_ids(record)]
+    )
 
     def candidates(record: Record, as_given: Record) -> Iterator[Paper]:
         for paper in register.candidates(record):
