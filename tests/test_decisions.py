@@ -104,7 +104,7 @@ def test_sheets_for_reviewers_do_not_overlap(ready, review):
     def ids(*options):
         return {row["id"] for row in sheet(ready, "--limit", 4, "--audit", 3, *options)}
 
-    open_on_a_page = review.turn("desk 3", collection="backlog").lent.paper.id
+    open_on_a_page = review.turn("desk 3", collection="backlog").reserved.paper.id
     first, second, anyones = ids("--for", "desk 1"), ids("--for", "desk 2"), ids()
     assert (len(first), len(second)) == (7, 7)
     assert len({open_on_a_page, *first, *second, *anyones}) == 15 + len(anyones)
@@ -113,7 +113,7 @@ def test_sheets_for_reviewers_do_not_overlap(ready, review):
         review.turn("desk 3", paper=min(second))
     with kbq.Library(ready.folder / "kbq.db") as script:
         assert script.release("desk 2")["papers"] == 7
-    assert review.turn("desk 3", paper=min(second)).lent
+    assert review.turn("desk 3", paper=min(second)).reserved
 
 
 def test_a_sheet_that_cannot_be_written_keeps_no_papers(ready):
@@ -128,9 +128,11 @@ def test_reviewers_at_once_never_get_the_same_paper(library):
     def work(name):
         had = []
         with opened(library) as service:
-            while lent := service.review.turn(name).lent:
-                service.review.decide(lent.paper.id, lent.accepted, reviewer=name, ref=lent.ref)
-                had.append((lent.paper.id, lent.audit))
+            while reserved := service.review.turn(name).reserved:
+                service.review.decide(
+                    reserved.paper.id, reserved.accepted, reviewer=name, ref=reserved.ref
+                )
+                had.append((reserved.paper.id, reserved.audit))
         return had
 
     with ThreadPoolExecutor(3) as pool:
@@ -141,17 +143,17 @@ def test_reviewers_at_once_never_get_the_same_paper(library):
 
 def test_audit_papers_are_mixed_in_and_counted(ready, review):
     audits = []
-    while lent := review.turn("a").lent:
-        audits.append(lent.audit)
-        assert lent.paper.status == ("automatic" if lent.audit else "review")
-        review.decide(lent.paper.id, lent.accepted, reviewer="a", ref=lent.ref)
+    while reserved := review.turn("a").reserved:
+        audits.append(reserved.audit)
+        assert reserved.paper.status == ("automatic" if reserved.audit else "review")
+        review.decide(reserved.paper.id, reserved.accepted, reviewer="a", ref=reserved.ref)
     assert audits.index(True) == 5
     assert ready.ask("report")["audit"]["papers"] == sum(audits) < len(audits) / 5
 
 
 def test_a_paper_stays_until_it_is_skipped_or_abandoned(ready, review):
     def paper_of(name, **options):
-        return review.turn(name, **options).lent.paper.id
+        return review.turn(name, **options).reserved.paper.id
 
     first = paper_of("a")
     assert paper_of("a") == first != paper_of("b")
@@ -165,15 +167,15 @@ def test_a_paper_stays_until_it_is_skipped_or_abandoned(ready, review):
 def test_a_catalogued_paper_starts_from_the_subjects_of_its_record(ready, review):
     ready.ingest([corpus.papers(1, "odd")[0] | {"categories": ["law", "bio"]}])
     ready.run("classify")
-    lent = review.turn("a", paper="odd-00000").lent
-    assert (lent.paper.tags, lent.accepted) == (["astro"], ["law", "bio"])
+    reserved = review.turn("a", paper="odd-00000").reserved
+    assert (reserved.paper.tags, reserved.accepted) == (["astro"], ["law", "bio"])
 
 
 def test_a_paper_that_changed_since_it_was_lent_is_caught(ready, review):
-    lent = review.turn("a").lent
-    ready.ingest([{"id": lent.paper.id, "abstract": "Another abstract."}])
+    reserved = review.turn("a").reserved
+    ready.ingest([{"id": reserved.paper.id, "abstract": "Another abstract."}])
     with pytest.raises(kbq.ConflictError, match="has changed"):
-        review.decide(lent.paper.id, ["law"], reviewer="a", ref=lent.ref)
+        review.decide(reserved.paper.id, ["law"], reviewer="a", ref=reserved.ref)
 
 
 def test_others_can_write_in_the_middle_of_an_import(ready, review, monkeypatch):

@@ -81,7 +81,7 @@ def fetch(
     language: str | None,
     timeout: float,
 ) -> KnowledgeLoad:
-    from kbq.knowledge.api import Api
+    from kbq.knowledge.mediawiki import MediaWiki
 
     with db.read() as tx:
         scheme = choose_scheme(tx, scheme_name)
@@ -89,7 +89,7 @@ def fetch(
     languages = Wanted(language=language, scheme_languages=_languages([scheme])).languages
     categories = [category.in_language(code_of(languages[0])) for category in categories]
     module = importlib.import_module(f"kbq.knowledge.{source}")
-    with closing(Api(url or module.default_url(languages[0]), contact, timeout)) as api:
+    with closing(MediaWiki(url or module.default_url(languages[0]), contact, timeout)) as api:
         found = module.fetch(api, *_requests(categories, source), languages)
         return _store(db, source, [(hide_passwords(api.url), found)])
 

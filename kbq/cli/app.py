@@ -12,7 +12,7 @@ from kbq.cli import display
 from kbq.cli.display import progress_bars
 from kbq.errors import ArgumentError, ConflictError, NotFoundError
 from kbq.json_values import to_json
-from kbq.results.administration import Deletion
+from kbq.results.administration import DeletionSummary
 from kbq.service import Service, arguments
 from kbq.service.backend import Listener
 from kbq.settings import Settings
@@ -162,11 +162,11 @@ class CategoryNames:
 
 
 def confirm_and_delete(
-    app: App, request: Callable[..., Deletion], *, yes: bool, dry_run: bool
+    app: App, request: Callable[..., DeletionSummary], *, yes: bool, dry_run: bool
 ) -> None:
     """Say what goes, then ask on a terminal. A script has to give --yes."""
 
-    def confirm(deletion: Deletion) -> bool:
+    def confirm(deletion: DeletionSummary) -> bool:
         display.note(deletion.summary)
         for warning in deletion.warnings:
             display.warn(warning)

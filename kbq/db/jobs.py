@@ -91,7 +91,7 @@ def _fetch(tx: Tx, *conditions: ColumnElement[bool], limit: int | None = None) -
     return [Job(*row) for row in rows]
 
 
-class Schedule(NamedTuple):
+class ScheduleRow(NamedTuple):
     id: int
     kind: str
     params: Json
@@ -101,19 +101,21 @@ class Schedule(NamedTuple):
     last_job_id: int | None
 
 
-def add_schedule(tx: Tx, **values: object) -> Schedule:
-    return Schedule(*tx.execute(insert(schedules).values(**values).returning(*schedules.c)).one())
+def add_schedule(tx: Tx, **values: object) -> ScheduleRow:
+    return ScheduleRow(
+        *tx.execute(insert(schedules).values(**values).returning(*schedules.c)).one()
+    )
 
 
-def all_schedules(tx: Tx) -> list[Schedule]:
-    return list(map(Schedule._make, tx.execute(select(schedules).order_by(schedules.c.id))))
+def all_schedules(tx: Tx) -> list[ScheduleRow]:
+    return list(map(ScheduleRow._make, tx.execute(select(schedules).order_by(schedules.c.id))))
 
 
 def remove_schedule(tx: Tx, schedule_id: int) -> bool:
     return tx.execute(delete(schedules).where(schedules.c.id == schedule_id)).rowcount == 1
 
 
-def advance_schedule(tx: Tx, due: Schedule, next_run: datetime) -> bool:
+def advance_schedule(tx: Tx, due: ScheduleRow, next_run: datetime) -> bool:
     """False if someone else has fired this run."""
     unfired = (schedules.c.id == due.id) & (schedules.c.next_run == due.next_run)
     return tx.execute(update(schedules).where(unfired).values(next_run=next_run)).rowcount == 1

@@ -25,7 +25,7 @@ _PLAIN_LETTERS = str.maketrans(
 )
 
 
-class Role(IntEnum):
+class TermRole(IntEnum):
     """What a text is to a category, strongest first. The numbers are stored."""
 
     ID = 0
@@ -40,22 +40,22 @@ class Role(IntEnum):
 
 # An id or an address that merely starts so says least.
 _COMPLETED = (
-    *(Role.NAME, Role.NOTATION, Role.SYNONYM, Role.FORMER_NAME),
-    *(Role.INNER_WORDS, Role.ID, Role.URI),
+    *(TermRole.NAME, TermRole.NOTATION, TermRole.SYNONYM, TermRole.FORMER_NAME),
+    *(TermRole.INNER_WORDS, TermRole.ID, TermRole.URI),
 )
 
 
-def spellings(category: Category) -> Iterator[tuple[Role, str]]:
+def spellings(category: Category) -> Iterator[tuple[TermRole, str]]:
     """All that a record may call the category."""
-    yield Role.ID, category.id
+    yield TermRole.ID, category.id
     if category.uri:
-        yield Role.URI, category.uri
+        yield TermRole.URI, category.uri
     if category.notation:
-        yield Role.NOTATION, category.notation
+        yield TermRole.NOTATION, category.notation
     for label in category.all_labels():
-        yield Role.NAME if label.kind == "preferred" else Role.SYNONYM, label.text
+        yield TermRole.NAME if label.kind == "preferred" else TermRole.SYNONYM, label.text
     for name in category.former_names:
-        yield Role.FORMER_NAME, name
+        yield TermRole.FORMER_NAME, name
 
 
 def subject_key(text: str) -> str:
@@ -82,23 +82,23 @@ def term_of(text: str) -> str:
     return (" ".join(words.split()) or key)[:_LONGEST]
 
 
-def _terms(category: Category) -> Iterator[tuple[Role, str]]:
+def _terms(category: Category) -> Iterator[tuple[TermRole, str]]:
     for role, text in spellings(category):
         term = term_of(text)
         yield role, term
-        if role in (Role.NAME, Role.SYNONYM) and " " in term:
+        if role in (TermRole.NAME, TermRole.SYNONYM) and " " in term:
             words = term.split(" ", _INNER_WORDS + 1)
             for start in range(1, min(len(words), _INNER_WORDS + 1)):
                 if len(words[start]) >= _SHORTEST_INNER_WORD or not words[start].isascii():
-                    yield Role.INNER_WORDS, " ".join(words[start:])
+                    yield TermRole.INNER_WORDS, " ".join(words[start:])
     for parent in category.parents:
-        yield Role.PARENT, term_of(parent)
+        yield TermRole.PARENT, term_of(parent)
 
 
 def add(tx: Tx, scheme_id: int, by_row: Mapping[int, Category]) -> None:
     remaining = iter(by_row.items())
     while batch := list(islice(remaining, _BATCH)):
-        by_role: dict[int, set[tuple[str, int]]] = {role.value: set() for role in Role}
+        by_role: dict[int, set[tuple[str, int]]] = {role.value: set() for role in TermRole}
         for row, category in batch:
             for role, term in _terms(category):
                 by_role[role].add((term, row))
@@ -113,12 +113,12 @@ def remove(tx: Tx, scheme_id: int, rows: Iterable[int]) -> None:
 
 def called(tx: Tx, scheme_id: int, texts: Iterable[str]) -> list[int]:
     """The rows of the categories that have one of these spellings, or nearly."""
-    return _rows(tx, scheme_id, texts, range(Role.INNER_WORDS))
+    return _rows(tx, scheme_id, texts, range(TermRole.INNER_WORDS))
 
 
 def below(tx: Tx, scheme_id: int, parent_ids: Iterable[str]) -> list[int]:
     """The rows of the categories that have one of these parents, or one with a like id."""
-    return _rows(tx, scheme_id, parent_ids, [Role.PARENT])
+    return _rows(tx, scheme_id, parent_ids, [TermRole.PARENT])
 
 
 def _rows(tx: Tx, scheme_id: int, texts: Iterable[str], roles: Iterable[int]) -> list[int]:
@@ -144,7 +144,7 @@ def completions(tx: Tx, scheme_id: int, start: str, limit: int) -> list[int]:
         )
         shortest = select(scanned).order_by(func.length(scanned.c.term), *scanned.c).limit(limit)
         hits += [
-            (term != prefix or role == Role.INNER_WORDS, place, row)
+            (term != prefix or role == TermRole.INNER_WORDS, place, row)
             for term, row in tx.execute(shortest)
         ]
     return list(dict.fromkeys(row for *_, row in sorted(hits, key=lambda hit: hit[:2])))[:limit]

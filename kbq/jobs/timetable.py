@@ -11,7 +11,7 @@ from cronsim import CronSim, CronSimError
 from kbq.catalog.schemes.scheme import choose_scheme_row
 from kbq.db import jobs
 from kbq.db.engine import Database, Tx, now
-from kbq.db.jobs import Schedule
+from kbq.db.jobs import ScheduleRow
 from kbq.errors import BadInputError, KbqError, NotFoundError, closest
 from kbq.jobs import ledger
 from kbq.jobs.parameters import ClassifyParams, IngestParams, RetrainParams
@@ -92,12 +92,12 @@ def fire_due(db: Database, *, embedded: bool) -> Iterator[int]:
         yield job_id
 
 
-def _params(schedule: Schedule) -> Scheduled:
+def _params(schedule: ScheduleRow) -> Scheduled:
     params: Scheduled = from_json(TASKS[schedule.kind], schedule.params)
     return params
 
 
-def _submit(tx: Tx, schedule: Schedule, *, embedded: bool) -> int:
+def _submit(tx: Tx, schedule: ScheduleRow, *, embedded: bool) -> int:
     params = _params(schedule)
     try:
         with tx.begin_nested():
@@ -111,12 +111,12 @@ def _submit(tx: Tx, schedule: Schedule, *, embedded: bool) -> int:
         return job.id
 
 
-def _last_state(tx: Tx, schedule: Schedule) -> str | None:
+def _last_state(tx: Tx, schedule: ScheduleRow) -> str | None:
     job_id = schedule.last_job_id
     return ledger.state_of(tx, ledger.get(tx, job_id)) if job_id else None
 
 
-def _described(tx: Tx, schedule: Schedule) -> ScheduleSummary:
+def _described(tx: Tx, schedule: ScheduleRow) -> ScheduleSummary:
     params = _params(schedule)
     sources = params.files if isinstance(params, IngestParams) else []
     return ScheduleSummary(

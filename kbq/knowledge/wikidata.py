@@ -8,8 +8,8 @@ from typing import Any
 
 from kbq.errors import InputError
 from kbq.knowledge import files
-from kbq.knowledge.api import Api, ApiError, chunks
 from kbq.knowledge.entities import Wanted, with_neighbours
+from kbq.knowledge.mediawiki import MediaWiki, MediaWikiError, chunks
 from kbq.knowledge.names import PROPERTIES, bridge_to_article, statement
 from kbq.languages import code_of
 from kbq.records import BRIDGE, Entity, Json, Label, LabelKind
@@ -52,7 +52,7 @@ def default_url(language: str) -> str:
 
 
 def fetch(
-    api: Api, ids: Sequence[str], names: Sequence[str], languages: Sequence[str]
+    api: MediaWiki, ids: Sequence[str], names: Sequence[str], languages: Sequence[str]
 ) -> Iterator[Entity]:
     """Items by id, thesaurus id or Wikipedia title, the best results for names, and neighbours."""
     statements = {key: claim for key in ids if (claim := statement(key))}
@@ -84,12 +84,12 @@ def fetch(
 
 
 def _get(
-    api: Api, by: str, values: Sequence[str], asked: Json, languages: Sequence[str]
+    api: MediaWiki, by: str, values: Sequence[str], asked: Json, languages: Sequence[str]
 ) -> Iterator[tuple[Entity, Json]]:
     for batch in chunks(list(dict.fromkeys(values)), _IDS_PER_REQUEST):
         try:
             reply = api.get(action="wbgetentities", **asked, **{by: "|".join(batch)})
-        except ApiError as error:
+        except MediaWikiError as error:
             if error.code != "no-such-entity":
                 raise
             # One unknown id fails its whole batch.

@@ -11,8 +11,8 @@ from lxml import etree
 
 from kbq.errors import InputError
 from kbq.knowledge import files
-from kbq.knowledge.api import Api, chunks
 from kbq.knowledge.entities import Wanted, in_language
+from kbq.knowledge.mediawiki import MediaWiki, chunks
 from kbq.languages import code_of
 from kbq.records import BRIDGE, Entity, Json
 from kbq.text import CutOffError, clean
@@ -68,7 +68,7 @@ def default_url(language: str) -> str:
 
 
 def fetch(
-    api: Api, ids: Sequence[str], names: Sequence[str], languages: Sequence[str]
+    api: MediaWiki, ids: Sequence[str], names: Sequence[str], languages: Sequence[str]
 ) -> Iterator[Entity]:
     """The articles of these titles, and the best search results for these names."""
     found = (title for name in names for title in _search(api, name))
@@ -89,7 +89,7 @@ def fetch(
         yield from _in_language(articles, languages[0])
 
 
-def _search(api: Api, name: str) -> list[str]:
+def _search(api: MediaWiki, name: str) -> list[str]:
     reply = api.get(
         action="query", list="search", srsearch=name, srlimit=_SEARCH_RESULTS, srprop=""
     )

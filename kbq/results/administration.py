@@ -85,14 +85,14 @@ class NewUser(User):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Deletion:
+class DeletionSummary:
     summary: str  # what goes and what stays, in words
     dry_run: bool = False
     warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
-class PaperDeletion(Deletion):
+class PaperDeletion(DeletionSummary):
     papers: int
     decisions: int
     tagged: int  # those with automatic or confirmed tags
@@ -100,13 +100,13 @@ class PaperDeletion(Deletion):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CollectionDeletion(Deletion):
+class CollectionDeletion(DeletionSummary):
     collection: str
     papers: int  # which stay
 
 
 @dataclass(frozen=True, kw_only=True)
-class SchemeDeletion(Deletion):
+class SchemeDeletion(DeletionSummary):
     scheme: str
     categories: int
     labelled: int

@@ -13,8 +13,8 @@ GROUPINGS = ("year", "language", "collection")
 @dataclass(frozen=True, kw_only=True)
 class RankedCategory:
     category: str
-    score: float  # the chance that this is the primary category
-    confidence: float  # the chance that it applies at all
+    score: float  # the probability that this is the primary category
+    confidence: float  # the probability that it applies at all
     name: str
 
 

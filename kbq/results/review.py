@@ -88,7 +88,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LentPaper:
+class ReservedPaper:
     paper: PaperDetails
     ref: str  # for `decide`
     audit: bool
@@ -112,7 +112,7 @@ class Turn:
     tagging: str
     language: str | None  # of the categories' names
     model: int | None
-    lent: LentPaper | None
+    reserved: ReservedPaper | None
     waiting: int  # further papers that are in line
     last: LastDecision | None  # the reviewer's own
     # Why there is no paper, and what else there is to do.

@@ -10,14 +10,19 @@ from kbq.db import ingests, jobs, labels, models, papers, removal
 from kbq.db.engine import Tx, lock_catalog
 from kbq.errors import ArgumentError, ConflictError, counted
 from kbq.jobs import ledger, timetable
-from kbq.results.administration import CollectionDeletion, Deletion, PaperDeletion, SchemeDeletion
+from kbq.results.administration import (
+    CollectionDeletion,
+    DeletionSummary,
+    PaperDeletion,
+    SchemeDeletion,
+)
 from kbq.service.arguments import Name, Names, checked
 from kbq.service.backend import Area
 
-_Deletion = TypeVar("_Deletion", bound=Deletion)
+_Deletion = TypeVar("_Deletion", bound=DeletionSummary)
 _Plan: TypeAlias = tuple[_Deletion, Callable[[], None]]  # what would go, and the deed
 # Told what would go, before anything does.
-Confirm: TypeAlias = Callable[[Deletion], bool]
+Confirm: TypeAlias = Callable[[DeletionSummary], bool]
 
 _TITLES_SHOWN = 5
 _STAYS_OUTSIDE = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kbq.catalog.papers.search import Query, listing, show
+from kbq.catalog.papers.search import PaperQuery, listing, show
 from kbq.catalog.schemes.scheme import choose_scheme_row
 from kbq.catalog.tagging import export
 from kbq.db import decisions, papers
@@ -38,7 +38,7 @@ class Papers(Area):
         check_choices("status", [status] if status else [], STATUSES)
         if narrower and not category:
             raise ArgumentError("`narrower=` needs `category=`.")
-        query = Query(scheme, collection, category, status, search, after, narrower)
+        query = PaperQuery(scheme, collection, category, status, search, after, narrower)
         with self._db.read() as tx:
             yield from listing(tx, query, limit or None)
 

@@ -100,13 +100,13 @@ class Reviews(Area):
     ) -> Undone:
         """Take back the decision that stands, and keep it in the paper's story.
 
-        With `decision`, only if it has that number. With `keep`, the paper is lent to the reviewer.
+        With `decision`, only if it has that number. With `keep`, the reviewer keeps the paper.
         """
         with self._db.write() as tx, reviewing(tx, self._backend.judges, scheme) as review:
             found, by = search.find(tx, paper), reviewer or _login()
             undone = review.undo(found, by, decision)
             term = queue.PAGE_TERM if keep else timedelta()
-            queue.lend(tx, undone.scheme_id, found.id, by, audit=undone.audit, term=term)
+            queue.reserve(tx, undone.scheme_id, found.id, by, audit=undone.audit, term=term)
             verdict = review.judge.verdicts(tx, [found]).get(found.id, UNCLASSIFIED)
             return Undone(
                 paper=found.external_id,
@@ -131,7 +131,7 @@ class Reviews(Area):
     ) -> SheetExport:
         """`limit` papers that wait, then `audit` automatic ones: by default a tenth as many.
 
-        Papers that someone else has are left out. With `reviewer`, these are lent to them.
+        Papers that someone else has are left out. With `reviewer`, these are reserved for them.
         """
         if file.suffix.lower() not in (".csv", ".xlsx"):
             raise ArgumentError("its name must end in .csv or .xlsx.", "file")

@@ -41,11 +41,11 @@ class Contest:
             present = papers.ids(tx, papers.with_ids(tx, held_out), papers.in_collection(None))
             held_out = {paper_id: held_out[paper_id] for paper_id in present}
             decided = decisions.latest(tx, scheme.id, held_out)
-            categories = frozenset(scheme.heirs_of(models.categories_of(tx, champion.id)))
+            categories = frozenset(scheme.successors_of(models.categories_of(tx, champion.id)))
         policy = data.task.policy
 
         def leading(labels: Sequence[str]) -> list[str]:
-            return sorted(scheme.heirs_of(policy.leading(labels)))
+            return sorted(scheme.successors_of(policy.leading(labels)))
 
         if champion.data.tagging == EQUAL.name:  # it kept no order, which may count by now
             rows = data.task.labelled.tolist()
@@ -54,7 +54,11 @@ class Contest:
                 if (first := firsts.get(paper_id)) in was:
                     was.insert(0, was.pop(was.index(first)))
         # The labels as they were, so that spoilt ones cannot vouch for themselves.
-        answers = {paper: heirs for paper, (was, _) in held_out.items() if (heirs := leading(was))}
+        answers = {
+            paper: successors
+            for paper, (was, _) in held_out.items()
+            if (successors := leading(was))
+        }
         said = {paper_id: held_out[paper_id][1] for paper_id in answers}
         rows = [row for row in data.task.labelled.tolist() if data.paper_ids[row] not in known]
         if len(data.task.labelled) >= MIN_TO_HOLD_OUT:
@@ -62,7 +66,7 @@ class Contest:
             rows = rows[::2][-MAX_HELD_OUT:]
         new = {data.paper_ids[row]: leading(data.label_ids(row)) for row in rows}
         for paper_id in decided.keys() & answers.keys():
-            chosen = leading(scheme.heirs_of(decided[paper_id].categories))
+            chosen = leading(scheme.successors_of(decided[paper_id].categories))
             if chosen and chosen != answers[paper_id]:
                 new[paper_id] = chosen
         return cls(champion, scheme, answers | new, said, frozenset(new), categories)

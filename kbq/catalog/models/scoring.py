@@ -54,7 +54,7 @@ def explain(
     tagger = load_tagger(db, model)
     known = {tag: tag for tag in tags if tag in tagger.columns}
     if set(tags) - {"", *known}:  # the model may know a tag by a former id, or not at all
-        known = {scheme.heir_of(own_id) or "": own_id for own_id in tagger.categories} | known
+        known = {scheme.successor_of(own_id) or "": own_id for own_id in tagger.categories} | known
     rows = [row for row, tag in enumerate(tags) if tag and tag in known]
     found = tagger.explain(documents.take(rows), [known[tags[row]] for row in rows])
     identities = {

@@ -126,9 +126,9 @@ def _trial(judge: Judge, tried: Iterable[tuple[HeldOutPaper, str, str | None]]) 
     every, eligible = list[HeldOut](), dict[int, HeldOut]()
     for paper, fields, language in tried:
         labels, said = paper.labels, paper.predictions[fields]
-        if judge.scheme.heirs_of(judge.policy.leading(labels)):
+        if judge.scheme.successors_of(judge.policy.leading(labels)):
             current = judge.scheme.bring_up_to_date(said)
-            every.append(HeldOut(judge.scheme.heirs_of(labels), current, language, fields))
+            every.append(HeldOut(judge.scheme.successors_of(labels), current, language, fields))
             offered = judge.offered(current, labels)
             held_back = not said.ranking or judge.objection(said, offered)
             if not (held_back or judge.is_untaught(offered.tags[0], labels)):

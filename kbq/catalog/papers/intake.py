@@ -116,7 +116,7 @@ class Intake:
         revised = [new for old in stored.values() if (new := register.papers[old.id]) != old]
         papers.add(tx, added)
         papers.revise(tx, revised)
-        _outdate_by_credits(tx, [(stored[paper.id], paper) for paper in revised])
+        _outdate_by_authors(tx, [(stored[paper.id], paper) for paper in revised])
         papers.identify(tx, register.added)
         same_work.remember_files(tx, files)
         for matcher in self._matchers:
@@ -205,7 +205,7 @@ class Intake:
                 outcome.unmatched[text[:200]] += 1
 
 
-def _outdate_by_credits(tx: Tx, changes: Sequence[tuple[Paper, Paper]]) -> None:
+def _outdate_by_authors(tx: Tx, changes: Sequence[tuple[Paper, Paper]]) -> None:
     """Authors and source are not in a paper's hash, since most models do not read them."""
     for name in ("authors", "source"):
         changed = [new.id for old, new in changes if getattr(old, name) != getattr(new, name)]

@@ -47,7 +47,7 @@ def relabel(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
     chosen = {
         paper_id: [
             scheme.row_of(tag)
-            for tag in scheme.heirs_of(decision.categories)
+            for tag in scheme.successors_of(decision.categories)
             if paper_id not in corrections or tag not in corrections[paper_id].removed
         ]
         for paper_id, decision in decided.items()

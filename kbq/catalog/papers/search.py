@@ -19,7 +19,7 @@ from kbq.subjects import Giver, texts, unpacked
 
 
 @dataclass(frozen=True)
-class Query:
+class PaperQuery:
     scheme: str | None = None
     collection: str | None = None
     category: str | None = None  # as a label or as a tag
@@ -29,7 +29,7 @@ class Query:
     narrower: bool = False  # the categories below `category` count too
 
 
-def listing(tx: Tx, query: Query, limit: int | None) -> Iterator[PaperSummary]:
+def listing(tx: Tx, query: PaperQuery, limit: int | None) -> Iterator[PaperSummary]:
     judge = _judge(tx, query.scheme, needed=bool(query.category))
     conditions = [collections.members(tx, query.collection)]
     if query.search:

@@ -55,7 +55,7 @@ def _kept(
     """A broader class is right if the reviewer has put a class below it in its place."""
 
     def present(category_ids: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys(scheme.heir_of(tag) or tag for tag in category_ids))
+        return list(dict.fromkeys(scheme.successor_of(tag) or tag for tag in category_ids))
 
     right = verdicts.with_ancestors(scheme, present(chosen)) if may_be_broader else present(chosen)
     return [tag in right for tag in present(tags)]

@@ -96,7 +96,7 @@ class Review:
         row = {
             "paper_id": paper.id,
             "categories": chosen,
-            "suggested": self.judge.scheme.heirs_of(shown),
+            "suggested": self.judge.scheme.successors_of(shown),
             "model_id": judge.model.id if judge and judge.model else None,
             "audit": bool(ref and ref.audit),
             "decided_by": reviewer,
@@ -121,7 +121,7 @@ class Review:
         """Tells whether the decision would change anything. Raises if it cannot be considered."""
         scheme, story = self.judge.scheme, self._story(paper)
         for tag in tags:
-            if scheme.heir_of(tag) is None:
+            if scheme.successor_of(tag) is None:
                 raise StaleError(f"{tag} has been retired or split. Name another category.")
         chosen, last = self._in_order(tags), decisions.standing(story)
         is_open = (
@@ -189,7 +189,7 @@ class Review:
         if ref and ref.decision_id:
             seen = [past for past in self._story(paper) if past.id <= ref.decision_id]
             if decision := decisions.standing(seen):
-                return scheme.heirs_of(decision.categories)
+                return scheme.successors_of(decision.categories)
         if judge and not decisions.standing(self._story(paper)):
             shown = judge.verdicts(self.tx, [paper]).get(paper.id, UNCLASSIFIED)
             if shown.settled:
@@ -197,7 +197,7 @@ class Review:
         if not (judge and judge.model):
             return []
         stored = predictions.current(self.tx, judge.model.id, [paper]).get(paper.id)
-        if stored and not all(map(scheme.heir_of, stored.tags)):
+        if stored and not all(map(scheme.successor_of, stored.tags)):
             return stored.tags  # so that accepting them is refused, and not taken in part
         return judge.verdict(stored, paper).tags if stored else []
 
@@ -206,7 +206,7 @@ class Review:
 
     def _in_order(self, tags: Sequence[str]) -> list[str]:
         scheme = self.judge.scheme
-        return list(scheme.policy.in_order(scheme.heirs_of(tags)))
+        return list(scheme.policy.in_order(scheme.successors_of(tags)))
 
     def _judge_at(self, ref: Ref | None) -> Judge | None:
         """With the model that the reviewer saw."""

@@ -20,7 +20,7 @@ from kbq.db.models import ModelRow
 from kbq.db.papers import Paper, read_in_batches
 from kbq.errors import ConflictError, KbqError
 from kbq.records import UNCLASSIFIED, Evidence, Verdict
-from kbq.results.review import Candidate, LastDecision, LentPaper, Turn
+from kbq.results.review import Candidate, LastDecision, ReservedPaper, Turn
 
 _LEAST_ALTERNATIVES = 3
 _BROADER_TERMS = 3
@@ -39,9 +39,9 @@ def sheet(
 ) -> Iterator[list[dict[str, str]]]:
     """`limit` papers that wait, then `audit` automatic ones: by default a tenth as many.
 
-    They are lent to the reviewer, if there is one, unless the block fails.
+    They are reserved for the reviewer, if there is one, unless the block fails.
     """
-    chance = random.Random(seed)
+    generator = random.Random(seed)
     with db.read() as tx:
         model = registry.choose(tx, scheme_name, None)
         judge = Judge.for_model(tx, model)
@@ -51,14 +51,14 @@ def sheet(
                 f"No paper in {collections.phrase(collection)} is classified. Run `kbq classify`."
             )
         backlog = Backlog(judge, members & queue.free_for_sheet(tx, model.scheme_id, reviewer))
-        waiting = backlog.in_order(tx, limit, chance)
+        waiting = backlog.in_order(tx, limit, generator)
         if audit is None:
             audit = max((limit or len(waiting)) // WAITING_PER_AUDIT, LEAST_AUDIT)
-        audited = backlog.drawn_for_audit(tx, audit, chance)
-    with ExitStack() as loan:
+        audited = backlog.drawn_for_audit(tx, audit, generator)
+    with ExitStack() as reservation:
         if reviewer:
-            waiting, audited = loan.enter_context(
-                _lent(db, backlog, reviewer, waiting, limit, audited)
+            waiting, audited = reservation.enter_context(
+                _reserved(db, backlog, reviewer, waiting, limit, audited)
             )
         rows = [
             *_rows(db, judge, model, waiting[:limit], audit=False),
@@ -68,7 +68,7 @@ def sheet(
 
 
 @contextmanager
-def _lent(
+def _reserved(
     db: Database,
     backlog: Backlog,
     reviewer: str,
@@ -76,7 +76,7 @@ def _lent(
     limit: int | None,
     audited: list[int],
 ) -> Iterator[tuple[list[int], list[int]]]:
-    """Lends those that nobody has taken or decided while they were being ordered.
+    """Reserves those that nobody has taken or decided while they were being ordered.
 
     If the block fails, each paper is reserved as it was before.
     """
@@ -92,12 +92,12 @@ def _lent(
         audited = queue.those_that(tx, audited, backlog.auditable)
         audit_by_paper = dict.fromkeys(waiting, False) | dict.fromkeys(audited, True)
         earlier = leases.of_each(tx, scheme_id, audit_by_paper)
-        lent = queue.lend_sheet(tx, scheme_id, audit_by_paper, reviewer)
+        reserved = queue.reserve_sheet(tx, scheme_id, audit_by_paper, reviewer)
     try:
         yield waiting, audited
     except BaseException:
         with db.write() as tx:
-            queue.restore(tx, scheme_id, lent, earlier)
+            queue.restore(tx, scheme_id, reserved, earlier)
         raise
 
 
@@ -166,24 +166,24 @@ def turn(
     scheme, model_id = judge.scheme, judge.model.id if judge.model else None
     order = queue.order_for(db, scheme.id, scheme.version, model_id, collection)
     if chosen is None:
-        lease = queue.lend_next(db, backlog, order, reviewer, audit=audit, skipped=skipped)
+        lease = queue.reserve_next(db, backlog, order, reviewer, audit=audit, skipped=skipped)
     elif chosen.deleted:
         raise ConflictError(f"{chosen.external_id} was deleted at its source.")
     else:
         with db.write() as tx:
-            lease = queue.lend_chosen(tx, scheme.id, chosen, reviewer)
-    lent = _lent_paper(db, judge, lease) if lease else None
+            lease = queue.reserve_chosen(tx, scheme.id, chosen, reviewer)
+    reserved = _reserved_paper(db, judge, lease) if lease else None
     with db.read() as tx:
         result = Turn(
             scheme=scheme.name,
             tagging=scheme.tagging,
             language=scheme.language,
             model=model_id,
-            lent=lent,
+            reserved=reserved,
             waiting=len(order.waiting),
             last=_last_decision(tx, scheme, reviewer),
         )
-        if lent:
+        if reserved:
             return result
         due, running = leases.of_papers(backlog.waiting, backlog.auditable), leases.running(tx)
         return replace(
@@ -206,7 +206,7 @@ def candidate(scheme: Scheme, tag: str) -> Candidate:
     )
 
 
-def _lent_paper(db: Database, judge: Judge, lease: Lease) -> LentPaper:
+def _reserved_paper(db: Database, judge: Judge, lease: Lease) -> ReservedPaper:
     scheme, model = judge.scheme, judge.model
     with db.read() as tx:
         (paper,) = papers.by_ids(tx, [lease.paper_id])
@@ -214,7 +214,9 @@ def _lent_paper(db: Database, judge: Judge, lease: Lease) -> LentPaper:
         verdict = judge.verdicts(tx, [paper]).get(paper.id, UNCLASSIFIED)
         story = decisions.story(tx, scheme.id, paper.id)
         if story and (story[-1].kind, story[-1].decided_by) == (decisions.UNDO, lease.holder):
-            accepted = scheme.heirs_of(story[-1].categories)  # they usually want to mend a part
+            accepted = scheme.successors_of(
+                story[-1].categories
+            )  # they usually want to mend a part
         elif lease.audit:
             accepted = list(dict.fromkeys([*verdict.tags, *details.labels]))
         else:
@@ -235,7 +237,7 @@ def _lent_paper(db: Database, judge: Judge, lease: Lease) -> LentPaper:
         except KbqError as error:
             warnings = [str(error)]
     ref = Ref.of(paper, model.id if model else 0, story[-1].id if story else 0, audit=lease.audit)
-    return LentPaper(
+    return ReservedPaper(
         paper=details,
         ref=str(ref),
         audit=lease.audit,

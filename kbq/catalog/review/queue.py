@@ -43,7 +43,7 @@ class Backlog:
         """The model has seen the answers of the papers that it learnt from."""
         return self.members & with_status(self.judge, "automatic") & ~learnt_from(self._model_id)
 
-    def in_order(self, tx: Tx, limit: int | None, chance: random.Random) -> list[int]:
+    def in_order(self, tx: Tx, limit: int | None, generator: random.Random) -> list[int]:
         """At least `limit` papers, if as many wait.
 
         Reopened decisions come first, and papers that have a label from their file last.
@@ -60,7 +60,9 @@ class Backlog:
         chosen: list[int] = []
         for group in groups:
             if limit is None or len(chosen) < limit:
-                drawn = _sample(tx, self.members & group, limit and max(limit, CANDIDATES), chance)
+                drawn = _sample(
+                    tx, self.members & group, limit and max(limit, CANDIDATES), generator
+                )
                 predicted = predictions.of_papers(tx, self._model_id, drawn)
                 rankings = [
                     scheme.bring_up_to_date(predicted[paper_id]).ranking
@@ -68,12 +70,12 @@ class Backlog:
                     else []
                     for paper_id in drawn
                 ]
-                order = most_useful_first(rankings, self.judge.policy, chance.getrandbits(32))
+                order = most_useful_first(rankings, self.judge.policy, generator.getrandbits(32))
                 chosen += [drawn[at] for at in order]
         return chosen
 
-    def drawn_for_audit(self, tx: Tx, size: int, chance: random.Random) -> list[int]:
-        return _sample(tx, self.auditable, size, chance) if size else []
+    def drawn_for_audit(self, tx: Tx, size: int, generator: random.Random) -> list[int]:
+        return _sample(tx, self.auditable, size, generator) if size else []
 
     @property
     def _without_a_clue(self) -> Condition:
@@ -84,9 +86,11 @@ class Backlog:
         return self.judge.model.id if self.judge.model else 0
 
 
-def _sample(tx: Tx, among: Condition, size: int | None, chance: random.Random) -> list[int]:
+def _sample(tx: Tx, among: Condition, size: int | None, generator: random.Random) -> list[int]:
     paper_ids = papers.ids(tx, among)
-    return chance.sample(paper_ids, len(paper_ids) if size is None else min(size, len(paper_ids)))
+    return generator.sample(
+        paper_ids, len(paper_ids) if size is None else min(size, len(paper_ids))
+    )
 
 
 @dataclass
@@ -102,17 +106,17 @@ class Order:
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def refill(self, tx: Tx, backlog: Backlog) -> None:
-        never_lent = backlog.members & ~leases.leased(backlog.judge.scheme.id)
-        fresh, chance = Backlog(backlog.judge, never_lent), random.Random()
-        self.waiting = fresh.in_order(tx, CANDIDATES, chance)
-        self.audit = fresh.drawn_for_audit(tx, CANDIDATES // WAITING_PER_AUDIT, chance)
+        never_reserved = backlog.members & ~leases.leased(backlog.judge.scheme.id)
+        fresh, generator = Backlog(backlog.judge, never_reserved), random.Random()
+        self.waiting = fresh.in_order(tx, CANDIDATES, generator)
+        self.audit = fresh.drawn_for_audit(tx, CANDIDATES // WAITING_PER_AUDIT, generator)
 
     def take(self, tx: Tx, backlog: Backlog, *, audit: bool) -> tuple[int, bool] | None:
         """A paper, and whether it is for the audit."""
-        never_lent = ~leases.leased(backlog.judge.scheme.id)
-        any_waits = _trim(tx, self.waiting, backlog.waiting & never_lent)
+        never_reserved = ~leases.leased(backlog.judge.scheme.id)
+        any_waits = _trim(tx, self.waiting, backlog.waiting & never_reserved)
         audit_is_due = audit or (any_waits and self.since_audit >= WAITING_PER_AUDIT)
-        if audit_is_due and _trim(tx, self.audit, backlog.auditable & never_lent):
+        if audit_is_due and _trim(tx, self.audit, backlog.auditable & never_reserved):
             self.since_audit = 0
             return self.audit.pop(0), True
         if audit or not any_waits:
@@ -126,7 +130,7 @@ def order_for(db: Database, *what_it_depends_on: object) -> Order:
     return Order()
 
 
-def lend_next(
+def reserve_next(
     db: Database, backlog: Backlog, order: Order, reviewer: str, *, audit: bool, skipped: bool
 ) -> Lease | None:
     """The paper that the reviewer has already, else one that came back, else the most useful."""
@@ -142,9 +146,9 @@ def lend_next(
                 tx, scheme_id, back, due
             )
             if found:
-                return lend(tx, scheme_id, found.paper_id, reviewer, audit=found.audit)
+                return reserve(tx, scheme_id, found.paper_id, reviewer, audit=found.audit)
             taken = order.take(tx, backlog, audit=audit)
-            return taken and lend(tx, scheme_id, taken[0], reviewer, audit=taken[1])
+            return taken and reserve(tx, scheme_id, taken[0], reviewer, audit=taken[1])
 
     with order.lock:
         if lease := attempt():
@@ -156,7 +160,7 @@ def lend_next(
         return attempt()
 
 
-def lend(
+def reserve(
     tx: Tx,
     scheme_id: int,
     paper_id: int,
@@ -173,7 +177,7 @@ def lend(
     return lease
 
 
-def lend_chosen(tx: Tx, scheme_id: int, paper: Paper, reviewer: str) -> Lease:
+def reserve_chosen(tx: Tx, scheme_id: int, paper: Paper, reviewer: str) -> Lease:
     lock_catalog(tx)
     held = leases.of_paper(tx, scheme_id, paper.id)
     if held and held.expires_at > now(tx):
@@ -184,7 +188,7 @@ def lend_chosen(tx: Tx, scheme_id: int, paper: Paper, reviewer: str) -> Lease:
             )
         if held.on_sheet:
             return held
-    return lend(tx, scheme_id, paper.id, reviewer, audit=bool(held and held.audit))
+    return reserve(tx, scheme_id, paper.id, reviewer, audit=bool(held and held.audit))
 
 
 def skip(tx: Tx, scheme_id: int, paper: Paper, reviewer: str) -> None:
@@ -203,23 +207,23 @@ def free_for_sheet(tx: Tx, scheme_id: int, reviewer: str | None) -> Condition:
     return ~leases.leased(scheme_id, leases.running(tx), *others)
 
 
-def lend_sheet(
+def reserve_sheet(
     tx: Tx, scheme_id: int, audit_by_paper: Mapping[int, bool], reviewer: str
 ) -> list[Lease]:
     until = now(tx) + SHEET_TERM
-    lent = [
+    reserved = [
         Lease(scheme_id, paper_id, reviewer, True, audit, until)
         for paper_id, audit in audit_by_paper.items()
     ]
-    leases.store(tx, scheme_id, lent)
-    return lent
+    leases.store(tx, scheme_id, reserved)
+    return reserved
 
 
-def restore(tx: Tx, scheme_id: int, lent: Sequence[Lease], earlier: Sequence[Lease]) -> None:
-    """Puts the earlier leases back, except where a paper was decided or lent again since."""
+def restore(tx: Tx, scheme_id: int, reserved: Sequence[Lease], earlier: Sequence[Lease]) -> None:
+    """Puts the earlier leases back, except where a paper was decided or reserved again since."""
     lock_catalog(tx)
-    present = leases.of_each(tx, scheme_id, [lease.paper_id for lease in lent])
-    untouched = {lease.paper_id for lease in set(lent).intersection(present)}
+    present = leases.of_each(tx, scheme_id, [lease.paper_id for lease in reserved])
+    untouched = {lease.paper_id for lease in set(reserved).intersection(present)}
     leases.remove(tx, scheme_id, untouched)
     leases.store(tx, scheme_id, [lease for lease in earlier if lease.paper_id in untouched])
 

@@ -39,7 +39,7 @@ _Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
-class Offer:
+class RowSuggestions:
     """A row's suggestions give meaning to its `decision` cell, such as `ok|-#2|Databases`.
 
     A suggestion's number has a #, so that no id is taken for it and no spreadsheet makes it a date.
@@ -249,7 +249,9 @@ def _answer(review: Review, row: Row) -> _Answer:
     paper, ref = _paper(review, cells)
     suggested = _suggested(review, cells.get("suggested"), paper, ref)
     shown = " | ".join(filter(None, map(cells.get, ("names", "alternatives"))))
-    chosen = _either_reading(Offer(review.judge.scheme, suggested, shown).chosen, cells["decision"])
+    chosen = _either_reading(
+        RowSuggestions(review.judge.scheme, suggested, shown).chosen, cells["decision"]
+    )
     return _Answer(row.line, paper, ref, suggested, chosen, readings(cells.get("reviewer", ""))[0])
 
 

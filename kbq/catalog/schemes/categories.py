@@ -6,7 +6,7 @@ from kbq.catalog.schemes.scheme import Scheme, choose_scheme
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import labels, schemes
 from kbq.db.engine import Tx
-from kbq.db.terms import Role, spellings, term_of
+from kbq.db.terms import TermRole, spellings, term_of
 from kbq.records import Category
 from kbq.results.categories import CategoryDetails, CategoryHit, CategoryName, CategorySummary
 
@@ -80,8 +80,8 @@ def _completions(
     for row, category in scheme.by_row.completions(text, _SPARE * limit + 50).items():
         if retired or not category.retired:
             found.setdefault(row, category)
-        elif heir := scheme.successor(category):
-            found.setdefault(scheme.row_of(heir.id), category)
+        elif successor := scheme.successor(category):
+            found.setdefault(scheme.row_of(successor.id), category)
     headings_last = sorted(found, key=lambda row: scheme.by_row[row].grouping)
     # A heading that is named in full keeps its place.
     exact = [row for row in list(found)[:1] if term_of(text) in _terms(found[row])]
@@ -91,7 +91,7 @@ def _completions(
 def _terms(category: Category) -> dict[str, str]:
     """Its spellings by their terms, the name as it is shown first."""
     ranked = sorted(
-        spellings(category), key=lambda spelling: (spelling[0] <= Role.URI, spelling[0])
+        spellings(category), key=lambda spelling: (spelling[0] <= TermRole.URI, spelling[0])
     )
     texts = (category.name, *(text for _, text in ranked))
     terms: dict[str, str] = {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeAlias
 
-from kbq.db.terms import Role, number_in_address, spellings, subject_key
+from kbq.db.terms import TermRole, number_in_address, spellings, subject_key
 from kbq.records import Category
 
 # How a scheme's numbers nest. These names are stored.
@@ -33,9 +33,9 @@ Spellings: TypeAlias = Mapping[str, list[tuple[int, int]]]
 _PATH = "::"
 _DEEPEST_PATH = 20
 _CAPTIONED = re.compile(r"(\S*\d\S*?):?\s+(?:[-–:]\s+)?(.+)")  # 004 Computer science
-_WORDS = (Role.NAME, Role.SYNONYM, Role.FORMER_NAME)
+_WORDS = (TermRole.NAME, TermRole.SYNONYM, TermRole.FORMER_NAME)
 # A concept's synonym goes before a grouping heading's name, and the end of a URI comes last.
-_GROUPING, _ADDRESS_END = len(Role), 2 * len(Role)
+_GROUPING, _ADDRESS_END = len(TermRole), 2 * len(TermRole)
 
 
 def number_of(category: Category) -> str:
@@ -134,7 +134,7 @@ def spellings_of(by_row: Mapping[int, Category]) -> Spellings:
             key = subject_key(text)
             rank = role + _GROUPING * (category.grouping and role in _WORDS)
             found.setdefault(key, []).append((rank, row))
-            if role == Role.URI and (end := number_in_address(key)):
+            if role == TermRole.URI and (end := number_in_address(key)):
                 found.setdefault(end, []).append((_ADDRESS_END, row))
     return found
 
@@ -151,7 +151,7 @@ class Matcher:
     known: Spellings  # of all the categories that have one of the `texts_to_look_up`
     numbering: str | None
     at_row: Callable[[int], Category]
-    heir_row: Callable[[int], int | None]
+    successor_row: Callable[[int], int | None]
     above: Callable[[int], Iterable[Category]]
 
     def match(self, subject: str) -> int | None:
@@ -165,15 +165,19 @@ class Matcher:
 
     def _called(self, text: str) -> list[tuple[int, int]]:
         hits = self.known.get(subject_key(text), ())
-        return [(rank, heir) for rank, row in hits if (heir := self.heir_row(row)) is not None]
+        return [
+            (rank, successor)
+            for rank, row in hits
+            if (successor := self.successor_row(row)) is not None
+        ]
 
     def _numbered(self, number: str) -> list[tuple[int, int]]:
         key = subject_key(number)
         return [
-            (rank, heir)
+            (rank, successor)
             for rank, row in self.known.get(key, ())
             if subject_key(number_of(self.at_row(row))) == key
-            and (heir := self.heir_row(row)) is not None
+            and (successor := self.successor_row(row)) is not None
         ]
 
     def _by_caption(self, text: str) -> list[tuple[int, int]]:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from kbq import languages
 from kbq.catalog.schemes import matching
-from kbq.catalog.schemes.shelf import Shelf
+from kbq.catalog.schemes.cache import CategoryCache
 from kbq.db import labels, schemes
 from kbq.db.engine import Tx
 from kbq.errors import ArgumentError, BadInputError, NotFoundError, closest
@@ -25,11 +25,11 @@ _SAMPLE = 50
 class Scheme(schemes.SchemeRow):
     """A scheme fetches the categories that it is asked for. Only `live` reads them all."""
 
-    by_row: Shelf = field(repr=False, compare=False)  # retired ones too
+    by_row: CategoryCache = field(repr=False, compare=False)  # retired ones too
 
     @classmethod
     def read(cls, tx: Tx, row: schemes.SchemeRow) -> "Scheme":
-        return cls(**vars(row), by_row=Shelf(tx, row))
+        return cls(**vars(row), by_row=CategoryCache(tx, row))
 
     @property
     def policy(self) -> Policy:
@@ -80,8 +80,12 @@ class Scheme(schemes.SchemeRow):
             parents = [parent for member in level for parent in self.category(member).parents]
             self.fetch(parents)
             known = (parent for parent in parents if self.by_row.row_of(parent) is not None)
-            heirs = filter(None, (self.successor(self.category(parent)) for parent in known))
-            level = [key for key in dict.fromkeys(heir.id for heir in heirs) if key not in found]
+            successors = filter(None, (self.successor(self.category(parent)) for parent in known))
+            level = [
+                key
+                for key in dict.fromkeys(successor.id for successor in successors)
+                if key not in found
+            ]
             found |= dict.fromkeys(level)
         return list(found)[1:]
 
@@ -140,24 +144,24 @@ class Scheme(schemes.SchemeRow):
         return found
 
     def _matcher(self, subjects: Sequence[str]) -> matching.Matcher:
-        shelf = self.by_row
-        if shelf.reads_all(subjects):
-            known = shelf.derived("spellings", lambda: matching.spellings_of(shelf.whole()))
+        cache = self.by_row
+        if cache.reads_all(subjects):
+            known = cache.derived("spellings", lambda: matching.spellings_of(cache.whole()))
         else:
             texts = {
                 text
                 for subject in subjects
                 for text in matching.texts_to_look_up(subject, self.numbering)
             }
-            known = matching.spellings_of(shelf.called(texts))
+            known = matching.spellings_of(cache.called(texts))
         return matching.Matcher(
-            known, self.numbering, shelf.__getitem__, self._heir_row, self._above
+            known, self.numbering, cache.__getitem__, self._successor_row, self._above
         )
 
-    def _heir_row(self, row: int) -> int | None:
+    def _successor_row(self, row: int) -> int | None:
         if not (category := self.by_row[row]).retired:
             return row
-        return self.row_of(heir.id) if (heir := self.successor(category)) else None
+        return self.row_of(successor.id) if (successor := self.successor(category)) else None
 
     def _above(self, row: int) -> Iterator[Category]:
         return map(self.category, self.ancestors(self.by_row[row].id))
@@ -199,52 +203,54 @@ class Scheme(schemes.SchemeRow):
         return self.by_row.derived("irregular", lambda: self.by_row.ask(schemes.irregular_keys))
 
     @cached_property
-    def _heirs(self) -> dict[str, tuple[str | None, bool]]:
-        return self.by_row.derived("heirs", dict)
+    def _successor_entries(self) -> dict[str, tuple[str | None, bool]]:
+        return self.by_row.derived("successors", dict)
 
-    def _heir(self, category_id: str) -> tuple[str | None, bool]:
+    def _successor_entry(self, category_id: str) -> tuple[str | None, bool]:
         """With whether that may be suggested."""
-        if category_id not in self._heirs:
+        if category_id not in self._successor_entries:
             found: tuple[str | None, bool] = category_id, True
             if match_key(category_id) in self._irregular:
-                heir = self.successor(self.category(category_id))
-                found = (heir.id, not heir.grouping) if heir else (None, False)
-            self._heirs[category_id] = found
-        return self._heirs[category_id]
+                successor = self.successor(self.category(category_id))
+                found = (successor.id, not successor.grouping) if successor else (None, False)
+            self._successor_entries[category_id] = found
+        return self._successor_entries[category_id]
 
-    def heir_of(self, category_id: str) -> str | None:
+    def successor_of(self, category_id: str) -> str | None:
         """`successor` for the ids that a model carries."""
-        return self._heir(category_id)[0] if self._irregular else category_id
+        return self._successor_entry(category_id)[0] if self._irregular else category_id
 
-    def heirs_of(self, category_ids: Iterable[str]) -> list[str]:
-        return list(dict.fromkeys(filter(None, map(self.heir_of, category_ids))))
+    def successors_of(self, category_ids: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(self.successor_of, category_ids))))
 
     def may_suggest(self, category_id: str) -> bool:
-        """Not a grouping heading, nor a category that is retired without a sole heir."""
-        return self._heir(category_id)[1]
+        """Not a grouping heading, nor a category that is retired without a sole successor."""
+        return self._successor_entry(category_id)[1]
 
     def bring_up_to_date(self, prediction: Prediction) -> Prediction:
         """A prediction from any version of the scheme, in this version's terms."""
         ids = (suggested.category for suggested in prediction.ranking)
-        if not self._irregular or all(self._heir(key) == (key, True) for key in ids):
+        if not self._irregular or all(self._successor_entry(key) == (key, True) for key in ids):
             return prediction
         merged: dict[str, Suggestion] = {}
         for suggested in prediction.ranking:
-            if self.may_suggest(suggested.category) and (heir := self.heir_of(suggested.category)):
-                before = merged.get(heir, Suggestion(heir, 0, 0))
+            if self.may_suggest(suggested.category) and (
+                successor := self.successor_of(suggested.category)
+            ):
+                before = merged.get(successor, Suggestion(successor, 0, 0))
                 score = min(round(before.score + suggested.score, 4), 1)
-                merged[heir] = Suggestion(
-                    heir, score, max(before.confidence, suggested.confidence, score)
+                merged[successor] = Suggestion(
+                    successor, score, max(before.confidence, suggested.confidence, score)
                 )
         ranking = sorted(merged.values(), key=lambda suggested: -suggested.score)
-        assigned = set(map(self.heir_of, prediction.tags))
+        assigned = set(map(self.successor_of, prediction.tags))
         return Prediction(
             ranking, [suggested.category for suggested in ranking if suggested.category in assigned]
         )
 
     def is_split(self, category_id: str) -> bool:
         """Whether several categories have replaced it, so that a person must choose."""
-        if self.heir_of(category_id):
+        if self.successor_of(category_id):
             return False
         return len(self._last_replacement(self.category(category_id)).replaced_by) > 1
 
@@ -257,7 +263,7 @@ class Scheme(schemes.SchemeRow):
 
     def reopens(self, decided: Sequence[str]) -> str | None:
         """Why a decision for these categories has to be made again, if it has."""
-        all_gone = bool(decided) and not self.heirs_of(decided)
+        all_gone = bool(decided) and not self.successors_of(decided)
         return self.split_among(decided) or (f"{decided[0]} was retired" if all_gone else None)
 
     def named(self, ranking: Sequence[Suggestion]) -> list[RankedCategory]:

@@ -34,15 +34,15 @@ def load(
     tx: Tx,
     name: str | None,
     given: Iterable[Category],
-    wishes: Mapping[str, object] | None = None,
+    settings: Mapping[str, object] | None = None,
     *,
     dry_run: bool = False,
     yes: bool = False,
 ) -> SchemeLoad:
-    """Make `given` the scheme's live categories. Settings that are not in `wishes` stay."""
+    """Make `given` the scheme's live categories. Settings that are not in `settings` stay."""
     lock_catalog(tx)
-    before, wishes = _present_version(tx, name), wishes or {}
-    after = replace(before, **wishes)  # type: ignore[arg-type]
+    before, settings = _present_version(tx, name), settings or {}
+    after = replace(before, **settings)  # type: ignore[arg-type]
     outline, difference, row = _Outline(), _Difference(before.language, after.language), None
     for batch, old in _beside_stored(tx, before, given):
         outline.add(batch)
@@ -60,8 +60,8 @@ def load(
     is_new = is_new or numbering != before.numbering
     warnings = (
         loss if dry_run else None,
-        _circle(outline.heirs),
-        _language_warning(after.language, outline.named_in) if "language" in wishes else None,
+        _circle(outline.successors),
+        _language_warning(after.language, outline.named_in) if "language" in settings else None,
         _stray_parents(outline),
     )
     report = SchemeLoad(
@@ -77,10 +77,10 @@ def load(
     )
     if is_new and not dry_run:
         row = row or schemes.add_version(tx, before.name)
-        row = schemes.change(tx, row.id, numbering=numbering, size=report.categories, **wishes)
+        row = schemes.change(tx, row.id, numbering=numbering, size=report.categories, **settings)
         _follow(tx, Scheme.read(tx, row), before, difference)
     elif not dry_run:
-        _change_settings(tx, before, wishes)
+        _change_settings(tx, before, settings)
     return report
 
 
@@ -103,7 +103,7 @@ class _Outline:
     """What has to be known of the whole file, which is never in memory at once."""
 
     places: dict[str, matching.Place] = field(default_factory=dict)  # of the live ones
-    heirs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    successors: dict[str, tuple[str, ...]] = field(default_factory=dict)
     parents: set[str] = field(default_factory=set)
     retired: set[str] = field(default_factory=set)
     languages: set[str] = field(default_factory=set)
@@ -112,7 +112,7 @@ class _Outline:
     def add(self, batch: Sequence[Category]) -> None:
         live = [category for category in batch if not category.retired]
         self.places |= {category.id: matching.place_of(category) for category in live}
-        self.heirs |= {
+        self.successors |= {
             category.id: category.replaced_by for category in batch if category.replaced_by
         }
         self.parents |= {parent for category in live for parent in category.parents}
@@ -198,13 +198,16 @@ def _loss_of_most(present: SchemeRow, difference: _Difference, outline: _Outline
 
 def _replaced(outline: _Outline) -> set[str]:
     """The ids of the categories whose replacements lead to a live one."""
-    forebears = defaultdict[str, list[str]](list)
-    for category_id, heirs in outline.heirs.items():
-        for heir in heirs:
-            forebears[heir].append(category_id)
-    replaced, reached = set[str](), [heir for heir in forebears if heir in outline.places]
+    predecessors = defaultdict[str, list[str]](list)
+    for category_id, successors in outline.successors.items():
+        for successor in successors:
+            predecessors[successor].append(category_id)
+    replaced, reached = (
+        set[str](),
+        [successor for successor in predecessors if successor in outline.places],
+    )
     while reached:
-        earlier = forebears.pop(reached.pop(), [])
+        earlier = predecessors.pop(reached.pop(), [])
         replaced.update(earlier)
         reached += earlier
     return replaced
@@ -250,14 +253,14 @@ def _decisive(category: Category) -> object:
 
 
 def _circle(replacements: Mapping[str, Sequence[str]]) -> str | None:
-    heirs = {key: ids[0] for key, ids in replacements.items() if len(ids) == 1}
+    successors = {key: ids[0] for key, ids in replacements.items() if len(ids) == 1}
     circles = []
-    while heirs:
-        start, following = heirs.popitem()
+    while successors:
+        start, following = successors.popitem()
         path = dict.fromkeys([start])
-        while following in heirs:
+        while following in successors:
             path[following] = None
-            following = heirs.pop(following)
+            following = successors.pop(following)
         if following in path:
             circles.append(list(path)[list(path).index(following) :])
     if not circles:
@@ -316,14 +319,14 @@ def _tagged(tx: Tx, scheme_id: int, rows: Mapping[str, int]) -> tuple[Counter[in
     return tagged, both
 
 
-def set_settings(tx: Tx, scheme_name: str | None, wishes: Mapping[str, object]) -> SchemeSettings:
+def set_settings(tx: Tx, scheme_name: str | None, settings: Mapping[str, object]) -> SchemeSettings:
     lock_catalog(tx)
-    return _change_settings(tx, choose_scheme_row(tx, scheme_name), wishes)
+    return _change_settings(tx, choose_scheme_row(tx, scheme_name), settings)
 
 
-def _change_settings(tx: Tx, old: SchemeRow, wishes: Mapping[str, object]) -> SchemeSettings:
+def _change_settings(tx: Tx, old: SchemeRow, settings: Mapping[str, object]) -> SchemeSettings:
     """It makes no new version: the categories stay as they are."""
-    changed = {name: value for name, value in wishes.items() if getattr(old, name) != value}
+    changed = {name: value for name, value in settings.items() if getattr(old, name) != value}
     new = schemes.change(tx, old.id, **changed) if changed else old
     warning = None
     if "language" in changed:

@@ -107,7 +107,7 @@ def _amend_decisions(tx: Tx, matcher: SubjectMatcher, sightings: Sequence[Sighti
         stored, now = unpacked(paper.subjects), matcher.headings(subjects)
         lost = set(matcher.headings(stored, record.catalogue)).difference(now)
         gained = [heading for heading in now if heading not in matcher.headings(stored)]
-        chosen = scheme.heirs_of(decided[paper.id].categories)
+        chosen = scheme.successors_of(decided[paper.id].categories)
         if lost.intersection(chosen) or set(gained).difference(chosen):
             removed, missing, _ = corrected.get(paper.id, ((), (), ()))
             kept = [tag for tag in chosen if tag not in (*lost, *removed, *missing)]
@@ -152,7 +152,7 @@ def _updates(
         for subject in own
         if subject.giver is Giver.KBQ and (category := matcher.category_id(subject))
     }
-    listed = {*(tag.category for tag in tags), *scheme.heirs_of(tag.category for tag in tags)}
+    listed = {*(tag.category for tag in tags), *scheme.successors_of(tag.category for tag in tags)}
     unlisted = [
         WrittenTag(scheme.id, paper.id, record.catalogue or "", key, field, Fate.SEEN, arrived=True)
         for key, field in fields.items()
@@ -172,7 +172,7 @@ def _updates(
             fate = Fate.RESTORED
         elif subject:
             fate = fate if fate == Fate.WITHDRAWN and tag.category not in given else Fate.SEEN
-        elif fate == Fate.WITHDRAWN or scheme.heir_of(tag.category) in theirs:
+        elif fate == Fate.WITHDRAWN or scheme.successor_of(tag.category) in theirs:
             fate = Fate.GONE
         elif fate in (Fate.SEEN, Fate.RESTORED) or (fate in _AWAITED and tag.output in imported):
             fate = Fate.REMOVED

@@ -52,7 +52,7 @@ def corrections_of(
     for paper_id, tags in written.items():
         reviewed = decided[paper_id].id if paper_id in decided else 0
         removed, missing, left = (
-            scheme.heirs_of(
+            scheme.successors_of(
                 tag.category
                 for tag in tags
                 if tag.fate == fate and (fate == Fate.SEEN or tag.after_decision >= reviewed)
@@ -75,12 +75,14 @@ class _NeverAutomatic:
     def __contains__(self, category_id: object) -> bool:
         if category_id in self.marks:
             return not self.marks[str(category_id)]
-        return not self.sizes.get(str(category_id)) and category_id not in self._heirs_of_taught
+        return (
+            not self.sizes.get(str(category_id)) and category_id not in self._successors_of_taught
+        )
 
     @cached_property
-    def _heirs_of_taught(self) -> frozenset[str]:
+    def _successors_of_taught(self) -> frozenset[str]:
         return frozenset(
-            self.scheme.heirs_of(
+            self.scheme.successors_of(
                 category_id for category_id, papers in self.sizes.items() if papers
             )
         )
@@ -96,11 +98,11 @@ class Judge:
     def of(cls, tx: Tx, scheme: Scheme, model: ModelRow | None = None) -> "Judge":
         """Without a model, for the scheme's active one if it has any."""
         marks = schemes.marks(tx, scheme.id)
-        heirs = scheme.heirs_of(
+        successors = scheme.successors_of(
             category_id for category_id, automatic in marks.items() if not automatic
         )
         return cls(
-            scheme, model or models.active(tx, scheme.id), dict.fromkeys(heirs, False) | marks
+            scheme, model or models.active(tx, scheme.id), dict.fromkeys(successors, False) | marks
         )
 
     @classmethod
@@ -185,7 +187,7 @@ class Judge:
         self, decision: Decision, prediction: Prediction | None, correction: Correction | None
     ) -> Verdict:
         removed, missing, _ = correction or Correction([], [], [])
-        tags = [tag for tag in self.scheme.heirs_of(decision.categories) if tag not in removed]
+        tags = [tag for tag in self.scheme.successors_of(decision.categories) if tag not in removed]
         ranking = self._ranking(prediction)
         if lacking := [tag for tag in tags if tag in missing]:
             return Verdict("review", tags, ranking, _missing(lacking[0]), settled=True)
@@ -246,10 +248,10 @@ class Judge:
         if current is not stored:
             if split := self.scheme.split_among(stored.tags):
                 return split
-            if self.scheme.heir_of(stored.tags[0]) is None:
+            if self.scheme.successor_of(stored.tags[0]) is None:
                 return f"{stored.tags[0]} was retired"
             if not self.scheme.may_suggest(stored.tags[0]):
-                return f"{self.scheme.heir_of(stored.tags[0])} is a grouping heading"
+                return f"{self.scheme.successor_of(stored.tags[0])} is a grouping heading"
             if current.tags[0] != current.ranking[0].category:
                 return "merged categories now outrank its tags"
         for tag in current.tags:
@@ -309,15 +311,15 @@ class Judges:
 def _broader_class(
     scheme: Scheme, policy: Policy, prediction: Prediction, least: float
 ) -> tuple[str, float] | None:
-    """The nearest class above the first tag whose branch has this chance, with the chance."""
+    """Returns the nearest class above the first tag that is this probable, and its probability."""
     branches = [
         (suggested.score, with_ancestors(scheme, [suggested.category]))
         for suggested in prediction.ranking
     ]
     for ancestor in scheme.ancestors(prediction.ranking[0].category):
-        chance = policy.chance_of_any(score for score, above in branches if ancestor in above)
-        if chance >= least and not scheme.category(ancestor).grouping:
-            return ancestor, round(chance, 4)
+        probability = policy.chance_of_any(score for score, above in branches if ancestor in above)
+        if probability >= least and not scheme.category(ancestor).grouping:
+            return ancestor, round(probability, 4)
     return None
 
 

@@ -248,7 +248,9 @@ class Withdrawals:
         self.bearing += bool(change.before)
         # A tag is not lost if it has a successor, or a cataloguer's heading has taken its place.
         given = revision.tagged[self.scheme.name].released
-        lost = set(map(self.scheme.heir_of, change.removed)) - {category.id for category in given}
+        lost = set(map(self.scheme.successor_of, change.removed)) - {
+            category.id for category in given
+        }
         self.losing += bool(lost) and not self._follows_decision(tx, revision)
 
     def _follows_decision(self, tx: Tx, revision: Revision) -> bool:
@@ -256,7 +258,9 @@ class Withdrawals:
         if revision.tagged[self.scheme.name].verdict.status != "confirmed":
             return False
         made = decisions.latest(tx, self.scheme.id, filter(None, [revision.paper_id])).values()
-        return all(self.scheme.heir_of(tag) for decision in made for tag in decision.categories)
+        return all(
+            self.scheme.successor_of(tag) for decision in made for tag in decision.categories
+        )
 
     def objection(self, tx: Tx) -> str | None:
         # An export of recent changes alone must not make them look like a large share.

@@ -122,21 +122,21 @@ def _turn(page: Page, queue: Queue, paper: str) -> Turn:
 def _again(page: Page, queue: Queue, form: DecisionForm, found: Sequence[str] = ()) -> Turn:
     """With the ref that the reviewer had, so that a change since then is still caught."""
     turn = _as_filled(page, _turn(page, queue, form.paper), form, found)
-    return replace(turn, lent=turn.lent and replace(turn.lent, ref=form.ref))
+    return replace(turn, reserved=turn.reserved and replace(turn.reserved, ref=form.ref))
 
 
 def _as_filled(page: Page, turn: Turn, form: DecisionForm, found: Sequence[str] = ()) -> Turn:
-    if (lent := turn.lent) is None:
+    if (reserved := turn.reserved) is None:
         raise NotFoundError(f'There is no paper "{form.paper}".')
-    listed = {candidate.id for candidate in lent.candidates}
+    listed = {candidate.id for candidate in reserved.candidates}
     further = [tag for tag in dict.fromkeys([*form.tag, *found]) if tag not in listed]
     added = page.service.review.candidates(further, scheme=page.scheme_name)
-    filled = replace(lent, accepted=form.in_order(), candidates=[*lent.candidates, *added])
-    return replace(turn, lent=filled)
+    filled = replace(reserved, accepted=form.in_order(), candidates=[*reserved.candidates, *added])
+    return replace(turn, reserved=filled)
 
 
 def _show(page: Page, queue: Queue, turn: Turn, status: int = 200, **notes: object) -> Response:
-    paper = turn.lent.paper if turn.lent else None
+    paper = turn.reserved.paper if turn.reserved else None
     standing = paper.decisions[-1] if paper and paper.decisions else None
     return page.render(
         "review.html" if paper else "review_empty.html",

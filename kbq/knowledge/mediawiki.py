@@ -22,17 +22,17 @@ _PASSING_ERRORS = (
 _PAUSE_SECONDS = 5  # what MediaWiki's maxlag manual asks for
 
 
-class ApiError(KbqError):
+class MediaWikiError(KbqError):
     def __init__(self, url: str, error: Json) -> None:
         self.code = error.get("code")
         super().__init__(f"{url} refused the request: {error.get('info') or self.code}")
 
 
-class Api(Client):
+class MediaWiki(Client):
     def get(self, **parameters: Any) -> Json:
         reply = self.ask(parameters | {"format": "json", "maxlag": 5}, self._parsed)
         if "error" in reply:
-            raise ApiError(self.url, reply["error"])
+            raise MediaWikiError(self.url, reply["error"])
         return reply
 
     def continued(self, **parameters: Any) -> Iterator[Json]:

@@ -18,7 +18,7 @@ _SCHEMES_KEPT = 16
 
 
 @dataclass
-class Memory:
+class _Contents:
     """What a process knows of one version of a scheme.
 
     Threads share it without a lock: they only add to it, and any two would add the same.
@@ -30,22 +30,22 @@ class Memory:
     derived: dict[str, object] = field(default_factory=dict)
 
 
-_memories: dict[tuple[object, int], tuple[object, Memory]] = {}
+_contents_by_scheme: dict[tuple[object, int], tuple[object, _Contents]] = {}
 
 
-def _memory_of(tx: Tx, row: SchemeRow) -> Memory:
+def _contents_of(tx: Tx, row: SchemeRow) -> _Contents:
     # The time tells apart two versions of one number, of which the first was rolled back.
     place, stamp = (tx.engine.url, row.id), (row.version, row.loaded_at, row.language)
-    kept_for, memory = _memories.get(place, (None, Memory()))
+    kept_for, contents = _contents_by_scheme.get(place, (None, _Contents()))
     if kept_for != stamp:
-        if len(_memories) >= _SCHEMES_KEPT:
-            _memories.clear()
-        memory = Memory()
-        _memories[place] = stamp, memory
-    return memory
+        if len(_contents_by_scheme) >= _SCHEMES_KEPT:
+            _contents_by_scheme.clear()
+        contents = _Contents()
+        _contents_by_scheme[place] = stamp, contents
+    return contents
 
 
-class Shelf(Mapping[int, Category]):
+class CategoryCache(Mapping[int, Category]):
     """Every category that the scheme ever had, by row id, in the scheme's language.
 
     Going through it reads them all. So does asking for so many that this would have been quicker.
@@ -55,13 +55,13 @@ class Shelf(Mapping[int, Category]):
     def __init__(self, tx: Tx, row: SchemeRow) -> None:
         self._tx, self._scheme = tx, row
         self._owner = os.getpid(), threading.get_ident()
-        self._memory = _memory_of(tx, row)
+        self._contents = _contents_of(tx, row)
         self._spent = 0
 
     def __getitem__(self, row: int) -> Category:
-        if row not in self._memory.by_row:
+        if row not in self._contents.by_row:
             self.fetch_rows([row])
-        return self._memory.by_row[row]
+        return self._contents.by_row[row]
 
     def __iter__(self) -> Iterator[int]:
         return iter(self.whole())
@@ -70,25 +70,25 @@ class Shelf(Mapping[int, Category]):
         return len(self.whole())
 
     def whole(self) -> dict[int, Category]:
-        if self._memory.whole is None:
-            self._memory.whole = self._keep(self.ask(schemes.categories_of))
-        return self._memory.whole
+        if self._contents.whole is None:
+            self._contents.whole = self._keep(self.ask(schemes.categories_of))
+        return self._contents.whole
 
     def row_of(self, category_id: str) -> int | None:
         key = match_key(category_id)
-        if key not in self._memory.rows:
+        if key not in self._contents.rows:
             self.fetch_ids([category_id])
-        return self._memory.rows.get(key)
+        return self._contents.rows.get(key)
 
     def fetch_rows(self, rows: Iterable[int]) -> dict[int, Category]:
-        wanted, known = list(rows), self._memory.by_row
+        wanted, known = list(rows), self._contents.by_row
         missing = {row for row in wanted if row not in known}
         if missing and not self.reads_all(missing):
             self._keep(self.ask(lambda tx, scheme_id: schemes.by_rows(tx, scheme_id, missing)))
         return {row: known[row] for row in wanted if row in known}
 
     def fetch_ids(self, category_ids: Iterable[str]) -> None:
-        missing = {key for key in map(match_key, category_ids) if key not in self._memory.rows}
+        missing = {key for key in map(match_key, category_ids) if key not in self._contents.rows}
         if missing and not self.reads_all(missing):
             self._keep(self.ask(lambda tx, scheme_id: schemes.by_keys(tx, scheme_id, missing)))
 
@@ -114,13 +114,13 @@ class Shelf(Mapping[int, Category]):
         self._spent += _QUERY_COST + len(wanted)
         if self._spent > self._scheme.size:
             self.whole()
-        return self._memory.whole is not None
+        return self._contents.whole is not None
 
     def derived(self, name: str, make: Callable[[], _Result]) -> _Result:
         """Something that is worked out once in a process for this version of the scheme."""
-        if name not in self._memory.derived:
-            self._memory.derived.setdefault(name, make())
-        return self._memory.derived[name]  # type: ignore[return-value]
+        if name not in self._contents.derived:
+            self._contents.derived.setdefault(name, make())
+        return self._contents.derived[name]  # type: ignore[return-value]
 
     def ask(self, query: Callable[[Tx, int], _Result]) -> _Result:
         is_mine = self._owner == (os.getpid(), threading.get_ident())
@@ -133,6 +133,6 @@ class Shelf(Mapping[int, Category]):
         shown = {
             row: category.in_language(self._scheme.language) for row, category in stored.items()
         }
-        self._memory.by_row.update(shown)
-        self._memory.rows.update({match_key(category.id): row for row, category in shown.items()})
+        self._contents.by_row.update(shown)
+        self._contents.rows.update({match_key(category.id): row for row, category in shown.items()})
         return shown
