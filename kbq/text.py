@@ -30,7 +30,8 @@ DAMAGE: tuple[Any, ...] = (
     lzma.LZMAError,
     igzip_lib.IsalError,
 )
-_OPENING_FENCE = re.compile(rb"(?:\xef\xbb\xbf)?\s*```[\w-]*(?=[ \t]*[\r\n])")
+# One that can be read as ASCII cannot be true if it names UTF-16 or UTF-32.
+_XML_DECLARATION = re.compile(rb"""(?i)\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf-?[13])([\w.-]+)""")
 _COLOUR_CODE = r"\x1b\[[0-9;]*m"
 _UNPRINTABLE = re.compile(
     _COLOUR_CODE + "|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff\ufffe\uffff]"
@@ -79,16 +80,8 @@ def decompressed(stream: IO[bytes]) -> "io.BufferedReader[Any]":
     return plain
 
 
-def _unfenced(plain: "io.BufferedReader[Any]") -> "io.BufferedReader[Any]":
-    """A file that was pasted from Markdown loses its code fence, and keeps its line numbers."""
-    if not (fence := _OPENING_FENCE.match(plain.peek(_HEAD))):
-        return plain
-    inside = whole(plain)[fence.end() :].rstrip().removesuffix(b"```")
-    return decompressed(io.BytesIO(b"\n" * fence[0].count(b"\n") + inside))
-
-
 def unreadable(lines: "Lines") -> str:
-    """The cause for refusing a line that holds `UNREADABLE`."""
+    """The cause for refusing a line that is garbled."""
     return f"a character is not valid {lines.encoding}; mend it, or use `encoding=`"
 
 
@@ -111,18 +104,30 @@ def whole(stream: IO[bytes]) -> bytes:
     return content
 
 
-def encoding_of(data: bytes) -> str:
+def _encoding_of(start: bytes) -> str:
+    """Return the encoding that an XML file declares, or that of any other file's bytes."""
+    if declared := _XML_DECLARATION.match(start):
+        return declared[1].decode()
     import chardet
 
-    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_HEAD)
-    name = codecs.lookup(found["encoding"] or "utf-8").name
-    return "utf-8" if name == "ascii" or (name[:3] != "utf" and _mostly_utf8(data)) else name
+    found = chardet.detect(start, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_HEAD)
+    return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
 
 
-def _mostly_utf8(data: bytes) -> bool:
-    """chardet rules UTF-8 out for one stray byte, which would garble every other accent."""
-    text = data.decode(errors="replace")
-    return len(text) - len(text.encode("ascii", "ignore")) >= 2 * text.count(UNREADABLE)
+class _Text(io.TextIOWrapper):
+    """Tells a byte that does not fit the encoding from an `UNREADABLE` that the file spells out."""
+
+    had_misfit = False
+
+    def read(self, size: int | None = -1, /) -> str:
+        return self._noting_misfits(super().read(size))
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        return self._noting_misfits(super().readline(size))
+
+    def _noting_misfits(self, text: str) -> str:
+        self.had_misfit |= _MISFIT in text
+        return text.replace(_MISFIT, UNREADABLE)
 
 
 class Lines:
@@ -134,12 +139,17 @@ class Lines:
     def __init__(self, stream: IO[bytes], encoding: str | None = None) -> None:
         self.number = 0
         # For formats that decode themselves, in place of the lines.
-        self.raw = _unfenced(decompressed(stream))
+        self.raw = decompressed(stream)
         self.start = self.raw.peek(_HEAD)
-        self.encoding = codecs.lookup(encoding).name if encoding else encoding_of(self.start)
         self.encoding_is_given = bool(encoding)
-        self.had_misfit = False  # among the lines so far: a file may also spell `UNREADABLE` out
-        self.text = io.TextIOWrapper(self.raw, self.encoding, "replace", newline="")
+        encoding = encoding or _encoding_of(self.start)
+        try:
+            self.text = _Text(self.raw, encoding, _MARKING, newline="")
+        except LookupError:
+            raise InputError(
+                f'it declares the encoding "{encoding[:40]}", which is unknown. Use `encoding=`.'
+            ) from None
+        self.encoding = codecs.lookup(encoding).name
         self._lines = self._read()
 
     @cached_property
@@ -151,6 +161,10 @@ class Lines:
         for line in self._lines:
             self.number += 1
             yield line
+
+    def garbled(self, text: str) -> bool:
+        """Whether text from this file may have lost a character in decoding."""
+        return self.text.had_misfit and UNREADABLE in text
 
     def preview(self, count: int) -> list[str]:
         """The next lines, up to `count` that are not blank. They stay unread."""
@@ -169,7 +183,6 @@ class Lines:
 
     def _read(self) -> Iterator[str]:
         self.refuse_binary()
-        self.text.reconfigure(errors=_MARKING)
         number = 0
         try:
             while line := self.text.readline(MAX_RECORD_CHARACTERS + 1):
@@ -179,8 +192,6 @@ class Lines:
                         f"line {number:,} is over the limit of {MAX_RECORD_CHARACTERS:,} "
                         "characters. Put each record on a line of its own."
                     )
-                if _MISFIT in line:
-                    self.had_misfit, line = True, line.replace(_MISFIT, UNREADABLE)
                 # Joined files have a byte-order mark at the start of each part.
                 yield line.removeprefix("\ufeff")
         except DAMAGE as error:
@@ -199,7 +210,7 @@ def clean(text: str) -> str:
 
 
 def _with_few_marks(run: re.Match[str]) -> str:
-    rest = (one for one in run[0][_MOST_MARKS:] if unicodedata.category(one)[0] not in "ML")
+    rest = (sign for sign in run[0][_MOST_MARKS:] if unicodedata.category(sign)[0] not in "ML")
     return run[0][:_MOST_MARKS] + "".join(rest)
 
 

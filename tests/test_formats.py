@@ -220,14 +220,9 @@ def test_marcs_indicators_and_links_decide_what_is_a_label_and_a_doi():
     assert (paper.subjects, paper.origin.get("doi")) == (("By hand", "005.741"), None)
 
 
-def test_a_pasted_table_loses_its_fences_and_colours_and_keeps_a_spreadsheets_date():
-    (paper,) = read(b"```csv\nid,title,date\na,\x1b[32mStars\x1b[0m,43915\n```\n")
+def test_a_pasted_table_loses_its_colours_and_keeps_a_spreadsheets_date():
+    (paper,) = read(b"id,title,date\na,\x1b[32mStars\x1b[0m,43915\n")
     assert (paper.title, paper.date) == ("Stars", "2020-03-25")
-
-
-@pytest.mark.parametrize("name", TEXTS)
-def test_an_export_in_a_markdown_fence_is_read_as_without_it(name):
-    assert essentials(b"```text\n" + FILES[name].rstrip(b"\n") + b"\n```\n") == EXPECTED
 
 
 def test_json_below_a_remark_does_not_pass_for_a_table_without_rows(embedded):

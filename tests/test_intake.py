@@ -3,6 +3,10 @@
 import hashlib
 import json
 
+import pytest
+
+from kbq.errors import BadInputError
+from kbq.formats.schemes import read_scheme
 from tests import corpus
 from tests import more_exports as more
 from tests.more_exports import table
@@ -106,7 +110,26 @@ def test_a_doi_with_a_nul_is_left_out(library):
 
 def test_a_scheme_with_a_stray_byte_is_refused_by_its_line(embedded):
     file = embedded.write("s.csv", "id,name\na,Études\nb,Marées\n".encode() + b"c,Caf\xe9\n")
-    assert "line 4" in embedded.error("categories", "load", file)
+    assert "line 4" in embedded.error("categories", "load", file, "--encoding", "utf-8")
+
+
+@pytest.mark.parametrize(
+    "scheme",
+    [
+        "id,name\na,Caf?\n",
+        "<http://e.org/a>\tCaf?\n",
+        "@prefix s: <http://www.w3.org/2004/02/skos/core#> .\n"
+        '<http://e.org/a> a s:Concept; s:prefLabel "Caf?" .\n',
+        "=LDR  00000nz  a2200000n  4500\n=001  a\n=150  \\\\$aCaf?\n",
+    ],
+    ids=["table", "annif", "skos", "marc"],
+)
+def test_a_scheme_may_spell_out_the_replacement_character(tmp_path, scheme):
+    (file := tmp_path / "scheme").write_text(scheme.replace("?", "\ufffd"), "utf-8")
+    assert [category.name for category in read_scheme(file)] == ["Caf\ufffd"]
+    file.write_bytes(scheme.encode().replace(b"?", b"\xe9"))
+    with pytest.raises(BadInputError, match="not valid utf-8"):
+        read_scheme(file, "utf-8")
 
 
 def test_a_folder_gives_papers_and_each_bad_file_costs_only_itself(embedded):

@@ -411,10 +411,9 @@ def test_under_a_target_only_the_tags_that_keep_the_promise_are_written(embedded
     ("leader", "neighbour", "expected"),
     [
         (MARC_8, "Caf\xe2e", b"\xe2Etoiles \xb2 \xe2\xbc &#x0416;&#x661F;"),
-        (MARC_8, "Caf\xc3\xa9", "Étoiles ø ớ Ж星".encode()),
         (LEADER, "Cafe", "Étoiles ø ớ Ж星".encode()),
     ],
-    ids=["MARC-8", "undeclared UTF-8", "UTF-8"],
+    ids=["MARC-8", "UTF-8"],
 )
 def test_a_heading_is_written_in_the_files_own_encoding(catalogue, leader, neighbour, expected):
     catalogue.load_scheme(corpus.SCHEME.replace("Astronomy", "Étoiles ø ớ Ж星"))
@@ -424,6 +423,28 @@ def test_a_heading_is_written_in_the_files_own_encoding(catalogue, leader, neigh
     assert (written.count(b"\x1fa" + expected + b"\x1f"), written[9]) == (2, ord(leader[9]))
     catalogue.import_sheet([{"id": number, "decision": "none"} for number in "12"])
     assert write_into(catalogue, written)[1] == records
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_records_against_their_leader_take_tags_in_the_named_encoding(catalogue, encoding):
+    catalogue.load_scheme(corpus.SCHEME.replace("Astronomy", "Étoiles"))
+    both = record("1", STARS), record("2", STARS, "500 __ $aÉtudes")
+    plain, accented = (as_binary(fields, MARC_8, encoding) for fields in both)
+    catalogue.run("ingest", catalogue.write("all", plain + accented), "--encoding", encoding)
+    catalogue.run("classify")
+    summary, written = write_into(catalogue, plain + accented)
+    assert [skip["record"] for skip in summary["skipped"]] == ["record 1 (1)", "record 2 (2)"]
+    assert written == plain + accented
+    _, written = write_into(catalogue, plain + accented, "--encoding", encoding)
+    assert written.count("\x1faÉtoiles\x1f".encode(encoding)) == 2
+
+
+def test_a_heading_that_the_named_encoding_cannot_spell_is_not_written(catalogue):
+    catalogue.load_scheme(corpus.SCHEME.replace("Astronomy", "Звёзды"))
+    load(catalogue, records := as_binary(record("1", STARS), MARC_8))
+    summary, written = write_into(catalogue, records, "--encoding", "cp1252")
+    assert written == records
+    assert 'cp1252 cannot spell "Звёзды"' in " ".join(summary["warnings"])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "iso-8859-1"])

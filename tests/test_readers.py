@@ -35,7 +35,8 @@ def test_an_export_gives_every_field_however_it_was_saved(name):
     text = more.TEXTS[name]
     windows = text.replace("\n", "\r\n")
     saved = [text.encode(), windows.encode("utf-8-sig"), windows.encode("utf-16")]
-    saved += [windows.encode("cp1252"), ("\n\n" + text).replace("\n", "\r").encode()]
+    saved += [windows.replace("UTF-8", "windows-1252").encode("cp1252")]
+    saved += [("\n\n" + text).replace("\n", "\r").encode()]
     assert [essentials(data) for data in saved] == [WHOLE] * len(saved)
 
 
@@ -49,6 +50,32 @@ def test_every_serialisation_of_marc_gives_the_same_pymarc_record():
     files = (more.BINARIES["marc"], more.XML["sru"], more.JSON["marc"], more.JSON["marc line"])
     records = [one.record for data in files for one in marc_records.entries(source_of(data).lines)]
     assert [one.as_dict()["fields"] for one in records] == [records[0].as_dict()["fields"]] * 4
+
+
+@pytest.mark.parametrize(
+    ("says", "title", "encoding"),
+    [
+        (b" ", "Études", "latin-1"),
+        (b" ", "Café", "cp1252"),
+        (b" ", "Café noir", "utf-8"),
+        (b"a", "Приливы", "cp1251"),
+    ],
+)
+def test_marc_21_against_its_leader_is_read_only_once_its_encoding_is_named(says, title, encoding):
+    text = title.encode(encoding)
+    data = marc_record(("245", "a" + "?" * len(text))).as_marc().replace(b"?" * len(text), text)
+    data = data[:9] + says + data[10:]
+    assert "`encoding=`" in read(data)[0].cause
+    assert read(data, encoding)[0].title == title
+
+
+def test_xml_is_read_in_the_encoding_that_it_declares():
+    field = '<datafield tag="245"><subfield code="a">Œuvre à 5 €</subfield></datafield>'
+    text = f'<?xml version="1.0" encoding="ISO-8859-15"?><record>{field}</record>'
+    assert read(text.encode("iso-8859-15"))[0].title == "Œuvre à 5 €"
+    assert read(text.replace("ISO-8859-15", "utf-16").encode())[0].title == "Œuvre à 5 €"
+    with pytest.raises(InputError, match='declares the encoding "runes"'):
+        read(text.replace("ISO-8859-15", "runes"))
 
 
 def test_unimarc_in_another_encoding_is_read_only_once_that_is_named():
@@ -229,12 +256,11 @@ def test_a_file_of_dois_without_any_text_is_refused():
     assert [one.title for one in read(bare + "TY  - JOUR\nTI  - T\nER  - \n")] == [None, "T"]
 
 
-@pytest.mark.parametrize("before", [1, 200])
-def test_one_stray_byte_harms_no_other_record_and_is_named(before):
-    *good, bad = read(("title\n" + "Études\n" * before).encode() + b"Caf\xe9 noir\n")
-    assert {(one.title, one.remark) for one in good} == {("Études", None)}
+def test_one_stray_byte_harms_no_other_record_and_is_named():
+    good, bad = read("title\nÉtudes\n".encode() + b"Caf\xe9 noir\n", "utf-8")
+    assert (good.title, good.remark) == ("Études", None)
     assert bad.title == "Caf\ufffd noir"
-    assert bad.remark.startswith(f"line {before + 2} has")
+    assert bad.remark.startswith("line 3 has")
 
 
 @pytest.mark.parametrize(
@@ -284,12 +310,15 @@ def test_the_gaps_in_a_workbook_are_not_filled_in():
         cells = f'<c r="A{number}" t="str"><v>T</v></c><c r="XFD{number}" t="str"><v>{far}</v></c>'
         return f'<row r="{number}">{cells}</row>'
 
-    ((_, rows),) = sheets(source_of(_with_rows(row(2, "") + row(2_000_000_000, "x"))).lines)
+    ((_, rows),) = sheets(source_of(_with_rows(row(2, "") + row(100_000, "x"))).lines)
     assert [(number, len(cells) < 300, cells[-1]) for number, cells in rows] == [
         (1, True, "title"),
         (2, True, "T"),
-        (2_000_000_000, True, "x"),
+        (100_000, True, "x"),
     ]
+    ((_, rows),) = sheets(source_of(_with_rows(row(2_000_000_000, "x"))).lines)
+    with pytest.raises(InputError, match="1,048,576 rows at most"):
+        list(rows)
 
 
 SAMPLES = {name: text.encode() for name, text in (exports.TEXTS | more.TEXTS).items()}

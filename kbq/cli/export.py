@@ -12,6 +12,7 @@ from kbq.cli.app import (
     NAME,
     App,
     collection_option,
+    encoding_option,
     model_option,
     no_wait_option,
     reports,
@@ -38,6 +39,7 @@ from kbq.service.tags import DSPACE_BATCH, DSPACE_FIELD, EXPORT_FORMATS
     metavar="FILE",
     help="A fresh export from the catalogue, whose records are written with the tags in them.",
 )
+@encoding_option
 @click.option("--only-changed", is_flag=True, help="With --into: leave out the other records.")
 @click.option("--output", type=click.Path(path_type=Path), help="Default: standard output.")
 @click.option(

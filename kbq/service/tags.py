@@ -19,7 +19,7 @@ from kbq.records import Json, Tagged
 from kbq.results.jobs import JobDetails
 from kbq.results.papers import ExportSummary, Suggestions
 from kbq.service import jobs
-from kbq.service.arguments import Moment, Name, Names, Number, checked
+from kbq.service.arguments import Encoding, Moment, Name, Names, Number, checked
 from kbq.service.backend import Area
 from kbq.service.delivery import Delivery
 from kbq.service.output_files import Output, Outputs, name_of
@@ -96,6 +96,7 @@ class Tags(Area):
         model: Number | None = None,
         since: Moment | None = None,
         into: Path | None = None,
+        encoding: Encoding | None = None,
         only_changed: bool = False,
         field: Name = DSPACE_FIELD,
         batch_size: int = DSPACE_BATCH,
@@ -111,6 +112,8 @@ class Tags(Area):
         names = scheme or []
         _check_export(output, format, field, batch_size)
         _check_into(into, format, names, only_changed)
+        if encoding and not into:
+            raise ArgumentError("it is that of the file in `into=`. Give both.", "encoding")
         outputs = self._outputs("output", [into] if into else [])
         outputs.check(output)
         if wait:
@@ -119,7 +122,7 @@ class Tags(Area):
             name = next(iter(names), None)
             with outputs, self._exporting(name, model, collection, since) as tags:
                 return _list_tags(tags, format, outputs, output, is_partial=since is not None)
-        with outputs, catalogue_files.rereadable(into) as opened:
+        with outputs, catalogue_files.rereadable(into, encoding) as opened:
             with self._db.read() as tx:
                 exports = export.prepare_each(tx, names, model, collection, since)
                 file: CatalogueFile = (

@@ -9,12 +9,17 @@ from typing import Any, NamedTuple
 from kbq.errors import InputError
 from kbq.formats import json_stream, xml_stream
 from kbq.formats.xml_stream import text_of
-from kbq.text import DAMAGE, MAX_RECORD_CHARACTERS, CutOffError, Lines, encoding_of, too_long
+from kbq.text import DAMAGE, MAX_RECORD_CHARACTERS, CutOffError, Lines, too_long
 
 _LEADER = re.compile(rb"\d{5}.{7}\d{5}.{7}[0-9A-Za-z]{3}\d{9}", re.DOTALL)
 _LEADER_LENGTH = 24
 _BETWEEN_RECORDS = b"\xef\xbb\xbf\r\n \x00\x1a"
 _END = b"\x1d"
+MARC8 = "marc-8"
+# A byte outside MARC-8's default sets, or an accent without the letter that must follow it.
+_NOT_MARC8 = re.compile(
+    rb"[\x80-\x87\x8a-\x8c\x8f-\xa0\xaf\xbb\xbe\xbf\xc9-\xdf\xfc\xfd\xff]|[\xe0-\xfe][\x1e\x1f]"
+)
 _TEXT_FIELD = re.compile(r"=(\w{3})(?:\s\s?|$)")
 _MNEMONICS = {"{dollar}": "$", "{bsol}": "\\", "{lcub}": "{", "{rcub}": "}", "{copy}": "©"}
 # MARCMaker writes an accent by its name, before its letter.
@@ -90,7 +95,7 @@ def from_binary(lines: Lines) -> Iterator[Entry]:
     logging.getLogger("pymarc").setLevel(logging.ERROR)
     for number, data in enumerate(split(lines), 1):
         try:
-            yield Entry(number, decoded(data, lines))
+            yield Entry(number, decoded(data, encoding_of(data, lines)))
         except InputError as error:
             yield Entry(number, None, str(error))
         except Exception as error:  # pymarc raises its own errors and Python's alike
@@ -158,24 +163,51 @@ def _character(mnemonic: re.Match[str]) -> str:
     return _MNEMONICS.get(mnemonic[0]) or html5.get(f"{mnemonic[0][1:-1]};", mnemonic[0])
 
 
-def decoded(data: bytes, lines: Lines) -> Any:
+def encoding_of(data: bytes, lines: Lines) -> str:
+    """Return the encoding that the user named, or else the record's leader.
+
+    UNIMARC's leader names none, and of its character sets only UTF-8 is read.
+    """
+    if lines.encoding_is_given:
+        return lines.encoding.removesuffix("-sig")
+    entries = range(_LEADER_LENGTH, data.find(b"\x1e"), 12)
+    if data[9:10] == b"a" or is_unimarc({data[at : at + 3].decode("latin-1") for at in entries}):
+        return "utf-8"
+    return MARC8
+
+
+def contradicts_marc8(data: bytes) -> bool:
+    """Whether a record whose leader says MARC-8 cannot be in it."""
+    text = data[_LEADER_LENGTH:]
+    if data[9:10] == b"a" or text.isascii():
+        return False
+    is_utf8 = text.decode(errors="ignore").encode() == text  # which would pass, garbled
+    return is_utf8 or (b"\x1b" not in text and bool(_NOT_MARC8.search(text)))
+
+
+def decoded(data: bytes, encoding: str) -> Any:
     import pymarc
 
-    data = re.sub(rb"[^ -~]", b" ", data[:_LEADER_LENGTH]) + data[_LEADER_LENGTH:]
-    undeclared = data[9:10] != b"a" and not data.isascii()
-    # Many systems write UTF-8 without saying so. The separators would make it look binary.
-    utf8 = undeclared and encoding_of(re.sub(rb"[\x00-\x1f]", b" ", data)) == "utf-8"
-    with warnings.catch_warnings(action="ignore"):
-        record = pymarc.Record(data, force_utf8=utf8, hide_utf8_warnings=True)
-    if undeclared and not utf8 and is_unimarc(record):
-        if not lines.encoding_is_given:
+    leader, rest = re.sub(rb"[^ -~]", b" ", data[:_LEADER_LENGTH]), data[_LEADER_LENGTH:]
+    if encoding == MARC8:
+        if contradicts_marc8(data):
             raise InputError(
-                "this UNIMARC record is not in UTF-8; export it so, or use `encoding=` "
-                "(ISO 5426 is not read)"
+                "its text is not the MARC-8 that its leader names; give its encoding in `encoding=`"
             )
-        # pymarc takes the name "iso8859-1" to mean MARC-8.
-        encoding = "latin-1" if lines.encoding == "iso8859-1" else lines.encoding
-        return pymarc.Record(data, file_encoding=encoding)
+    elif "\x1f".encode(encoding) != b"\x1f":
+        raise InputError(f"ISO 2709 cannot be in {encoding}; correct `encoding=`")
+    # pymarc takes the name "iso8859-1" to mean MARC-8, and lets the leader overrule any name.
+    name = {MARC8: "iso8859-1", "iso8859-1": "latin-1"}.get(encoding, encoding)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            record = pymarc.Record(
+                leader[:9] + b" " + leader[10:] + rest, file_encoding=name, hide_utf8_warnings=True
+            )
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"its text is damaged, or not in {encoding.upper()}; mend it, or use `encoding=`"
+        ) from error
+    record.leader = pymarc.Leader(leader.decode())
     return record
 
 

@@ -5,7 +5,7 @@ import re
 from kbq.errors import InputError
 from kbq.formats.schemes.concepts import Distinct
 from kbq.records import Category
-from kbq.text import UNREADABLE, Lines, clean, unreadable
+from kbq.text import Lines, clean, unreadable
 
 _SUBJECT = re.compile(r"(<[^<>\s]+>|https?://\S+) *\t[^\t]+(\t[^\t]*)?\t*")
 _TRIPLE = re.compile(r"<[^<>\s]+>\s+<[^<>\s]+>\s")
@@ -19,7 +19,7 @@ def recognises(lines: Lines) -> bool:
 def read(lines: Lines) -> list[Category]:
     distinct = Distinct()
     for line in filter(str.strip, lines):
-        if lines.had_misfit and UNREADABLE in line:
+        if lines.garbled(line):
             raise InputError(f"line {lines.number:,}: {unreadable(lines)}.")
         uri, name, notation, *_ = map(clean, f"{line}\t\t".split("\t"))
         uri = uri.strip("<>")

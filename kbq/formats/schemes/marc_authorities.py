@@ -9,7 +9,7 @@ from kbq.errors import InputError
 from kbq.formats.papers import marc_records
 from kbq.formats.schemes import concepts
 from kbq.records import Category, Label, LabelKind, match_key
-from kbq.text import UNREADABLE, Lines, clean
+from kbq.text import Lines, clean, unreadable
 
 _DELETED = "dsx"  # leader/05
 _REFERENCE_OR_SUBDIVISION, _NODE_LABEL = ("b", "c", "d", "g"), "e"  # 008/09
@@ -46,13 +46,13 @@ def read(lines: Lines) -> list[Category]:
             raise InputError(
                 f"{place}: this is no authority record. Load papers with `kbq ingest`."
             )
-        if authority := _authority(record, place):
+        if authority := _authority(record, place, lines):
             distinct.add(number, authority.category)
             authorities.append(authority)
     return _linked(list({authority.category.id: authority for authority in authorities}.values()))
 
 
-def _authority(record: Any, place: str) -> _Authority | None:
+def _authority(record: Any, place: str, lines: Lines) -> _Authority | None:
     """None for a record that only refers to headings, or subdivides them."""
     kind = _control(record, "008", raw=True)[9:10]
     main = next(_fields(record, "1"), None)
@@ -63,8 +63,8 @@ def _authority(record: Any, place: str) -> _Authority | None:
         raise InputError(f"{place}: the record has no heading (1XX).")
     language = concepts.language_of(next(iter(_values(record, "040", "b")), None))
     labels = _labels(record, main, language)
-    if any(UNREADABLE in label.text for label in labels):
-        raise InputError(f"{place}: a heading has a character that its encoding does not.")
+    if any(lines.garbled(label.text) for label in labels):
+        raise InputError(f"{place}: in a heading, {unreadable(lines)}.")
     own = [_control(record, "001"), *_values(record, "010", "a"), *_values(record, "035", "a")]
     numbers = list(filter(None, map(_bare_number, own)))
     uri = next(_addresses(_values(record, "024", "a0")), None)

@@ -10,7 +10,7 @@ from kbq.formats.schemes import concepts
 from kbq.formats.schemes.concepts import language_of
 from kbq.formats.tables.rows import Row, column_key, fit_of, open_table
 from kbq.records import SOURCES, Category, Label, LabelKind, Rejection, match_key
-from kbq.text import UNREADABLE, Lines, clean, unreadable
+from kbq.text import Lines, clean, unreadable
 
 # The headers of each field, without their spaces and punctuation. An earlier one wins.
 _HEADERS = {
@@ -103,7 +103,7 @@ def read(lines: Lines) -> list[Category]:
     for row in table.named(lambda header: header if header in columns else None):
         if isinstance(row, Rejection):
             raise InputError(f"line {row.line:,}: {row.cause}.")
-        if UNREADABLE in row.text and lines.had_misfit:
+        if lines.garbled(row.text):
             raise InputError(f"line {row.line:,}: {unreadable(lines)}.")
         cells = {columns[header]: clean(str(value)) for header, value in row.values.items()}
         named = named or any(text for (field, _), text in cells.items() if field == "name")

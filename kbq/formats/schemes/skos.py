@@ -14,7 +14,7 @@ from kbq.errors import InputError
 from kbq.formats.schemes import concepts, rdf, rdf_graph
 from kbq.formats.schemes.rdf_graph import Description, Graph, Text, is_blank, scratch_store
 from kbq.records import MAX_ID_LENGTH, Category, Label, LabelKind, match_key
-from kbq.text import UNREADABLE, Lines, clean, unreadable
+from kbq.text import Lines, clean, unreadable
 
 _PINS = {"wikidata": "wikidata.org/", "wikipedia": "wikipedia.org/wiki/"}
 _TRUE, _FALSE = ("true", "1"), ("false", "0")
@@ -62,7 +62,7 @@ def _categories(graph: Graph, lines: Lines, variant: str) -> Iterator[Category]:
         )
     reader, any_live = _Reader(graph, ids, variant), False
     for category in map(reader.category, ids):
-        if any(UNREADABLE in label.text for label in category.labels or category.all_labels()):
+        if any(lines.garbled(label.text) for label in category.labels or category.all_labels()):
             raise InputError(f'in a label of "{category.id}", {unreadable(lines)}.')
         any_live |= not category.retired
         yield category

@@ -13,12 +13,10 @@ from kbq.formats.tables import workbook
 from kbq.records import Rejection
 from kbq.text import (
     MAX_RECORD_CHARACTERS,
-    UNREADABLE,
     Lines,
     UnknownFormatError,
     clean,
     too_long,
-    unreadable,
 )
 
 _DELIMITERS = ",;\t|"
@@ -82,15 +80,6 @@ def fit_of(field_of: FieldOf, needed: Iterable[str]) -> Fit:
         return len(found) if found.intersection(needed) else 0
 
     return fit
-
-
-def read_table(lines: Lines, field_of: FieldOf, needed: Sequence[str]) -> Iterator[Row | Rejection]:
-    """The header must have one of the `needed` fields, and each character must be readable."""
-    rows = open_table(lines, fit_of(field_of, needed), " or ".join(needed)).named(field_of)
-    return (
-        Rejection(row.line, unreadable(lines), row.text) if UNREADABLE in row.text else row
-        for row in rows
-    )
 
 
 def open_table(

@@ -13,6 +13,7 @@ from kbq.text import MAX_RECORD_CHARACTERS, CutOffError, Lines, UnknownFormatErr
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 _MAX_CELL_CHARACTERS = 32_767  # Excel's own limit
+_MAX_ROWS = 1_048_576  # likewise
 _NEAR_COLUMNS = 256
 _ZERO_PADDED = re.compile(r"(0+)(?:\.(0+))?")
 
@@ -70,7 +71,9 @@ def write(
     for name, hint in hints.items():
         letter = get_column_letter(list(widths).index(name) + 1)
         sheet.data_validations.append(
-            DataValidation(prompt=hint, showInputMessage=True, sqref=f"{letter}2:{letter}1048576")
+            DataValidation(
+                prompt=hint, showInputMessage=True, sqref=f"{letter}2:{letter}{_MAX_ROWS}"
+            )
         )
     wrapped = Alignment(wrap_text=True, vertical="top")
 
@@ -109,22 +112,15 @@ def _rows(sheet: Any) -> Rows:
 
 
 def _filled_cells(sheet: Any) -> Iterator[tuple[int, dict[int, str]]]:
-    """From openpyxl's parser: its `iter_rows` makes up every cell and row that the file skips."""
-    from openpyxl.cell.read_only import ReadOnlyCell
-    from openpyxl.worksheet._reader import WorkSheetParser
+    """`iter_rows` makes up every cell and row that the file skips."""
+    from openpyxl.cell.read_only import EMPTY_CELL
 
-    book = sheet.parent
-    with sheet._get_source() as source:
-        parser = WorkSheetParser(
-            source,
-            sheet._shared_strings,
-            True,
-            book.epoch,
-            book._date_formats,
-            book._timedelta_formats,
-        )
-        for number, cells in parser.parse():
-            yield number, {cell["column"] - 1: _text(ReadOnlyCell(sheet, **cell)) for cell in cells}
+    sheet.reset_dimensions()  # some programs state them wrongly
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        if number > _MAX_ROWS:
+            raise InputError(f"a sheet may have {_MAX_ROWS:,} rows at most. Use CSV.")
+        if row:
+            yield number, {cell.column - 1: _text(cell) for cell in row if cell is not EMPTY_CELL}
 
 
 def _text(cell: Any) -> str:

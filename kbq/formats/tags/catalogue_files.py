@@ -23,7 +23,7 @@ FORMATS = ("marcxml", "marc", "dspace")
 
 
 @contextmanager
-def rereadable(file: Path) -> Iterator[Opener]:
+def rereadable(file: Path, encoding: str | None = None) -> Iterator[Opener]:
     """Every reading gives the same bytes, even if the file is a pipe or is replaced meanwhile."""
     name = storable(str(file))
     with ExitStack() as stack:
@@ -38,7 +38,7 @@ def rereadable(file: Path) -> Iterator[Opener]:
         def opened() -> Iterator[InputFile]:
             with naming_errors(name), os.fdopen(os.dup(kept.fileno()), "rb") as stream:
                 stream.seek(0)
-                lines = Lines(stream)
+                lines = Lines(stream, encoding)
                 if not lines.head:
                     raise InputError("the file is empty.")
                 yield InputFile(lines, Columns({}))

@@ -9,7 +9,7 @@ from kbq.errors import InputError
 from kbq.formats.papers import marc_records
 from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import marc_drafts
-from kbq.formats.tags.catalogue_records import CatalogueRecord
+from kbq.formats.tags.catalogue_records import CatalogueRecord, UnsafeError
 from kbq.formats.tags.marc_drafts import DIRECTORY_ENTRY, LEADER
 from kbq.formats.tags.marc_fields import Field, MarcScheme
 
@@ -22,8 +22,8 @@ _Raw = tuple[bytes, bytes]  # a field's tag, and its bytes
 
 
 def records(source: InputFile, schemes: Mapping[str, MarcScheme]) -> Iterator[CatalogueRecord]:
-    # A record in plain ASCII does not show whether its system writes UTF-8 without saying so.
-    undeclared_utf8 = any(map(_is_undeclared_utf8, source.lines.start.split(_RECORD_END)))
+    # A record in plain ASCII does not show whether its leader is as wrong as its neighbours'.
+    leaders_err = any(map(marc_records.contradicts_marc8, source.lines.start.split(_RECORD_END)))
     for number, data in enumerate(marc_records.split(source.lines), 1):
         place, known = f"record {number:,}", _CONTROL_NUMBER.match(data)
         name = f"{place} ({known[1].decode()})" if known else place
@@ -32,30 +32,40 @@ def records(source: InputFile, schemes: Mapping[str, MarcScheme]) -> Iterator[Ca
                 name, None, fault="it is damaged or cut off: its lengths do not add up"
             )
             continue
+        encoding = marc_records.encoding_of(data, source.lines)
+        leaders_err |= marc_records.contradicts_marc8(data)
         try:
-            record = marc_records.decoded(data, source.lines)
+            record = marc_records.decoded(data, encoding)
         except InputError as error:
-            yield CatalogueRecord(name, data, fault=str(error).partition(";")[0])
+            yield CatalogueRecord(name, data, fault=str(error))
         except Exception:  # pymarc raises its own errors and Python's alike
-            yield CatalogueRecord(
-                name, data, fault="its text is damaged, or not in the encoding that it names"
-            )
+            yield CatalogueRecord(name, data, fault="it is damaged: its fields cannot be read")
         else:
-            undeclared_utf8 |= (is_utf8 := _is_undeclared_utf8(data))
-            is_utf8 |= data[9:10] == b"a" or (undeclared_utf8 and data.isascii() and 27 not in data)
-            rebuild = partial(_record, data[:LEADER], fields, str.encode if is_utf8 else _marc8)
+            is_plain = data.isascii() and b"\x1b" not in data
+            in_doubt = leaders_err and is_plain and encoding == marc_records.MARC8
+            encode = _ascii if in_doubt else partial(_encoded, encoding)
+            rebuild = partial(_record, data[:LEADER], fields, encode)
             sizes = [len(raw) for _, raw in fields]
-            if not (is_utf8 or (data.isascii() and 27 not in data)):
+            if not (is_plain or encoding == "utf-8"):
                 sizes = [marc_drafts.size_of(field, decomposed=True) for field in record.fields]
             parsed = marc_drafts.Parsed(data, record, sizes, rebuild)
             yield marc_drafts.catalogue_record(place, parsed, source, schemes)
 
 
-def _is_undeclared_utf8(data: bytes) -> bool:
-    text = data[LEADER:]
-    return (
-        data[9:10] == b" " and not text.isascii() and text.decode(errors="ignore").encode() == text
-    )
+def _ascii(text: str) -> bytes:
+    if not text.isascii():
+        raise UnsafeError(
+            "its leader names MARC-8, which is wrong for other records of the file; "
+            "export it in UTF-8, or give its encoding in `encoding=`"
+        )
+    return text.encode()
+
+
+def _encoded(encoding: str, text: str) -> bytes:
+    try:
+        return _marc8(text) if encoding == marc_records.MARC8 else text.encode(encoding)
+    except UnicodeEncodeError:
+        raise UnsafeError(f'{encoding} cannot spell "{text}"; export it in UTF-8') from None
 
 
 def _fields(data: bytes) -> list[_Raw] | None:

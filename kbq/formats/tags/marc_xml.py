@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from html import escape
 
@@ -27,7 +26,6 @@ _IS_MARC = re.compile(r"<(?:[\w.-]+:)?(?:leader|controlfield|datafield)[\s/>]")
 _PREFIX = re.compile(r"[<\s]([A-Za-z_][\w.-]*+):[\w.-]")
 _CONTROL_NUMBER = re.compile(r"""tag=["']001["']>([ -;=-~]{1,100})<""")
 _NAMESPACE = re.compile(r"""\sxmlns(?::[\w.-]+)?=(?:"[!#-~]*"|'[!-&(-~]*')""")
-_DECLARED = re.compile(r"""<\?xml[^>]*encoding=["']([\w.-]+)""")
 
 
 def _element(field: Field, prefix: str, declarations: str) -> str:
@@ -44,26 +42,19 @@ class _Coding:
     """How the file's bytes are cut as text, and put together again unchanged."""
 
     def __init__(self, lines: Lines) -> None:
-        declared = "utf-8"
-        if found := _DECLARED.match(lines.head):
-            with suppress(LookupError):
-                declared = codecs.lookup(found[1]).name
-        # An editor may have saved the file against its declaration.
-        self.actual = declared if lines.start.isascii() else lines.encoding.removesuffix("-sig")
+        self._encoding = lines.encoding.removesuffix("-sig")
         wide = re.match(r"utf-(16|32)", lines.encoding)
         order = "be" if lines.start.startswith((b"\xfe\xff", b"\0")) else "le"
         self.carrier = f"{wide[0]}-{order}" if wide else "latin-1"
         self._is_wide = bool(wide)
-        self._takes_any = bool(wide) or self.actual == declared == "utf-8"
 
     def text(self, carried: str) -> str:
-        encoding = "utf-8" if self.actual.startswith("utf") else self.actual
-        return carried if self._is_wide else carried.encode(self.carrier).decode(encoding)
+        return carried if self._is_wide else carried.encode(self.carrier).decode(self._encoding)
 
     def carried(self, text: str) -> str:
         if self._is_wide:
             return text
-        encoding = "utf-8" if self._takes_any else "ascii"
+        encoding = "utf-8" if self._encoding == "utf-8" else "ascii"
         return text.encode(encoding, "xmlcharrefreplace").decode(self.carrier)
 
     def encoded(self, carried: str) -> bytes:
