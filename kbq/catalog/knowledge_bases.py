@@ -254,7 +254,7 @@ def _chosen(tx: Tx, scheme: Scheme, categories: Sequence[Category]) -> list[Link
 def stored_links(
     tx: Tx, scheme: Scheme, sources: Collection[str] | None = None
 ) -> list[list[Link]]:
-    """For each live category, best first. Labels are in the languages that the library has."""
+    """Returns each live category's links, best first, with labels in the library's languages."""
     rows = entities.links_of_scheme(tx, scheme.id)
     languages = {"en", scheme.language or "", *(papers.languages(tx) if rows else ())}
     by_category = _by_category(tx, rows, languages)

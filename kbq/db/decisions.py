@@ -69,7 +69,7 @@ def latest(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) -> di
 
 
 def last_rows(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, int]:
-    """By paper, the id of its last row of any kind."""
+    """Returns the id of each paper's last row of any kind."""
     rows = _fetch(tx, scheme_id, among(tx, decisions.c.paper_id, paper_ids))
     return {row.paper_id: row.id for row in rows}
 

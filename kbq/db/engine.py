@@ -107,7 +107,7 @@ class Database:
         self.engine.dispose()
 
     def forget_connections(self) -> None:
-        """For a forked child, which must not speak on its parent's sockets."""
+        """Drops the connections in a forked child, which must not speak on its parent's sockets."""
         self.engine.dispose(close=False)
 
     @contextmanager
@@ -171,7 +171,7 @@ class Database:
             time.sleep(0.01)  # SQLite refuses at once where two open a new file together
 
     def _worded(self, error: exc.DBAPIError) -> KbqError | None:
-        """None for a fault of kbq's own."""
+        """Words a database's error for the user. Returns None for a fault of kbq's own."""
         cause = hide_passwords(str(error.orig)).partition("\n")[0].rstrip(".")
         problem = f"Cannot use the database {self.shown_url}: {cause}."
         # The bare class is SQLite's for a file that is no database, or a damaged one.

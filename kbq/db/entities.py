@@ -34,7 +34,7 @@ def by_keys(
 
 
 def by_rows(tx: Tx, rows: Iterable[int], languages: Collection[str] | None) -> dict[int, Entity]:
-    """With their labels in their own language and in these. Wikidata has hundreds."""
+    """Returns entities with labels in their own language and these, since Wikidata has hundreds."""
     return _fetch(tx, among(tx, _entity.id, rows), languages=languages)
 
 

@@ -16,7 +16,7 @@ _OWNER = re.compile(r" of \d+$")
 
 
 def shared(identity: Identity, paper_id: int) -> Identity:
-    """As it is stored for a further paper, since a value is unique in its namespace."""
+    """Returns the identity as stored for a further paper, since a namespace has a value once."""
     return f"{identity[0]} of {paper_id}", identity[1]
 
 

@@ -82,7 +82,7 @@ def newest(tx: Tx, limit: int | None, older_than: int | None = None) -> list[Job
 
 
 def unfinished(tx: Tx, *, embedded: bool) -> list[Job]:
-    """Oldest first."""
+    """Returns the unfinished jobs, oldest first."""
     return _fetch(tx, jobs.c.state.in_(UNFINISHED), jobs.c.embedded == embedded)[::-1]
 
 
@@ -116,7 +116,7 @@ def remove_schedule(tx: Tx, schedule_id: int) -> bool:
 
 
 def advance_schedule(tx: Tx, due: ScheduleRow, next_run: datetime) -> bool:
-    """False if someone else has fired this run."""
+    """Moves a schedule on to its next run. Returns False if someone else has fired this one."""
     unfired = (schedules.c.id == due.id) & (schedules.c.next_run == due.next_run)
     return tx.execute(update(schedules).where(unfired).values(next_run=next_run)).rowcount == 1
 

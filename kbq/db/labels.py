@@ -79,7 +79,7 @@ def at_least(tx: Tx, number: int) -> bool:
 
 
 def counts(tx: Tx, scheme_id: int, only: Iterable[int] | None = None) -> dict[int, tuple[int, int]]:
-    """For each category that has papers: their number, and how many have it as the primary."""
+    """Counts each category's papers, and those that have it as their primary."""
     query = select(labels.c.category_id, func.count(), func.count().filter(_IS_PRIMARY))
     wanted = (
         labels.c.scheme_id == scheme_id if only is None else among(tx, labels.c.category_id, only)
@@ -91,7 +91,7 @@ def counts(tx: Tx, scheme_id: int, only: Iterable[int] | None = None) -> dict[in
 def some_categories(
     tx: Tx, scheme_id: int, among_papers: ColumnElement[bool], limit: int
 ) -> list[int]:
-    """Up to `limit` categories that label one of these papers."""
+    """Returns up to `limit` categories that label one of these papers."""
     used = exists().where(
         labels.c.category_id == categories.c.id, labels.c.paper_id == papers.c.id, among_papers
     )

@@ -40,7 +40,7 @@ def remove_lapsed(tx: Tx, before: datetime) -> None:
 
 
 def end(tx: Tx, *conditions: ColumnElement[bool]) -> int:
-    """In every scheme. Returns how many were still running."""
+    """Ends these leases in every scheme, and returns how many were still running."""
     ended = update(leases).where(running(tx), *conditions).values(expires_at=now(tx))
     return tx.execute(ended).rowcount
 

@@ -40,7 +40,7 @@ def encoding_fault(db: Database, tx: Tx) -> str | None:
 
 
 def revisions() -> list[str]:
-    """Oldest first. Read from the file names, since importing Alembic slows every command."""
+    """Lists the revisions, oldest first, by their files' names, since Alembic is slow to import."""
     return sorted(path.name.split("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 

@@ -84,7 +84,7 @@ def active(tx: Tx, scheme_id: int) -> ModelRow | None:
 
 
 def stamp_of_active(tx: Tx, scheme_id: int) -> tuple[object, ...]:
-    """All that can change in the active model's row, which is far quicker to read."""
+    """Returns all that can change in the active model's row, which is far quicker to read."""
     query = select(models.c.id, models.c.target, models.c.promoted_at)
     found = query.where(models.c.scheme_id == scheme_id, models.c.state == "active")
     return tuple(tx.execute(found).first() or ())
@@ -105,7 +105,7 @@ def categories_of(tx: Tx, model_id: int) -> list[str]:
 
 
 def held_out(tx: Tx, model_id: int) -> dict[int, tuple[list[str], Prediction]]:
-    """By paper: its labels at that time, and what the model said before it learnt them.
+    """Returns each paper's labels at that time, and what the model said before it learnt them.
 
     It is empty for a model that may have read the answers.
     """

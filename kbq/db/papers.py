@@ -108,7 +108,7 @@ def by_identities(tx: Tx, identities: Iterable[Identity]) -> dict[Identity, Pape
 
 
 def by_ids(tx: Tx, ids: Sequence[int]) -> list[Paper]:
-    """In the order given."""
+    """Returns the papers in the order in which their ids are given."""
     found = {paper.id: paper for paper in fetch(tx, among(tx, papers.c.id, ids))}
     return [found[paper_id] for paper_id in ids]
 
@@ -119,7 +119,7 @@ def fetch(tx: Tx, *conditions: ColumnElement[bool], limit: int | None = None) ->
 
 
 def pages(tx: Tx, *conditions: ColumnElement[bool], size: int = PAGE) -> Iterator[list[Paper]]:
-    """All matching papers in the order in which they arrived, in flat memory."""
+    """Yields all matching papers in the order in which they arrived, in flat memory."""
     after = 0
     while page := fetch(tx, papers.c.id > after, *conditions, limit=size):
         yield page
@@ -141,7 +141,7 @@ def newest(tx: Tx, limit: int, *conditions: ColumnElement[bool]) -> list[Paper]:
 
 
 def changed_among(tx: Tx, given: Sequence[Paper]) -> set[int]:
-    """Those whose text is no longer the one given."""
+    """Returns the row ids of the papers whose stored text is no longer the one given."""
     hashes = {paper.id: paper.content_hash for paper in given}
     query = select(papers.c.id, papers.c.content_hash).where(
         papers.c.revised_by.is_not(None), among(tx, papers.c.id, hashes)
@@ -191,7 +191,7 @@ def in_span(span: Span) -> ColumnElement[bool]:
 
 
 def in_collection(collection_id: int | None, *, deleted: bool = False) -> ColumnElement[bool]:
-    """None stands for all papers. Those that their source has deleted are kept apart."""
+    """Selects a collection's papers, or all for None. Deleted ones are selected apart."""
     state = papers.c.deleted if deleted else ~papers.c.deleted
     if collection_id is None:
         return state

@@ -22,7 +22,7 @@ def ranking_from(text: str) -> list[Suggestion]:
 def as_rows(
     model_id: int, job_id: int, scored: Iterable[tuple[Paper, Prediction]]
 ) -> list[tuple[object, ...]]:
-    """Apart from `store`, so that this work is done before the write lock is taken."""
+    """Prepares rows for `store`, so that this work is done before the write lock is taken."""
     return [
         (
             model_id,
@@ -54,7 +54,7 @@ def current(tx: Tx, model_id: int, wanted: Sequence[Paper]) -> dict[int, Predict
 
 
 def of_papers(tx: Tx, model_id: int, paper_ids: Iterable[int]) -> dict[int, Prediction]:
-    """Stale ones too, which spares reading the papers."""
+    """Returns the predictions, stale ones too, which spares reading the papers."""
     query = select(predictions.c.paper_id, predictions.c.ranking, predictions.c.tags).where(
         predictions.c.model_id == model_id, among(tx, predictions.c.paper_id, paper_ids)
     )

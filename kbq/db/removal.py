@@ -37,7 +37,7 @@ _KEPT = ("id", "added_by", "revised_by", "language")  # a promise is proven lang
 
 
 def remove_model(tx: Tx, model_id: int, blob_id: int) -> int:
-    """Its row stays, for the library's history. Returns the number of predictions removed."""
+    """Removes all of a model but its row, which is history. Returns how many predictions went."""
     tx.execute(update(models).where(models.c.id == model_id).values(blob_id=None, encoder_id=None))
     tx.execute(delete(blobs).where(blobs.c.id == blob_id))
     for table in (model_papers, held_out_papers):
@@ -86,7 +86,7 @@ def in_use_by_jobs(tx: Tx, key: str) -> set[int]:
 
 
 def members_of(tx: Tx, collection_id: int) -> list[int]:
-    """With those that their source has deleted."""
+    """Returns a collection's papers, with those that their source has deleted."""
     own = collection_papers.c.collection_id == collection_id
     return list(tx.scalars(select(collection_papers.c.paper_id).where(own)))
 

@@ -87,7 +87,7 @@ def keys(tx: Tx, scheme_id: int, *, retired: bool) -> set[str]:
 
 
 def irregular_keys(tx: Tx, scheme_id: int) -> frozenset[str]:
-    """Of the categories that are or may be retired, grouping or spelled otherwise than once."""
+    """Returns the keys of categories that may be retired, grouping or spelled in several ways."""
     query = select(_category.key).where(_category.scheme_id == scheme_id, text(f"({IRREGULAR})"))
     return frozenset(tx.scalars(query))
 
@@ -99,7 +99,7 @@ def count_live(tx: Tx, scheme_id: int) -> int:
 def store(
     tx: Tx, scheme_id: int, added: Sequence[Category], changed: Mapping[int, Category]
 ) -> None:
-    """One batch. Keeps the scheme's index in step, but not its size."""
+    """Stores one batch of categories. It keeps the scheme's index in step, but not its size."""
     if changed:
         respelled = _category.respelled | (_category.external_id != bindparam("spelling"))
         tx.execute(
@@ -136,7 +136,7 @@ def mark(tx: Tx, row_id: int, automatic: bool | None) -> None:
 
 
 def mark_grouping(tx: Tx, row_id: int, grouping: bool | None) -> None:
-    """None leaves it to the scheme's file."""
+    """Marks whether the category is a grouping heading. None leaves it to the scheme's file."""
     tx.execute(update(categories).where(_category.id == row_id).values(heading_mark=grouping))
 
 

@@ -37,7 +37,7 @@ def first_unseen(tx: Tx, moment: datetime) -> int:
 
 
 def _mark_visible(tx: Tx) -> None:
-    """Also for earlier writers who did not get to it."""
+    """Marks stamps as visible, also those of earlier writers who did not get to it."""
     unmarked = select(stamps.c.id).where(stamps.c.visible_at.is_(None))
     seen = list(tx.scalars(unmarked.with_for_update(skip_locked=True)))
     tx.execute(update(stamps).where(stamps.c.id.in_(seen)).values(visible_at=to_stamp(now(tx))))

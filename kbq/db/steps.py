@@ -37,7 +37,7 @@ class Step:
 
 
 def seconds_left(seconds: float, share: float) -> int | None:
-    """At the pace so far, once there is one."""
+    """Estimates the seconds left at the pace so far, once there is one."""
     return round(seconds * (1 - share) / share) if 0.02 < share < 1 else None
 
 

@@ -46,7 +46,7 @@ _COMPLETED = (
 
 
 def spellings(category: Category) -> Iterator[tuple[TermRole, str]]:
-    """All that a record may call the category."""
+    """Yields all that a record may call the category."""
     yield TermRole.ID, category.id
     if category.uri:
         yield TermRole.URI, category.uri
@@ -59,7 +59,7 @@ def spellings(category: Category) -> Iterator[tuple[TermRole, str]]:
 
 
 def subject_key(text: str) -> str:
-    """As `match_key`, and alike for the usual ways to write one address or one heading."""
+    """Returns a `match_key` that is alike for the usual ways to write an address or a heading."""
     key = match_key(text)
     if "://" in key:
         return "//" + key.partition("://")[2].rstrip("/>")
@@ -73,7 +73,7 @@ def number_in_address(key: str) -> str | None:
 
 
 def term_of(text: str) -> str:
-    """Without letter case, accents and punctuation. Equal subject keys give equal terms."""
+    """Drops letter case, accents and punctuation. Equal subject keys give equal terms."""
     key = subject_key(text)
     key = number_in_address(key) or key
     words = folded_bytes(key).decode()

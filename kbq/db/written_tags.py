@@ -75,7 +75,7 @@ def corrected(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) ->
 
 
 def not_arrived(tx: Tx) -> list[WrittenTag]:
-    """Those that were looked for in their record, and have never been seen there."""
+    """Returns the tags that were looked for in their record, and have never been seen there."""
     return _fetch(tx, _written.fate.in_((Fate.NOT_IMPORTED, Fate.MISSING)), ~_written.arrived)
 
 
@@ -126,7 +126,7 @@ def _unexported(scheme_id: int, among_papers: Condition) -> Select[*tuple[Any, .
 
 
 def exported(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, set[str]]:
-    """By paper, every tag that has gone out in a list."""
+    """Returns for each paper every tag that has gone out in a list."""
     noted = exported_tags.c
     query = select(noted.paper_id, noted.tags).where(
         noted.scheme_id == scheme_id, among(tx, noted.paper_id, paper_ids)

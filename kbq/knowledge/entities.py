@@ -21,11 +21,11 @@ class Wanted:
 
     @cached_property
     def languages(self) -> tuple[str, ...]:
-        """Those to take from a source that has many."""
+        """Returns the languages to take from a source that has many."""
         return tuple(dict.fromkeys(filter(None, (self.language, *self.scheme_languages, "en"))))
 
     def title(self, source: str, title: str) -> bool:
-        """For a title that is both name and id, before the work of reading its entity."""
+        """Tells by its title, which is both name and id, whether an entity is worth reading."""
         return self.everything or not self.keys.isdisjoint(
             (names.name_key(title), names.id_key(source, title))
         )
@@ -55,7 +55,7 @@ def with_neighbours(
 
 
 def in_language(entity: Entity, language: str) -> Entity:
-    """For a source that gives one language at a time."""
+    """Marks an entity's texts with their language, for a source that gives one at a time."""
     labels = [Label(entity.name, language, "preferred")] if entity.name else []
     labels += [Label(alias, language, "alternative") for alias in entity.aliases]
     texts = {language: entity.text} if entity.text else {}
@@ -103,7 +103,7 @@ def _relations(every: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
 
 
 def _labels(old: Entity, new: Entity) -> tuple[Label, ...]:
-    """By language, the preferred one first. A name that has been replaced stays an alternative."""
+    """Returns labels by language, the preferred first. A replaced name stays an alternative."""
     names = {
         label.language: label.text
         for label in (*old.labels, *new.labels)

@@ -63,7 +63,7 @@ def json_document(path: Path) -> dict[str, Any]:
 
 
 def json_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """From JSON Lines, an array with an object on each line, or one indented object."""
+    """Reads JSON Lines, an array with an object on each line, or one indented object."""
     if head_of(path).splitlines()[0].strip() == b"{":
         yield 1, json_document(path)
         return

@@ -71,7 +71,7 @@ class Contexts:
         self._all_chosen = _total(self._chosen)
 
     def fit(self, place: int, link: Link, wording: str) -> float:
-        """From 0 to 1. The wording's own words are left out, since every sense has them."""
+        """Scores the fit from 0 to 1, without the wording's own words, which every sense has."""
         shared = set(content_stems(wording))
         own, chosen = self._categories[place], self._chosen[place]
         near = wide = 0.0

@@ -117,7 +117,7 @@ class Mention:
 
 
 def mentions_of(categories: Sequence[Category]) -> list[list[Mention]]:
-    """For each category, its whole name first."""
+    """Returns the mentions of each category, its whole name first."""
     usage = Counter(stem for category in categories for stem in set(content_stems(category.name)))
     generic = {
         stem for stem, count in usage.items() if count >= max(_GENERIC_AFTER, len(categories) / 50)

@@ -100,7 +100,7 @@ def _get(
 
 
 def _entities(by_key: Json, languages: Sequence[str]) -> Iterator[tuple[Entity, Json]]:
-    """Each with its item. It is found by its names in these languages."""
+    """Yields each entity with its item. It is found by its names in these languages."""
     for item in by_key.values():
         if "missing" in item or _NOT_TOPICS.intersection(_claims(item, _INSTANCE_OF)):
             continue

@@ -54,7 +54,7 @@ class Ingested(RecordCounts):
 
 @dataclass(frozen=True, kw_only=True)
 class IngestDryRun(Ingested):
-    """With the keys of an ingest job, though none is stored."""
+    """A dry run has the keys of an ingest job, though none is stored."""
 
     job: None = None
     kind: str = "ingest"

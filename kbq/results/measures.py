@@ -50,7 +50,7 @@ class Difference:
 
 @dataclass(frozen=True, kw_only=True)
 class Gain(Difference):
-    """Of a model over the one that was active. Format 1 stored no interval, so that is empty."""
+    """A model's gain is over the one that was active. Format 1 stored no interval."""
 
     against: int
     measure: str
@@ -78,7 +78,7 @@ class Matches:
 
 @dataclass(frozen=True, kw_only=True)
 class CategoryMatches(Matches):
-    """As the primary category."""
+    """These count a category's matches as the primary category."""
 
     tags: Matches  # as any of a paper's tags
 
@@ -98,7 +98,7 @@ class Confusion:
 
 @dataclass(frozen=True, kw_only=True)
 class FrequencyScores:
-    """On the categories that have about as many training papers."""
+    """These scores are for the categories that have about as many training papers."""
 
     labels: int
     precision: float  # of the assigned sets
@@ -165,7 +165,7 @@ class Evaluation(Measures, Quality):
 
 @dataclass(frozen=True, kw_only=True)
 class ModelComparison(Difference):
-    """On the labelled papers that neither model learnt from."""
+    """Two models are compared on the labelled papers that neither learnt from."""
 
     models: list[int]
     collection: str | None
@@ -205,7 +205,7 @@ class Thresholds:
         return self
 
     def threshold_for(self, language: str | None) -> float | None:
-        """None where nothing is automatic."""
+        """Returns the threshold for a language, or None where nothing is automatic."""
         if self.languages is None:
             return self.threshold
         return self.languages.get(language or UNKNOWN_LANGUAGE)
@@ -213,7 +213,7 @@ class Thresholds:
 
 @dataclass(frozen=True, kw_only=True)
 class Target(Thresholds):
-    """Its own thresholds are those of the commonest kind of paper, and its figures those of all."""
+    """A target has the thresholds of the commonest kind of paper, and the figures of all."""
 
     by_fields: dict[str, Thresholds] | None = None  # joined by spaces
     usual_fields: list[str] = field(default_factory=list)  # those that new records have

@@ -135,7 +135,7 @@ def compare(db: Database, model_ids: tuple[int, int], collection: str | None) ->
 def gain_over_active(
     db: Database, scheme: Scheme, data: TrainingData, trained: Trained
 ) -> Gain | None:
-    """On those of a new model's held-out papers that the active one held out too, or never saw."""
+    """Compares a new model with the active one, on held-out papers that neither learnt from."""
     with db.read() as tx:
         if (active := models.active(tx, scheme.id)) is None:
             return None
@@ -168,7 +168,7 @@ def gain_over_active(
 def _scored(
     db: Database, tx: Tx, scheme: Scheme, model: ModelRow, among: Condition
 ) -> tuple[Scorecard, list[tuple[str, float]]]:
-    """With each paper's language and merit."""
+    """Returns a model's scorecard, and each paper's language and merit."""
     judge, card, merits = Judge.of(tx, scheme, model), Scorecard(scheme), []
     for paper, truth, said in predicted_with_labels(db, tx, scheme, model, among):
         current, language = scheme.bring_up_to_date(said), paper.language

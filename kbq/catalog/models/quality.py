@@ -28,7 +28,7 @@ _NOT_AUTOMATIC = Verdict("review", [], [])
 
 
 class Scorecard:
-    """By the scheme's policy, one paper at a time."""
+    """A scorecard measures predictions by the scheme's policy, one paper at a time."""
 
     def __init__(self, scheme: Scheme) -> None:
         self.policy = policy = scheme.policy
@@ -69,7 +69,7 @@ class Scorecard:
 
 
 def on_held_out_papers(tx: Tx, model: ModelRow) -> Quality | None:
-    """Under the model's present target. None if it was pruned, or had too few labels."""
+    """Measures a model under its present target. It is None if pruned or short of labels."""
     judge = Judge.for_model(tx, model)
     every, eligible = targets.held_out(tx, judge)
     return measure_held_out(judge, model, every, eligible)[1] if every else None
@@ -149,7 +149,7 @@ class _Levels:
         return levels if len(levels) > 1 else []
 
     def _depth(self, category_id: str) -> int:
-        """By the shortest way to the top, which is level 1."""
+        """Returns the category's level by the shortest way to the top, which is level 1."""
         if category_id not in self.depths:
             line, depth = {category_id}, 1
             for _ in self.scheme.ancestors(category_id):  # bounded, since there may be a circle

@@ -64,7 +64,7 @@ def show(tx: Tx, model_id: int) -> ModelDetails:
 
 
 def gain_of(model: ModelRow) -> Gain | None:
-    """Over the model that was active, as training or the retraining gate measured it."""
+    """Returns its gain over the model that was active, as training or the gate measured it."""
     if (verdict := model.comparison) is None:
         return model.validation.gain if model.validation else None
     before, after = verdict.champion_accuracy, verdict.challenger_accuracy

@@ -50,7 +50,7 @@ def score(db: Database, model: ModelRow, papers: Sequence[Paper]) -> tuple[list[
 def explain(
     db: Database, scheme: Scheme, model: ModelRow, documents: Documents, tags: Sequence[str]
 ) -> list[Evidence]:
-    """For each document, what speaks for the tag beside it."""
+    """Returns for each document what speaks for the tag beside it."""
     tagger = load_tagger(db, model)
     known = {tag: tag for tag in tags if tag in tagger.columns}
     if set(tags) - {"", *known}:  # the model may know a tag by a former id, or not at all
@@ -64,7 +64,7 @@ def explain(
         stored = by_identities(tx, identities)
 
     def titled(row: int, evidence: Evidence) -> Evidence:
-        """Without the paper itself, and those that have gone since."""
+        """Names the similar papers, and leaves out the paper itself and those that have gone."""
         own = documents.entries[row]
         similar = [
             SimilarPaper(paper.external_id, paper.title)
@@ -82,7 +82,7 @@ def explain(
 def evidence_of(
     db: Database, scheme: Scheme, model: ModelRow, document: Documents, verdict: Verdict
 ) -> dict[str, Evidence]:
-    """By category, for one document's tags and its leading suggestions."""
+    """Returns the evidence for one document's tags and leading suggestions, by category."""
     tags = list(
         dict.fromkeys([*verdict.tags, *(suggested.category for suggested in verdict.ranking[:3])])
     )

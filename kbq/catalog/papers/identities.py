@@ -88,7 +88,7 @@ class Register:
         )
 
     def candidates(self, record: Record, in_file: Container[int] = ()) -> Iterator[Paper]:
-        """Best first. There are several only if they were stored apart before they were linked."""
+        """Yields the record's papers, best first. Several were stored apart before being linked."""
         numbered = _biblionumbers(record)
         by_number = [
             paper
@@ -225,7 +225,7 @@ def survives(deleted: Identity, held: Collection[Identity]) -> bool:
 
 
 def _given_ids(held: Collection[Identity]) -> list[Identity]:
-    """Those that its records had as their own, without the names that kbq made of them."""
+    """Returns the ids that a paper's records had as their own, without those that kbq made."""
     ids = [identity for identity in held if _kind(identity) not in (*_LINKS, identifiers.FILE)]
     endings = tuple(f":{value}" for kind, value in ids if kind != PLAIN_NAMESPACE)
     return [
@@ -280,7 +280,7 @@ def _surest_first(number: Identity) -> tuple[int, Identity]:
 
 
 def _ids_in_a_file(record: Record) -> list[Identity]:
-    """Those that a harvested MARC record has in its catalogue's own export."""
+    """Returns the ids that a harvested MARC record has in its catalogue's own export."""
     return [
         (kind.removeprefix(f"{CONTROL_NUMBER} "), value)
         for kind, value in record.links

@@ -35,7 +35,7 @@ class Outcome:
 
 @dataclass
 class Intake:
-    """One file's way into the library."""
+    """An intake stores the records of one file in the library."""
 
     job_id: int
     step_id: int

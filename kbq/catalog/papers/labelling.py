@@ -27,7 +27,7 @@ def matcher_of(tx: Tx, scheme: Scheme) -> SubjectMatcher:
 def label_new(
     tx: Tx, matcher: SubjectMatcher, stored: Iterable[tuple[int, str]], decided: Iterable[int] = ()
 ) -> None:
-    """For papers that have no labels, given as row ids with their subjects as they are stored."""
+    """Labels papers that have no labels, given as row ids with their stored subjects."""
     subjects, scheme_id = {paper_id: unpacked(text) for paper_id, text in stored}, matcher.scheme.id
     matcher.prepare(chain.from_iterable(subjects.values()))
     catalogued = [paper_id for paper_id, given in subjects.items() if matcher.catalogues(given)]

@@ -89,7 +89,7 @@ def _is_reworded(old: list[str], new: list[str]) -> bool:
 
 
 def _is_same_text(paper: Paper, record: Record) -> bool | None:
-    """None if one of them has no text, or if the texts do not tell."""
+    """Tells whether the texts agree. Returns None if one is missing, or if they do not tell."""
     pairs = ((paper.abstract, record.abstract or ""), (paper.full_text, record.full_text or ""))
     old, new = map(split_words, next(filter(all, pairs), ("", "")))
     length = min(len(old), len(new))
@@ -267,6 +267,6 @@ def _in_folder(record: Record) -> str:
 
 
 def _file_names(path: str) -> list[str]:
-    """With its folder first, since reference managers give many files one name."""
+    """Returns a path's names, first with its folder, since many files may share a name."""
     parts = re.split(r"[/\\]+", clean(unquote(path)).casefold())
     return ["/".join(parts[-count:])[-MAX_ID_LENGTH:] for count in (2, 1)]

@@ -91,7 +91,7 @@ def details(tx: Tx, judge: Judge | None, paper: Paper) -> PaperDetails:
 
 
 def find(tx: Tx, identifier: str) -> Paper:
-    """By its id, or by its DOI."""
+    """Finds a paper by its id or its DOI."""
     for identity in ((PLAIN_NAMESPACE, identifier), ("doi", doi_in(identifier) or "")):
         if paper := papers.by_identities(tx, [identity]).get(identity):
             return paper
@@ -99,7 +99,7 @@ def find(tx: Tx, identifier: str) -> Paper:
 
 
 def with_status(judge: Judge | None, status: str) -> Condition:
-    """Under the active model."""
+    """Selects the papers that have this status under the active model."""
     has_verdict = judge.judged if judge else ~papers.in_collection(None)
     scheme_id = judge.scheme.id if judge else 0
     if status == "unclassified":

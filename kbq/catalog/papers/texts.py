@@ -27,7 +27,7 @@ def texts_of(paper: Paper) -> list[Text]:
 
 
 def free_keywords(paper: Paper) -> str:
-    """Those that are text. One that is a heading, or repeats a part of one, gives that away."""
+    """Returns the keywords that repeat no part of a heading, which they would give away."""
     if not paper.keywords:
         return ""
     headings = (

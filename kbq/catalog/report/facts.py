@@ -101,7 +101,7 @@ def report(tx: Tx, scheme_name: str | None) -> Report:
 
 
 def weakest(categories: Sequence[CategoryQuality]) -> list[CategoryQuality]:
-    """Those below the average, however few their papers. Of equals, the largest come first."""
+    """Returns the categories below the average, however small. Of equals, the largest lead."""
     size = sum(category.held_out_papers for category in categories)
     total = sum(category.f1 * category.held_out_papers for category in categories)
     below = (
@@ -172,7 +172,7 @@ def _unlearnt(tx: Tx, judge: Judge, decided: Sequence[Decision]) -> int:
 
 
 def _rounds(versions: Sequence[ModelSummary], decided: Sequence[Decision]) -> list[Round]:
-    """From the line of models that leads to the active one, as far back as each was compared.
+    """Follows the models that led to the active one, as far back as each was compared.
 
     Nightly retraining must not crowd out the rounds that followed a review.
     """

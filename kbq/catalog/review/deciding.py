@@ -175,7 +175,7 @@ class Review:
         return last
 
     def is_about(self, ref: Ref, paper: Paper) -> bool:
-        """False for a ref of another paper or library. One of another scheme is refused."""
+        """Tells whether the ref is of this paper and library. One of another scheme is refused."""
         if (ref.paper_id, ref.identity) != (paper.id, digests(paper)[0]):
             return False
         judge = self._judge_at(ref)
@@ -209,7 +209,7 @@ class Review:
         return list(scheme.policy.in_order(scheme.successors_of(tags)))
 
     def _judge_at(self, ref: Ref | None) -> Judge | None:
-        """With the model that the reviewer saw."""
+        """Returns a judge with the model that the reviewer saw."""
         if ref is None or (self.judge.model and self.judge.model.id == ref.model_id):
             return self.judge
         if ref.model_id not in self._judges:
@@ -221,7 +221,7 @@ class Review:
 
 @contextmanager
 def reviewing(tx: Tx, judges: Judges, scheme_name: str | None) -> Iterator[Review]:
-    """At the end, the labels and tags of all the papers concerned follow in one go."""
+    """Yields a review that may write. At its end, labels and tags follow its decisions."""
     lock_catalog(tx)
     review = Review.of(tx, judges, scheme_name)
     yield review

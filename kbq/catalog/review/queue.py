@@ -29,7 +29,7 @@ _AT_A_TIME = 100
 
 @dataclass(frozen=True)
 class Backlog:
-    """Those of some papers that a person should see, under the active model."""
+    """A backlog is those of some papers that a person should see, under the active model."""
 
     judge: Judge
     members: Condition
@@ -44,7 +44,7 @@ class Backlog:
         return self.members & with_status(self.judge, "automatic") & ~learnt_from(self._model_id)
 
     def in_order(self, tx: Tx, limit: int | None, generator: random.Random) -> list[int]:
-        """At least `limit` papers, if as many wait.
+        """Returns at least `limit` papers, if as many wait.
 
         Reopened decisions come first, and papers that have a label from their file last.
         """
@@ -169,7 +169,7 @@ def reserve(
     audit: bool,
     term: timedelta = PAGE_TERM,
 ) -> Lease:
-    """For the pages. With no term, the paper is merely the next to be offered."""
+    """Reserves a paper for the pages. With no term, it is merely the next to be offered."""
     before = leases.of_paper(tx, scheme_id, paper_id)
     skipped_by = before.skipped_by if before else ""
     lease = Lease(scheme_id, paper_id, reviewer, False, audit, now(tx) + term, skipped_by)

@@ -269,7 +269,7 @@ def _paper(review: Review, cells: dict[str, str]) -> tuple[Paper, Ref | None]:
 
 
 def _described(tx: Tx, named: Paper, cells: dict[str, str], ref: Ref | None) -> Paper:
-    """Of the papers that have had this id, the one that the reviewer saw."""
+    """Returns, of the papers that have had this id, the one that the reviewer saw."""
     seen = Record(0, named.external_id, cells.get("title"), cells.get("abstract"))
     identity, text = digests(named)
     if seen.title or seen.abstract:

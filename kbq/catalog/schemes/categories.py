@@ -24,7 +24,7 @@ def listing(
     after: str | None,
     limit: int | None,
 ) -> list[CategorySummary]:
-    """In the order in which they were first loaded or, for a search, best first."""
+    """Lists categories in the order in which they were first loaded or, in a search, best first."""
     scheme = choose_scheme(tx, scheme_name)
     last = 0 if after is None else scheme.row_of(scheme.find(after).id)
     if search:
@@ -89,7 +89,7 @@ def _completions(
 
 
 def _terms(category: Category) -> dict[str, str]:
-    """Its spellings by their terms, the name as it is shown first."""
+    """Returns the category's spellings by their terms, first the name as it is shown."""
     ranked = sorted(
         spellings(category), key=lambda spelling: (spelling[0] <= TermRole.URI, spelling[0])
     )

@@ -53,7 +53,7 @@ def numbering_of(categories: Iterable[Category]) -> str | None:
 
 
 def numbering_among(live: Mapping[str, Place]) -> str | None:
-    """By id. None for a scheme whose ids or notations only count its categories."""
+    """Names the numbering of these places, by id. Returns None if the numbers only count."""
     noted = {key: notation for key, (notation, _) in live.items() if notation}
     numbers = noted if 2 * len(noted) > len(live) else {key: key for key in live}
     if not any(character.isdigit() for number in numbers.values() for character in number):
@@ -191,7 +191,7 @@ class Matcher:
         return next(filter(None, map(self._numbered, numbers)), [])
 
     def _on_path(self, hits: list[tuple[int, int]], path: list[str]) -> list[tuple[int, int]]:
-        """Of namesakes, those with the most of the path above them, its nearest part first."""
+        """Keeps the namesakes that have the most of the path above them, its nearest part first."""
         rows = {row for _, row in hits}
         if not path or len(rows) < 2:
             return hits

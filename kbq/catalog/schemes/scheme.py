@@ -37,7 +37,7 @@ class Scheme(schemes.SchemeRow):
 
     @property
     def live(self) -> list[Category]:
-        """In order of id, so that the order of a file's rows does not reach a model."""
+        """Returns the live categories by id, so that a file's order does not reach a model."""
 
         def in_order() -> list[Category]:
             every = self.by_row.whole().values()
@@ -61,7 +61,7 @@ class Scheme(schemes.SchemeRow):
         self.by_row.fetch_ids(category_ids)
 
     def names(self, category_ids: Iterable[str]) -> dict[str, str]:
-        """In the scheme's language. Ids that it never had are left out."""
+        """Returns their names in the scheme's language. Ids that it never had are left out."""
         self.fetch(wanted := list(category_ids))
         rows = ((key, self.by_row.row_of(key)) for key in wanted)
         return {key: self.by_row[row].name for key, row in rows if row is not None}
@@ -133,7 +133,7 @@ class Scheme(schemes.SchemeRow):
             return self.match_each([subject])[subject]
 
     def match_each(self, subjects: Iterable[str]) -> dict[str, int | None]:
-        """In one query, after which `match` needs none for them."""
+        """Matches them all in one query, after which `match` needs none for them."""
         if len(self._matched) > _MATCHES_KEPT:
             self._matched.clear()
         found = {subject: self._matched.get(subject, 0) for subject in subjects}
@@ -167,7 +167,7 @@ class Scheme(schemes.SchemeRow):
         return map(self.category, self.ancestors(self.by_row[row].id))
 
     def find(self, name: str) -> Category:
-        """By what a person has typed. Of namesakes in two languages, the shown name wins."""
+        """Finds what a person has typed. Of namesakes in two languages, the shown name wins."""
         if (row := self.by_row.row_of(name) or self.match(name)) is not None:
             return self.by_row[row]
         key, called = match_key(name), self.by_row.called([name]).values()
@@ -207,7 +207,7 @@ class Scheme(schemes.SchemeRow):
         return self.by_row.derived("successors", dict)
 
     def _successor_entry(self, category_id: str) -> tuple[str | None, bool]:
-        """With whether that may be suggested."""
+        """Returns the id of the category's successor, and whether that may be suggested."""
         if category_id not in self._successor_entries:
             found: tuple[str | None, bool] = category_id, True
             if match_key(category_id) in self._irregular:
@@ -224,7 +224,7 @@ class Scheme(schemes.SchemeRow):
         return list(dict.fromkeys(filter(None, map(self.successor_of, category_ids))))
 
     def may_suggest(self, category_id: str) -> bool:
-        """Not a grouping heading, nor a category that is retired without a sole successor."""
+        """Refuses a grouping heading, and a category that is retired without a sole successor."""
         return self._successor_entry(category_id)[1]
 
     def bring_up_to_date(self, prediction: Prediction) -> Prediction:
@@ -301,7 +301,7 @@ def every_scheme(tx: Tx) -> list[Scheme]:
 
 
 def languages_of(scheme: Scheme) -> list[str]:
-    """First that of the names shown. Where the scheme's file names none, its names have to tell."""
+    """Returns the languages of a scheme's names, the shown one first, detected if unstated."""
 
     def find() -> list[str]:
         shown, stated = Counter[str](), set[str]()
@@ -321,7 +321,7 @@ def languages_of(scheme: Scheme) -> list[str]:
 
 
 def check_language(scheme: Scheme, wanted: str | None) -> str | None:
-    """Its code, if the scheme has names in it."""
+    """Returns the language's code. Raises unless the scheme has names in it."""
     if wanted is None:
         return None
     known = languages_of(scheme)

@@ -307,7 +307,7 @@ def _kind(old: Category, new: Category) -> str | None:
 
 
 def _tagged(tx: Tx, scheme_id: int, rows: Mapping[str, int]) -> tuple[Counter[int], Counter[int]]:
-    """By row: the papers tagged with a category, and those of them that are labelled with it."""
+    """Counts by row the papers tagged with a category, and those of them labelled with it."""
     tagged, both = Counter[int](), Counter[int]()
     states = iter(tag_states.papers_with_any(tx, scheme_id, rows))
     while page := dict(islice(states, _PAPERS_AT_ONCE)):

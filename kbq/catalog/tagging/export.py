@@ -149,7 +149,7 @@ def count_tags(
     collection: str | None,
     category: str | None,
 ) -> list[TagCount]:
-    """Group by group, the commonest tag first."""
+    """Counts the automatic and confirmed tags group by group, the commonest tag first."""
     scheme = choose_scheme(tx, scheme_name)
     only = scheme.find(category).id if category else None
     wanted = collections.members(tx, collection), Judge.of(tx, scheme).judged

@@ -96,7 +96,7 @@ class Judge:
 
     @classmethod
     def of(cls, tx: Tx, scheme: Scheme, model: ModelRow | None = None) -> "Judge":
-        """Without a model, for the scheme's active one if it has any."""
+        """Returns a judge for this model or, without one, for the scheme's active one if any."""
         marks = schemes.marks(tx, scheme.id)
         successors = scheme.successors_of(
             category_id for category_id, automatic in marks.items() if not automatic
@@ -128,7 +128,7 @@ class Judge:
     def verdicts(
         self, tx: Tx, page: Sequence[Paper], predicted: Mapping[int, Prediction] | None = None
     ) -> dict[int, Verdict]:
-        """By row id. Papers of which neither a model nor a person has spoken are left out.
+        """Returns verdicts by row id, for the papers of which a model or a person has spoken.
 
         `predicted` stands in for the stored predictions.
         """
@@ -163,7 +163,7 @@ class Judge:
         return self.verdict_for(prediction, paper.language, fields)
 
     def verdict_for(self, prediction: Prediction, language: str | None, fields: str) -> Verdict:
-        """For a paper in this language, of which the model has read these fields."""
+        """Judges a paper in this language, of which the model has read these fields."""
         if prediction.abstention or not prediction.ranking:
             return Verdict("abstained", [], [], prediction.abstention)
         current = self.scheme.bring_up_to_date(prediction)
@@ -224,7 +224,7 @@ class Judge:
         return alone or tag in self.never_automatic
 
     def sure_tags(self, current: Prediction, target: Thresholds, language: str | None) -> list[str]:
-        """Those that keep the promise. The other candidates stay suggestions."""
+        """Returns the tags that keep the promise. The other candidates stay suggestions."""
         if (threshold := target.threshold_for(language)) is None:
             return []
         standings = self.policy.standings(current, target)

@@ -199,7 +199,7 @@ def _papers_of(tx: Tx, records: Sequence[Record]) -> list[Paper | None]:
 
 
 def _other_ids(record: Record) -> list[Identity]:
-    """Its paper may have come from a table, with one of the catalogue's numbers as its id."""
+    """Returns further ids, since its paper may have come from a table of the catalogue's."""
     values = (record.id, *(value for _, value in record.links))
     return [*((PLAIN_NAMESPACE, value) for value in values), *record.other_ids]
 
