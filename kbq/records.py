@@ -244,6 +244,10 @@ class Prediction:
     abstention: str | None = None
 
 
+def ids_in(ranking: Iterable[Suggestion]) -> list[str]:
+    return [suggested.category for suggested in ranking]
+
+
 Item: TypeAlias = Record | Rejection | Deletion
 
 RELEASED = ("automatic", "confirmed")  # the statuses whose tags go into a catalogue

@@ -69,5 +69,9 @@ def unpacked(stored: str) -> list[Subject]:
     return _DECODER.decode(stored) if stored else []
 
 
+def from_givers(subjects: Iterable[Subject], *givers: Giver) -> list[Subject]:
+    return [subject for subject in subjects if subject.giver in givers]
+
+
 def texts(subjects: Iterable[Subject]) -> list[str]:
     return list(dict.fromkeys(subject.text for subject in subjects))

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from kbq.db import steps
+from kbq.db import jobs
 from kbq.db.engine import Database
 from kbq.jobs import ledger, local, runner
 from kbq.jobs.contract import Context
@@ -37,7 +37,7 @@ def test_a_retrain_that_was_taken_for_dead_can_claim_no_step(trained, monkeypatc
     submit_retrain(trained, monkeypatch)
     with closing(Database(trained.environment["KBQ_DATABASE_URL"])) as db:
         with db.read() as tx:
-            (step,) = steps.of_job(tx, slow)
+            (step,) = jobs.steps_of(tx, slow)
         runner.run_step(db, step.id, "slow", 45, embedded=True)
         with db.read() as tx:
             assert ledger.get(tx, slow).state == "failed"

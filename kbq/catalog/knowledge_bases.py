@@ -7,13 +7,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from kbq import knowledge
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme, every_scheme
 from kbq.db import entities, papers, schemes
-from kbq.db.engine import Database, Tx, lock_catalog
+from kbq.db.engine import Database, Tx, batched, lock_catalog
 from kbq.db.entities import LinkRow, count_linked
 from kbq.errors import ConflictError, counted, first_few, naming_errors
 from kbq.knowledge import linking
@@ -131,8 +130,7 @@ def _store(db: Database, source: str, found: Sequence[Found]) -> KnowledgeLoad:
     with tempfile.TemporaryFile() as spool:
         batches = 0
         for origin, stream in found:
-            remaining = iter(stream)
-            while batch := list(islice(remaining, _BATCH)):
+            for batch in batched(stream, _BATCH):
                 with naming_errors(tempfile.gettempdir()):
                     pickle.dump((origin, batch), spool)
                 batches += 1

@@ -9,8 +9,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from copy import copy
 from datetime import UTC, datetime
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias, TypeVar
 
 import orjson
 from sqlalchemy import (
@@ -35,6 +36,8 @@ from kbq.errors import KbqError, UnavailableError
 from kbq.settings import hide_passwords
 
 Tx: TypeAlias = Connection
+
+_Item = TypeVar("_Item")
 
 _CONNECT_SECONDS = 3
 _KEPT_CONNECTIONS = 20  # only a server ever has so many at once
@@ -274,6 +277,12 @@ def set_up_sqlite(connection: sqlite3.Connection) -> None:
     connection.execute("PRAGMA cache_size = -65536")
     # SQLite's own `lower` knows only ASCII.
     connection.create_function("lower", 1, str.lower, deterministic=True)
+
+
+def batched(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def among(tx: Tx, column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:

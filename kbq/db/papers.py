@@ -8,7 +8,7 @@ import orjson
 from sqlalchemy import ColumnElement, exists, false, func, insert, literal_column, or_, select
 
 from kbq.db import stamps
-from kbq.db.engine import Database, Tx, among, insert_rows, now
+from kbq.db.engine import Database, Tx, among, batched, insert_rows, now
 from kbq.db.schema import collection_papers, collections, paper_identifiers, papers
 from kbq.records import Identity, Json, Version
 
@@ -39,6 +39,9 @@ class Paper(NamedTuple):
     source: str = ""
     versions: str = ""
     full_text: str = ""
+
+
+BLANK = Paper(0, 0, 0, 0, None, False, "", None, "", "", "", "", "")
 
 
 class Span(NamedTuple):
@@ -128,9 +131,9 @@ def pages(tx: Tx, *conditions: ColumnElement[bool], size: int = PAGE) -> Iterato
 
 def read_in_batches(db: Database, paper_ids: Sequence[int]) -> Iterator[list[Paper]]:
     """Yields them in the order given, and holds no transaction in between."""
-    for start in range(0, len(paper_ids), PAGE):
+    for wanted in batched(paper_ids, PAGE):
         with db.read() as tx:
-            batch = by_ids(tx, paper_ids[start : start + PAGE])
+            batch = by_ids(tx, wanted)
         yield batch
 
 

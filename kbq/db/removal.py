@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import Column, Table, delete, func, select, update
 
 from kbq.db.engine import Tx, among
-from kbq.db.papers import Condition, Paper
+from kbq.db.papers import BLANK, Condition
 from kbq.db.schema import (
     blobs,
     collection_papers,
@@ -32,7 +32,7 @@ from kbq.results.jobs import UNFINISHED, State
 
 # They are part of a model, whose promise rests on them, and hold nothing of a paper's record.
 _OF_MODELS = (model_papers, held_out_papers)
-_BLANK = Paper(0, 0, 0, 0, None, True, "", None, "", "", "", "", "")._asdict()
+_ERASED = BLANK._replace(deleted=True)._asdict()
 _KEPT = ("id", "added_by", "revised_by", "language")  # a promise is proven language by language
 
 
@@ -113,7 +113,7 @@ def erase_papers(tx: Tx, paper_ids: Collection[int]) -> None:
     for column in _referring_to(papers):
         if column.table not in _OF_MODELS:
             _erase(tx, column.table, among(tx, column, paper_ids))
-    blank = {name: value for name, value in _BLANK.items() if name not in _KEPT}
+    blank = {name: value for name, value in _ERASED.items() if name not in _KEPT}
     tx.execute(update(papers).where(among(tx, papers.c.id, paper_ids)).values(blank))
 
 

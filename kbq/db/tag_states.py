@@ -54,7 +54,9 @@ def store(tx: Tx, states: Sequence[TagState]) -> None:
 
 
 def touch(tx: Tx, scheme_id: int, category_ids: Collection[str]) -> None:
-    """Count the papers that have one of these tags as changed."""
+    """Counts papers with these tags as changed, as a catalogue holds their names and fields."""
+    if not category_ids:
+        return
     has_tag = with_any_tag(tx, scheme_id, category_ids)
     tagged = update(tag_states).where(_state.scheme_id == scheme_id, has_tag)
     tx.execute(tagged.values(changed_at=stamps.issue(tx, now(tx))))

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
-from itertools import islice
 
 from sqlalchemy import delete, func, select
 
-from kbq.db.engine import Tx, among, insert_rows
+from kbq.db.engine import Tx, among, batched, insert_rows
 from kbq.db.schema import category_terms
 from kbq.records import Category, match_key
 from kbq.tokens import folded_bytes
@@ -96,8 +95,7 @@ def _terms(category: Category) -> Iterator[tuple[TermRole, str]]:
 
 
 def add(tx: Tx, scheme_id: int, by_row: Mapping[int, Category]) -> None:
-    remaining = iter(by_row.items())
-    while batch := list(islice(remaining, _BATCH)):
+    for batch in batched(by_row.items(), _BATCH):
         by_role: dict[int, set[tuple[str, int]]] = {role.value: set() for role in TermRole}
         for row, category in batch:
             for role, term in _terms(category):

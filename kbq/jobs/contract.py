@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from kbq.db import jobs, steps
+from kbq.db import jobs
 from kbq.db.engine import Database, Tx, limit_idling
-from kbq.db.jobs import Job
-from kbq.db.steps import Step
+from kbq.db.jobs import Job, Step
 from kbq.jobs.parameters import Params
 from kbq.records import Json
 from kbq.results.jobs import JobResult
@@ -53,7 +52,7 @@ class Context:
         """Raise `Stopped` if the work is no longer wanted. Cheap enough to call often."""
         if time.monotonic() - self._checked_at > 1:
             with self.db.read() as tx:
-                if not steps.still_wanted(tx, self.step, embedded=self.job.embedded):
+                if not jobs.still_wanted(tx, self.step, embedded=self.job.embedded):
                     raise Stopped
             self._checked_at = time.monotonic()
 
@@ -65,9 +64,9 @@ class Context:
             return
         self._reported = phase, moment
         with self.db.write() as tx:
-            steps.change_own(tx, self.step, phase=phase, done=int(share * self.step.total))
+            jobs.change_own_step(tx, self.step, phase=phase, done=int(share * self.step.total))
         if phase != last_phase or moment // _LOG_SECONDS > last // _LOG_SECONDS:
-            left = steps.seconds_left(moment - self._started_at, share)
+            left = jobs.seconds_left(moment - self._started_at, share)
             entry = {"job": self.job.id, "stage": self.step.name, "phase": phase}
             log.info(
                 "progress",
@@ -79,7 +78,7 @@ class Context:
         """A transaction that commits only if the step is still ours and its job goes on."""
         with self.db.write() as tx:
             limit_idling(tx, max(self.lease_seconds, _LEAST_IDLE_SECONDS))
-            if not steps.change_own(tx, self.step, error=None):
+            if not jobs.change_own_step(tx, self.step, error=None):
                 raise Stopped
             yield tx
 
@@ -92,7 +91,7 @@ class Context:
 
     def checkpoint(self, tx: Tx, result: Json, done: int) -> None:
         """Record how far the step is. A later attempt finds this in `step.result`."""
-        steps.change_own(tx, self.step, result=result, done=done, losses=0)
+        jobs.change_own_step(tx, self.step, result=result, done=done, losses=0)
         self.lock_job(tx)
 
 
@@ -125,4 +124,4 @@ def kind_of(name: str) -> JobKind:
 
 
 def results_of(tx: Tx, job: Job, stage: Stage) -> list[Json]:
-    return [s.result for s in steps.of_job(tx, job.id) if s.name == stage.name and s.result]
+    return [s.result for s in jobs.steps_of(tx, job.id) if s.name == stage.name and s.result]

@@ -5,10 +5,9 @@ from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 
-from kbq.db import jobs, steps
+from kbq.db import jobs
 from kbq.db.engine import Tx, now
-from kbq.db.jobs import Job
-from kbq.db.steps import Step
+from kbq.db.jobs import Job, Step
 from kbq.jobs import ledger
 from kbq.jobs.contract import kind_of
 from kbq.json_values import from_json
@@ -58,7 +57,7 @@ def show(tx: Tx, job_id: int) -> JobDetails:
 
 
 def stages(tx: Tx, job_id: int) -> list[StageProgress]:
-    by_stage = groupby(steps.of_job(tx, job_id), lambda step: step.name)
+    by_stage = groupby(jobs.steps_of(tx, job_id), lambda step: step.name)
     return [_stage(name, list(its_steps), now(tx)) for name, its_steps in by_stage]
 
 
@@ -96,7 +95,7 @@ def _stage(name: str, its_steps: list[Step], moment: datetime) -> StageProgress:
         attempts=sum(step.attempt for step in its_steps),
         progress=progress,
         phase=running[0].phase if running else None,
-        seconds_left=steps.seconds_left((moment - began).total_seconds(), progress)
+        seconds_left=jobs.seconds_left((moment - began).total_seconds(), progress)
         if running
         else None,
         seconds=round(sum(filter(None, durations)), 3),
@@ -131,7 +130,7 @@ def unmended_failures(tx: Tx) -> list[JobSummary]:
             done += _tasks(job.kind, params)
         elif job.state == State.FAILED:
             # An ingest has a step for each file, in order.
-            read = len(steps.of_job(tx, job.job, State.DONE)) if job.kind == "ingest" else 0
+            read = len(jobs.steps_of(tx, job.job, State.DONE)) if job.kind == "ingest" else 0
             left = _tasks(job.kind, params)[read:]
             if not all(any(later.covers(task) for later in done) for task in left):
                 failures.append(job)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Protocol
 
-from kbq.db import jobs, steps
+from kbq.db import jobs
 from kbq.db.engine import Database
 from kbq.jobs import ledger
 from kbq.jobs.contract import QUEUES
@@ -30,7 +30,7 @@ def dispatch(db: Database, broker: Broker) -> None:
             ledger.start_if_ready(tx, job_id)
     for queue in QUEUES:
         with db.write() as tx:
-            step_ids = steps.take_for_publishing(tx, queue, window)
+            step_ids = jobs.take_for_publishing(tx, queue, window)
         if step_ids:
             broker.publish(queue, step_ids)
 
@@ -38,11 +38,11 @@ def dispatch(db: Database, broker: Broker) -> None:
 def sweep(db: Database, broker: Broker, interval: timedelta) -> None:
     """Any number of workers may sweep at once."""
     with db.write() as tx:
-        for step in sorted(steps.expired(tx), key=lambda step: step.job_id):
+        for step in sorted(jobs.expired_steps(tx), key=lambda step: step.job_id):
             ledger.give_back(tx, step, f"the worker {step.worker} stopped, or lost its process.")
     for queue in QUEUES:
         # A step that waits while its queue is empty has lost its message.
         if broker.length(queue) == 0:
             with db.write() as tx:
-                steps.forget_publishing(tx, queue, older_than=interval)
+                jobs.forget_publishing(tx, queue, older_than=interval)
     dispatch(db, broker)

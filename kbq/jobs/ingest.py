@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from kbq.catalog.papers.intake import Intake, Outcome
-from kbq.db import blobs, ingests, jobs, schemes, steps
+from kbq.db import blobs, ingests, jobs, schemes
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.errors import InputError, counted, naming_errors
@@ -175,7 +175,7 @@ def _params(job: Job) -> IngestParams:
 
 def _plan(tx: Tx, job: Job) -> list[Work]:
     """One file at a time, so that the later of two records always wins."""
-    waiting = _params(job).files[len(steps.of_job(tx, job.id)) :]
+    waiting = _params(job).files[len(jobs.steps_of(tx, job.id)) :]
     return [Work(to_json(file), blobs.size(tx, file.blob or 0)) for file in waiting[:1]]
 
 

@@ -4,10 +4,9 @@ from dataclasses import replace
 from datetime import timedelta
 
 from kbq.catalog.schemes.scheme import choose_scheme_row
-from kbq.db import jobs, steps
+from kbq.db import jobs
 from kbq.db.engine import Tx, now
-from kbq.db.jobs import Job
-from kbq.db.steps import Step
+from kbq.db.jobs import Job, Step
 from kbq.errors import ConflictError, KbqError, NotFoundError
 from kbq.jobs.contract import kind_of
 from kbq.jobs.parameters import Params, RetrainParams
@@ -61,7 +60,7 @@ def start_if_ready(tx: Tx, job_id: int) -> None:
 
 def carry_on(tx: Tx, job: Job) -> None:
     """If all steps of this locked job are done, plan its next stage or end it."""
-    if not steps.any_left(tx, job.id):
+    if not jobs.any_steps_left(tx, job.id):
         try:
             _advance(tx, job)
         except KbqError as error:
@@ -69,7 +68,7 @@ def carry_on(tx: Tx, job: Job) -> None:
 
 
 def fail(tx: Tx, step: Step, error: str) -> None:
-    if steps.change_own(tx, step, state=State.FAILED, error=error, finished_at=now(tx)):
+    if jobs.change_own_step(tx, step, state=State.FAILED, error=error, finished_at=now(tx)):
         jobs.end(tx, step.job_id, State.FAILED, error=error)
 
 
@@ -77,7 +76,7 @@ def give_back(tx: Tx, step: Step, cause: str) -> None:
     """Queue a step whose attempt was lost, unless that keeps happening."""
     if step.losses + 1 < MAX_LOSSES:
         again = {"losses": step.losses + 1, "published_at": None, "error": cause}
-        steps.change_own(tx, step, state=State.QUEUED, **again)
+        jobs.change_own_step(tx, step, state=State.QUEUED, **again)
     else:
         fail(
             tx, step, f'The step "{step.name}" was lost {MAX_LOSSES} times. The last cause: {cause}'
@@ -103,19 +102,19 @@ def retry(tx: Tx, job_id: int, *, embedded: bool) -> Job:
         raise ConflictError(f"Job {job_id} is still {job.state}. Use `kbq jobs wait {job_id}`.")
     if scheme := _retrained_scheme(job):
         _refuse_second_retrain(tx, scheme, job.id)
-    steps.reopen(tx, job_id)
+    jobs.reopen_steps(tx, job_id)
     fresh = {"error": None, "result": None, "finished_at": None}
     job = jobs.change(tx, job_id, state=State.QUEUED, embedded=embedded, **fresh)
     if not waiting_for(tx, job):
         carry_on(tx, job)
-    steps.expect_claims(tx, job_id)
+    jobs.expect_claims(tx, job_id)
     return get(tx, job_id)
 
 
 def state_of(tx: Tx, job: Job) -> str:
     """Nobody is left to record that an embedded command was killed, so its leases have to tell."""
     if job.embedded and job.unfinished:
-        alive_until = steps.last_lease(tx, job.id) or job.created_at
+        alive_until = jobs.last_lease(tx, job.id) or job.created_at
         if alive_until + _GRACE < now(tx):
             return State.FAILED
     return job.state
@@ -152,8 +151,8 @@ def _advance(tx: Tx, job: Job) -> None:
         ahead = ahead[ahead.index(last) + (not last.repeats) :]
     for stage in ahead:
         if work := stage.plan(tx, job):
-            steps.add(tx, job.id, stage.name, stage.queue, work)
-            steps.expect_claims(tx, job.id)
+            jobs.add_steps(tx, job.id, stage.name, stage.queue, work)
+            jobs.expect_claims(tx, job.id)
             jobs.change(tx, job.id, stage=stage.name)
             return
     jobs.end(tx, job.id, State.DONE, result=to_json(kind.summarise(tx, job)))

@@ -17,9 +17,9 @@ from datetime import timedelta
 from functools import cache, partial
 from multiprocessing.process import BaseProcess
 
-from kbq.db import jobs, steps
+from kbq.db import jobs
 from kbq.db.engine import Database, now
-from kbq.db.steps import Step
+from kbq.db.jobs import Step
 from kbq.errors import KbqError, UnavailableError
 from kbq.jobs import dispatch, ledger
 from kbq.jobs.contract import TRAIN_QUEUE
@@ -57,10 +57,10 @@ def _waiting_steps(db: Database, job_id: int) -> list[Step] | None:
     with db.write() as tx:
         if not ledger.get(tx, job_id).unfinished:
             return None
-        for step in steps.of_job(tx, job_id, State.RUNNING):
+        for step in jobs.steps_of(tx, job_id, State.RUNNING):
             if step.lease_until and step.lease_until < now(tx):
                 ledger.give_back(tx, step, "its process stopped.")
-        return steps.of_job(tx, job_id, State.QUEUED)
+        return jobs.steps_of(tx, job_id, State.QUEUED)
 
 
 def _run_side_by_side(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from kbq.db import jobs, steps
+from kbq.db import jobs
 from kbq.db.engine import Database, now
 from kbq.errors import KbqError, UnavailableError
 from kbq.jobs import ledger
@@ -24,7 +24,9 @@ def run_step(
 ) -> None:
     """Does nothing unless the step is waiting, so that it may be asked for twice."""
     with db.write() as tx:
-        step = steps.claim(tx, step_id, worker, timedelta(seconds=lease_seconds), embedded=embedded)
+        step = jobs.claim_step(
+            tx, step_id, worker, timedelta(seconds=lease_seconds), embedded=embedded
+        )
         if step is None:
             return
         jobs.mark_running(tx, step.job_id)
@@ -53,7 +55,7 @@ def _attempt(context: Context) -> tuple[str, str | None]:
         _compute_and_commit(context)
     except Stopped:
         with db.write() as tx:
-            steps.change_own(tx, step, state=State.QUEUED, published_at=None)
+            jobs.change_own_step(tx, step, state=State.QUEUED, published_at=None)
         return "stopped", None
     except UnavailableError as error:
         # If the server is still away, the lease runs out instead.
@@ -80,11 +82,11 @@ def _compute_and_commit(context: Context) -> None:
     step = context.step
     commit = kind_of(context.job.kind).stage(step.name).run(context)
     with context.writing() as tx:
-        if not steps.still_wanted(tx, step, embedded=context.job.embedded):
+        if not jobs.still_wanted(tx, step, embedded=context.job.embedded):
             raise Stopped  # what it worked on may have been deleted since
         result = commit(tx)
         done = {"result": result, "done": step.total, "finished_at": now(tx)}
-        steps.change_own(tx, step, state=State.DONE, **done)
+        jobs.change_own_step(tx, step, state=State.DONE, **done)
         ledger.carry_on(tx, context.lock_job(tx))
 
 
@@ -96,7 +98,7 @@ def _lease_kept(context: Context) -> Iterator[None]:
     def renew() -> None:
         while not finished.wait(context.lease_seconds / 4):
             with suppress(KbqError), context.db.write() as tx:
-                steps.change_own(tx, context.step, lease_until=now(tx) + lease)
+                jobs.change_own_step(tx, context.step, lease_until=now(tx) + lease)
 
     threading.Thread(target=renew, daemon=True).start()
     try:

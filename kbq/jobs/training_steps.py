@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from kbq.catalog.models import training_data
 from kbq.catalog.models.training_data import Selection, TrainingData
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
-from kbq.db import blobs, labels, steps
+from kbq.db import blobs, jobs, labels
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.db.papers import Condition
@@ -178,7 +178,7 @@ def _storing(content: bytes, result: Json) -> Commit:
 
 
 def _results(tx: Tx, job: Job, stage: str) -> list[Json]:
-    return [step.result for step in steps.of_job(tx, job.id) if step.name == stage and step.result]
+    return [step.result for step in jobs.steps_of(tx, job.id) if step.name == stage and step.result]
 
 
 def _stored(context: Context, stage: str) -> Iterator[bytes]:

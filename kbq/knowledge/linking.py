@@ -141,10 +141,7 @@ def sought_keys(categories: Sequence[Category]) -> set[str]:
         for category in categories
         for source, names in category.pins.items()
         for name in names
-        for key in (
-            id_key(source, name),
-            name_key(_name_in_pin(name)),
-        )
+        for key in (id_key(source, name), name_key(_name_in_pin(name)))
     }
 
 
@@ -166,7 +163,7 @@ class _Linker:
         self._mentions = mentions_of(categories)
         self.contexts = Contexts(categories, candidates)
         self._by_key: defaultdict[str, list[Link]] = defaultdict(list)
-        for candidate in sorted(candidates, key=_identity):
+        for candidate in sorted(candidates, key=_entity_key):
             for key in all_keys(candidate.entity):
                 self._by_key[key].append(candidate)
         self._sources = {candidate.entity.source for candidate in candidates}
@@ -252,14 +249,10 @@ def _speaks(entity: Entity, mention: Mention, wording: str) -> bool:
 def _strongest(links: Iterable[Link]) -> list[Link]:
     """Each entity once, with its best score, and no more than a source may have."""
     kept: dict[tuple[str, str], Link] = {}
-    for link in sorted(links, key=lambda link: (-link.pinned, -link.score, _identity(link))):
+    for link in sorted(links, key=lambda link: (-link.pinned, -link.score, _entity_key(link))):
         if link.pinned or sum(source == link.entity.source for source, _ in kept) < MAX_LINKS:
-            kept.setdefault(_identity(link), link)
+            kept.setdefault(_entity_key(link), link)
     return list(kept.values())
-
-
-def _identity(link: Link) -> tuple[str, str]:
-    return link.entity.source, link.entity.id
 
 
 def _name_in_pin(pin: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from threadpoolctl import threadpool_limits
 
-from kbq.db import ingests, jobs, steps
+from kbq.db import ingests, jobs
 from kbq.db.engine import Tx, now
 from kbq.db.jobs import Job
 from kbq.errors import ConflictError, KbqError, UnavailableError, check_choices
@@ -185,8 +185,8 @@ class _Attendance:
 def _is_attended(tx: Tx, job: Job) -> bool:
     """A server's own worker does not check in, and shows only by the leases that it holds."""
     served = {queue for worker in jobs.live_workers(tx) for queue in worker.queues}
-    queued = {step.queue for step in steps.of_job(tx, job.id, State.QUEUED)}
-    leases = (step.lease_until for step in steps.of_job(tx, job.id, State.RUNNING))
+    queued = {step.queue for step in jobs.steps_of(tx, job.id, State.QUEUED)}
+    leases = (step.lease_until for step in jobs.steps_of(tx, job.id, State.RUNNING))
     return bool(served and queued <= served) or any(until and until > now(tx) for until in leases)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kbq.catalog.models import evaluation, promotion, quality, registry, targets
-from kbq.catalog.report.facts import report
+from kbq.catalog.report_facts import report
 from kbq.errors import KbqError
 from kbq.formats import report as report_page
 from kbq.jobs.parameters import ClassifyParams

@@ -9,7 +9,7 @@ from kbq.db.engine import from_lines, to_lines
 from kbq.db.papers import Paper
 from kbq.learning.text.documents import Document, Documents
 from kbq.records import DEFAULT_FIELDS
-from kbq.subjects import Giver, unpacked
+from kbq.subjects import Giver, from_givers, unpacked
 from kbq.tokens import split_words
 
 ALTERED = 0  # the hash of a paper with some text left out, for which no vector is stored
@@ -65,7 +65,7 @@ def unjudged_tags(paper: Paper, matcher: SubjectMatcher, labels: Iterable[str]) 
     """Returns kbq's tags that stand in its record beside its labels: neither right nor wrong."""
     if f'"{Giver.KBQ}"' not in paper.subjects:
         return set()
-    own = (subject for subject in unpacked(paper.subjects) if subject.giver is Giver.KBQ)
+    own = from_givers(unpacked(paper.subjects), Giver.KBQ)
     return set(filter(None, map(matcher.category_id, own))).difference(labels)
 
 

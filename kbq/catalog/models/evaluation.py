@@ -21,7 +21,7 @@ from kbq.db.papers import Condition, Paper, read_in_batches
 from kbq.errors import BadInputError, ConflictError, KbqError, counted
 from kbq.learning.policy import intervals
 from kbq.learning.training import Trained
-from kbq.records import Prediction
+from kbq.records import Prediction, ids_in
 from kbq.results.measures import UNKNOWN_LANGUAGE, Difference, Evaluation, Gain, ModelComparison
 
 _MOST_SCORED = 2000  # papers that the active model tags just to be compared with a new one
@@ -81,11 +81,7 @@ def predicted_with_labels(
                     suggested for suggested in said.ranking if suggested.category not in unjudged
                 ]
                 tags = [tag for tag in said.tags if tag not in unjudged]
-                said = replace(
-                    said,
-                    ranking=ranking,
-                    tags=tags or [suggested.category for suggested in ranking[:1]],
-                )
+                said = replace(said, ranking=ranking, tags=tags or ids_in(ranking[:1]))
             yield paper, truth, said
 
 

@@ -14,7 +14,7 @@ from kbq.learning.policy.metrics import Tally
 from kbq.learning.policy.policies import Policy
 from kbq.learning.policy.promise import HeldOut
 from kbq.learning.policy.ranking_measures import RankingTally
-from kbq.records import Prediction, Verdict
+from kbq.records import Prediction, Verdict, ids_in
 from kbq.results.measures import (
     UNKNOWN_LANGUAGE,
     AutomaticTags,
@@ -45,7 +45,7 @@ class Scorecard:
         self._levels.add(truth, current)
         self._automatic.add(truth, current, verdict)
         ranked, automatic = self._languages[language or UNKNOWN_LANGUAGE]
-        ranked.add(truth, [suggested.category for suggested in current.ranking])
+        ranked.add(truth, ids_in(current.ranking))
         automatic.add(truth, current, verdict)
 
     def report(self, training_papers: Mapping[str, int]) -> tuple[Measures, Quality]:

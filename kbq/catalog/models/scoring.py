@@ -16,17 +16,17 @@ from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import embeddings
 from kbq.db.engine import Database, to_lines
 from kbq.db.models import ModelRow
-from kbq.db.papers import Paper, by_identities
+from kbq.db.papers import BLANK, Paper, by_identities
 from kbq.learning.numeric.arrays import batches
 from kbq.learning.text.documents import Documents
 from kbq.records import (
     PLAIN_NAMESPACE,
-    Category,
     Evidence,
     Prediction,
     SimilarPaper,
     Suggestion,
     Verdict,
+    ids_in,
 )
 from kbq.results.papers import SuggestedCategory, Suggestions
 from kbq.text import clean
@@ -83,9 +83,7 @@ def evidence_of(
     db: Database, scheme: Scheme, model: ModelRow, document: Documents, verdict: Verdict
 ) -> dict[str, Evidence]:
     """Returns the evidence for one document's tags and leading suggestions, by category."""
-    tags = list(
-        dict.fromkeys([*verdict.tags, *(suggested.category for suggested in verdict.ranking[:3])])
-    )
+    tags = list(dict.fromkeys([*verdict.tags, *ids_in(verdict.ranking[:3])]))
     found = explain(db, scheme, model, document.take([0] * len(tags)), tags)
     return dict(zip(tags, found, strict=True))
 
@@ -117,9 +115,7 @@ def suggest(
         for place, prediction in enumerate(tagger.predict(documents)):
             paper = papers[place]
             verdict = judge.verdict_for(prediction, paper.language, fields_of(paper, read))
-            kept = [suggested for suggested in verdict.ranking if suggested.score >= threshold][
-                :limit
-            ]
+            kept = [suggested for suggested in verdict.ranking if suggested.score >= threshold]
             evidence = None
             if explained:
                 evidence = evidence_of(db, scheme, model, documents.take([place]), verdict)
@@ -127,10 +123,7 @@ def suggest(
                 Suggestions(
                     model=model.id,
                     categories=verdict.tags,
-                    ranking=[
-                        _named(suggested, scheme.category(suggested.category), code)
-                        for suggested in kept
-                    ],
+                    ranking=[_named(suggested, scheme, code) for suggested in kept[:limit]],
                     status=verdict.status,
                     reason=verdict.reason,
                     evidence=evidence,
@@ -145,17 +138,7 @@ def _as_paper(given: Mapping[str, str]) -> Paper:
 
     title, abstract = clean(given.get("title", "")), clean(given.get("abstract", ""))
     stated = languages.code_of(given["language"]) if given.get("language") else None
-    return Paper(
-        id=0,
-        content_hash=0,
-        characters=0,
-        added_by=0,
-        revised_by=None,
-        deleted=False,
-        external_id="",
-        date=None,
-        origin="",
-        subjects="",
+    return BLANK._replace(
         keywords=listed("keywords"),
         title=title,
         abstract=abstract,
@@ -165,7 +148,8 @@ def _as_paper(given: Mapping[str, str]) -> Paper:
     )
 
 
-def _named(suggested: Suggestion, category: Category, language: str | None) -> SuggestedCategory:
+def _named(suggested: Suggestion, scheme: Scheme, language: str | None) -> SuggestedCategory:
+    category = scheme.category(suggested.category)
     return SuggestedCategory(
         **suggested._asdict(),
         name=category.name_in(language),

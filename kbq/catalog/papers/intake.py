@@ -18,10 +18,10 @@ from kbq.catalog.tagging import corrections
 from kbq.catalog.tagging.corrections import Sighting
 from kbq.db import identifiers, ingests, models, papers, predictions, schemes
 from kbq.db.engine import Tx, from_lines, lock_catalog, to_lines
-from kbq.db.papers import Paper
+from kbq.db.papers import BLANK, Paper
 from kbq.formats.papers import dspace
 from kbq.records import Deletion, Identity, Item, Record, Rejection
-from kbq.subjects import Giver, Subject, packed, parts_of, unpacked
+from kbq.subjects import Giver, Subject, from_givers, packed, parts_of, unpacked
 from kbq.text import storable
 
 
@@ -90,7 +90,9 @@ class Intake:
                 last_id += 1
                 outcome.remarks.update([ID_TAKEN] if register.is_taken(record) else [])
             attributed = own_tags.attributed(as_given, record, old)
-            before = old or self._blank(last_id, register.free_id(record))
+            before = old or BLANK._replace(
+                id=last_id, added_by=self.job_id, external_id=register.free_id(record)
+            )
             paper = merged(
                 before, record, attributed, self._kept(before, record, attributed, scopes)
             )
@@ -154,15 +156,9 @@ class Intake:
 
     def _refresh_schemes(self, tx: Tx) -> None:
         state = attrgetter("id", "version", "marc_field", "marc_source")
-        if list(map(state, schemes.all_schemes(tx))) != [
-            state(matcher.scheme) for matcher in self._matchers
-        ]:
+        known = [state(matcher.scheme) for matcher in self._matchers]
+        if list(map(state, schemes.all_schemes(tx))) != known:
             self._matchers = labelling.matchers_of(every_scheme(tx))
-
-    def _blank(self, paper_id: int, external_id: str) -> Paper:
-        return Paper(
-            paper_id, 0, 0, self.job_id, None, False, external_id, None, "", "", "", "", ""
-        )
 
     def _kept(
         self, old: Paper, record: Record, given: list[Subject], scopes: Collection[subjects.Scope]
@@ -172,22 +168,15 @@ class Intake:
         if self.with_labels:
             return packed(subjects.replaced(known, given, record, set(scopes), self._matchers))
         # Even so, kbq must know which values in its own field are not its to withdraw.
-        values = (
-            subject
+        if self.clears_labels:
+            known = from_givers(known, Giver.UNKNOWN)
+        listed = {subject.text for subject in known if subject.field == dspace.TAG_FIELD}
+        guarded = [
+            subject.given_by(Giver.UNKNOWN)
             for subject in given
             if subject.field == dspace.TAG_FIELD and subject.giver is not Giver.KBQ
-        )
-        guarded = [subject.given_by(Giver.UNKNOWN) for subject in values]
-        known = [
-            subject for subject in known if subject.giver is Giver.UNKNOWN or not self.clears_labels
         ]
-        listed = {(subject.field, subject.text) for subject in known}
-        return packed(
-            [
-                *known,
-                *(subject for subject in guarded if (subject.field, subject.text) not in listed),
-            ]
-        )
+        return packed(known + [subject for subject in guarded if subject.text not in listed])
 
     def _note(self, record: Record, given: Sequence[Subject], outcome: Outcome) -> None:
         if record.remark:

@@ -15,7 +15,7 @@ from kbq.db.schemes import all_schemes
 from kbq.errors import KbqError, NotFoundError
 from kbq.records import PLAIN_NAMESPACE, UNCLASSIFIED, doi_in
 from kbq.results.papers import PaperDetails, PaperSummary
-from kbq.subjects import Giver, texts, unpacked
+from kbq.subjects import Giver, from_givers, texts, unpacked
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,11 @@ def show(
 
 
 def details(tx: Tx, judge: Judge | None, paper: Paper) -> PaperDetails:
+    people = set(Giver) - {Giver.KBQ, Giver.MACHINE}
     shown = PaperDetails(
         **vars(_described(tx, [paper], judge)[0]),
         keywords=from_lines(paper.keywords),
-        subjects=texts(
-            subject
-            for subject in unpacked(paper.subjects)
-            if subject.giver not in (Giver.KBQ, Giver.MACHINE)
-        ),
+        subjects=texts(from_givers(unpacked(paper.subjects), *people)),
         versions=papers.versions_of(paper),
         full_text=paper.full_text,
         doi=papers.origin_of(paper).get("doi"),

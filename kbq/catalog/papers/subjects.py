@@ -66,9 +66,8 @@ def replaced(
 
 
 def _owners(subject: Subject, matchers: Sequence[SubjectMatcher]) -> tuple[int, ...]:
-    return tuple(matcher.scheme.id for matcher in matchers if matcher.row_of(subject)) or (
-        _NO_SCHEME,
-    )
+    owners = tuple(matcher.scheme.id for matcher in matchers if matcher.row_of(subject))
+    return owners or (_NO_SCHEME,)
 
 
 class OwnTags:

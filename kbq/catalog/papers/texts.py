@@ -8,7 +8,7 @@ from kbq.db import papers
 from kbq.db.engine import from_lines, to_lines
 from kbq.db.papers import Paper
 from kbq.records import MODEL_FIELDS, match_key
-from kbq.subjects import Giver, parts_of, unpacked
+from kbq.subjects import Giver, from_givers, parts_of, unpacked
 
 
 class Text(NamedTuple):
@@ -30,9 +30,7 @@ def free_keywords(paper: Paper) -> str:
     """Returns the keywords that repeat no part of a heading, which they would give away."""
     if not paper.keywords:
         return ""
-    headings = (
-        subject for subject in unpacked(paper.subjects) if subject.giver is Giver.CATALOGUER
-    )
+    headings = from_givers(unpacked(paper.subjects), Giver.CATALOGUER)
     taken = {match_key(part) for heading in headings for part in heading.parts}
     undivided = (word for word in from_lines(paper.keywords) if len(parts_of(word)) == 1)
     return to_lines(word for word in undivided if not taken or match_key(word) not in taken)

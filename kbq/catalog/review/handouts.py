@@ -124,11 +124,7 @@ def _row(judge: Judge, paper: Paper, verdict: Verdict, evidence: Evidence) -> di
     def named(tag: str) -> str:
         return judge.scheme.category(tag).name + scores.get(tag, "")
 
-    others = [
-        suggested.category
-        for suggested in verdict.ranking
-        if suggested.category not in verdict.tags
-    ]
+    others = [tag for tag in scores if tag not in verdict.tags]
     numbered = enumerate(others[: judge.scheme.policy.alternatives], len(verdict.tags) + 1)
     similar = ", ".join(f'"{like.title or like.id}"' for like in evidence.papers)
     grounds = (

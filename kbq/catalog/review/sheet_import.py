@@ -14,7 +14,7 @@ from kbq.catalog.review.deciding import Disagreement, Ref, Review, StaleError, d
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme
 from kbq.catalog.tagging.verdicts import Judges
 from kbq.db import papers
-from kbq.db.engine import Database, Tx
+from kbq.db.engine import Database, Tx, batched
 from kbq.db.papers import Paper
 from kbq.errors import BadInputError, ConflictError, KbqError, NotFoundError
 from kbq.formats.tables.rows import Row
@@ -184,9 +184,8 @@ def record(
 ) -> SheetImport:
     """A few rows at a time, read before the write lock is taken, so that others get their turn."""
     tally = _Tally()
-    for start in range(0, len(rows), _ROWS_PER_LOCK):
+    for batch in batched(rows, _ROWS_PER_LOCK):
         with db.read() as tx:
-            batch = rows[start : start + _ROWS_PER_LOCK]
             answers = _answers(Review.of(tx, judges, scheme_name), batch, tally)
         if not answers:
             continue

@@ -1,7 +1,7 @@
 """A scheme: finds categories by what people call them, and follows replacements and parents."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from kbq.db import labels, schemes
 from kbq.db.engine import Tx
 from kbq.errors import ArgumentError, BadInputError, NotFoundError, closest
 from kbq.learning.policy.policies import POLICIES, Policy
-from kbq.records import Category, Prediction, Suggestion, match_key
+from kbq.records import Category, Prediction, Suggestion, ids_in, match_key
 from kbq.results.papers import RankedCategory
 
 _MATCHES_KEPT = 200_000
@@ -39,14 +39,7 @@ class Scheme(schemes.SchemeRow):
     def live(self) -> list[Category]:
         """Returns the live categories by id, so that a file's order does not reach a model."""
 
-        def in_order() -> list[Category]:
-            every = self.by_row.whole().values()
-            return sorted(
-                (category for category in every if not category.retired),
-                key=lambda category: category.id,
-            )
-
-        return self.by_row.derived("live", in_order)
+        return self.by_row.derived("live", lambda: _live_by_id(self.by_row.whole()))
 
     def row_of(self, category_id: str) -> int:
         if (row := self.by_row.row_of(category_id)) is None:
@@ -81,18 +74,12 @@ class Scheme(schemes.SchemeRow):
             self.fetch(parents)
             known = (parent for parent in parents if self.by_row.row_of(parent) is not None)
             successors = filter(None, (self.successor(self.category(parent)) for parent in known))
-            level = [
-                key
-                for key in dict.fromkeys(successor.id for successor in successors)
-                if key not in found
-            ]
+            level = list(dict.fromkeys(above.id for above in successors if above.id not in found))
             found |= dict.fromkeys(level)
         return list(found)[1:]
 
     def children(self, category_id: str) -> list[str]:
-        return sorted(
-            child.id for child in self.by_row.below([category_id]).values() if not child.retired
-        )
+        return [child.id for child in _live_by_id(self.by_row.below([category_id]))]
 
     def with_narrower(self, category_id: str) -> dict[int, Category]:
         """The category and all that lie below it, by row."""
@@ -170,11 +157,7 @@ class Scheme(schemes.SchemeRow):
         """Finds what a person has typed. Of namesakes in two languages, the shown name wins."""
         if (row := self.by_row.row_of(name) or self.match(name)) is not None:
             return self.by_row[row]
-        key, called = match_key(name), self.by_row.called([name]).values()
-        live = sorted(
-            (category for category in called if not category.retired),
-            key=lambda category: category.id,
-        )
+        key, live = match_key(name), _live_by_id(self.by_row.called([name]))
         namesakes = [category for category in live if match_key(category.name) == key]
         if len(namesakes) == 1:
             return namesakes[0]
@@ -229,24 +212,20 @@ class Scheme(schemes.SchemeRow):
 
     def bring_up_to_date(self, prediction: Prediction) -> Prediction:
         """A prediction from any version of the scheme, in this version's terms."""
-        ids = (suggested.category for suggested in prediction.ranking)
-        if not self._irregular or all(self._successor_entry(key) == (key, True) for key in ids):
+        ids = ids_in(prediction.ranking) if self._irregular else []
+        if all(self._successor_entry(key) == (key, True) for key in ids):
             return prediction
         merged: dict[str, Suggestion] = {}
         for suggested in prediction.ranking:
-            if self.may_suggest(suggested.category) and (
-                successor := self.successor_of(suggested.category)
-            ):
+            successor, may_suggest = self._successor_entry(suggested.category)
+            if successor and may_suggest:
                 before = merged.get(successor, Suggestion(successor, 0, 0))
                 score = min(round(before.score + suggested.score, 4), 1)
-                merged[successor] = Suggestion(
-                    successor, score, max(before.confidence, suggested.confidence, score)
-                )
+                confidence = max(before.confidence, suggested.confidence, score)
+                merged[successor] = Suggestion(successor, score, confidence)
         ranking = sorted(merged.values(), key=lambda suggested: -suggested.score)
         assigned = set(map(self.successor_of, prediction.tags))
-        return Prediction(
-            ranking, [suggested.category for suggested in ranking if suggested.category in assigned]
-        )
+        return Prediction(ranking, [tag for tag in ids_in(ranking) if tag in assigned])
 
     def is_split(self, category_id: str) -> bool:
         """Whether several categories have replaced it, so that a person must choose."""
@@ -267,11 +246,16 @@ class Scheme(schemes.SchemeRow):
         return self.split_among(decided) or (f"{decided[0]} was retired" if all_gone else None)
 
     def named(self, ranking: Sequence[Suggestion]) -> list[RankedCategory]:
-        self.fetch(suggested.category for suggested in ranking)
+        self.fetch(ids_in(ranking))
         return [
             RankedCategory(**suggested._asdict(), name=self.category(suggested.category).name)
             for suggested in ranking
         ]
+
+
+def _live_by_id(by_row: Mapping[int, Category]) -> list[Category]:
+    live = (category for category in by_row.values() if not category.retired)
+    return sorted(live, key=lambda category: category.id)
 
 
 def choose_scheme_row(tx: Tx, name: str | None) -> schemes.SchemeRow:

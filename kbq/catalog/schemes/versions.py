@@ -1,15 +1,14 @@
 """Changes a scheme: loads a version of its file, or sets what an admin decides beside it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 from kbq.catalog.papers import labelling
 from kbq.catalog.schemes import matching
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row
 from kbq.db import entities, labels, models, schemes, tag_states, terms
-from kbq.db.engine import Tx, from_lines, lock_catalog, now
+from kbq.db.engine import Tx, batched, from_lines, lock_catalog, now
 from kbq.db.schemes import SchemeRow
 from kbq.errors import BadInputError, ConflictError, counted, first_few
 from kbq.records import Category, match_key
@@ -88,13 +87,12 @@ def _beside_stored(
     tx: Tx, scheme: SchemeRow, given: Iterable[Category]
 ) -> Iterator[tuple[Sequence[Category], dict[int, Category]]]:
     """Batches of the file, each with what is stored of it. Then what the file leaves out."""
-    unseen, remaining = schemes.keys(tx, scheme.id, retired=True), iter(given)
-    while batch := list(islice(remaining, CATEGORIES_AT_ONCE)):
+    unseen = schemes.keys(tx, scheme.id, retired=True)
+    for batch in batched(given, CATEGORIES_AT_ONCE):
         known = unseen and unseen.intersection(match_key(category.id) for category in batch)
         unseen -= known
         yield batch, schemes.by_keys(tx, scheme.id, known, as_in_file=True) if known else {}
-    left_out = iter(unseen)
-    while keys := list(islice(left_out, CATEGORIES_AT_ONCE)):
+    for keys in batched(unseen, CATEGORIES_AT_ONCE):
         yield (), schemes.by_keys(tx, scheme.id, keys, as_in_file=True)
 
 
@@ -174,7 +172,7 @@ def _follow(tx: Tx, new: Scheme, before: SchemeRow, difference: _Difference) -> 
     """Bring labels, links and tags in line with the new version."""
     if difference.matches_otherwise or new.numbering != before.numbering:
         labelling.relabel_all(tx, new)
-    _touch_renamed(tx, new.id, difference.renamed)
+    tag_states.touch(tx, new.id, difference.renamed)
     if entities.any_stored(tx):
         from kbq.catalog import knowledge_bases  # the linker takes long to import
 
@@ -309,8 +307,9 @@ def _kind(old: Category, new: Category) -> str | None:
 def _tagged(tx: Tx, scheme_id: int, rows: Mapping[str, int]) -> tuple[Counter[int], Counter[int]]:
     """Counts by row the papers tagged with a category, and those of them labelled with it."""
     tagged, both = Counter[int](), Counter[int]()
-    states = iter(tag_states.papers_with_any(tx, scheme_id, rows))
-    while page := dict(islice(states, _PAPERS_AT_ONCE)):
+    for page in map(
+        dict, batched(tag_states.papers_with_any(tx, scheme_id, rows), _PAPERS_AT_ONCE)
+    ):
         own_labels = labels.of_papers(tx, scheme_id, page)
         for paper_id, tags in page.items():
             its_rows = {rows[tag] for tag in from_lines(tags) if tag in rows}
@@ -336,7 +335,7 @@ def _change_settings(tx: Tx, old: SchemeRow, settings: Mapping[str, object]) -> 
             for category in stored
             if category.name_in(old.language) != category.name_in(new.language)
         ]
-        _touch_renamed(tx, old.id, renamed)
+        tag_states.touch(tx, old.id, renamed)
         warning = _language_warning(
             new.language,
             {code for category in stored if not category.retired for code in category.names()},
@@ -380,12 +379,6 @@ def _language_warning(language: str | None, named: set[str]) -> str | None:
         f'No category has a name in "{language}", so names stay in another language. '
         f"The scheme has: {', '.join(sorted(named))}."
     )
-
-
-def _touch_renamed(tx: Tx, scheme_id: int, renamed: Collection[str]) -> None:
-    """Catalogues hold a tag's name, so the next export of changes must have its papers."""
-    if renamed:
-        tag_states.touch(tx, scheme_id, renamed)
 
 
 def _refresh_tags(tx: Tx, scheme: Scheme) -> None:

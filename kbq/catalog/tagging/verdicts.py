@@ -29,7 +29,7 @@ from kbq.db.papers import Condition, Paper
 from kbq.db.tag_states import TagState
 from kbq.db.written_tags import Fate
 from kbq.learning.policy.policies import POLICIES, Policy
-from kbq.records import RELEASED, Prediction, Suggestion, Verdict, match_key
+from kbq.records import RELEASED, Prediction, Suggestion, Verdict, ids_in, match_key
 from kbq.results.measures import UNKNOWN_LANGUAGE, Target, Thresholds, fields_in_words
 
 DELETED = Verdict("abstained", [], [], "the record was deleted at its source")
@@ -202,7 +202,7 @@ class Judge:
             return Verdict("review", left + missing, ranking, _missing(missing[0]), settled=True)
         if left:
             return Verdict("automatic", left, ranking, settled=True)
-        others = [suggested.category for suggested in ranking if suggested.category not in removed]
+        others = [tag for tag in ids_in(ranking) if tag not in removed]
         reason = f"a cataloguer has removed {', '.join(removed)} from its record"
         return Verdict("review", others[:1], ranking, reason, settled=True)
 

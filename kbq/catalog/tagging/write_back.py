@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain
 
 from kbq.catalog.papers import labelling, same_work, subjects
 from kbq.catalog.papers.identities import Register
@@ -15,7 +15,7 @@ from kbq.catalog.tagging.corrections import Sighting
 from kbq.catalog.tagging.export import Export
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, models, papers, tag_states, written_tags
-from kbq.db.engine import Database, Tx, from_lines, lock_catalog
+from kbq.db.engine import Database, Tx, batched, from_lines, lock_catalog
 from kbq.db.papers import Paper
 from kbq.db.tag_states import TagState
 from kbq.formats.marc_vocabularies import Place
@@ -23,7 +23,7 @@ from kbq.formats.tags.catalogue_records import CatalogueRecord, Change, Draft, F
 from kbq.formats.tags.dspace_items import UUID
 from kbq.formats.tags.marc_fields import MarcScheme
 from kbq.records import PLAIN_NAMESPACE, RELEASED, Category, Identity, Record, Tagged
-from kbq.subjects import Giver, unpacked
+from kbq.subjects import Giver, from_givers, unpacked
 
 _RECORDS_AT_ONCE = 500
 # So many records, if they are also this share of those that bear the scheme's tags. A retraining
@@ -53,8 +53,7 @@ def take_note(db: Database, parts: Iterable[CatalogueRecord | Filler]) -> None:
     with db.read() as tx:
         if not written_tags.any_stored(tx):
             return
-    remaining = iter(parts)
-    while page := list(islice(remaining, _RECORDS_AT_ONCE)):
+    for page in batched(parts, _RECORDS_AT_ONCE):
         with db.write() as tx:
             lock_catalog(tx)
             matchers = labelling.matchers_of(every_scheme(tx))
@@ -75,9 +74,9 @@ def revisions(
     tx: Tx, parts: Iterable[CatalogueRecord | Filler], exports: Sequence[Export]
 ) -> Iterator[Revision | Filler]:
     """Yield a file's parts in their order, the records with the tags of all these exports."""
-    matchers, remaining = labelling.matchers_of(every_scheme(tx)), iter(parts)
+    matchers = labelling.matchers_of(every_scheme(tx))
     by_name = {matcher.scheme.name: matcher for matcher in matchers}
-    while page := list(islice(remaining, _RECORDS_AT_ONCE)):
+    for page in batched(parts, _RECORDS_AT_ONCE):
         sightings = _sightings(tx, page, matchers)
         rows = {sighting.paper.id for sighting in sightings if sighting}
         by_scheme = [{tags.id: tags for tags in export.of_rows(rows)} for export in exports]
@@ -124,7 +123,7 @@ def _fitted(
 ) -> Tagged:
     """The record may have been catalogued, or corrected, since its paper was last ingested."""
     paper, record, in_record = sighting
-    own = [subject for subject in in_record if subject.giver is Giver.KBQ]
+    own = from_givers(in_record, Giver.KBQ)
     # Without its mark, a heading like kbq's may as well be a cataloguer's.
     unmarked = any(
         subject.is_marc and not subject.mark and matcher.row_of(subject) for subject in own

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from kbq.catalog.models import quality, registry, targets
 from kbq.catalog.papers.search import with_status
-from kbq.catalog.report.findings import findings, next_steps
+from kbq.catalog.report_findings import findings, next_steps
 from kbq.catalog.review.audits import audit_of
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme
 from kbq.catalog.tagging.verdicts import Judge

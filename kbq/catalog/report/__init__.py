@@ -1,1 +1,0 @@
-"""The report on a scheme: what is automatic, what waits, and what to do next."""
