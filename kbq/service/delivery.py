@@ -168,10 +168,10 @@ class Delivery:
                 "`kbq classify`, and export again."
             )
         for name, records in (+self._untagged).items():
-            option = f" --scheme {quote(name)}" if self._exports[1:] else ""
+            named = f"`kbq classify --scheme {quote(name)}`"
             yield (
                 f"This export does not cover {counted(records, 'record')}, or "
-                f"`kbq classify{option}` has yet to tag them."
+                f"{named if self._exports[1:] else '`kbq classify`'} has yet to tag them."
             )
 
 
