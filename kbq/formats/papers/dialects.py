@@ -67,7 +67,13 @@ class Dialect:
         return replace(self, fields=self.fields | given, has_own_categories="categories" in given)
 
     def record(
-        self, line: int, find: Finder, text: str, origin: Json | None = None
+        self,
+        line: int,
+        find: Finder,
+        text: str,
+        origin: Json | None = None,
+        *,
+        needs_text: bool = True,
     ) -> Record | Rejection:
         """A field without a value leaves a stored one as it is."""
         values = _Values(self, find)
@@ -86,7 +92,7 @@ class Dialect:
             "keywords": values.keywords() or None,
         }
         # A DOI is a paper even so, and another source may bring its text.
-        record = to_record(Row(line, fields, text), needs_text=not fields["doi"])
+        record = to_record(Row(line, fields, text), needs_text=needs_text and not fields["doi"])
         if isinstance(record, Rejection):
             return record
         files = (clean(name) for cell in values.every("files") for name in _DOCUMENT.findall(cell))

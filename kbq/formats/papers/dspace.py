@@ -21,7 +21,7 @@ _CONFIDENCE = re.compile(r"-1|0|[1-6]00")
 _LEVELS_OF_AUTHORITY = {"virtual": 2}  # a related item's authority is "virtual::12"
 
 
-def from_row(layout: Layout, row: Cells) -> Record | Rejection:
+def from_row(layout: Layout, row: Cells, *, needs_text: bool = True) -> Record | Rejection:
     cells = [list(map(_value, cell.split("||"))) for cell in row.cells]
     keys = list(map(key_of, layout.names))
     ids = [at for at, key in enumerate(keys[: len(cells)]) if key == "id"]
@@ -29,7 +29,8 @@ def from_row(layout: Layout, row: Cells) -> Record | Rejection:
         if cells[at] == ["+"]:  # DSpace's mark for an item that it has yet to create
             cells[at] = []
     item_id = next((cells[at][0].strip() for at in ids if any(cells[at])), None)
-    record = layout.record(row.line, cells, row.text, {SYSTEM: item_id} if item_id else None)
+    origin = {SYSTEM: item_id} if item_id else None
+    record = layout.record(row.line, cells, row.text, origin, needs_text=needs_text)
     # DSpace leaves out a field that no item has. A table without `collection` was cut by hand.
     is_whole = len(cells) >= len(keys) and ("collection" in keys or TAG_FIELD in keys)
     if isinstance(record, Record) and item_id and is_whole:

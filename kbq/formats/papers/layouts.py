@@ -64,7 +64,13 @@ class Layout:
         return [at for at, name in enumerate(self.names) if key_of(name) not in read]
 
     def record(
-        self, line: int, cells: Sequence[Any], text: str, origin: Json | None = None
+        self,
+        line: int,
+        cells: Sequence[Any],
+        text: str,
+        origin: Json | None = None,
+        *,
+        needs_text: bool = True,
     ) -> Record | Rejection:
         """A cell is text, or any JSON value."""
         if self.own is not None:
@@ -77,7 +83,8 @@ class Layout:
                     marked(value, language) if isinstance(value, str) else value
                 )
         find = among(values)
-        return with_former_id(self.dialect.record(line, find, text, origin), find)
+        record = self.dialect.record(line, find, text, origin, needs_text=needs_text)
+        return with_former_id(record, find)
 
 
 class Columns:

@@ -101,11 +101,11 @@ class Items:
         name = f"line {row.line:,} ({clean(item_id)[:100]})"
         if fault := self._fault(row, item_id, cell := cells.get(self._field, "")):
             return CatalogueRecord(name, None, fault=fault)
-        record = dspace.from_row(layout, row)
-        if isinstance(record, Rejection):  # which has no text
-            record = Record(row.line, item_id, None, None, namespace="dspace")
         # Its tags can be looked for even if other columns were cut out.
-        if self._field in cells or record.catalogue:
+        record = dspace.from_row(layout, row, needs_text=False)
+        if isinstance(record, Rejection):
+            record = Record(row.line, item_id, None, None, namespace="dspace")
+        elif self._field in cells:
             record = replace(record, catalogue=dspace.SYSTEM)
         draft = partial(_Draft, cells, self._field)
         return CatalogueRecord(name, line(item_id, cell), record, draft)
