@@ -102,9 +102,10 @@ class Reviews(Area):
 
         With `decision`, only if it has that number. With `keep`, the reviewer keeps the paper.
         """
-        with self._db.write() as tx, reviewing(tx, self._backend.judges, scheme) as review:
-            found, by = search.find(tx, paper), reviewer or _login()
-            undone = review.undo(found, by, decision)
+        with self._db.write() as tx:
+            with reviewing(tx, self._backend.judges, scheme) as review:
+                found, by = search.find(tx, paper), reviewer or _login()
+                undone = review.undo(found, by, decision)
             term = queue.PAGE_TERM if keep else timedelta()
             queue.reserve(tx, undone.scheme_id, found.id, by, audit=undone.audit, term=term)
             verdict = review.judge.verdicts(tx, [found]).get(found.id, UNCLASSIFIED)
