@@ -26,9 +26,19 @@ def in_english(papers):
     return [paper | {"language": "en"} for paper in papers]
 
 
+def add_as_new(library, papers):
+    """Tags unlabelled copies in the collection "new". Each id gets "new-" in front."""
+    copies = [paper | {"id": f"new-{paper['id']}"} for paper in papers]
+    library.ingest(in_english(copies), "--collection", "new", "--no-labels")
+    library.run("classify", "--collection", "new")
+
+
 def hard_library(folder, corpus, train, test, *options):
+    return with_hard_corpus(new_library(folder), corpus, train, test, *options)
+
+
+def with_hard_corpus(library, corpus, train, test, *options):
     """With word vectors, and the papers in the collections "train" and "test"."""
-    library = new_library(folder)
     library.load_scheme(corpus.scheme(), *options)
     library.ingest(in_english(train), "--collection", "train")
     library.ingest(in_english(test), "--collection", "test")
