@@ -64,11 +64,11 @@ class Library:
     def ingest(self, papers, *options):
         return self.ask("ingest", self.write("papers.jsonl", corpus.as_lines(papers)), *options)
 
-    def fill(self, train=60, test=12):
-        """A scheme, with labelled papers in the collections "train" and "test"."""
+    def fill(self, train=60, test=12, *, test_labels=True):
+        """A scheme, with papers in the collections "train" and "test"."""
         self.load_scheme()
         self.ingest(corpus.papers(train, "train"), "--collection", "train")
-        self.ingest(corpus.papers(test, "test"), "--collection", "test")
+        self.ingest(corpus.papers(test, "test", labelled=test_labels), "--collection", "test")
         return self
 
     def train(self, *options):

@@ -15,3 +15,7 @@ def source_of(data, encoding=None, **mapping):
 
 def read(data, encoding=None, **mapping):
     return list(read_papers(source_of(data, encoding, **mapping)))
+
+
+def subjects_of(record):
+    return tuple(subject.text for subject in record.subjects or ())

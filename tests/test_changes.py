@@ -13,7 +13,7 @@ METHOD = ("--method", "tfidf-svm")
 
 @pytest.fixture
 def tagged(library):
-    library.fill().train(*METHOD)
+    library.fill(test_labels=False).train(*METHOD)
     library.run("classify")
     return library
 
@@ -66,7 +66,9 @@ def test_an_output_ignores_what_is_loaded_and_decided_meanwhile(tagged, monkeypa
 def test_since_has_the_papers_that_joined_the_collection(tagged):
     start = now()
     tagged.ingest(
-        [*corpus.papers(60, "train")[:2], *corpus.papers(12, "test")], "--collection", "test"
+        [*corpus.papers(60, "train")[:2], *corpus.papers(12, "test", labelled=False)],
+        "--collection",
+        "test",
     )
     assert list(tagged.export("--collection", "test", "--since", start)) == [
         "train-00000",
@@ -78,14 +80,15 @@ def test_since_has_the_papers_that_joined_the_collection(tagged):
 
 def test_since_has_what_was_committed_after_the_last_export_began(tagged, monkeypatch):
     store, exports = tag_states.store, []
+    tagged.export()  # only the first export of a tag has to wait for the lock
 
     def export_before_the_commit(*arguments):
         store(*arguments)
         exports.append(now())
-        assert tagged.export()["train-00000"]["categories"] == ["astro"]
+        assert tagged.export()["test-00000"]["categories"] == ["astro"]
 
     monkeypatch.setattr(tag_states, "store", export_before_the_commit)
-    tagged.decide("train-00000", "law")
+    tagged.decide("test-00000", "law")
     (line,) = tagged.export("--since", exports[0]).values()
     assert (line["categories"], line["withdrawn"]) == (["law"], ["astro"])
     assert tagged.export("--since", now()) == {}

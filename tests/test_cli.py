@@ -26,7 +26,8 @@ def test_every_command_has_help(embedded, command):
 def test_the_demo_shows_its_commands_and_leaves_the_library_alone(embedded):
     output = embedded.run("demo").stdout
     assert "model-written" in output
-    assert "$ kbq classify --collection backlog\nClassified 8 papers" in output
+    assert "$ kbq classify\nClassified " in output
+    assert ",automatic," in output.partition("$ kbq export")[2]
     assert list(embedded.folder.iterdir()) == []
 
 

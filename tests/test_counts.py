@@ -5,14 +5,17 @@ from tests import corpus
 
 
 def test_counts_agree_with_the_papers_that_are_listed(library):
-    library.fill().train("--method", "tfidf-svm")
-    more = [one | {"language": "fi", "date": ""} for one in corpus.papers(4, "more")]
+    library.fill(test_labels=False).train("--method", "tfidf-svm")
+    more = [
+        one | {"language": "fi", "date": ""} for one in corpus.papers(4, "more", labelled=False)
+    ]
     library.ingest(more)
-    library.ingest(corpus.papers(60, "train")[:5], "--collection", "test")
+    library.ingest(corpus.papers(12, "test", labelled=False)[:5], "--collection", "train")
+    library.run("models", "precision", "none")  # which no paper in Finnish could meet
     library.run("classify")
     library.decide("test-00000", "bio|law")
     library.decide("test-00001", "none")
-    library.ingest([{"id": "train-00009", "title": "Edited, and so without tags"}])
+    library.ingest([{"id": "test-00009", "abstract": "Edited, and so without tags."}])
     homes = {name: library.papers("--collection", name) for name in ("train", "test")}
 
     expected = Counter(
@@ -29,6 +32,6 @@ def test_counts_agree_with_the_papers_that_are_listed(library):
 
     with kbq.Library(library.environment["KBQ_DATABASE_URL"]) as script:
         (law,) = script.count_tags(collection="test", category="Law")
-    assert (law["name"], law["automatic"], law["confirmed"]) == ("Law", 5, 1)
+    assert (law["name"], law["automatic"], law["confirmed"]) == ("Law", 4, 1)
     assert "Astronomy" in library.run("papers", "count", "--by", "year").stdout
     assert "Choose from" in library.run("papers", "count", "--by", "decade", status=2).stderr

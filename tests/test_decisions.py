@@ -72,7 +72,7 @@ def test_undo_brings_back_what_stood_before_and_keeps_the_story(library):
     library.decide("p-00000", "none", "--reviewer", "desk 2", "--overrule")
     assert library.ask("review", "undo", "p-00000")["categories"] == ["law"]
     assert library.papers()["p-00000"]["labels"] == ["law"]
-    assert "is now unclassified" in library.run("review", "undo", "p-00000").stdout
+    assert "is now catalogued, with astro" in library.run("review", "undo", "p-00000").stdout
     assert "no decision to undo" in library.error("review", "undo", "p-00000")
 
     paper = library.ask("papers", "show", "p-00000")
@@ -87,6 +87,13 @@ def test_undo_brings_back_what_stood_before_and_keeps_the_story(library):
     with opened(library) as service:
         logged = [(one.kind, one.undone) for one in service.papers.decisions()]
     assert logged == [(one["kind"], one["undone"]) for one in paper["story"]]
+
+
+def test_an_undo_withdraws_the_tags_of_a_paper_that_has_no_others(library):
+    library.load_scheme()
+    library.ingest(corpus.papers(1, labelled=False))
+    library.decide("p-00000", "law")
+    assert "is now unclassified" in library.run("review", "undo", "p-00000").stdout
     assert library.export("--since", "2020-01-01")["p-00000"]["withdrawn"] == ["law"]
 
 
@@ -168,7 +175,8 @@ def test_a_catalogued_paper_starts_from_the_subjects_of_its_record(ready, review
     ready.ingest([corpus.papers(1, "odd")[0] | {"categories": ["law", "bio"]}])
     ready.run("classify")
     reserved = review.turn("a", paper="odd-00000").reserved
-    assert (reserved.paper.tags, reserved.accepted) == (["astro"], ["law", "bio"])
+    assert (reserved.paper.status, reserved.accepted) == ("catalogued", ["law", "bio"])
+    assert ready.export()["odd-00000"]["ranking"][0]["category"] == "astro"
 
 
 def test_a_paper_that_changed_since_it_was_lent_is_caught(ready, review):

@@ -26,7 +26,7 @@ def everything(library):
 
 
 def test_deleted_papers_leave_nothing_behind_and_can_come_again(tagged):
-    before, tags = everything(tagged), tagged.export()
+    tags, before = tagged.export(), everything(tagged)
     last, command = corpus.papers(12, "test")[-1], ("papers", "delete", "test-00011", "train-00000")
     refused = tagged.run(*command, status=2).stderr
     assert "2 papers for good" in refused
@@ -36,7 +36,9 @@ def test_deleted_papers_leave_nothing_behind_and_can_come_again(tagged):
     assert everything(tagged) == before
 
     gone = tagged.ask(*command, "test-00011", "--yes")
-    assert (gone["papers"], gone["decisions"], gone["tagged"]) == (2, 1, 2)
+    assert (gone["papers"], gone["decisions"], gone["tagged"]) == (2, 1, 1)  # one is catalogued
+    assert before["exported_tags"]
+    assert everything(tagged)["exported_tags"] == []
     stored = str(everything(tagged))
     assert last["id"] not in stored
     assert last["abstract"] not in stored

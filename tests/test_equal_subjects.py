@@ -7,13 +7,13 @@ from statistics import fmean
 import pytest
 
 from tests.hard_corpus import HardCorpus
-from tests.shared_libraries import copy_of, hard_library
+from tests.shared_libraries import add_as_new, copy_of, hard_library
 
 CORPUS = HardCorpus(25)
 TRAIN, TEST = (CORPUS.papers(250, name, length=90, tail=0.5) for name in ("train", "test"))
-TRUTH = {paper["id"]: paper["categories"] for paper in TEST}
+TRUTH = {f"new-{paper['id']}": paper["categories"] for paper in TEST}
 QUICK, EQUAL = ("--method", "embedding-lr"), ("--tagging", "equal")
-ON_TEST = ("--collection", "test")
+ON_TEST, ON_NEW = ("--collection", "test"), ("--collection", "new")
 CHANCE = 0.025  # the standard error of a precision on so few papers
 
 
@@ -23,7 +23,7 @@ def reordered(papers, order):
 
 def classified(library, *options):
     library.train("--precision", 0.8, *options)
-    library.run("classify", *ON_TEST)
+    add_as_new(library, TEST)
     return library
 
 
@@ -38,7 +38,7 @@ def untrained(tmp_path_factory):
 
 
 def automatic(library):
-    lines = library.export(*ON_TEST).values()
+    lines = library.export(*ON_NEW).values()
     return {line["id"]: line for line in lines if line["status"] == "automatic"}
 
 
@@ -72,7 +72,7 @@ def test_an_export_ranks_twenty_and_tags_only_those_that_keep_the_promise(equal)
 
 
 def test_a_score_is_the_chance_that_the_subject_applies(equal):
-    lines = equal.export(*ON_TEST).values()
+    lines = equal.export(*ON_NEW).values()
     said = [
         (s["score"], s["category"] in TRUTH[one["id"]]) for one in lines for s in one["ranking"]
     ]
@@ -88,7 +88,7 @@ def test_evaluation_agrees_with_the_export(equal):
         return gain / sum(1 / math.log2(at + 2) for at in range(len(truth)))
 
     report, lines = equal.ask("evaluate", *ON_TEST), automatic(equal)
-    every = equal.export(*ON_TEST).values()
+    every = equal.export(*ON_NEW).values()
     assert report["ranking"]["ndcg_at_5"] == pytest.approx(fmean(map(ndcg, every)))
     assert report["ranking"]["ndcg_at_5"] > 0.78
     assert report["automatic"]["precision"] == pytest.approx(precision_of(lines))
@@ -127,7 +127,9 @@ def test_a_paper_whose_sure_tags_cover_too_little_goes_to_review(equal, tmp_path
 
 
 def test_recall_needs_a_precision_target(untrained, tmp_path):
-    assert "precision" in copy_of(untrained, tmp_path).error("train", *QUICK, "--recall", 0.5)
+    library = copy_of(untrained, tmp_path)
+    library.run("models", "precision", "none")
+    assert "precision" in library.error("train", *QUICK, "--recall", 0.5)
 
 
 def test_the_gate_compares_rankings_and_refuses_spoilt_labels(untrained, tmp_path):
@@ -157,20 +159,20 @@ def test_training_suggests_equal_subjects_where_the_first_label_means_nothing(tm
 def test_another_tagging_takes_effect_with_the_next_model(untrained, tmp_path, was, now):
     library = copy_of(untrained, tmp_path)
     library.run("categories", "set", "--tagging", was)
-    before = classified(library, *QUICK).export(*ON_TEST)
+    before = classified(library, *QUICK).export(*ON_NEW)
     (warning,) = library.ask("categories", "set", "--tagging", now)["warnings"]
     assert "kbq retrain" in warning
-    assert library.export(*ON_TEST) == before
+    assert library.export(*ON_NEW) == before
 
     retrained = library.ask("retrain", "--collection", "train")
     assert retrained["outcome"] == "promoted", retrained["reason"]
     assert (retrained["target"]["tagging"], retrained["target"]["precision"]) == (now, 0.8)
     # Against the first labels in alphabetical order, half of the right tags would count as wrong.
     assert library.ask("models", "show", 2)["comparison"]["challenger_accuracy"] > 0.7
-    lengths = {len(line["ranking"]) for line in library.export(*ON_TEST).values()}
+    lengths = {len(line["ranking"]) for line in library.export(*ON_NEW).values()}
     assert lengths == {20 if now == "equal" else 10}
     library.run("models", "rollback")
-    after = library.export(*ON_TEST)
+    after = library.export(*ON_NEW)
     assert [one["categories"] for one in after.values()] == [
         one["categories"] for one in before.values()
     ]

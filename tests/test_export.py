@@ -18,7 +18,7 @@ def now():
 
 
 def test_pymarc_reads_the_tags_back_with_their_provenance(embedded):
-    embedded.fill().train()
+    embedded.fill(test_labels=False).train()
     embedded.ingest([{"id": "<a&b>", "title": "Comet & orbit"}], "--collection", "test")
     embedded.run("classify")
     embedded.decide("test-00000", "law|bio")
@@ -43,7 +43,9 @@ def test_tags_that_come_back_from_a_repository_are_no_labels(embedded):
 
     harvest()
     embedded.run("classify")
-    assert harvest("Astronomy")["unchanged"] == 1
+    assert embedded.export()["a"]["categories"] == ["astro"]
+    harvest("Astronomy")
+    assert (embedded.papers()["a"]["labels"], embedded.papers()["a"]["status"]) == ([], "automatic")
     assert harvest("Astronomy", "Law")["updated"] == 1
     assert embedded.papers()["a"]["labels"] == ["law"]
 
@@ -52,7 +54,7 @@ def test_a_catalogue_gets_nothing_that_waits_for_review(embedded):
     embedded.fill().train()
     embedded.run("classify")
     embedded.run("categories", "automatic", "law", "never")
-    embedded.ingest(corpus.papers(3, "new"), "--collection", "new")
+    embedded.ingest(corpus.papers(3, "new", labelled=False), "--collection", "new")
     embedded.run("classify")
     records = written_back(embedded, "--collection", "new").values()
     assert [len(tagged.get_fields("650")) for tagged in records] == [1, 1, 0]
@@ -123,13 +125,11 @@ def test_bulk_is_a_large_share_or_a_large_number(losing, bearing, expected):
 
 
 def test_changes_since_a_date_include_withdrawn_tags_even_after_pruning(library):
-    library.fill().train("--method", "tfidf-svm")
+    library.fill(test_labels=False).train("--method", "tfidf-svm")
     library.run("classify")
     start = now()
     assert library.export("--since", start) == {}
-    library.ingest(
-        [corpus.papers(12, "test")[0] | {"abstract": " ".join([corpus.TOPICS["law"]] * 3)}]
-    )
+    library.ingest([{"id": "test-00000", "abstract": " ".join([corpus.TOPICS["law"]] * 3)}])
     for _ in range(3):
         library.train("--method", "tfidf-svm", "--promote")
     library.run("classify")

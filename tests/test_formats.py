@@ -7,6 +7,7 @@ import pytest
 
 from tests import corpus, exports
 from tests.exports import ABSTRACT, BINARIES, DOI, TEXTS, TITLE
+from tests.reading import subjects_of
 from tests.test_properties import read
 
 EXPECTED = [(TITLE, ABSTRACT, "2020"), ("Cells", None)]
@@ -194,7 +195,7 @@ def test_arxivs_sets_are_its_categories_and_a_long_comment_is_no_abstract():
     )
     sets = "<setSpec>stat:stat:ML</setSpec><setSpec>cs:cs:AI</setSpec></header>"
     (paper,) = read(exports.oai_reply(record.replace("</header>", sets)).encode(), None)
-    assert (paper.abstract, paper.subjects, paper.keywords) == (
+    assert (paper.abstract, subjects_of(paper), paper.keywords) == (
         "Short.",
         ("stat.ML", "cs.AI"),
         None,
@@ -217,7 +218,9 @@ def test_marcs_indicators_and_links_decide_what_is_a_label_and_a_doi():
         field("856", "42", "uhttps://doi.org/10.1000/proceedings"),
     )
     (paper,) = read(f'<?xml version="1.0"?><record>{"".join(fields)}</record>'.encode(), None)
-    assert (paper.subjects, paper.origin.get("doi")) == (("By hand", "005.741"), None)
+    givers = {subject.text: subject.giver for subject in paper.subjects}
+    assert givers == {"By machine": "machine", "By hand": "cataloguer", "005.741": "cataloguer"}
+    assert paper.origin.get("doi") is None
 
 
 def test_a_pasted_table_loses_its_colours_and_keeps_a_spreadsheets_date():

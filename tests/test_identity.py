@@ -1,7 +1,12 @@
 """Which records are one paper, and which of its labels a record replaces."""
 
+from contextlib import closing
+
 import pytest
 
+from kbq.catalog.upgrading import rederive
+from kbq.db.engine import Database
+from kbq.subjects import Subject, packed
 from tests import corpus
 from tests.catalogues import as_csv, as_xml, item_id, record
 from tests.exports import oai_record, oai_reply
@@ -162,7 +167,8 @@ def test_labels_are_replaced_scheme_by_scheme(library):
 def test_a_marked_subject_replaces_its_unmarked_copy_only_if_that_came_from_marc(embedded):
     embedded.load_scheme(COUNTED)
     ingest(embedded, as_xml(record("a", "T", "082 04 $a100")))
-    embedded.sql("UPDATE papers SET subjects = '100'")  # as the release stored it
+    upgraded = packed([Subject("100", source="marc")])  # the first release kept no field
+    embedded.sql("UPDATE papers SET subjects = :subjects", subjects=upgraded)
     embedded.ingest([{"id": "p", "title": "U", "doi": DOI, "categories": ["100"]}])
     ingest(
         embedded, as_xml(record("a", "T", "082 04 $a100"), record("b", "U", IN_024, "082 04 $a100"))
@@ -242,5 +248,7 @@ def test_a_marc_subject_labels_only_a_scheme_of_its_vocabulary(
 def test_a_dewey_scheme_that_the_release_stored_still_takes_dewey_numbers(embedded):
     embedded.load_scheme(DEWEY)
     embedded.sql("UPDATE schemes SET numbering = NULL")
+    with closing(Database(embedded.environment["KBQ_DATABASE_URL"])) as db, db.write() as tx:
+        rederive(tx)  # as an upgrade does
     ingest(embedded, as_xml(record("a", "T", "082 04 $a100")))
     assert labels(embedded, "default") == ["100"]

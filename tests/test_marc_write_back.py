@@ -70,14 +70,18 @@ def load(library, content, *options):
     library.run("classify", *options)
 
 
-def write_into(library, content, *options):
-    """The summary and the output, which is the same when it is written into again."""
+def write_into(library, content, *options, imported=True):
+    """The summary and the output, which is the same when it is written into again.
+
+    That shows kbq the tags in their records, so it is left out unless they are `imported`.
+    """
     name = "marcxml" if isinstance(content, str) or b"\x1d" not in content else "marc"
     command = ("export", "--format", name, *options, "--into")
     summary = library.ask(*command, library.write("in", content), "--output", "out")
     written = (library.folder / "out").read_bytes()
-    assert library.ask(*command, "out", "--output", "again")["changed"] == 0
-    assert (library.folder / "again").read_bytes() == written
+    if imported:
+        assert library.ask(*command, "out", "--output", "again")["changed"] == 0
+        assert (library.folder / "again").read_bytes() == written
     return summary, written
 
 
@@ -197,15 +201,16 @@ def test_all_schemes_go_in_one_pass_and_leave_each_others_fields_alone(catalogue
     bare = as_xml(record("1", STARS), record("2", CELLS))
     with_second_scheme(catalogue, corpus.SCHEME.replace("Astronomy", "Space"), bare)
     catalogue.decide("2", "none", "--scheme", "default")
-    summary, written = write_into(catalogue, bare)
+    summary, written = write_into(catalogue, bare, imported=False)
     assert [shown(tagged, "650") for tagged in parsed(written)] == [
         ["650 17 $aAstronomy $2local", "650 17 $aSpace $2local"],
         ["650 17 $aBiology $2local"],
     ]
     added = {scheme["scheme"]: scheme["added"] for scheme in summary["schemes"]}
     assert (added, summary["warnings"]) == ({"default": 1, "two": 2}, [])
-    assert write_into(catalogue, bare, "--scheme", "default", "--scheme", "two")[1] == written
-    assert b"Space" not in write_into(catalogue, bare, "--scheme", "default")[1]
+    both = "--scheme", "default", "--scheme", "two"
+    assert write_into(catalogue, bare, *both, imported=False)[1] == written
+    assert b"Space" not in write_into(catalogue, bare, "--scheme", "default", imported=False)[1]
     with kbq.Library(catalogue.folder / "kbq.db") as script:
         for scheme, tags in (("two", [2]), (["two", "default"], [2, 1]), (None, [1, 2])):
             done = script.export(
@@ -360,7 +365,7 @@ def test_records_are_found_by_any_identifier_and_namesakes_of_a_number_are_not(c
         record(None, f"{STARS} f, revised", koha(6)),
     ]
     others = record("77", COURTS), record("1", CELLS), record("9", CELLS, doi, koha(6))
-    summary, written = write_into(catalogue, as_xml(*found, *others))
+    summary, written = write_into(catalogue, as_xml(*found, *others), imported=False)
     assert counts(summary) == (6, 0, 3)
     assert [len(one.get_fields("650")) for one in parsed(written)] == [1] * 6 + [0] * 3
     printed = catalogue.run("export", "--format", "marcxml", "--into", "in", "--only-changed")
@@ -599,15 +604,15 @@ def test_a_wrong_or_cut_off_file_leaves_no_output_and_the_input_is_never_replace
 def test_a_script_writes_back_as_the_command_does(library):
     library.fill(test=3).train("--method", "tfidf-svm")
     load(library, as_binary(ARTICLE))
-    _, written = write_into(library, as_binary(ARTICLE))
+    _, written = write_into(library, as_binary(ARTICLE), imported=False)
     with kbq.Library(library.environment["KBQ_DATABASE_URL"]) as script:
         summary = script.export(library.folder / "ours", format="marc", into=library.folder / "in")
     assert (counts(summary), (library.folder / "ours").read_bytes()) == ((1, 0, 0), written)
 
 
-def arbitrary_fields(characters):
+def arbitrary_fields(characters, heading):
     text = st.text(characters, max_size=12) | st.sampled_from(
-        ["Law", "901\\p", "902\\p", "</record>"]
+        [heading, "901\\p", "902\\p", "</record>"]
     )
     subfields = st.lists(st.tuples(st.sampled_from("abx02789"), text), max_size=4)
     tags = st.sampled_from(["650", "653", "082", "883", "880", "599", "FMT"]) | st.integers(
@@ -627,7 +632,9 @@ def opened(trained, tmp_path_factory):
     library.import_sheet([{"id": "2", "decision": "astro|bio"}, {"id": "3", "decision": "none"}])
     with closing(Service(Settings.from_environment(library.environment))) as service:
 
-        def through(content, name):
+        def through(content, name, *, first=False):
+            if first:  # or the last example's tags would count as deleted by a cataloguer
+                library.sql("DELETE FROM written_tags")
             (folder / "in").write_bytes(content)
             assert not service.tags.export(folder / "out", format=name, into=folder / "in").skipped
             return (folder / "out").read_bytes()
@@ -643,8 +650,9 @@ _MARC_8 = st.sampled_from([*string.ascii_letters, *"<&> ", "\xb2", "\xa1"])
 @settings(phases=[Phase.generate])  # shrinking would run thousands of exports
 @given(data=st.data())
 def test_any_record_keeps_its_leader_and_its_fields_in_their_order(opened, kind, data):
-    fields = data.draw(arbitrary_fields(_MARC_8 if kind == "marc-8" else _UNICODE))
     number = data.draw(st.sampled_from("1234"))
+    heading = "Sand" if number == "1" else "Law"  # a catalogued record gets no machine's tag
+    fields = data.draw(arbitrary_fields(_MARC_8 if kind == "marc-8" else _UNICODE, heading))
     fields = data.draw(st.permutations(fields + record(number, STARS, "003 XX")))
     leader = data.draw(
         st.from_regex(r"00000[acn][agmt][abms] a2200000[ 137][ aiu] 4500", fullmatch=True)
@@ -660,7 +668,7 @@ def test_any_record_keeps_its_leader_and_its_fields_in_their_order(opened, kind,
             else as_element(some, leader, gap="\n").encode()
         )
 
-    written = opened(serialised(fields), name)
+    written = opened(serialised(fields), name, first=True)
     assert opened(written, name) == written
     if name == "marcxml":
         pieces = written.removesuffix(b"</record>").split(b"\n")

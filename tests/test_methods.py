@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from tests import corpus
@@ -42,7 +44,8 @@ def test_descriptions_alone_make_a_model_whose_tags_go_to_review(library):
     library.ingest(corpus.papers(12, "test"), "--collection", "test")
     library.run("classify")
     assert accuracy(library) == 1
-    assert {line["status"] for line in library.export().values()} == {"review"}
+    statuses = Counter(line["status"] for line in library.export().values())
+    assert statuses == {"review": 90, "catalogued": 12}
 
 
 @pytest.mark.parametrize(("method", "size"), [("hybrid", 60), ("hybrid", 1000), ("kb-rank", 60)])

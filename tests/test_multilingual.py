@@ -124,13 +124,14 @@ def test_unlabelled_papers_do_not_teach_a_model_their_language(embedded, languag
     texts = [" ".join(chance.sample(words, 12)) for _ in range(recipes)]
     embedded.ingest([{"id": f"recipe-{n}", "title": text} for n, text in enumerate(texts)])
     embedded.train()
+    embedded.ingest(corpus.papers(12, "new", labelled=False))
     embedded.run("classify")
     lines = embedded.export()
     foreign = [line for key, line in lines.items() if key.startswith("recipe")]
     assert {line["status"] for line in foreign} == {"abstained"}
     # The detector cannot tell the language of every jumble of words.
     assert sum(f"language ({language})" in line["reason"] for line in foreign) > 0.75 * recipes
-    assert sum(line["status"] == "automatic" for line in lines.values()) == 60
+    assert sum(line["status"] == "automatic" for line in lines.values()) == 12
     assert embedded.ask("suggest", texts[0])["status"] == "abstained"
     assert embedded.ask("suggest", "Comets")["categories"] == ["astro"]
 

@@ -10,13 +10,14 @@ from tests.library import Library
 @pytest.mark.parametrize("method", ["tfidf-svm", "embedding-lr"])
 def test_a_model_learns_tags_and_is_measured(library, method):
     trained = library.fill().train("--method", method, "--seed", 7)
-    assert library.ask("classify", "--collection", "test")["classified"] == 12
+    library.ingest(corpus.papers(12, "new", labelled=False), "--collection", "new")
+    assert library.ask("classify", "--collection", "new")["classified"] == 12
 
     report = library.ask("evaluate", "--collection", "test")
     assert (report["papers"], report["accuracy"], report["warnings"]) == (12, 1, [])
     assert report["tags"] == {"micro_f1": 1, "macro_f1": 1}
     assert report["per_category"]["law"]["papers"] == 4
-    line = library.export("--collection", "test")["test-00001"]
+    line = library.export("--collection", "new")["new-00001"]
     assert (line["categories"], line["status"], line["model"]) == (["bio"], "automatic", 1)
     assert len(line["ranking"]) == 3
     model = library.ask("models", "show", trained["model"])
@@ -25,12 +26,12 @@ def test_a_model_learns_tags_and_is_measured(library, method):
 
 
 def test_only_a_changed_text_is_embedded_and_classified_again(library):
-    library.fill().train("--method", "embedding-lr")
+    library.fill(test_labels=False).train("--method", "embedding-lr")
     assert library.ask("embed")["embedded"] == 0
     assert library.ask("classify")["classified"] == 72
     assert library.ask("classify")["classified"] == 0
 
-    papers = corpus.papers(12, "test")
+    papers = corpus.papers(12, "test", labelled=False)
     papers[0] |= {"abstract": " ".join([corpus.TOPICS["law"]] * 3)}
     papers[1] |= {"date": "1999"}
     assert library.ingest(papers)["updated"] == 2
@@ -62,7 +63,7 @@ def test_a_model_keeps_its_own_encoder_after_a_refit(embedded):
 def test_text_without_evidence_gets_a_reason_and_counts_as_wrong(library):
     library.fill().train()
     texts = {"empty": "the 123 !", "unknown": "zork blorp quux", "script": "Исследование звёзд"}
-    odd = [{"id": key, "title": text, "categories": ["astro"]} for key, text in texts.items()]
+    odd = [{"id": key, "title": text} for key, text in texts.items()]
     library.ingest(odd, "--collection", "odd")
     assert library.ask("classify", "--collection", "odd")["abstained"] == 3
     lines = library.export("--collection", "odd")
@@ -70,8 +71,9 @@ def test_text_without_evidence_gets_a_reason_and_counts_as_wrong(library):
     assert "no words" in lines["empty"]["reason"]
     assert "known" in lines["unknown"]["reason"]
     assert "script" in lines["script"]["reason"]
-    assert library.ask("evaluate", "--collection", "odd")["accuracy"] == 0
     assert set(library.papers("--status", "abstained")) == set(texts)
+    library.ingest([paper | {"categories": ["astro"]} for paper in odd])
+    assert library.ask("evaluate", "--collection", "odd")["accuracy"] == 0
 
 
 def test_evaluating_on_training_papers_warns(embedded):

@@ -8,14 +8,15 @@ import zipfile
 import pytest
 
 from kbq.errors import InputError
-from kbq.formats.papers import READERS, documents, format_of, marc_records
+from kbq.formats.papers import READERS, documents, dspace, format_of, marc_records
 from kbq.formats.tables.workbook import sheets
 from kbq.records import Deletion, Record, Rejection, Version
+from kbq.subjects import texts
 from kbq.text import clean
 from tests import exports
 from tests import more_exports as more
 from tests.more_exports import harvested, marc_record, table
-from tests.reading import read, source_of
+from tests.reading import read, source_of, subjects_of
 from tests.test_intake import pdf
 
 WHOLE = (more.TITLE, more.ABSTRACT, "2020", more.DOI, more.AUTHORS, more.SOURCE, "de")
@@ -25,7 +26,9 @@ GERMAN = (more.TITLE, more.ABSTRACT)
 
 def essentials(data):
     (one,) = read(data)
-    assert (one.subjects, one.remark, one.versions) == (("Geologie", "Sand"), None, None)
+    # Who gave a value in kbq's own field is decided at ingest.
+    subjects = texts(subject for subject in one.subjects if subject.field != dspace.TAG_FIELD)
+    assert (subjects, one.remark, one.versions) == (["Geologie", "Sand"], None, None)
     doi = one.origin["doi"]
     return one.title, one.abstract, one.date, doi, one.authors, one.source, one.language
 
@@ -149,7 +152,7 @@ def test_a_note_in_another_language_is_no_translation():
     ],
 )
 def test_a_dspace_subject_keeps_its_path_and_loses_its_authority(cell, subject):
-    assert read(table(("dc.title", "T"), ("dc.subject", cell)))[0].subjects == (subject,)
+    assert subjects_of(*read(table(("dc.title", "T"), ("dc.subject", cell)))) == (subject,)
 
 
 @pytest.mark.parametrize(
@@ -163,20 +166,20 @@ def test_a_dspace_subject_keeps_its_path_and_loses_its_authority(cell, subject):
 def test_arxivs_sets_of_two_parts_are_categories(sets, subjects):
     record = exports.oai_record("oai:arXiv.org:1", "T", "<subject>By name</subject>")
     header = "".join(f"<setSpec>{one}</setSpec>" for one in sets) + "</header>"
-    assert read(exports.oai_reply(record.replace("</header>", header)))[0].subjects == subjects
+    assert subjects_of(*read(exports.oai_reply(record.replace("</header>", header)))) == subjects
 
 
 def test_openalexs_topics_are_no_labels_unless_asked_for():
     work = json.dumps({"title": "T", "authorships": [], "topics": [{"display_name": "Law"}]})
     row = table(("display_name", "T"), ("primary_topic.display_name", "Law"))
-    assert [read(data)[0].subjects for data in (work, row)] == [(), ()]
-    assert read(work, categories="topics/display_name")[0].subjects == ("Law",)
+    assert [subjects_of(*read(data)) for data in (work, row)] == [(), ()]
+    assert subjects_of(*read(work, categories="topics/display_name")) == ("Law",)
 
 
 def test_mapped_subjects_are_split_as_their_system_does():
     columns = [("Title", "T"), ("Mine", "a, b; c"), ("More", "d")]
-    assert read(table(*columns), categories=["Mine", "More"])[0].subjects == ("a, b", "c", "d")
-    assert read(table(*columns, ("PUI", "1")), categories="Mine")[0].subjects == ("a", "b", "c")
+    assert subjects_of(*read(table(*columns), categories=["Mine", "More"])) == ("a, b", "c", "d")
+    assert subjects_of(*read(table(*columns, ("PUI", "1")), categories="Mine")) == ("a", "b", "c")
 
 
 def test_kbqs_own_columns_mean_what_they_did_beside_others():
@@ -189,8 +192,8 @@ def test_kbqs_own_columns_mean_what_they_did_beside_others():
     ]
     for columns in (own, [*own, ("Journal", "J")]):
         (one,) = read(table(*columns))
-        assert (one.namespace, one.title, one.abstract) == ("id", "a <b>", "")
-        assert (one.keywords, one.subjects) == (("k",), ("*x; y",))
+        assert (one.namespace, one.title, one.abstract or None) == ("id", "a <b>", None)
+        assert (one.keywords, subjects_of(one)) == (("k",), ("*x; y",))
 
 
 def test_a_field_that_was_once_ignored_costs_no_record_whatever_its_shape():
@@ -227,7 +230,7 @@ def test_annifs_three_corpus_files_give_the_same_papers_with_their_repeated_text
         table(*zip(("text", "subject_uris"), *cells, strict=True)),
         "\n".join(map(json.dumps, objects)),
     )
-    first, *others = ([(r.id, r.title, list(r.subjects)) for r in read(data)] for data in files)
+    first, *others = ([(r.id, r.title, [*subjects_of(r)]) for r in read(data)] for data in files)
     assert [one[1:] for one in first] == rows
     assert len({one[0] for one in first}) == 3
     assert others == [first, first]
@@ -348,10 +351,10 @@ def test_a_damaged_file_gives_storable_records_or_a_worded_error(name):
             continue
         assert all(isinstance(one, Record | Rejection | Deletion) for one in items)
         for one in (one for one in items if isinstance(one, Record)):
-            texts = [one.id, one.title, one.abstract, one.source, one.full_text, *one.subjects]
-            texts += [*(one.authors or ()), *(one.keywords or ()), *sum(one.versions or (), ())]
+            stored = [one.id, one.title, one.abstract, one.source, one.full_text, *subjects_of(one)]
+            stored += [*(one.authors or ()), *(one.keywords or ()), *sum(one.versions or (), ())]
             assert one.id
-            assert all(text == clean(text) for text in texts if text)
+            assert all(text == clean(text) for text in stored if text)
 
 
 def test_every_reader_of_files_has_a_sample_to_damage():
@@ -462,9 +465,9 @@ def test_a_tag_that_a_word_processor_has_retyped_is_still_a_tag():
 )
 def test_further_systems_give_their_text_date_and_subjects(data):
     (one,) = read(data if isinstance(data, str) else json.dumps(data, indent=1))
-    assert (one.title, one.abstract, one.date, one.subjects) == ("T", "A", "2020", ("S",))
+    assert (one.title, one.abstract, one.date, subjects_of(one)) == ("T", "A", "2020", ("S",))
 
 
 def test_covidences_screening_tags_are_no_subjects():
     (one,) = read("Title,Published Year,Covidence #,Tags\nT,2020,#7,Included\n")
-    assert (one.id, one.date, one.subjects, one.keywords) == ("#7", "2020", (), None)
+    assert (one.id, one.date, subjects_of(one), one.keywords) == ("#7", "2020", (), None)

@@ -64,8 +64,10 @@ def review_the_doubtful(library):
 
 def test_papers_that_came_with_subjects_do_not_wait_for_a_person(first_model):
     doubted = first_model.papers("--status", "review").values()
-    waiting = sum(not one["labels"] for one in doubted)
-    assert 0 < waiting < len(doubted)
+    waiting = len(doubted)
+    assert waiting
+    assert not any(paper["labels"] for paper in doubted)
+    assert first_model.ask("evaluate", "--collection", "catalogued")["automatic"]["share"] < 0.5
     assert f" {waiting} papers wait for a person" in words(page_of(first_model))
     report = first_model.ask("report")
     assert sum(one["papers"] for one in report["backlog"]) == waiting

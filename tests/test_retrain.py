@@ -118,10 +118,12 @@ def test_peoples_corrections_pass_the_gate_unless_they_are_random(embedded):
     assert retrain_after(corpus.shuffled(papers)) == "refused"
 
 
-def test_a_rollback_that_loses_the_precision_target_says_so(embedded):
+def test_a_rollback_keeps_the_precision_target(embedded):
     embedded.fill().train(*SVM)
-    embedded.train(*SVM, "--precision", 0.8, "--promote")
-    assert "kbq models precision 0.8" in embedded.run("models", "rollback").stderr
+    embedded.train(*SVM, "--precision", 0.9, "--promote")
+    assert embedded.ask("models", "rollback")["model"] == 1
+    target = embedded.ask("models", "show", 1)["target"]
+    assert (target["precision"], target["outcome"]) == (0.9, "met")
 
 
 def test_one_schemes_success_does_not_hide_anothers_failure(embedded):

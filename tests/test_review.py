@@ -40,7 +40,7 @@ def test_a_target_keeps_its_promise_and_changes_without_retraining(library):
 
 
 def test_a_category_can_be_kept_from_being_automatic(library):
-    library.fill().train(*SVM)
+    library.fill(test_labels=False).train(*SVM)
     library.run("classify")
     library.run("categories", "automatic", "Law", "never")
     assert {one["tags"][0] for one in library.papers("--status", "review").values()} == {"law"}
@@ -134,7 +134,7 @@ def test_a_sheet_survives_a_spreadsheet(embedded):
 
 
 def test_tags_follow_a_replacement_and_a_split_goes_to_review(library):
-    library.fill().train()
+    library.fill(test_labels=False).train()
     library.run("classify")
     library.decide("test-00002", "ok")
     changed = """id,name,description,replaced_by
@@ -154,7 +154,7 @@ civil,Civil law,Contracts and torts.,
         ["life"],
         "automatic",
     )
-    assert len(library.papers("--status", "review")) == 24
+    assert list(library.papers("--status", "review")) == [f"test-{n:05}" for n in (2, 5, 8, 11)]
     assert "law" not in {one["category"] for line in lines.values() for one in line["ranking"]}
     first = library.review_sheet()[0]
     assert (first["id"], first["why"]) == ("test-00002", "law was split into crime, civil")
@@ -203,8 +203,10 @@ def test_a_numeric_suggestion_may_be_edited_but_not_mangled(embedded):
     assert [embedded.export()[key]["categories"] for key in "ab"] == [["05.10"], ["7"]]
 
 
-def test_a_weak_model_without_a_target_is_pointed_out(embedded):
+def test_a_weak_model_makes_nothing_automatic_and_says_so(embedded):
     embedded.load_scheme()
     embedded.ingest(corpus.doubtful(60, "known", labelled=True), "--collection", "train")
-    assert "kbq models precision" in embedded.train(*SVM)["warnings"][0]
-    assert embedded.train(*SVM, "--precision", 0.9, "--promote")["warnings"] == []
+    embedded.ingest(corpus.doubtful(6, "new"))
+    assert "Every paper goes to review" in embedded.run("train", *SVM).stdout
+    embedded.run("classify")
+    assert statuses(embedded, "new") == ["review"] * 6

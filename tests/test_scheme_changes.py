@@ -12,7 +12,7 @@ KEPT = "id,name,replaced_by\nastro,Astronomy,\nlaw,Law,\n"
 
 @pytest.fixture
 def tagged(embedded):
-    embedded.fill().train("--method", "tfidf-svm")
+    embedded.fill(test_labels=False).train("--method", "tfidf-svm")
     embedded.run("classify")
     return embedded
 
@@ -82,6 +82,7 @@ def test_dspace_loses_only_the_values_that_kbq_gave_it(tagged):
 
     load("Astronomy", "Own")
     tagged.run("classify")
+    tagged.run("export", "--format", "dspace", "--into", "d.csv")
     load("Astronomy", "Own||Astronomy::id::600")
     tagged.load_scheme(corpus.SCHEME.replace("Astronomy", "Space"))
     tagged.import_sheet([{"id": key, "decision": "law"} for key in ("u1", "u2")])

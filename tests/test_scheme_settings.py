@@ -67,7 +67,7 @@ def test_a_wrong_setting_is_refused(embedded, option, value):
 
 
 def test_a_grouping_heading_is_never_suggested(embedded):
-    embedded.fill().train("--method", "tfidf-svm")
+    embedded.fill(test_labels=False).train("--method", "tfidf-svm")
     embedded.run("classify")
     assert embedded.ask("categories", "grouping", "Law", "yes")["grouping"]
     embedded.load_scheme(corpus.SCHEME + "art,Art\n")

@@ -29,7 +29,7 @@ def test_a_new_version_reports_its_changes_and_a_dry_run_makes_none(library, mon
 
 
 def test_an_older_model_stays_right_about_the_categories_that_remain(library):
-    library.fill().train()
+    library.fill(test_labels=False).train()
     library.run("classify")
     library.load_scheme("id,name,replaced_by\nbio,Biology,life\nlife,Life,\nlaw,Law,\n")
     tags = library.export("--collection", "test")

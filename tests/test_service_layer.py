@@ -25,7 +25,7 @@ METHOD = ("--method", "tfidf-svm")
 
 @pytest.fixture
 def tagged(embedded):
-    embedded.fill(train=36, test=6).train(*METHOD)
+    embedded.fill(train=36, test=6, test_labels=False).train(*METHOD)
     embedded.run("classify")
     return embedded
 
@@ -108,7 +108,7 @@ def test_a_decision_stands_against_those_who_have_not_seen_it(direct, tagged):
     first, second = direct.papers.show("test-00000").decisions
     assert (first.suggested, first.audit, second.categories) == (["astro"], True, [])
 
-    tagged.ingest([{"id": "test-00001", "title": "Another title"}])
+    tagged.ingest([{"id": "test-00001", "abstract": "Another abstract."}])
     with pytest.raises(kbq.ConflictError, match="has changed"):
         decide("test-00001", ["law"], ref=refs["test-00001"])
 
@@ -159,10 +159,10 @@ def test_a_script_writes_the_files_that_the_command_does(script, tagged):
 
 
 def test_the_names_of_collections_are_cleaned(script, tagged):
-    tagged.sql("UPDATE collections SET name = 'two spaces' WHERE name = 'test'")
+    tagged.sql("UPDATE collections SET name = 'two spaces' WHERE name = 'train'")
     script.add_papers(corpus.papers(2, "new"), collection="two  spaces", labels=False)
-    assert tagged.ask("status")["collections"] == {"train": 36, "two spaces": 8}
-    assert script.evaluate(collection=" two spaces")["papers"] == 6
+    assert tagged.ask("status")["collections"] == {"test": 6, "two spaces": 38}
+    assert script.evaluate(collection=" two spaces")["papers"] == 36
 
 
 def test_a_script_submits_to_workers(tmp_path, redis, monkeypatch):

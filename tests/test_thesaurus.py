@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from kbq.catalog.models.encoders import read_pretrained
-from kbq.learning import artefacts
+from kbq.learning import artefacts, training
 from kbq.learning.hybrid import Hybrid
 from kbq.learning.method import NoSettings
 from kbq.learning.policy.policies import EQUAL
@@ -21,13 +21,13 @@ from kbq.learning.task import Task
 from kbq.learning.text.documents import Document, Documents
 from kbq.records import Category
 from tests.hard_corpus import HardCorpus
-from tests.shared_libraries import copy_of, hard_library, new_library
+from tests.shared_libraries import add_as_new, copy_of, hard_library, new_library
 
 CORPUS = HardCorpus(1100, words=4)
 TRAIN, TEST = CORPUS.papers(160, "train"), CORPUS.papers(300, "test")
-TRUTH = {paper["id"]: paper["categories"] for paper in TEST}
+TRUTH = {f"new-{paper['id']}": paper["categories"] for paper in TEST}
 TAUGHT = {label for paper in TRAIN for label in paper["categories"]}
-ON_TEST = ("--collection", "test")
+ON_TEST, ON_NEW = ("--collection", "test"), ("--collection", "new")
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def few_labels(tmp_path_factory):
     folder = tmp_path_factory.mktemp("thesaurus")
     library = hard_library(folder, CORPUS, TRAIN, TEST, "--tagging", "equal")
     library.train("--precision", 0.7)  # as much as 160 papers can prove
-    library.run("classify", *ON_TEST)
+    add_as_new(library, TEST)
     return library
 
 
@@ -50,7 +50,7 @@ def test_a_few_labels_reach_a_higher_one_and_leave_room_for_concepts_without_pap
     report = few_labels.ask("evaluate", *ON_TEST)
     assert report["ranking"]["ndcg_at_5"] > 0.75
     assert report["by_frequency"]["unseen"]["recall_at_5"] > 0.5
-    lines = few_labels.export(*ON_TEST).values()
+    lines = few_labels.export(*ON_NEW).values()
     winners = [line for line in lines if line["ranking"][0]["category"] not in TAUGHT]
     assert sum(line["categories"][0] in TRUTH[line["id"]] for line in winners) > 20
     assert {line["status"] for line in winners} == {"review"}
@@ -70,10 +70,10 @@ def test_a_further_concept_without_papers_stays_a_suggestion_and_holds_no_paper_
     library.run("models", "precision", "none")
     mixed = [
         key
-        for key, line in library.export(*ON_TEST).items()
+        for key, line in library.export(*ON_NEW).items()
         if line["categories"][0] in TAUGHT and not TAUGHT.issuperset(line["categories"])
     ]
-    lines = few_labels.export(*ON_TEST)
+    lines = few_labels.export(*ON_NEW)
     automatic = [lines[key] for key in mixed if lines[key]["status"] == "automatic"]
     assert len(automatic) > len(mixed) / 5
     assert all(TAUGHT.issuperset(line["categories"]) for line in automatic)
@@ -160,7 +160,7 @@ def ranked(tmp_path_factory):
 
     documents, labels = documents_and_labels(CORPUS.papers(320, "train"))
     task = Task(categories, documents, labels, [None] * 320, encoder=encoder, policy=EQUAL)
-    method = Hybrid.fit(task, task.labelled, NoSettings())
+    method = training.train(Hybrid, NoSettings(), task).tagger.method
     documents, labels = documents_and_labels(TEST)
     return task, method, documents.analysed_by(task.papers.analyser), labels
 

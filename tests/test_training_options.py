@@ -97,9 +97,9 @@ def test_authors_and_source_are_learnt_from(credited):
 
 def test_a_paper_whose_author_is_corrected_is_tagged_again(credited):
     library, test = credited
-    paper = test[1] | {"id": "corrected", "language": "en"}
-    other = next(one for one in test[1::2] if one["categories"][0] != paper["categories"][0])
-    for credits in (paper, other):
+    paper = test[1] | {"id": "corrected", "language": "en", "categories": []}
+    other = next(one for one in test[1::2] if one["categories"][0] != test[1]["categories"][0])
+    for credits in (test[1], other):
         library.ingest([paper | {"authors": credits["authors"]}], "--collection", "one")
         library.run("classify", "--collection", "one")
         line = library.export("--collection", "one")["corrected"]

@@ -7,7 +7,7 @@ import json
 import pytest
 
 from tests.more_exports import table
-from tests.reading import read, read_papers, source_of
+from tests.reading import read, read_papers, source_of, subjects_of
 
 TITLE, ABSTRACT = "Sand on the move", "Tides move sand along the coast."
 CELLS = (TITLE, ABSTRACT, "2020", "Geology; Tides", "Doe, Ann; Roe, Bo", "Shore Notes")
@@ -15,7 +15,7 @@ WHOLE = (TITLE, ABSTRACT, "2020", ("Geology", "Tides"), ("Doe, Ann", "Roe, Bo"),
 
 
 def fields(one):
-    return one.title, one.abstract, one.date, one.subjects, one.authors, one.source
+    return one.title, one.abstract, one.date, subjects_of(one), one.authors, one.source
 
 
 def unread(data):
@@ -98,7 +98,7 @@ def test_several_values_are_found_however_a_system_lays_them_out(data):
 
 def test_a_row_with_another_id_or_title_continues_nothing():
     rows = read("biblionumber,title,subject\n1,A,x\n2,A,y\n2,B,z\n,,w\n")
-    assert [one.subjects for one in rows] == [("x",), ("y",), ("z", "w")]
+    assert list(map(subjects_of, rows)) == [("x",), ("y",), ("z", "w")]
 
 
 @pytest.mark.parametrize(
