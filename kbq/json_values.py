@@ -1,7 +1,7 @@
 """Dataclasses to the JSON that kbq prints and stores, and back."""
 
 from collections.abc import Callable
-from dataclasses import field, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -13,26 +13,17 @@ Wording = Callable[[str], str]
 
 # Fields of these names hold kbq's own sentences, which may name options: see `kbq.errors`.
 _MESSAGES = frozenset({"error", "errors", "warnings", "cause", "problems"})
-
-
-def optional(alongside: str | None = None) -> Any:
-    """A field whose key is left out while it is None, or while the field `alongside` is."""
-    return field(default=None, metadata={"alongside": alongside})
-
-
-def inlined() -> Any:
-    """A field whose own keys stand among those of its owner."""
-    return field(metadata={"inlined": True})
+RESULT = "result"  # the field of a job whose keys stand among the job's own
 
 
 def to_json(value: object, wording: Wording = str) -> Any:
-    """Dicts, lists, texts and numbers, with times in ISO 8601. `wording` rewrites messages."""
+    """Give dicts, lists, texts and numbers, with times in ISO 8601. `wording` rewrites messages."""
     shallow = partial(_shallow, wording=wording)
     return orjson.loads(orjson.dumps(value, shallow, orjson.OPT_PASSTHROUGH_DATACLASS))
 
 
 def from_json(kind: type[_Value], stored: object) -> _Value:
-    """Unknown keys are ignored. Missing ones get their defaults, which `vars` does not list."""
+    """Make a `kind` of stored JSON. Unknown keys are ignored, and missing ones get defaults."""
     return msgspec.convert(stored, kind)
 
 
@@ -41,28 +32,18 @@ def _shallow(value: Any, wording: Wording) -> dict[str, Any]:
         return dict(value._asdict())
     keys: dict[str, Any] = {}
     kind: type = type(value)
-    for name, needs, is_inlined in _layout(kind):
+    for name in _names(kind):
         item = getattr(value, name)
-        if is_inlined:
-            keys |= {} if item is None else _shallow(item, wording)
-        elif needs is None or getattr(value, needs) is not None:
+        if name != RESULT:
             keys[name] = _worded(item, wording) if name in _MESSAGES else item
+        elif item is not None:
+            keys |= _shallow(item, wording)
     return keys
 
 
 @cache
-def _layout(kind: Any) -> list[tuple[str, str | None, bool]]:
-    """Each field's name, the field without which it is left out, and whether it is inlined."""
-    return [
-        (
-            declared.name,
-            (declared.metadata["alongside"] or declared.name)
-            if "alongside" in declared.metadata
-            else None,
-            "inlined" in declared.metadata,
-        )
-        for declared in fields(kind)
-    ]
+def _names(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind)]
 
 
 def _worded(item: object, wording: Wording) -> object:

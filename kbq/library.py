@@ -277,8 +277,8 @@ class Library:
         explain: bool = False,
     ) -> Json:
         """Rank the categories for a text, with their names in `language`. Nothing is stored."""
-        found = self._service.tags.suggest(
-            text,
+        [found] = self._service.suggestions.for_papers(
+            [{"abstract": text}],
             scheme=self._scheme,
             model=model,
             limit=limit,

@@ -1,14 +1,11 @@
-"""Describes what programs rely on: commands, routes, the keys of results, and the Python API.
+"""Describes what programs rely on: commands, routes and the Python API.
 
-Run `python -m tests.release_interface VERSION` once for each release. It needs Redis.
+Run `python -m tests.release_interface VERSION` once for each release.
 """
 
 import inspect
 import json
 import sys
-import tempfile
-from collections import defaultdict
-from pathlib import Path
 
 import click
 
@@ -16,12 +13,7 @@ import kbq
 from kbq.cli.main import cli
 from kbq.http.options import Options
 from kbq.http.server import create_app
-from tests import corpus, servers
-from tests.library import Library
 from tests.release_answers import RELEASED
-from tests.release_tour import tour
-
-_CATEGORIES = {*corpus.TOPICS, "art", "cells", "genes"}
 
 
 def commands(command=cli, name="kbq"):
@@ -51,7 +43,7 @@ def described(parameter):
 
 
 def routes():
-    """Whether each input of a route is required. The tour calls Annif's, which are not here."""
+    """Whether each input of a route is required. Annif's are not described here."""
     description = create_app(None, Options()).openapi()
 
     def fields(schema, place):
@@ -94,36 +86,7 @@ def signatures():
     }
 
 
-def shape(result):
-    """The kinds of value at each path. A * stands for any category's id."""
-    kinds = defaultdict(set)
-
-    def visit(value, path):
-        kinds[path] |= set() if value is None else {_kind(value)}
-        if isinstance(value, dict):
-            for key, part in value.items():
-                visit(part, f"{path}.{'*' if key in _CATEGORIES else key}")
-        elif isinstance(value, list | tuple) and not path.endswith(".warnings"):
-            for part in value:
-                visit(part, f"{path}[]")
-
-    visit(result, "$")
-    return {path: " ".join(sorted(some)) for path, some in kinds.items()}
-
-
-def _kind(value):
-    kinds = {bool: "boolean", int | float: "number", str: "text", list | tuple: "array"}
-    kinds[dict] = "object"
-    return next((kinds[one] for one in kinds if isinstance(value, one)), type(value).__name__)
-
-
 def write(version):
-    redis = servers.Redis()
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            results = tour(Library(Path(scratch), f"sqlite:///{scratch}/kbq.db"), redis.url)
-    finally:
-        redis.stop()
     interface = {
         "commands": {
             name: {key: described(one) for key, one in parameters(command).items()}
@@ -135,7 +98,6 @@ def write(version):
             for name in kbq.__all__
         },
         "signatures": signatures(),
-        "results": {name: shape(result) for name, result in results.items()},
     }
     with (RELEASED / f"interface-{version}.json").open("x") as file:
         file.write("{\n" + ",\n".join(map(_section, interface.items())) + "\n}\n")

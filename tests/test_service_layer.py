@@ -85,7 +85,8 @@ def test_threads_share_one_service(direct):
         direct.review.decide(f"test-{number:05}", ["law"], reviewer=f"desk {number}")
         out = io.BytesIO()
         direct.tags.export(Stream("reply", out), format="jsonl", collection="test")
-        return direct.tags.suggest("a judge").categories, out.getvalue().count(b"\n")
+        [found] = direct.suggestions.for_papers([{"abstract": "a judge"}])
+        return found.categories, out.getvalue().count(b"\n")
 
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(work, range(6))) == [(["law"], 6)] * 6
@@ -105,7 +106,7 @@ def test_a_decision_stands_against_those_who_have_not_seen_it(direct, tagged):
     with pytest.raises(kbq.ConflictError, match="`overrule=`"):
         decide("test-00000", [], ref=refs["test-00000"])
     assert decide("test-00000", [], overrule=True).recorded
-    first, second = direct.papers.show("test-00000").decisions
+    first, second = direct.papers.show("test-00000").story
     assert (first.suggested, first.audit, second.categories) == (["astro"], True, [])
 
     tagged.ingest([{"id": "test-00001", "abstract": "Another abstract."}])

@@ -1,6 +1,5 @@
 """What commands share: the `App` that each is given, their options, and asking before deleting."""
 
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from typing import Any, TypeVar
@@ -170,7 +169,7 @@ def confirm_and_delete(
         display.note(deletion.summary)
         for warning in deletion.warnings:
             display.warn(warning)
-        if not yes and not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        if not yes and not display.can_ask():
             raise click.UsageError("Nothing was deleted. Add --yes to go on.")
         return yes or click.confirm("Delete?", err=True)
 

@@ -1,6 +1,5 @@
 """`kbq categories`."""
 
-import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -61,8 +60,8 @@ def load(app: App, file: Path, **options: Any) -> None:
     Loading into an existing scheme makes a new version of it, in which the categories that the
     file leaves out are retired. Its settings stay unless they are given.
     """
-    asks = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
-    report = app.service.categories.load(file, confirm=_confirm if asks else None, **options)
+    confirm = _confirm if display.can_ask() else None
+    report = app.service.categories.load(file, confirm=confirm, **options)
     app.show(report, partial(_print_changes, app))
 
 

@@ -48,6 +48,11 @@ def warn(text: str) -> None:
     note(f"Warning: {as_flags(text)}")
 
 
+def can_ask() -> bool:
+    """Tell whether a person at a terminal would see a question, and could answer it."""
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
 def busy(text: str) -> AbstractContextManager[object]:
     """A spinner, on a terminal, for long work that cannot tell how far it is."""
     from rich.console import Console

@@ -74,7 +74,7 @@ def export(app: App, output: Path | None, no_wait: bool, **options: Any) -> None
 
 def _confirm(objection: str) -> bool:
     """Ask on a terminal. A script has to give --yes."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+    if not display.can_ask():
         return False
     display.note(objection)
     return click.confirm("Withdraw them?", err=True, abort=True)

@@ -28,7 +28,8 @@ def suggest(app: App, text: str, **options: Any) -> None:
     if text == "-":
         text = click.open_file("-", errors="replace").read()
     shown = SHOWN if options["limit"] is None and not options["threshold"] else None
-    app.show(app.service.tags.suggest(text, **options), lambda found: _print(found, shown))
+    [found] = app.service.suggestions.for_papers([{"abstract": text}], **options)
+    app.show(found, lambda _: _print(found, shown))
 
 
 def _print(found: Suggestions, shown: int | None) -> None:

@@ -63,7 +63,7 @@ def remove_staged_files(tx: Tx, before: datetime) -> int:
     params = tx.scalars(select(jobs.c.params).where(given_up))
     holders = [file for its_params in params for file in its_params.get("files", ())]
     holders += filter(None, tx.scalars(select(job_steps.c.result).where(theirs)))
-    staged = [holder["blob"] for holder in holders if "blob" in holder]
+    staged = [holder["blob"] for holder in holders if holder.get("blob")]
     their_steps = select(job_steps.c.id).where(theirs)
     tx.execute(delete(ingested_lines).where(ingested_lines.c.step_id.in_(their_steps)))
     return tx.execute(delete(blobs).where(blobs.c.id.in_(staged))).rowcount

@@ -126,7 +126,9 @@ def search_categories(
 @_lookups.post("/suggestions", response_model=shape_of(Suggestions))
 def suggest_categories(service: Kbq, question: Question) -> Response:
     """Nothing is stored."""
-    return reply(service.tags.suggest(**question.given()))
+    options = question.given()
+    [found] = service.suggestions.for_papers([{"abstract": options.pop("text")}], **options)
+    return reply(found)
 
 
 @_lookups.get("/status", response_model=shape_of(Status))

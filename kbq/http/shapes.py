@@ -2,14 +2,13 @@
 
 import operator
 from collections.abc import Callable, Iterable
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from functools import cache, reduce
 from types import UnionType
 from typing import (
     Annotated,
     Any,
     Literal,
-    NotRequired,
     TypeVar,
     Union,
     get_args,
@@ -23,7 +22,7 @@ from pydantic import BaseModel, BeforeValidator, Field, GetPydanticSchema
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from kbq.http.options import MAX_TEXT_CHARACTERS
-from kbq.json_values import to_json
+from kbq.json_values import RESULT, to_json
 from kbq.records import MAX_ID_LENGTH
 from kbq.service.arguments import MAX_NUMBER
 
@@ -73,11 +72,7 @@ def shape_of(kind: Any) -> Any:
     if not (is_dataclass(kind) or hasattr(kind, "_fields")):
         return kind
     keys = {name: shape_of(hint) for name, hint in get_type_hints(kind).items()}
-    for field in fields(kind) if is_dataclass(kind) else ():
-        if "inlined" in field.metadata:
-            del keys[field.name]  # its keys pass as further properties
-        elif "alongside" in field.metadata:
-            keys[field.name] = NotRequired[keys[field.name]]
+    keys.pop(RESULT, None)  # its keys pass as further properties
     return _typed_dict(kind, "", keys)
 
 

@@ -19,7 +19,7 @@ from kbq.formats.papers.layouts import Columns
 from kbq.formats.papers.source import InputFile
 from kbq.jobs.contract import Commit, Context, JobKind, Stage, Work, results_of
 from kbq.jobs.parameters import IngestParams, PaperSource, harvested, is_url
-from kbq.json_values import from_json, inlined, optional, to_json
+from kbq.json_values import from_json, to_json
 from kbq.records import Item, Json
 from kbq.results.jobs import Ingested, Reading, RecordCounts
 from kbq.text import Lines, storable
@@ -51,26 +51,26 @@ class FileLayout:
 
     unit: str = "line"  # what the numbers of its records count
     header: str = ""  # what must stand before rejected records if they are to be loaded again
-    guessed_encoding: str | None = optional()
-    format: str | None = optional()
-    system: str | None = optional()
+    guessed_encoding: str | None = None
+    format: str | None = None
+    system: str | None = None
     columns: dict[str, list[str]] = field(default_factory=dict)  # by field
     unread: dict[str, str] = field(default_factory=dict)  # columns, with the field each looks like
 
 
 @dataclass(frozen=True, kw_only=True)
 class HarvestPosition:
-    token: str | None = optional()  # for the next page; empty once the last one is stored
-    day: str | None = optional()  # on which the harvest began, by the repository's clock
+    token: str | None = None  # for the next page; empty once the last one is stored
+    day: str | None = None  # on which the harvest began, by the repository's clock
 
 
 @dataclass(kw_only=True)
 class Checkpoint:
     """A step's stored result, from which a later attempt goes on."""
 
-    totals: Totals = inlined()
-    layout: FileLayout = inlined()
-    harvest: HarvestPosition = inlined()
+    totals: Totals
+    layout: FileLayout
+    harvest: HarvestPosition
 
     @classmethod
     def of(cls, stored: Json) -> Self:
@@ -79,6 +79,9 @@ class Checkpoint:
             layout=from_json(FileLayout, stored),
             harvest=from_json(HarvestPosition, stored),
         )
+
+    def stored(self) -> Json:
+        return asdict(self.totals) | asdict(self.layout) | asdict(self.harvest)
 
 
 Begun = Sequence[tuple[PaperSource, Checkpoint]]
@@ -196,7 +199,7 @@ def _run(context: Context) -> Commit:
             blobs.remove(tx, file.blob)
         elif re.fullmatch(r"\d{4}-\d\d-\d\d", day := checkpoint.harvest.day or ""):
             ingests.remember_harvest(tx, ingests.harvest_key(file.url, params.collection), day)
-        return dict(to_json(checkpoint))
+        return checkpoint.stored()
 
     return commit
 
@@ -218,7 +221,7 @@ def _load(
     for batch in batches:
         with context.writing() as tx:
             _store(tx, intake, batch, file, checkpoint)
-            context.checkpoint(tx, to_json(checkpoint), stream.consumed)
+            context.checkpoint(tx, checkpoint.stored(), stream.consumed)
     with context.writing() as tx:
         intake.finish(tx)
     with context.db.read() as tx:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import ClassVar, TypeAlias
 
 from kbq.errors import BadInputError
-from kbq.json_values import optional
 from kbq.records import DEFAULT_FIELDS, Json
 from kbq.settings import hide_passwords
 from kbq.text import storable
@@ -21,8 +20,8 @@ class PaperSource:
     """A file or a repository to read."""
 
     name: str
-    blob: int | None = optional()  # a file's copy in the database
-    url: str | None = optional()
+    blob: int | None = None  # a file's copy in the database
+    url: str | None = None
 
 
 def is_url(name: str) -> bool:
@@ -88,7 +87,7 @@ class ClassifyParams:
     scheme: str | None = None
     collection: str | None = None
     model: int | None = None
-    tagged_by: int | None = optional()  # only the papers that this other model has classified
+    tagged_by: int | None = None  # only the papers that this other model has classified
 
 
 @dataclass(frozen=True, kw_only=True)

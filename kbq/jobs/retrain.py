@@ -140,7 +140,7 @@ def _summarise(tx: Tx, job: Job) -> Retrained:
     challenge: Json = {}
     for result in results_of(tx, job, _CHALLENGE):
         challenge |= vars(train.described(tx, result["model"])) if result["model"] else {}
-        challenge |= result | {"promoted": result["outcome"] == "promoted"}
+        challenge |= result
     return Retrained(
         **classify.totals(tx, job),
         **challenge,

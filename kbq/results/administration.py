@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from kbq.json_values import optional
 from kbq.records import Json
 from kbq.results.jobs import JobSummary, ScheduleSummary
 
@@ -50,7 +49,7 @@ class Status:
     unfinished_jobs: list[JobSummary]
     failed_jobs: list[JobSummary]
     overdue_schedules: list[ScheduleSummary]
-    problems: list[str] | None = optional()  # if it was checked
+    problems: list[str] | None = None  # if it was checked
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from kbq.json_values import optional
-
 
 @dataclass(frozen=True, kw_only=True)
 class CategorySummary:
@@ -59,11 +57,11 @@ class CategoryChange:
     id: str
     name: str
     # A category that is added has none of these.
-    former_name: str | None = optional()
-    replaced_by: tuple[str, ...] | None = optional()
-    papers: int | None = optional()  # labelled or tagged with it
-    labelled: int | None = optional()
-    tagged: int | None = optional()
+    former_name: str | None = None
+    replaced_by: tuple[str, ...] | None = None
+    papers: int | None = None  # labelled or tagged with it
+    labelled: int | None = None
+    tagged: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

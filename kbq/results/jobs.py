@@ -5,7 +5,6 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TypeAlias
 
-from kbq.json_values import inlined, optional
 from kbq.records import Json
 from kbq.results.measures import Quality, Target, Validation
 from kbq.results.models import Pruned
@@ -54,11 +53,8 @@ class Ingested(RecordCounts):
 
 @dataclass(frozen=True, kw_only=True)
 class IngestDryRun(Ingested):
-    """A dry run has the keys of an ingest job, though none is stored."""
+    """What an ingest would do. Nothing is stored, not even a job."""
 
-    job: None = None
-    kind: str = "ingest"
-    state: str = State.DONE
     dry_run: bool = True
 
 
@@ -78,7 +74,7 @@ class TrainedModel:
     papers: int
     validation: Validation | None
     target: Target | None
-    quality: Quality | None = optional()  # on its held-out papers
+    quality: Quality | None = None  # on its held-out papers
     warnings: list[str]
 
 
@@ -96,18 +92,17 @@ class Retrained:
     active_model: int
     pruned: Pruned | None
     # Once the job has got past its training.
-    outcome: str | None = optional()  # promoted, refused or skipped
-    reason: str | None = optional()
-    promoted: bool | None = optional()
-    model: int | None = optional(alongside="outcome")
+    outcome: str | None = None  # promoted, refused or skipped
+    reason: str | None = None
+    model: int | None = None
     # Of the challenger, unless training was skipped.
-    method: str | None = optional()
-    active: bool | None = optional()
-    papers: int | None = optional()
-    validation: Validation | None = optional(alongside="model")
-    target: Target | None = optional(alongside="model")
-    quality: Quality | None = optional()
-    warnings: list[str] | None = optional()
+    method: str | None = None
+    active: bool | None = None
+    papers: int | None = None
+    validation: Validation | None = None
+    target: Target | None = None
+    quality: Quality | None = None
+    warnings: list[str] | None = None
 
 
 JobResult: TypeAlias = Ingested | Embedded | TrainedModel | Classified | Retrained
@@ -145,7 +140,7 @@ class StageProgress:
 
 @dataclass(frozen=True, kw_only=True)
 class JobDetails(JobSummary):
-    result: JobResult | None = inlined()  # as far as it got, once it has ended
+    result: JobResult | None  # as far as it got, once it has ended
     params: Json  # as they are stored
     waiting_for: list[int]
     stages: list[StageProgress]
@@ -181,4 +176,3 @@ class ScheduleSummary:
 @dataclass(frozen=True, kw_only=True)
 class ScheduleRemoval:
     schedule: int
-    removed: bool = True

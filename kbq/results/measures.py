@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from kbq.json_values import optional
-
 UNKNOWN_LANGUAGE = "und"
 # The keys of `by_frequency`, in words.
 FREQUENCIES = {
@@ -64,7 +62,7 @@ class Gain(Difference):
 class Validation(Accuracy):
     held_out: str  # how the papers were chosen
     tagging: str = "primary"
-    gain: Gain | None = optional()  # a challenger has its `Comparison` instead
+    gain: Gain | None = None  # a challenger has its `Comparison` instead
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,11 +185,11 @@ class Thresholds:
     outcome: Literal["met", "too few labels", "unreachable", "outdated"]
     threshold: float | None = None
     automatic_share: float = 0.0
-    best_lower_bound: float | None = optional()  # if it is not met
-    measured_precision: float | None = optional()
-    lower_bound: float | None = optional()
-    further_tags_precision: float | None = optional(alongside="threshold")
-    measured_recall: float | None = optional()
+    best_lower_bound: float | None = None  # if it is not met
+    measured_precision: float | None = None
+    lower_bound: float | None = None
+    further_tags_precision: float | None = None
+    measured_recall: float | None = None
     tagging: str = "primary"
     recall: float | None = None  # the share of a paper's subjects that its sure tags must cover
     unranked: float = 0.0  # how subjects beyond the ranking are reckoned for that
@@ -294,10 +292,10 @@ class Comparison:
     champion: int
     papers: int
     measure: str = "accuracy"  # what the next two are
-    champion_accuracy: float | None = optional()
-    challenger_accuracy: float | None = optional()
-    interval: list[float] | None = optional()  # of their difference
-    margin: float | None = optional()
+    champion_accuracy: float | None = None
+    challenger_accuracy: float | None = None
+    interval: list[float] | None = None  # of their difference
+    margin: float | None = None
     passed: bool
     reason: str
-    newly_labelled: int | None = optional()
+    newly_labelled: int | None = None

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from kbq.json_values import optional
 from kbq.records import DEFAULT_FIELDS, Json
 from kbq.results.measures import Comparison, Gain, Quality, Target, Validation
 
@@ -60,7 +59,7 @@ class ModelDetails(ModelSummary):
     comparison: Comparison | None
     previous: int | None
     job: int
-    quality: Quality | None = optional()  # on its held-out papers, where it was asked for
+    quality: Quality | None = None  # on its held-out papers, where it was asked for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,8 +68,8 @@ class Promotion(ModelDetails):
 
     backlog: int
     warnings: list[str] = field(default_factory=list)
-    rolled_back: int | None = optional()
-    classify_job: int | None = optional()  # for the papers that a rollback left without tags
+    rolled_back: int | None = None
+    classify_job: int | None = None  # for the papers that a rollback left without tags
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from kbq.json_values import optional
 from kbq.records import Evidence, Version
 
 STATUSES = ("automatic", "review", "abstained", "confirmed", "catalogued", "unclassified")
@@ -31,7 +30,7 @@ class Suggestions:
     ranking: list[SuggestedCategory]
     status: str
     reason: str | None
-    evidence: dict[str, Evidence] | None = optional()
+    evidence: dict[str, Evidence] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,14 +57,13 @@ class ExportSummary:
     with_withdrawals: int
     unclassified: int
     held_back: int
-    output: str | None
     files: list[str]
     skipped: list[SkippedRecord]
     # Of the catalogue's own records, if it was given them.
-    changed: int | None = optional()
-    unchanged: int | None = optional()
-    not_found: int | None = optional()
-    schemes: list[SchemeChanges] | None = optional()
+    changed: int | None = None
+    unchanged: int | None = None
+    not_found: int | None = None
+    schemes: list[SchemeChanges] | None = None
     warnings: list[str]
 
 
@@ -119,11 +117,16 @@ class PaperDetails(PaperSummary):
     changed_at: datetime | None = None
     reason: str | None = None
     ranking: list[RankedCategory] = field(default_factory=list)
-    decisions: list[PastDecision] = field(default_factory=list)  # the last one stands
     story: list[PastDecision] = field(default_factory=list)  # with undoings and conflicts
     evidence: dict[str, Evidence] = field(default_factory=dict)
     withdrawn: dict[str, datetime] = field(default_factory=dict)
-    warnings: list[str] | None = optional()
+    warnings: list[str] | None = None
+
+    @property
+    def standing(self) -> PastDecision | None:
+        """The decision that counts: the last one that was applied and not undone."""
+        in_force = (past for past in self.story if past.kind == "decision" and not past.undone)
+        return max(in_force, key=lambda past: past.decision, default=None)
 
 
 @dataclass(frozen=True, kw_only=True)

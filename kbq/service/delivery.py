@@ -57,7 +57,7 @@ class Delivery:
         """Say why what was written should not be loaded unless a person wants it so."""
         return list(filter(None, (scheme.objection(self._tx) for scheme in self._withdrawals)))
 
-    def summary(self, output: Output, warnings: Sequence[str]) -> ExportSummary:
+    def summary(self, warnings: Sequence[str]) -> ExportSummary:
         changes = (record.changes.values() for record in self.written)
         return ExportSummary(
             model=None if self._exports[1:] else self._exports[0].model,
@@ -67,7 +67,6 @@ class Delivery:
             ),
             unclassified=max(export.unclassified for export in self._exports),
             held_back=self._counts["held_back"],
-            output=name_of(output) if isinstance(output, Path) else None,
             files=[name_of(file) for file in self._files if isinstance(file, Path)],
             skipped=self._skipped,
             changed=len(self.written),

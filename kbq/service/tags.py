@@ -17,7 +17,7 @@ from kbq.formats.tags.dspace_items import Items
 from kbq.jobs.parameters import ClassifyParams
 from kbq.records import Json, Tagged
 from kbq.results.jobs import JobDetails
-from kbq.results.papers import ExportSummary, Suggestions
+from kbq.results.papers import ExportSummary
 from kbq.service import jobs
 from kbq.service.arguments import Encoding, Moment, Name, Names, Number, checked
 from kbq.service.backend import Area
@@ -42,32 +42,6 @@ class Tags(Area):
         """Tag the papers that the model has not tagged yet, or whose text has changed since."""
         params = ClassifyParams(scheme=scheme, collection=collection, model=model)
         return jobs.submit(self._backend, lambda _: params, wait=wait)
-
-    @checked
-    def suggest(
-        self,
-        text: str,
-        *,
-        scheme: Name | None = None,
-        model: Number | None = None,
-        limit: Number | None = None,
-        threshold: float = 0,
-        language: Name | None = None,
-        explain: bool = False,
-    ) -> Suggestions:
-        """Nothing is stored. `language` is that of the names shown."""
-        from kbq.service.suggestions import Suggester  # an export does without NumPy
-
-        [found] = Suggester(self._backend).for_papers(
-            [{"abstract": text}],
-            scheme=scheme,
-            model=model,
-            limit=limit,
-            threshold=threshold,
-            language=language,
-            explain=explain,
-        )
-        return found
 
     @checked
     def stream(
@@ -140,7 +114,7 @@ class Tags(Area):
                 raise ConflictError(f"{objection} Nothing was written. Use `yes=` to go on.")
             with self._db.write() as tx:
                 delivery.record(tx)
-        return delivery.summary(output, file.warnings)
+        return delivery.summary(file.warnings)
 
     @contextmanager
     def _exporting(
@@ -184,15 +158,13 @@ def _list_tags(
         warnings.append(f"Left out {counted(waiting, 'paper')} that `kbq classify` has yet to tag.")
         if is_partial:
             warnings.append("Classify them, then export from the same date again.")
-    file = name_of(output) if isinstance(output, Path) else None
     return ExportSummary(
         model=tags.model,
         papers=papers,
         with_withdrawals=withdrawing,
         unclassified=tags.unclassified,
         held_back=0,
-        output=file,
-        files=[file] if file else [],
+        files=[name_of(output)] if isinstance(output, Path) else [],
         skipped=[],
         warnings=warnings,
     )

@@ -142,8 +142,7 @@ def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> Pa
             changed_at=stamps.from_stamp(state.changed_at),
             withdrawn={tag: stamps.from_stamp(when) for tag, when in taken_back},
         )
-    in_force = [past for past in story if past.kind == decisions.DECISION and not past.undone]
-    return replace(shown, decisions=in_force, story=story)
+    return replace(shown, story=story)
 
 
 def _described(tx: Tx, page: Sequence[Paper], judge: Judge | None) -> list[PaperSummary]:

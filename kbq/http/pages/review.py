@@ -137,7 +137,7 @@ def _as_filled(page: Page, turn: Turn, form: DecisionForm, found: Sequence[str] 
 
 def _show(page: Page, queue: Queue, turn: Turn, status: int = 200, **notes: object) -> Response:
     paper = turn.reserved.paper if turn.reserved else None
-    standing = paper.decisions[-1] if paper and paper.decisions else None
+    standing = paper.standing if paper else None
     return page.render(
         "review.html" if paper else "review_empty.html",
         status,
