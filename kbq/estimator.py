@@ -107,12 +107,12 @@ class HybridTagger(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.vstack(parts)
 
     def predict(self, X: Iterable[str]) -> NDArray[Any]:  # noqa: N803
-        """Each text's primary category. Unlike `predict_tags`, it never abstains."""
+        """Give each text's primary category. Unlike `predict_tags`, it never abstains."""
         columns = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[columns])
 
     def predict_tags(self, X: Iterable[str]) -> list[list[Any]]:  # noqa: N803
-        """Each text's assigned set, best first. It is empty for a text without evidence."""
+        """Give each text's assigned set, best first. It is empty for a text without evidence."""
         check_is_fitted(self)
         classes = self.classes_.tolist()
         predictions = (
@@ -158,7 +158,7 @@ def _are_texts(labels: Iterable[Any]) -> bool:
 
 
 def _label_lists(y: Any) -> tuple[list[list[Any]], int]:
-    """Each text's labels and, if `y` is a matrix that marks them, its width."""
+    """Give each text's labels and, if `y` is a matrix that marks them, its width."""
     if isinstance(y, Mapping):
         raise ValueError("y must have an entry for each text, not be a dict. Pass its values.")
     rows = list(y.toarray() if sparse.issparse(y) else np.asarray(y) if hasattr(y, "ndim") else y)

@@ -131,7 +131,7 @@ class Library:
         rejects: FilePath | None = None,
         wait: bool = True,
     ) -> Json:
-        """From a file, a folder, an OAI-PMH address, or mappings with id, title and so on.
+        """Load a file, a folder, an OAI-PMH address, or mappings with id, title and so on.
 
         With `labels=False`, the categories that the records have are ignored.
         """
@@ -159,15 +159,18 @@ class Library:
     def delete_papers(
         self, ids: Sequence[str] = (), *, collection: str | None = None, dry_run: bool = False
     ) -> Json:
-        """For good, by id or DOI, or all of a collection. `dry_run` only says what would go."""
+        """Delete papers for good, by id or DOI, or all of a collection.
+
+        `dry_run` only says what would go.
+        """
         return _json(self._service.deleting.papers(ids, collection=collection, dry_run=dry_run))
 
     def delete_collection(self, name: str, *, dry_run: bool = False) -> Json:
-        """Its papers stay."""
+        """Delete a collection's name. Its papers stay."""
         return _json(self._service.deleting.collection(name, dry_run=dry_run))
 
     def delete_scheme(self, name: str, *, dry_run: bool = False) -> Json:
-        """For good, with its models, tags and decisions. The papers stay."""
+        """Delete a scheme for good, with its models, tags and decisions. The papers stay."""
         return _json(self._service.deleting.scheme(name, dry_run=dry_run))
 
     def train(
@@ -240,7 +243,7 @@ class Library:
         return _json(self._service.models.compare(first, second, collection=collection, wait=True))
 
     def report(self, *, html: FilePath | None = None) -> Json:
-        """What is automatic and how right, what waits, and what to do next."""
+        """Say what is automatic and how right, what waits, and what to do next."""
         page = None if html is None else Path(html)
         return _json(self._service.models.report(scheme=self._scheme, html=page))
 
@@ -397,7 +400,7 @@ class Library:
         return _json(self._service.review.release(reviewer))
 
     def paper(self, paper: str) -> Json:
-        """By its id or DOI, with its tags, their evidence and the story of their decisions."""
+        """Show a paper by its id or DOI, with its tags, their evidence and their decisions."""
         return _json(self._service.papers.show(paper, scheme=self._scheme))
 
 

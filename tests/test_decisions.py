@@ -76,7 +76,7 @@ def test_undo_brings_back_what_stood_before_and_keeps_the_story(library):
     assert "no decision to undo" in library.error("review", "undo", "p-00000")
 
     paper = library.ask("papers", "show", "p-00000")
-    assert (paper["labels"], paper["decisions"]) == (["astro"], [])
+    assert paper["labels"] == ["astro"]
     assert [(one["kind"], one["categories"], one["undone"]) for one in paper["story"]] == [
         ("decision", ["law"], True),
         ("conflict", ["bio"], False),

@@ -48,7 +48,7 @@ def test_deleted_papers_leave_nothing_behind_and_can_come_again(tagged):
     assert [state["schemes"][0][key] for key in ("labelled", "backlog")] == [70, 0]
 
     assert tagged.ingest([last])["added"] == 1
-    assert tagged.ask("papers", "show", last["id"])["decisions"] == []
+    assert tagged.ask("papers", "show", last["id"])["story"] == []
     assert tagged.ask("retrain")["classified"]
     tagged.run("report")
 

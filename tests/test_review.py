@@ -65,7 +65,7 @@ def test_decisions_outrank_the_machine_and_the_source_and_are_learnt_from(librar
     lines, papers = library.export(), library.papers("--status", "confirmed")
     assert [lines[row["id"]]["categories"] for row in rows] == expected
     assert [papers[row["id"]]["labels"] for row in rows] == expected
-    assert library.ask("papers", "show", rows[1]["id"])["decisions"][0]["decided_by"] == "desk 1"
+    assert library.ask("papers", "show", rows[1]["id"])["story"][0]["decided_by"] == "desk 1"
     assert "desk 1" in library.run("papers", "show", rows[1]["id"]).stdout
     assert not set(papers) & {row["id"] for row in sheet(library)}
 
@@ -146,7 +146,7 @@ crime,Criminal law,Trials and verdicts.,
 civil,Civil law,Contracts and torts.,
 """
     trial = library.load_scheme(changed, "--dry-run")["changes"]
-    touched = {one["id"]: (one["change"], one["papers"]) for one in trial if "papers" in one}
+    touched = {one["id"]: (one["change"], one["papers"]) for one in trial if one["papers"]}
     assert touched == {"astro": ("renamed", 24), "bio": ("merged", 24), "law": ("split", 24)}
     library.load_scheme(changed)
     lines = library.export()

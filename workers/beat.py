@@ -19,7 +19,7 @@ _TICK_SECONDS = 2.0
 
 
 def run(db: Database, settings: Settings) -> None:
-    """Until SIGTERM or Ctrl-C. It keeps no state, so any number may run."""
+    """Start due jobs until SIGTERM or Ctrl-C. It keeps no state, so any number may run."""
     broker = CeleryBroker(settings)
 
     class SqlScheduler(beat.Scheduler):  # type: ignore[misc]

@@ -40,7 +40,7 @@ class Worker:
         self._stopping = threading.Event()
 
     def run(self) -> int:
-        """Until SIGTERM or Ctrl-C, after which running steps are finished."""
+        """Work until SIGTERM or Ctrl-C, after which running steps are finished."""
         self._broker.length(self._queues[0])
         for kind in KINDS:
             kind_of(kind)  # a child that is forked during the sweep's import would inherit its lock

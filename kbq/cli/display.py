@@ -28,7 +28,7 @@ def printable(text: str) -> str:
 
 
 def as_flags(message: str) -> str:
-    """With the options that it names spelt as they are typed: see `kbq.errors`."""
+    """Spell the options that a message names as they are typed: see `kbq.errors`."""
 
     def flag(found: re.Match[str]) -> str:
         return f"--{found[1].strip('_').replace('_', '-')} {found[2]}".rstrip()
@@ -150,7 +150,7 @@ def progress_bars(stages: Callable[[], list[StageProgress]]) -> Iterator[None]:
 
 
 def doing(stage: StageProgress) -> str:
-    """Empty unless the stage is running."""
+    """Say what a running stage does and how long it may take. Others get an empty text."""
     left = stage.seconds_left
     time = left and (f"about {round(left / 60)} min left" if left > 90 else f"about {left} s left")
     return ", ".join(filter(None, (stage.phase, time or None)))

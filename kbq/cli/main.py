@@ -126,7 +126,7 @@ def _worded(error: OSError) -> str:
 
 
 def _drop_unwritable_output() -> None:
-    """Otherwise Python tries again as it exits, and adds a complaint of its own."""
+    """Discard output that cannot be written, or Python retries as it exits, and complains."""
     try:
         if sys.stdout:
             sys.stdout.flush()

@@ -19,7 +19,7 @@ from kbq.results.measures import Target
 
 
 def show_job(app: App, job: JobDetails) -> None:
-    """Raises after printing if the job has ended badly."""
+    """Print a job's outcome, and then raise if it has ended badly."""
     app.show(job, print_outcome)
     if job.state == State.FAILED:
         raise KbqError(f"Job {job.job} failed. {job.error}")

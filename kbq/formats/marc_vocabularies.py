@@ -47,12 +47,12 @@ class Place(NamedTuple):
 
 
 def code_of(source: str) -> str:
-    """Without the language or the edition that may follow it, as in yso/fin."""
+    """Give a source code without the language or edition that may follow, as in yso/fin."""
     return source.partition("/")[0].strip(" .").lower()
 
 
 def is_known(code: str) -> bool:
-    """Whether a word, such as the qualifier in dc.subject.lcsh, is surely a vocabulary's code."""
+    """Tell if a word, such as the qualifier in dc.subject.lcsh, is surely a vocabulary's code."""
     return code in (*THESAURI.values(), *AGENCIES, *CLASSIFICATIONS.values(), *_CLASS_SOURCES)
 
 
@@ -61,5 +61,5 @@ def holds_numbers(field: str) -> bool:
 
 
 def is_local(field: str) -> bool:
-    """Whether each library decides for itself if the field holds subjects at all."""
+    """Tell whether each library decides for itself if the field holds subjects at all."""
     return field.startswith(("09", "9"))

@@ -67,7 +67,7 @@ async def _service(request: Request) -> Service:  # async, which spares it a thr
 
 
 def identify(request: Request, credentials: Credentials = None) -> User | None:
-    """By a token, else by the sign-on proxy's word, else by a session."""
+    """Identify the user by a token, else by the sign-on proxy's word, else by a session."""
     users = service_of(request).users
     if credentials:
         user: User | None = _owner_of(request, credentials.credentials)

@@ -69,7 +69,7 @@ def list_papers(
     after: Name | None = None,
     limit: PageSize = PAGE,
 ) -> Response:
-    """In order of arrival, with their labels and tags."""
+    """List papers in order of arrival, with their labels and tags."""
     found = service.papers.listing(
         scheme=scheme,
         collection=collection,
@@ -85,7 +85,7 @@ def list_papers(
 
 @_lookups.get("/papers/{paper:path}", response_model=shape_of(PaperDetails))
 def show_paper(service: Kbq, paper: Name, scheme: Name | None = None) -> Response:
-    """By its id or DOI, with its tags, their evidence and who decided them."""
+    """Show a paper by its id or DOI, with its tags, their evidence and who decided them."""
     return reply(service.papers.show(paper, scheme=scheme))
 
 
@@ -108,7 +108,7 @@ def list_categories(
 
 @_lookups.get("/categories/{category:path}", response_model=shape_of(CategoryDetails))
 def show_category(service: Kbq, category: Name, scheme: Name | None = None) -> Response:
-    """By its id, URI or name."""
+    """Show a category by its id, URI or name."""
     return reply(service.categories.show(category, scheme=scheme))
 
 
@@ -125,7 +125,7 @@ def search_categories(
 
 @_lookups.post("/suggestions", response_model=shape_of(Suggestions))
 def suggest_categories(service: Kbq, question: Question) -> Response:
-    """Nothing is stored."""
+    """Suggest categories for a text. Nothing is stored."""
     options = question.given()
     [found] = service.suggestions.for_papers([{"abstract": options.pop("text")}], **options)
     return reply(found)
@@ -150,7 +150,7 @@ class Decision(Strict):
 def list_decisions(
     service: Kbq, scheme: Name | None = None, after: Number | None = None, limit: PageSize = PAGE
 ) -> Response:
-    """Oldest first. A paper's last one of the `kind` decision that is not `undone` counts.
+    """List decisions, oldest first. A paper's last `kind` decision that is not `undone` counts.
 
     An undo names the categories that it takes back. A conflict was refused, and changed nothing.
     """
@@ -160,7 +160,7 @@ def list_decisions(
 
 @_decisions.post("", response_model=shape_of(Decided))
 def decide(service: Kbq, user: Reviewer, decision: Decision) -> Response:
-    """In the name of the token's user. Sending it again changes nothing."""
+    """Record a decision in the name of the token's user. Sending it again changes nothing."""
     decided = service.review.decide(
         decision.paper,
         decision.categories,
@@ -258,14 +258,14 @@ def submit_job(
 def list_jobs(
     service: Kbq, state: State | None = None, after: Number | None = None, limit: PageSize = PAGE
 ) -> Response:
-    """Newest first."""
+    """List jobs, newest first."""
     found = service.jobs.listing(state=state, after=after, limit=limit + 1)
     return page(found, limit, lambda job: job.job)
 
 
 @_jobs.get("/{job}", response_model=_JOB)
 def show_job(service: Kbq, job: Number) -> Response:
-    """With its progress and, once it has ended, the keys of its kind's result."""
+    """Show a job with its progress and, once it has ended, the keys of its kind's result."""
     return reply(service.jobs.show(job))
 
 

@@ -99,7 +99,7 @@ class Guard:
 
 
 def _is_cross_site(request: Request) -> bool:
-    """Whether a page of another origin wants to change something. Programs send neither header."""
+    """Tell if a page of another origin wants to change something. Programs send neither header."""
     if request.method in ("GET", "HEAD", "OPTIONS"):
         return False
     if site := request.headers.get("sec-fetch-site"):
@@ -109,7 +109,7 @@ def _is_cross_site(request: Request) -> bool:
 
 
 def _limited(receive: Receive) -> Receive:
-    """For a body that does not state its length."""
+    """Hold a body that does not state its length to the limit."""
     size = 0
 
     async def counting() -> Message:

@@ -33,7 +33,7 @@ _OF_SCHEMES = {
 
 
 class Observer:
-    """It records a route's pattern and never the address, in which a caller can put anything."""
+    """Logs and counts requests by their route's pattern, since an address can hold anything."""
 
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
         self._app = app
@@ -76,14 +76,14 @@ def _pattern(scope: Scope) -> str:
 
 @router.get("/health")
 def health(service: Kbq) -> dict[str, str]:
-    """Whether the database answers. It needs no token."""
+    """Tell whether the database answers. It needs no token."""
     service.operations.ping()
     return {"status": "ok"}
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def metrics(request: Request, service: Kbq, _: Reader) -> Response:
-    """In Prometheus's text format."""
+    """Give the metrics in Prometheus's text format."""
     registries = (request.app.state.metrics, _gauges(service.operations.check()))
     body = b"".join(map(generate_latest, registries))
     return Response(body, media_type=CONTENT_TYPE_PLAIN_0_0_4)

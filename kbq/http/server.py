@@ -35,7 +35,7 @@ _SECONDS_BETWEEN_TRIMS = 20
 
 
 class Server(uvicorn.Server):
-    """It has its port from the start, so a client may connect before `run` is called."""
+    """The server has its port from the start, so a client may connect before `run` is called."""
 
     def __init__(self, service: Service, options: Options) -> None:
         self.app = create_app(service, options)
@@ -60,7 +60,7 @@ def service_for(settings: Settings) -> Service:
 
 
 def run(settings: Settings, options: Options, on_ready: Callable[[str], None]) -> None:
-    """Until SIGTERM or Ctrl-C."""
+    """Serve until SIGTERM or Ctrl-C."""
     with closing(service_for(settings)) as service, suppress(KeyboardInterrupt):
         service.connect()
         server = Server(service, options)

@@ -57,7 +57,7 @@ def one_of(choices: Iterable[str]) -> GetPydanticSchema:
 
 
 def reply(result: object, status: int = 200) -> Response:
-    """With the same keys as the command's `--json`."""
+    """Answer with the same keys as the command's `--json`."""
     return JSONResponse(to_json(result), status)
 
 

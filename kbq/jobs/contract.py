@@ -118,7 +118,7 @@ class JobKind:
 
 
 def kind_of(name: str) -> JobKind:
-    """Imported on demand, since most kinds bring the numeric libraries."""
+    """Import a kind of job on demand, since most kinds bring the numeric libraries."""
     kind: JobKind = importlib.import_module(f"kbq.jobs.{name}").KIND
     return kind
 

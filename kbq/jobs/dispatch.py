@@ -36,7 +36,7 @@ def dispatch(db: Database, broker: Broker) -> None:
 
 
 def sweep(db: Database, broker: Broker, interval: timedelta) -> None:
-    """Any number of workers may sweep at once."""
+    """Recover the steps that were lost. Any number of workers may sweep at once."""
     with db.write() as tx:
         for step in sorted(jobs.expired_steps(tx), key=lambda step: step.job_id):
             ledger.give_back(tx, step, f"the worker {step.worker} stopped, or lost its process.")

@@ -122,7 +122,7 @@ def summary(tx: Tx, job_id: int, begun: Begun) -> Ingested:
 
 
 def _sum(first: Any, second: Any) -> Any:
-    """Of two tallies, only the commonest names are kept."""
+    """Add two counts, or two tallies, of which only the commonest names are kept."""
     if isinstance(first, dict):
         return dict((Counter(first) + Counter(second)).most_common(_NAMES_KEPT))
     return first + second

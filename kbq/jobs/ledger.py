@@ -121,7 +121,7 @@ def state_of(tx: Tx, job: Job) -> str:
 
 
 def goes_on(tx: Tx, job: Job) -> bool:
-    """For whoever acts on the answer. A job taken for dead is ended, in case it is only slow."""
+    """Tell whether a job still runs. One taken for dead is ended, in case it is only slow."""
     if job.unfinished and state_of(tx, job) == State.FAILED:
         error = f"{ABANDONED} Or it was silent for so long that other work took its place."
         jobs.end(tx, job.id, State.FAILED, error=error)

@@ -34,7 +34,7 @@ _IDLE_SECONDS = 0.5
 
 
 def run_job(db: Database, settings: Settings, job_id: int) -> None:
-    """Returns when the job has ended. Ctrl-C cancels it, and `jobs retry` goes on from there."""
+    """Run a job to its end. Ctrl-C cancels it, and `jobs retry` goes on from there."""
     try:
         while (waiting := _waiting_steps(db, job_id)) is not None:
             are_long = all(step.queue == TRAIN_QUEUE for step in waiting)
@@ -53,7 +53,7 @@ def run_job(db: Database, settings: Settings, job_id: int) -> None:
 
 
 def _waiting_steps(db: Database, job_id: int) -> list[Step] | None:
-    """None if the job has ended."""
+    """List a job's queued steps, or give None if it has ended."""
     with db.write() as tx:
         if not ledger.get(tx, job_id).unfinished:
             return None

@@ -51,7 +51,7 @@ class IngestParams:
 
 @dataclass(frozen=True, kw_only=True)
 class EmbedParams:
-    """Also read from the jobs that train, which begin with the same stages."""
+    """Jobs that train are read as these too, since they begin with the same stages."""
 
     kind: ClassVar[str] = "embed"
     encoder: str | None = None

@@ -22,7 +22,7 @@ log.addHandler(logging.NullHandler())
 def run_step(
     db: Database, step_id: int, worker: str, lease_seconds: float, *, embedded: bool
 ) -> None:
-    """Does nothing unless the step is waiting, so that it may be asked for twice."""
+    """Run a step only if it is waiting, so that it may be asked for twice."""
     with db.write() as tx:
         step = jobs.claim_step(
             tx, step_id, worker, timedelta(seconds=lease_seconds), embedded=embedded

@@ -60,7 +60,7 @@ class Service:
         self._backend.start()
 
     def missing_file(self) -> Path | None:
-        """Where the requests so far have looked for a library, if they found and left none."""
+        """Give the file in which requests looked for a library, if they found and left none."""
         return self._backend.missing_file()
 
     def close(self) -> None:

@@ -18,7 +18,7 @@ MAX_NUMBER = 2**31 - 1  # what the databases' integers hold
 
 
 def clean_name(given: object) -> str:
-    """As the text from files is cleaned, so that the two can match."""
+    """Clean a name as the text from files is cleaned, so that the two can match."""
     name = clean(str(given))
     if not 0 < len(name) <= MAX_ID_LENGTH:
         raise ArgumentError(f"it must have 1 to {MAX_ID_LENGTH} characters.")
@@ -40,7 +40,7 @@ def check_encoding(name: str) -> str:
 
 
 def as_moment(given: datetime | str) -> datetime:
-    """In UTC, unless it has a zone."""
+    """Read a date or a time, which is in UTC unless it has a zone."""
     try:
         moment = datetime.fromisoformat(str(given))
     except ValueError:

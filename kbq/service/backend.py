@@ -71,7 +71,7 @@ class Backend:
             self._db.close()
 
     def without_workers(self) -> "Backend":
-        """The same library, for a job that must be done before the answer is given."""
+        """Open the same library for a job that must be done before the answer is given."""
         backend = Backend(replace(self.settings, broker_url=None), self.listener)
         backend._db = self.connect()
         return backend
@@ -84,7 +84,7 @@ class Backend:
 
     @cached_property
     def broker(self) -> Broker | None:
-        """Without one, whoever submits a job runs it."""
+        """Give the broker, if there is one. Otherwise whoever submits a job runs it."""
         if self.settings.broker_url is None:
             return None
         broker: Broker = worker_module("app").CeleryBroker(self.settings)

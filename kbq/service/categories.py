@@ -121,7 +121,7 @@ class Categories(Area):
 
     @checked
     def names(self, ids: Iterable[str], *, scheme: Name | None = None) -> dict[str, str]:
-        """By id, in the scheme's language. Unknown ids are left out."""
+        """Give categories' names by id, in the scheme's language. Unknown ids are left out."""
         with self._db.read() as tx:
             return choose_scheme(tx, scheme).names(ids)
 
@@ -129,7 +129,7 @@ class Categories(Area):
     def set_automatic(
         self, category: Name, automatic: bool | None, *, scheme: Name | None = None
     ) -> CategoryDetails:
-        """None leaves it to whether the active model has had training papers for the category."""
+        """Allow or forbid automatic tags. With None, it takes training papers to allow them."""
         from kbq.catalog.models import targets
 
         with self._db.write() as tx:

@@ -40,7 +40,7 @@ class Deleting(Area):
         dry_run: bool = False,
         confirm: Confirm | None = None,
     ) -> PaperDeletion:
-        """By id or DOI, or all of a collection. If one is unknown, none is deleted."""
+        """Delete papers by id or DOI, or all of a collection. If one is unknown, none goes."""
         if bool(ids) == bool(collection):
             raise ArgumentError("Name either papers or a `collection=`.")
         return self._carry_out(lambda tx: _of_papers(tx, ids, collection), dry_run, confirm)
@@ -49,14 +49,14 @@ class Deleting(Area):
     def collection(
         self, name: Name, *, dry_run: bool = False, confirm: Confirm | None = None
     ) -> CollectionDeletion:
-        """Its papers stay."""
+        """Delete a collection's name. Its papers stay."""
         return self._carry_out(lambda tx: _of_collection(tx, name), dry_run, confirm)
 
     @checked
     def scheme(
         self, scheme: Name | None, *, dry_run: bool = False, confirm: Confirm | None = None
     ) -> SchemeDeletion:
-        """It has to be named even if it is the only one."""
+        """Delete a scheme, which has to be named even if it is the only one."""
         if scheme is None:
             raise ArgumentError("Name the scheme to delete with `scheme=`.")
         return self._carry_out(lambda tx: _of_scheme(tx, scheme), dry_run, confirm)

@@ -40,7 +40,7 @@ def reading(
     encoding: Encoding | None = None,
     full: bool = False,
 ) -> IngestParams:
-    """How papers are to be read, for the methods of `Ingest`. `map` gives columns by field."""
+    """Say how the methods of `Ingest` are to read papers. `map` gives columns by field."""
     check_choices("format", [format] if format else [], READERS)
     for field in map or ():
         if field not in FIELDS:
@@ -76,7 +76,7 @@ class Ingest(Area):
     def dry_run(
         self, names: Sequence[str], how: IngestParams, *, rejects: Path | None = None
     ) -> IngestDryRun:
-        """What `files` would do. Nothing is stored."""
+        """Report what `files` would do. Nothing is stored."""
         self._check_rejects(rejects, names)
         with self._db.write() as tx:
             job_id, begun = ingest.rehearse(tx, names, how)
@@ -94,7 +94,7 @@ class Ingest(Area):
         rejects: Path | None = None,
         wait: bool = False,
     ) -> JobDetails:
-        """From mappings with id, title, abstract and so on."""
+        """Load papers from mappings with id, title, abstract and so on."""
         self._check_rejects(rejects, [])
         with tempfile.NamedTemporaryFile("w", encoding="ascii") as spool:
             spool.writelines(json.dumps(dict(paper), default=_plain) + "\n" for paper in papers)
@@ -117,7 +117,7 @@ class Ingest(Area):
         return job
 
     def _save_rejects(self, tx: Tx, job_id: int, begun: Begun, path: Path) -> None:
-        """In their own format, so each source that has any gets a file."""
+        """Save rejected records in their own format, so in one file for each source."""
         headers = {source.name: checkpoint.layout.header for source, checkpoint in begun}
         by_file = groupby(ingests.rejects_of(tx, job_id, None), lambda record: record.file)
         files = [[headers[name], *(record.text for record in records)] for name, records in by_file]
@@ -131,7 +131,7 @@ class Ingest(Area):
             self._backend.listener.note(f"Saved the rejected records in {file}.")
 
     def _check_rejects(self, path: Path | None, names: Sequence[str]) -> None:
-        """Before anything is loaded, so for as many files as there could be."""
+        """Refuse unfit names for the rejects' files, for as many as there could be."""
         if path:
             folders = (found for name in names for found in os.walk(name))
             inside = (Path(folder, file) for folder, _, files in folders for file in files)

@@ -33,7 +33,7 @@ class Jobs(Area):
     def listing(
         self, *, state: str | None = None, after: Number | None = None, limit: Number | None = None
     ) -> list[JobSummary]:
-        """Newest first. `after` is the id of the last job of the page before."""
+        """List jobs, newest first. `after` is the id of the last job of the page before."""
         check_choices("state", [state] if state else [], list(State))
         with self._db.read() as tx:
             return describing.listing(tx, limit or None, state, after)
@@ -44,7 +44,7 @@ class Jobs(Area):
 
     @checked
     def stages(self, job: Number) -> list[StageProgress]:
-        """Cheap enough to ask for several times a second."""
+        """Give a job's progress, cheaply enough to be asked several times a second."""
         with self._db.read() as tx:
             return describing.stages(tx, job)
 

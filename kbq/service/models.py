@@ -21,7 +21,7 @@ REPORT_STYLESHEET = report_page.STYLESHEET  # the file that goes with `report_bo
 class Models(Area):
     @checked
     def listing(self, *, scheme: Name | None = None) -> list[ModelSummary]:
-        """Without a scheme, those of all schemes."""
+        """List a scheme's models or, without one, those of all schemes."""
         with self._db.read() as tx:
             return registry.listing(tx, scheme)
 
@@ -88,14 +88,14 @@ class Models(Area):
         model: Number | None = None,
         wait: bool = False,
     ) -> Evaluation:
-        """With `wait`, once the workers have finished the jobs that they have now."""
+        """Measure a model. With `wait`, the workers first finish the jobs that they have now."""
         if wait:
             jobs.wait_for_workers(self._backend)
         return evaluation.evaluate(self._db, scheme, model, collection)
 
     @checked
     def report(self, *, scheme: Name | None = None, html: Output | None = None) -> Report:
-        """What is automatic, how right it is, and what waits. `html` gets it as one page."""
+        """Say what is automatic and how right, and what waits. `html` gets it as one page."""
         with self._db.read() as tx:
             facts = report(tx, scheme)
         if html:

@@ -34,7 +34,7 @@ WORKER_QUEUES = tuple(QUEUES)
 
 class Operations(Area):
     def ping(self) -> None:
-        """Raises unless the database answers."""
+        """Raise unless the database answers."""
         with self._db.read() as tx:
             jobs.live_workers(tx)
 
@@ -71,7 +71,7 @@ class Operations(Area):
         return Upgrade(before=before, revision=revision, warnings=warnings)
 
     def run_worker(self, queues: Sequence[str] = QUEUES, concurrency: int | None = None) -> int:
-        """Until SIGTERM or Ctrl-C. Returns the exit status."""
+        """Run a worker until SIGTERM or Ctrl-C, and give its exit status."""
         check_choices("queue", queues, QUEUES)
         self._require_broker()
         settings = self._backend.settings
@@ -124,7 +124,7 @@ def _status_of(tx: Tx, database: str, broker: str | None) -> Status:
 def _problems_in(
     state: Status, broker: Broker | None, max_model_age: float | None, max_backlog: int | None
 ) -> list[str]:
-    """What a monitor should raise the alarm for."""
+    """List what a monitor should raise the alarm for."""
     found = [f"Job {job.job} ({job.kind}) failed." for job in state.failed_jobs]
     found += [f"Schedule {schedule.schedule} is overdue." for schedule in state.overdue_schedules]
     if broker:

@@ -23,7 +23,7 @@ _START_BYTES = 1000  # by which a file is recognised
 
 
 class Stream(NamedTuple):
-    """Such as standard output, or a reply over HTTP. It is left open."""
+    """An output such as standard output, or a reply over HTTP. It is left open."""
 
     name: str  # for messages
     file: IO[bytes]
@@ -186,7 +186,7 @@ class Outputs:
                 time.sleep(_LOCK_PAUSE_SECONDS)
 
     def _copy_rights(self, old: Path, new: Path) -> None:
-        """While the new file is empty, so that private data is never open to others."""
+        """Copy a file's rights while the new one is empty, so that no data is ever exposed."""
         theirs, ours = old.stat(), new.stat()
         try:
             if theirs.st_gid != ours.st_gid:
@@ -229,7 +229,7 @@ def _real(path: Path) -> Path:
 
 
 def _place(output: Output) -> object:
-    """The same for every path and link to one file, even before it exists."""
+    """Give a key that is the same for every path and link to one file, even before it exists."""
     try:
         found = _real(output).stat() if isinstance(output, Path) else os.fstat(output.file.fileno())
     except OSError:
@@ -238,7 +238,7 @@ def _place(output: Output) -> object:
 
 
 def _belongs_to_sqlite(path: Path) -> bool:
-    """Such as a backup, or another library."""
+    """Tell whether a file is part of a SQLite database, such as a backup or another library."""
     name = str(path)
     mains = [name, *(name.removesuffix(end) for end in _SQLITE_COMPANIONS if name.endswith(end))]
     for main in map(Path, mains):

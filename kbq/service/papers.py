@@ -34,7 +34,7 @@ class Papers(Area):
         after: Name | None = None,
         limit: Number | None = None,
     ) -> Iterator[PaperSummary]:
-        """Streamed in order of arrival. `after` is the id of the last paper of the page before."""
+        """Stream papers in order of arrival. `after` is the last id of the page before."""
         check_choices("status", [status] if status else [], STATUSES)
         if narrower and not category:
             raise ArgumentError("`narrower=` needs `category=`.")
@@ -46,7 +46,10 @@ class Papers(Area):
     def show(
         self, paper: Name, *, scheme: Name | None = None, evidence: bool = True
     ) -> PaperDetails:
-        """By its id or DOI, with its tags and who decided them. Only `evidence` needs the model."""
+        """Show a paper by its id or DOI, with its tags and who decided them.
+
+        Only `evidence` needs the model.
+        """
         return show(self._db, scheme, paper, with_evidence=evidence)
 
     @checked
@@ -64,7 +67,7 @@ class Papers(Area):
             return export.count_tags(tx, scheme, by, collection, category)
 
     def collections(self) -> list[CollectionSummary]:
-        """Oldest first."""
+        """List the collections, oldest first."""
         with self._db.read() as tx:
             sizes = papers.collection_sizes(tx)
         return [CollectionSummary(collection=name, papers=size) for name, size in sizes.items()]
@@ -81,7 +84,7 @@ class Papers(Area):
         after: Number | None = None,
         limit: Number | None = None,
     ) -> list[LoggedDecision]:
-        """Oldest first. `after` is the number of the last decision of the page before."""
+        """List decisions, oldest first. `after` is the last number of the page before."""
         with self._db.read() as tx:
             scheme_id = choose_scheme_row(tx, scheme).id
             return decisions.log_after(tx, scheme_id, after or 0, limit or None)

@@ -54,7 +54,7 @@ class Schedules(Area):
             return timetable.remove(tx, schedule)
 
     def start_due(self) -> list[JobDetails]:
-        """Without a broker, the jobs are run too."""
+        """Start the jobs that are due. Without a broker, they are run too."""
         started = []
         for job_id in timetable.fire_due(self._db, embedded=self._backend.broker is None):
             jobs.start(self._backend, job_id)

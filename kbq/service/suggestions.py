@@ -30,7 +30,7 @@ class Suggester(Area):
         language: Name | None = None,
         explain: bool = False,
     ) -> list[Suggestions]:
-        """Scored together, and not stored. `language` is that of the names shown.
+        """Score papers together, and store nothing. `language` is that of the names shown.
 
         A paper has any of title, abstract, keywords, authors, source and language, as in a table.
         """
@@ -51,7 +51,7 @@ class Suggester(Area):
 
     @checked
     def schemes(self, scheme: Name | None = None) -> list[SchemeOverview]:
-        """All of them, or the one that is named."""
+        """Describe all schemes, or the one that is named."""
         with self._db.read() as tx:
             rows = [choose_scheme_row(tx, scheme)] if scheme else schemes.all_schemes(tx)
             return [_overview(self._backend.judges.of(tx, row)) for row in rows]

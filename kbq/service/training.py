@@ -139,7 +139,7 @@ class Training(Area):
         force: bool = False,
         wait: bool = False,
     ) -> JobDetails:
-        """By default from the active model's collection, if it has one, and the reviewed papers.
+        """Retrain, by default on the active model's collection and the reviewed papers.
 
         If the scheme is being retrained already, the answer is that job.
         """

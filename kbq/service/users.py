@@ -36,7 +36,7 @@ class Users(Area):
 
     @checked
     def remove(self, name: Name) -> User:
-        """Their token and sessions end at once. Their decisions keep their name."""
+        """Remove a user. Their token and sessions end at once. Their decisions keep their name."""
         with self._db.write() as tx:
             if not (user := users.by_name(tx, name)):
                 hint = closest(name, (other.name for other in users.all_users(tx)))

@@ -96,7 +96,7 @@ def noting_damage(items: Iterable[Item], source: InputFile) -> Iterator[Item]:
 
 
 def _is_damaged(record: Record) -> bool:
-    """In what is kept of it."""
+    """Tell whether what is kept of a record has a character that could not be read."""
     return UNREADABLE in repr(replace(record, text="", origin=None))
 
 

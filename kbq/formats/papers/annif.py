@@ -18,7 +18,7 @@ _HEAD_LINES = 30
 
 
 def is_corpus(lines: Lines) -> bool:
-    """Its TSV has no header, and a text may have no subjects."""
+    """Recognise Annif's TSV, which has no header, and in which a text may have no subjects."""
     head = re.split("[\r\n]+", lines.head[:100_000], maxsplit=_HEAD_LINES)[:_HEAD_LINES]
     first = next((line for line in head if not re.fullmatch(r"[^\t]*\t\s*", line)), "")
     return bool(_DOCUMENT.fullmatch(first))

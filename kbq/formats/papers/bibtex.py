@@ -50,7 +50,7 @@ def read(source: InputFile) -> Iterator[Item]:
 
 
 def _expanded(value: str, strings: dict[str, str]) -> str:
-    """Without its delimiters, with @string names replaced and the parts around "#" joined."""
+    """Strip a value's delimiters, replace @string names and join the parts around "#"."""
     parts, depth, quoted, start, size = [], 0, False, 0, 0
     for mark in re.finditer(r'\\.|[{}"#]', value + "#"):
         depth += {"{": 1, "}": -1}.get(mark[0], 0)

@@ -150,7 +150,7 @@ class _Values:
         return list(dict.fromkeys(titles + self._prose("other_titles")))[:_MOST_WORDINGS]
 
     def abstracts(self) -> tuple[list[str], int]:
-        """With the number of those at the start that are parts of one."""
+        """Give the abstracts, and the number of those at the start that are parts of one."""
         main = self._prose("abstract")
         if len(main) > _MOST_WORDINGS and self.dialect.abstract_in_parts:
             main = [" ".join(main)]
@@ -158,7 +158,7 @@ class _Values:
         return every, max(len(main), 1) if self.dialect.abstract_in_parts else 1
 
     def authors(self) -> list[str]:
-        """Of the first path that has any, with those that differ from it only by a number."""
+        """Read the first path that has authors, and those that differ from it by a number."""
         for _, paths in groupby(self.paths("authors"), _unnumbered):
             cells = (markup.without_entities(name) for path in paths for name in self._names(path))
             names = (name for cell in cells for name in split(self.dialect.author_separator, cell))
@@ -204,7 +204,7 @@ class _Values:
         return Subject(text, giver, field=field[0], vocabulary=vocabulary)
 
     def _terms(self, name: str) -> Iterator[tuple[str, str, bool]]:
-        """Each with its path, and whether it is another system's, which may add stars to it."""
+        """Yield each term with its path, and whether another system may have starred it."""
         for path in self.paths(name):
             own = path in self.dialect.verbatim
             separator = SEPARATORS[name] if own and path in _OWN_NAMES else self.dialect.separator
@@ -215,7 +215,7 @@ class _Values:
                 yield from ((path, term, not own) for term in split(separator, cell))
 
     def _prose(self, name: str) -> list[str]:
-        """Of the first path that has any; but the other titles and abstracts, of all."""
+        """Read the first path that has text or, for other titles and abstracts, every path."""
         tidy = markup.abstract_text if "abstract" in name else markup.plain_text
         found: list[str] = []
         for path in self.paths(name):

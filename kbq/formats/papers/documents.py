@@ -190,7 +190,7 @@ def _first_line(text: str) -> str:
 
 
 def _pdf(content: bytes) -> tuple[str, str]:
-    """Its own title, if that is of any use, and the text of its first pages."""
+    """Read a PDF's own title, if that is of any use, and the text of its first pages."""
     import pypdfium2
 
     text = ""

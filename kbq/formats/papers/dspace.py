@@ -45,7 +45,7 @@ def holds_item(element: Any) -> bool:
 
 
 def from_element(element: Any, source: InputFile) -> Record | Rejection:
-    """From `dim`, `xoai`, or the dublin_core.xml of an archive."""
+    """Read an item from `dim`, `xoai`, or the dublin_core.xml of an archive."""
     values: dict[str, list[str]] = {}
     for parts, language, text in _statements(element):
         name = ".".join(part for part in parts if part and part != "none")

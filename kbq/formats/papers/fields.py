@@ -104,7 +104,7 @@ def bounded(full_text: str) -> str:
 def with_plain_text(
     item: Record | Rejection, identifier: str, subjects: list[str]
 ) -> Record | Rejection:
-    """For formats that cannot be mended in an editor: a reject is kept as a line of JSON."""
+    """Give an item a line of JSON as its text, where its format cannot be mended in an editor."""
     fields = dict.fromkeys(("title", "abstract"), "")
     if isinstance(item, Record):
         fields = {name: getattr(item, name) or "" for name in ("title", "abstract", "date")}
@@ -140,7 +140,7 @@ def _text(row: Row, field: str) -> str | None:
 
 
 def _any_texts(row: Row, field: str) -> Iterable[str]:
-    """For the fields that are not worth a record, whatever shape they have."""
+    """Take texts from a value of any shape, for a field that is not worth losing a record."""
     value = row.values[field]
     return [value] if isinstance(value, str) else among(row.values)(field)
 
@@ -184,7 +184,7 @@ def _kind(value: object) -> str:
 
 @lru_cache(maxsize=20_000)
 def read_date(text: str) -> tuple[str | None, str | None]:
-    """As much of YYYY-MM-DD as is certain, and a remark if some of the date was lost.
+    """Give as much of YYYY-MM-DD as is certain, and a remark if some of the date was lost.
 
     A date only orders papers, so a bad one never costs a paper.
     """

@@ -56,7 +56,7 @@ def meanings(name: str) -> tuple[Meaning, ...]:
 
 @lru_cache(maxsize=2000)
 def language_of(name: str) -> str | None:
-    """That of the column's values, as in "dc.title[de]", "Title (German)" and "German title"."""
+    """Find a column's language, as in "dc.title[de]", "Title (German)" and "German title"."""
     key = re.sub(r"\s+", "_", name[:_LONGEST_NAME].strip().lower())
     if (first := _LANGUAGE_FIRST.fullmatch(key)) and _listed(first[2]):
         key = f"{first[2]}_{first[1]}"
@@ -76,7 +76,7 @@ def lookalike(name: str) -> str | None:
 
 
 def is_unknown(name: str) -> bool:
-    """Whether only its values can show what a column holds."""
+    """Tell whether only its values can show what a column holds."""
     return not lookalike(name) and not _is_something_else(key_of(name[:_LONGEST_NAME]))
 
 

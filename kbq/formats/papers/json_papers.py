@@ -65,7 +65,7 @@ def read_document(source: InputFile) -> Iterator[Item]:
 
 
 def read_one(source: InputFile, defaults: dict[str, str]) -> Item:
-    """Of a file that describes one paper."""
+    """Read a JSON file that describes one paper."""
     values = list(islice(json_stream.records(source.lines), 2))
     if len(values) != 1 or not isinstance(values[0], dict):
         raise InputError("it does not describe one paper; load it by its own name")

@@ -97,7 +97,7 @@ class Columns:
         self._systems: dict[tuple[str, str], Dialect] = {}
 
     def fit(self, names: Sequence[str]) -> int:
-        """How many fields the names would give as a header; none without a title or a text."""
+        """Count the fields that these names give as a header: none without a title or a text."""
         fields = {meaning.field for name in names for meaning in headers.meanings(name)[:1]}
         fields |= {self._mapped[key] for key in map(key_of, names) if key in self._mapped}
         has_text = fields & {"title", "abstract", "full_text"} or "text" in map(key_of, names)
@@ -156,7 +156,7 @@ class Columns:
 
 
 def _is_from_kbq(keys: Sequence[str]) -> bool:
-    """Whether these are the columns of one of kbq's own exports or lists."""
+    """Tell whether these are the columns of one of kbq's own exports or lists."""
     return any(map(set(keys).issuperset, _KBQS_OWN_FILES))
 
 

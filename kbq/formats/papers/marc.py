@@ -72,7 +72,7 @@ def item_of(place: int, record: Any, source: InputFile) -> Item:
 
 
 def identity_of(record: Any) -> Identity | None:
-    """By its 001 or, in a Koha that gives its records none, by its biblionumber."""
+    """Identify a record by its 001 or, in a Koha that gives it none, by its biblionumber."""
     if number := _control(record, "001"):
         return _namespace(record), number
     return ("koha", found) if (found := _biblionumber(record)) else None

@@ -212,7 +212,7 @@ def decoded(data: bytes, encoding: str) -> Any:
 
 
 def split(lines: Lines) -> Iterator[bytes]:
-    """At the terminators, since a wrong length in one leader would cost every later record."""
+    """Split records at their terminators, since one wrong length would cost all later ones."""
     rest = b""
     try:
         while chunk := lines.raw.read(1 << 20):

@@ -35,7 +35,7 @@ _FROM_UNIMARC = {
 
 
 def of_fields(fields: Sequence[Any], *, unimarc: bool = False) -> list[Subject]:
-    """Of pymarc's fields. Topics come first, and of those the one that is marked as primary."""
+    """Read the subjects in pymarc's fields: topics first, led by one that is marked primary."""
 
     def rank(field: Any) -> tuple[bool, ...]:
         tag = _FROM_UNIMARC[field.tag] if unimarc else field.tag

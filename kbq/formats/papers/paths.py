@@ -47,7 +47,7 @@ def among(values: Mapping[str, Any]) -> Finder:
 
 
 def name_of(parts: Mapping[str, Any]) -> str:
-    """What an object with these keys stands for: a person as "Family, Given", or a subject."""
+    """Name what an object stands for: a person as "Family, Given", or a subject."""
 
     def first(keys: Iterable[str]) -> str:
         return next((text for key in keys if isinstance(text := parts.get(key), str) and text), "")
@@ -130,7 +130,7 @@ _KEY_READERS: dict[str, Callable[[object], object]] = {
 
 
 def within(record: Any) -> Finder:
-    """It takes the namespaces off the record's elements."""
+    """Make a finder of XPaths in a record, and take the namespaces off its elements."""
     for element in record.iter("{*}*"):
         element.tag = local_name(element)
 
@@ -145,7 +145,7 @@ def within(record: Any) -> Finder:
 
 
 def language_of(element: Any) -> str | None:
-    """It may be said of the element, of one around it, or, in EPrints, by one beside it."""
+    """Find an element's language on it, on one around it or, in EPrints, in one beside it."""
     for holder in (element, *element.iterancestors()):
         if language := holder.get(_XML_LANG) or holder.get("lang") or holder.get("Language"):
             return str(language)
@@ -219,7 +219,7 @@ def _date(element: Any) -> str:
 
 
 def _sections(element: Any) -> str:
-    """With their labels, as MEDLINE's text has them."""
+    """Join an abstract's sections with their labels, as MEDLINE's text has them."""
     labelled = (
         (section.get("Label"), _running_text(section)) for section in element.iter("AbstractText")
     )

@@ -53,7 +53,7 @@ class InputFile:
             self.unread[clean(layout.names[at])[:100]] = watched.pop(at)
 
     def _note_shapes(self, layout: Layout, cells: Sequence[Any]) -> None:
-        """For a field that no column is named for."""
+        """Note the unread columns whose values look like a field that no column is named for."""
         missing = _SHAPES.keys() - self.fields.keys() - set(self.unread.values())
         for at in layout.unknown() if missing else ():
             if at < len(cells) and isinstance(cells[at], str):

@@ -95,7 +95,7 @@ def item_of(record: Any, source: InputFile) -> Item | None:
 
 
 def _content(wrapper: Any, source: InputFile) -> Item | None:
-    """Of the first element, from the wrapper down, that is a record of a nested format."""
+    """Read the first element, from the wrapper down, that is a record of a nested format."""
     for element in wrapper.iter("{*}*"):
         name, line = local_name(element), element.sourceline
         if name == "record" and marc_records.is_element(element):

@@ -31,7 +31,7 @@ def preset_names() -> list[str]:
 def read_scheme(
     path: Path, encoding: str | None = None, variant: str | None = None
 ) -> Iterable[Category]:
-    """From a file of any known format, or the preset that the path names. It can be read again.
+    """Read a file of any known format, or the preset that it names. The result can be reread.
 
     `variant` is a language tag, such as pt-BR, whose labels go before that language's others.
     """

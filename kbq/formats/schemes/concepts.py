@@ -28,7 +28,7 @@ def category_of(
     order: Sequence[str] = ("en", ""),
     **fields: Any,
 ) -> Category:
-    """It is named in the first language of `order` that it has, or else the first by its code."""
+    """Make a category, named in the first language of `order` that it has, or else by code."""
     distinct, names = _distinct(labels)
     language = next((code for code in order if code in names), min(names, default=""))
     name = names.get(language, identifier)
@@ -51,7 +51,7 @@ def category_of(
 
 
 def _distinct(labels: Iterable[Label]) -> tuple[tuple[Label, ...], dict[str, str]]:
-    """Each text once in a language, and only the first preferred label of a language as such."""
+    """Keep each text once in a language, and only a language's first label as preferred."""
     names: dict[str, str] = {}
     kept: dict[tuple[str, str], Label] = {}
     for label in sorted(labels, key=lambda label: (_RANKS[label.kind], label.language)):
@@ -80,7 +80,7 @@ def nameless_error(kind: str, found: Iterable[str], advice: str) -> InputError:
 def with_narrower(
     categories: Iterable[Category], narrower: Mapping[str, Sequence[str]]
 ) -> list[Category]:
-    """For files that may give only one direction: `narrower` has the ids below each id."""
+    """Add the parents that a file gives only from above: `narrower` has the ids below each id."""
     above: dict[str, list[str]] = {}
     for parent, children in narrower.items():
         for child in children:

@@ -53,7 +53,7 @@ def read(lines: Lines) -> list[Category]:
 
 
 def _authority(record: Any, place: str, lines: Lines) -> _Authority | None:
-    """None for a record that only refers to headings, or subdivides them."""
+    """Read an authority record, or give None if it only refers to headings or subdivides them."""
     kind = _control(record, "008", raw=True)[9:10]
     main = next(_fields(record, "1"), None)
     is_deleted = record.leader[5] in _DELETED
@@ -185,5 +185,5 @@ def _addresses(values: list[str]) -> Iterator[str]:
 
 
 def _bare_number(number: str) -> str:
-    """Without the organisation that gave it, and the spaces that pad an LCCN."""
+    """Strip a number of the organisation that gave it, and of the spaces that pad an LCCN."""
     return re.sub(r"^\(.*?\)|\s", "", clean(number))

@@ -33,7 +33,7 @@ def read(lines: Lines) -> list[Category]:
 
 
 def _category(record: Any, numbers: list[str]) -> Category:
-    """Its parents are tree numbers as yet."""
+    """Read a descriptor as a category whose parents are still tree numbers."""
     identifier = clean(record.findtext("DescriptorUI", ""))
     language = concepts.language_of(record.getparent().get("LanguageCode"))
     names = _texts(record, "DescriptorName/String")

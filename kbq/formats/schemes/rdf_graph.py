@@ -90,7 +90,7 @@ SUBJECTS_AT_ONCE = 5000
 
 
 def short(iri: str) -> str:
-    """As people write it, where its namespace is a known one."""
+    """Write an IRI with a prefix, as people do, if its namespace is a known one."""
     address = iri.partition("://")[2]
     name = re.split("[#/]", address)[-1]
     prefix = _NAMESPACES.get(address.removesuffix(name))
@@ -185,11 +185,11 @@ class Graph:
         return Description(self, self._store.of(node))
 
     def resources(self) -> Iterator[tuple[str, "Description"]]:
-        """In order of their addresses."""
+        """Yield the resources in the order of their addresses."""
         return ((node, Description(self, facts)) for node, facts in self._store)
 
     def kinds(self, about: "Description") -> set[str]:
-        """What `_CLASSES` calls its classes, and their superclasses."""
+        """Give the names that `_CLASSES` has for a resource's classes and their superclasses."""
         return {
             kind
             for rdf_class, _ in about.by_role.get("type", ())
@@ -221,7 +221,7 @@ class Description:
         return sorted({value for value, _ in found}) if found else []
 
     def texts(self, role: str) -> list[Text]:
-        """Its literals, and those of the resources that stand for a label or a note."""
+        """Give a role's literals, also of resources that stand for a label or a note."""
         texts: list[Text] = []
         for value, tag in self.by_role.get(role, ()):
             if tag is not None:

@@ -59,7 +59,7 @@ class Column(NamedTuple):
 
 
 def meaning(header: str) -> tuple[Column, int] | None:
-    """What a header names, and how far it stands back for another that names the same."""
+    """Tell what a header names, and its rank among the headers that name the same."""
     key = _PREFIX.sub("", column_key(header[:100]))
     if found := _MEANINGS.get(key.replace("_", "")):
         return Column(found[0]), found[1]
@@ -92,7 +92,7 @@ def _rank(entry: tuple[tuple[Column, int], str]) -> int:
 
 
 def read(lines: Lines) -> list[Category]:
-    """All or nothing, since a category that was left out by mistake would be retired."""
+    """Read all rows or none, since a category that was left out by mistake would be retired."""
     fit = fit_of(field_of, IDENTIFYING)
     table = open_table(lines, fit, "id or uri")
     headers = table.header.cells

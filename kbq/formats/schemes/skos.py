@@ -71,7 +71,7 @@ def _categories(graph: Graph, lines: Lines, variant: str) -> Iterator[Category]:
 
 
 def _concepts(graph: Graph) -> tuple[list[str], list[str]]:
-    """Those that are said to be a skos:Concept, and the other concepts and collections."""
+    """List the nodes that are declared a skos:Concept, and the other concepts and collections."""
     declared, others, labelled = list[str](), list[str](), list[str]()
     for node, about in graph.resources():
         roles, kinds = about.by_role.keys(), graph.kinds(about)
@@ -171,7 +171,7 @@ class _Reader:
         ]
 
     def _sorted(self, texts: list[Text]) -> list[Text]:
-        """With ISO codes for tags, in an order that the file's does not change."""
+        """Give texts ISO codes for their tags, and an order that the file's does not change."""
         if not texts:
             return []
         ordered = sorted([(tag != self._variant, tag, text) for text, tag in texts])

@@ -193,7 +193,7 @@ def _delimited_rows(
 
 
 def _fields(header: Sequence[str], field_of: FieldOf, line: int) -> dict[str, int]:
-    """Where each field is. A column with the field's own name wins over one with a synonym."""
+    """Find each field's column. One with the field's own name wins over one with a synonym."""
     keys = list(map(column_key, header))
     fields: dict[str, int] = {}
     for place, name in enumerate(header):

@@ -124,7 +124,7 @@ def _filled_cells(sheet: Any) -> Iterator[tuple[int, dict[int, str]]]:
 
 
 def _text(cell: Any) -> str:
-    """As the spreadsheet shows it."""
+    """Write a cell's value as the spreadsheet shows it."""
     from openpyxl.utils.escape import unescape
 
     value = cell.value

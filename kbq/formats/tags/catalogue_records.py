@@ -12,7 +12,7 @@ Opener: TypeAlias = Callable[[], AbstractContextManager[InputFile]]  # gives a f
 
 
 class UnsafeError(Exception):
-    """Why a record cannot be written with its tags."""
+    """A record cannot be written with its tags, for the cause that is given."""
 
     def __init__(self, cause: str, *, may_pass: bool = True) -> None:
         super().__init__(cause)
@@ -61,7 +61,7 @@ class CatalogueRecord:
 
 @dataclass(frozen=True)
 class Filler:
-    """What stands around the records."""
+    """The bytes that stand around a file's records, such as XML's root element."""
 
     content: bytes
 

@@ -185,12 +185,15 @@ def line(*cells: str) -> bytes:
 
 
 def is_item_id(text: str) -> bool:
-    """In DSpace's own file: a UUID or, before version 6, a number. Never an address or a handle."""
+    """Tell if this is DSpace's id of an item: a UUID or, before version 6, a number.
+
+    An address or a handle is none.
+    """
     return bool(re.fullmatch(r"\w[\w-]*", text))
 
 
 def misreading(cell: str) -> str | None:
-    """Why loading this cell would not give back the values that it was exported from."""
+    """Say why loading this cell would not give back the values that it was exported from."""
     values = cell.split("||") if "::" in cell else ()
     if any("::" in value and not _WITH_AUTHORITY.fullmatch(value) for value in values):
         return 'has a value with "::", such as a path, which DSpace would cut there'
@@ -226,7 +229,7 @@ def _spellings(category: Category) -> list[str]:
 
 
 def _value(name: str) -> str:
-    """Without what DSpace takes for separators."""
+    """Write a name without what DSpace takes for separators."""
     return re.sub(r"([|:])\1+", r"\1", clean(name)).strip("| ")
 
 

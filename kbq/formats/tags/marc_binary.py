@@ -69,7 +69,7 @@ def _encoded(encoding: str, text: str) -> bytes:
 
 
 def _fields(data: bytes) -> list[_Raw] | None:
-    """None unless the leader and the directory account for every byte."""
+    """Cut a record into fields, or give None unless its directory accounts for every byte."""
     shape = _SHAPE.fullmatch(data)
     if not shape or int(data[:5]) != len(data) or int(data[12:17]) != shape.start(2):
         return None
@@ -111,7 +111,7 @@ def _raw(field: Field, encode: Callable[[str], bytes]) -> _Raw:
 
 
 def _marc8(text: str) -> bytes:
-    """In MARC-8's default sets, which need no 066. Any other character is given by its number."""
+    """Encode in MARC-8's default sets, which need no 066, and other characters by number."""
     table, encoded = _latin(), bytearray()
     for cluster in _clusters(text):
         letter, *marks = list(unicodedata.normalize("NFD", cluster))

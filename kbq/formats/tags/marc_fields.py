@@ -115,7 +115,7 @@ def _fields_of(paper: Tagged, category: Category, scheme: MarcScheme, link: str)
 
 
 def _authority_of(category: Category, place: Place) -> str | None:
-    """For $0, which takes a URI, or a number after the code of its agency."""
+    """Give the value for $0, which takes a URI, or a number after the code of its agency."""
     agency, form = vocabularies.AGENCIES.get(place.vocabulary, ("", ""))
     return category.uri or (f"({agency}){category.id}" if re.fullmatch(form, category.id) else None)
 
@@ -147,7 +147,7 @@ def _heading(category: Category, scheme: MarcScheme, *, is_first: bool) -> Field
 def revised(
     fields: Sequence[Any], paper: Tagged, scheme: MarcScheme
 ) -> tuple[list[int | Field], Change]:
-    """What pymarc's `fields` become: the positions of those that stay, with new ones among them."""
+    """Give the positions of those of pymarc's `fields` that stay, with new ones among them."""
     notes = {at: field for at, field in enumerate(fields) if _is_own_note(field, scheme)}
     claimed = {at: _claimed(field, notes, scheme) for at, field in enumerate(fields)}
     own = {
@@ -283,7 +283,7 @@ def _key(text: str) -> str:
 
 
 def _place_of(tag: str, tags: Sequence[str]) -> int:
-    """After the fields of the same tag, or else where the fewest are out of order with it."""
+    """Place a field after those of its tag, or else where the fewest are out of order with it."""
     if tag in tags:
         return len(tags) - tags[::-1].index(tag)
     steps = [(1 if other > tag else -1) if other.isdigit() else 0 for other in tags]

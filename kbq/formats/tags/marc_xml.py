@@ -98,7 +98,10 @@ def records(
 
 
 def _pieces(lines: Lines, coding: _Coding) -> Iterator[tuple[str, bool]]:
-    """All of the file, each part with whether it is a MARC record. A service may wrap those."""
+    """Yield all of the file in parts, each with whether it is a MARC record.
+
+    A service may wrap those.
+    """
     rest, has_records = "", False
     for chunk in _chunks(lines, coding):
         rest, done, opened = rest + chunk, 0, None
@@ -129,7 +132,7 @@ def _chunks(lines: Lines, coding: _Coding) -> Iterator[str]:
 
 
 def _spans(record: str) -> list[tuple[int, int]]:
-    """Where each field's element starts and ends."""
+    """Find where each field's element starts and ends."""
     spans, start = [], 0
     for tag in (match for match in _FIELD.finditer(record) if match["prefix"] is not None):
         start = start if tag["end"] else tag.start()

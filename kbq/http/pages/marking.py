@@ -37,7 +37,7 @@ def words_of(
 
 
 def _words(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each word as a model reads it, with its start and end."""
+    """Yield each word as a model reads it, with its start and end."""
     word, start = "", 0
     for at, letter in enumerate(f"{text} "):
         between = split_words(f"a{letter}a")
@@ -52,7 +52,7 @@ def _words(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _starts(phrase: Sequence[str], at_word: Mapping[str, list[int]]) -> set[int]:
-    """At which words the phrase starts. A word may be inflected, or inside a compound."""
+    """Find the words at which a phrase starts. A word may be inflected, or inside a compound."""
     starts = []
     for offset, part in enumerate(phrase):
         long = len(part) >= _SHORTEST_PART

@@ -38,7 +38,7 @@ _ABOUT_AN_OPTION = re.compile(r"(?<=\. )[^.]*`[a-z_]+=[A-Z]*`[^.]*\.")
 
 @cache
 def address_of(name: str) -> str:
-    """It changes with the file."""
+    """Give an asset's address, which changes with the file."""
     return f"/static/{name}?v={hashlib.sha256(_FILES[name].read_bytes()).hexdigest()[:10]}"
 
 
@@ -88,7 +88,7 @@ def redirect(address: str) -> Response:
 
 
 def error_page(request: Request, problem: Problem) -> Response:
-    """For every error outside the routes for programs. It must not need the database."""
+    """Answer an error outside the routes for programs, without needing the database."""
     path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
     address = f"{path}?{query}" if query else path
     back = address if request.method == "GET" else ""

@@ -19,7 +19,7 @@ def report(page: ReadersPage) -> Response:
 
 @router.get("/jobs")
 def jobs(page: ReadersPage) -> Response:
-    """Cheap enough for the script to ask every few seconds."""
+    """Show the jobs, cheaply enough for the script to ask every few seconds."""
     return page.render("jobs.html", **_activity(page))
 
 

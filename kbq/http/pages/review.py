@@ -120,7 +120,7 @@ def _turn(page: Page, queue: Queue, paper: str) -> Turn:
 
 
 def _again(page: Page, queue: Queue, form: DecisionForm, found: Sequence[str] = ()) -> Turn:
-    """With the ref that the reviewer had, so that a change since then is still caught."""
+    """Show the paper again with the reviewer's old ref, so that a change since is still caught."""
     turn = _as_filled(page, _turn(page, queue, form.paper), form, found)
     return replace(turn, reserved=turn.reserved and replace(turn.reserved, ref=form.ref))
 
