@@ -20,6 +20,9 @@ def expected_today(command, then, now):
         return then | {"classified": then["classified"] + 1}  # the stale one
     if command == ["export", "--scheme", "subjects", "--format", "jsonl"]:
         then = [line for line in then if line["id"] != STALE]
+    if command[:2] == ["papers", "show"]:  # before undoing, its `decisions` were the whole story
+        then = dict(then)
+        then.setdefault("story", then.pop("decisions"))
     # That scheme's model is sound and its papers have the same fields, so it keeps its figures.
     tallies = set() if "thesaurus" in command else _TALLIES.get(command[0], set())
     return _revised(then, now, {"threshold", "statuses", *tallies})

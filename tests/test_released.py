@@ -104,7 +104,7 @@ def test_the_first_small_library_suggests_the_same_and_is_automatic_after_a_retr
         assert now["categories"] == then["categories"]
         # Doc2Vec's inference adds up the rounding of many steps.
         assert _scores(now) == pytest.approx(_scores(then), abs=0.01)
-    assert library.ask("papers", "show", "test-00000")["decisions"][0]["decided_by"] == "desk 1"
+    assert library.ask("papers", "show", "test-00000")["story"][0]["decided_by"] == "desk 1"
     assert library.ask("schedule", "list")[0]["task"] == "retrain"
     if not _is_on_server(library):
         retrained = library.ask("retrain")

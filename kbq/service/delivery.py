@@ -84,7 +84,7 @@ class Delivery:
             is_wanted = part.is_changed or (part.content is not None and not self._only_changed)
             if part.fault:
                 skipped = SkippedRecord(
-                    record=part.held.name, cause=part.fault, passed_on=is_wanted
+                    record=part.original.name, cause=part.fault, passed_on=is_wanted
                 )
                 self._skipped.append(skipped)
             else:
@@ -119,7 +119,7 @@ class Delivery:
                     self._tags += self._written_tags(part)
 
     def _written_tags(self, revision: Revision) -> Iterator[WrittenTag]:
-        record, output = revision.held.record, len(self._files)
+        record, output = revision.original.record, len(self._files)
         for scheme in (export.judge.scheme for export in self._exports):
             if record and revision.paper_id and (change := revision.changes.get(scheme.name)):
                 key = scheme.id, revision.paper_id, record.catalogue or record.namespace

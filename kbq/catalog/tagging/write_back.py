@@ -35,7 +35,7 @@ _BULK = ((5, 0.25), (1000, 0.05))
 class Revision:
     """What becomes of one record. Its mappings are by the scheme's name."""
 
-    held: CatalogueRecord
+    original: CatalogueRecord
     paper_id: int | None  # None if the library lacks it
     content: bytes | None  # None if it must be left out
     tagged: Mapping[str, Tagged] = field(default_factory=dict)
@@ -45,7 +45,7 @@ class Revision:
 
     @property
     def is_changed(self) -> bool:
-        return self.content not in (None, self.held.content)
+        return self.content not in (None, self.original.content)
 
 
 def take_note(db: Database, parts: Iterable[CatalogueRecord | Filler]) -> None:
@@ -153,18 +153,18 @@ def _fitted(
     )
 
 
-def _revision(held: CatalogueRecord, paper: Paper, tagged: Mapping[str, Tagged]) -> Revision:
+def _revision(original: CatalogueRecord, paper: Paper, tagged: Mapping[str, Tagged]) -> Revision:
     unsettled = {scheme: tags for scheme, tags in tagged.items() if not tags.verdict.settled}
-    if held.draft is None:
-        return Revision(held, paper.id, held.content, tagged)
+    if original.draft is None:
+        return Revision(original, paper.id, original.content, tagged)
     try:
-        draft = held.draft({subject.field for subject in unpacked(paper.subjects)})
+        draft = original.draft({subject.field for subject in unpacked(paper.subjects)})
         changes = _applied(draft, unsettled)
         fields = {scheme: draft.field_of(scheme) for scheme in changes}
-        return Revision(held, paper.id, draft.content(), tagged, changes, fields=fields)
+        return Revision(original, paper.id, draft.content(), tagged, changes, fields=fields)
     except UnsafeError as error:
-        content = held.content if error.may_pass else None
-        return Revision(held, paper.id, content, tagged, fault=str(error))
+        content = original.content if error.may_pass else None
+        return Revision(original, paper.id, content, tagged, fault=str(error))
 
 
 def _applied(draft: Draft, tagged: Mapping[str, Tagged]) -> dict[str, Change]:
