@@ -191,7 +191,7 @@ def test_a_bulk_run_keeps_its_model_and_an_edited_paper_stays_in_the_backlog(sce
     assert library.sql("SELECT DISTINCT model_id FROM predictions") == [(1,)]
     assert library.ask("models", "rollback")["backlog"] == 1
     assert library.ask("classify", "--wait")["classified"] == 1
-    assert library.export()["train-00000"]["categories"] == ["law"]
+    assert library.export()["train-00000"]["ranking"][0]["category"] == "law"
 
 
 def test_a_damaged_model_fails_with_a_way_out(scene):
