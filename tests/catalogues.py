@@ -135,3 +135,12 @@ def as_dspace_reads(text):
         }
         for row in rows
     }
+
+
+def load(library, content, *options):
+    library.run("ingest", library.write("ingested", content), "--no-labels", *options)
+    library.run("classify", *options)
+
+
+def counts(summary):
+    return summary["changed"], summary["unchanged"], summary["not_found"]

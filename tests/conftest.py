@@ -13,17 +13,13 @@ from hypothesis import settings  # noqa: E402
 
 from tests import servers  # noqa: E402
 from tests.library import Library  # noqa: E402
+from tests.needs import need  # noqa: E402
+from tests.shared_libraries import prepared  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-def need(present, what):
-    """Skip where something is missing, except in CI, which installs it."""
-    if not present:
-        (pytest.fail if os.environ.get("KBQ_TESTS_NEED_SERVICES") else pytest.skip)(f"needs {what}")
 
 
 @pytest.fixture
@@ -56,8 +52,6 @@ def embedded(tmp_path):
 
 @pytest.fixture(scope="session")
 def _with_a_backlog(tmp_path_factory):
-    from tests.test_review import prepared
-
     folder = tmp_path_factory.mktemp("backlog")
     prepared(Library(folder, f"sqlite:///{folder}/kbq.db"))
     return folder
@@ -105,3 +99,17 @@ def wordnet():
     folder = Path("/usr/share/wordnet")
     need(folder.is_dir(), "WordNet (Debian: wordnet-base)")
     return folder
+
+
+@pytest.fixture(scope="session")
+def model_for_catalogues(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("catalogue")
+    library = Library(folder, f"sqlite:///{folder}/kbq.db")
+    library.fill(test=3).train("--method", "tfidf-svm")
+    return folder / "kbq.db"
+
+
+@pytest.fixture
+def catalogue(embedded, model_for_catalogues):
+    shutil.copy(model_for_catalogues, embedded.folder)
+    return embedded

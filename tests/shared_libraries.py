@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 
+from tests import corpus
 from tests.library import Library
 
 
@@ -33,14 +34,30 @@ def add_as_new(library, papers):
     library.run("classify", "--collection", "new")
 
 
-def hard_library(folder, corpus, train, test, *options):
-    return with_hard_corpus(new_library(folder), corpus, train, test, *options)
+def hard_library(folder, hard, train, test, *options):
+    return with_hard_corpus(new_library(folder), hard, train, test, *options)
 
 
-def with_hard_corpus(library, corpus, train, test, *options):
+def with_hard_corpus(library, hard, train, test, *options):
     """With word vectors, and the papers in the collections "train" and "test"."""
-    library.load_scheme(corpus.scheme(), *options)
+    library.load_scheme(hard.scheme(), *options)
     library.ingest(in_english(train), "--collection", "train")
     library.ingest(in_english(test), "--collection", "test")
-    library.run("embed", "--from", library.write("vectors.txt", corpus.word2vec_file()))
+    library.run("embed", "--from", library.write("vectors.txt", hard.word2vec_file()))
     return library
+
+
+def prepared(library):
+    """A model with a target, and a backlog of clear and of doubtful papers."""
+    library.load_scheme()
+    known = corpus.papers(120, "train") + corpus.doubtful(90, "known", labelled=True)
+    library.ingest(known, "--collection", "train")
+    backlog = corpus.papers(30, "clear", labelled=False) + corpus.doubtful(12, "unclear")
+    library.ingest(backlog, "--collection", "backlog")
+    library.train("--method", "tfidf-svm", "--precision", 0.95)
+    library.run("classify")
+    return library
+
+
+def sheet(library, *options):
+    return library.review_sheet("--collection", "backlog", *options)

@@ -10,7 +10,7 @@ from kbq.catalog.review import sheet_import
 from kbq.service import Service
 from kbq.settings import Settings
 from tests import corpus
-from tests.test_review import prepared, sheet
+from tests.shared_libraries import prepared, sheet
 
 
 def opened(library):

@@ -6,11 +6,8 @@ import io
 import pytest
 
 from tests import corpus
-from tests.catalogues import CELLS, COURTS, STARS, as_csv, as_dspace_reads, item_id
+from tests.catalogues import CELLS, COURTS, STARS, as_csv, as_dspace_reads, counts, item_id, load
 from tests.exports import oai_record, oai_reply
-from tests.test_marc_write_back import catalogue, counts, load, trained
-
-__all__ = ["catalogue", "trained"]
 
 FIELD = "dc.subject.classification"
 HEADER = ("id", "collection", "dc.title[en]", "dc.identifier.uri", "dc.subject", FIELD)

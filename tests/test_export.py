@@ -6,11 +6,8 @@ import pytest
 import kbq
 from kbq.catalog.tagging.write_back import is_bulk
 from tests import corpus
-from tests.catalogues import CELLS, STARS, as_csv, as_xml, item_id, record, written_back
+from tests.catalogues import CELLS, STARS, as_csv, as_xml, item_id, load, record, written_back
 from tests.exports import oai_record, oai_reply
-from tests.test_marc_write_back import catalogue, load, trained
-
-__all__ = ["catalogue", "trained"]
 
 
 def now():

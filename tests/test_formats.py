@@ -7,8 +7,7 @@ import pytest
 
 from tests import corpus, exports
 from tests.exports import ABSTRACT, BINARIES, DOI, TEXTS, TITLE
-from tests.reading import subjects_of
-from tests.test_properties import read
+from tests.reading import read, subjects_of
 
 EXPECTED = [(TITLE, ABSTRACT, "2020"), ("Cells", None)]
 FILES = {name: text.encode() for name, text in TEXTS.items()} | BINARIES

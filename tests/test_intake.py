@@ -9,23 +9,10 @@ from kbq.errors import BadInputError
 from kbq.formats.schemes import read_scheme
 from tests import corpus
 from tests import more_exports as more
+from tests.exports import pdf
 from tests.more_exports import table
 
 PROSE = "Tides move sand along the coast, and the wind heaps it up."
-
-
-def pdf(text, trailer=""):
-    """Without a table of offsets, which readers of PDF rebuild."""
-    page = f"BT /F 12 Tf 20 700 Td ({text}) Tj ET"
-    font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
-    objects = (
-        "<</Type/Catalog/Pages 2 0 R>>",
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R/Resources{font}>>",
-        f"<</Length {len(page)}>>stream\n{page}\nendstream",
-    )
-    body = "".join(f"{number} 0 obj\n{one}\nendobj\n" for number, one in enumerate(objects, 1))
-    return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R{trailer}>>\n%%EOF\n"
 
 
 def folder(library, name, files):

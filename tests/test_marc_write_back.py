@@ -29,14 +29,16 @@ from tests.catalogues import (
     as_element,
     as_koha_stages,
     as_xml,
+    counts,
     field,
     has_kohas_libraries,
+    load,
     record,
     shown,
 )
-from tests.conftest import need
 from tests.exports import oai_reply
 from tests.library import Library
+from tests.needs import need
 
 MARC_8 = LEADER[:9] + " " + LEADER[10:]
 ARTICLE = record(
@@ -49,25 +51,6 @@ ARTICLE = record(
     "773 0_ $tSome journal",
     "952 __ $p0001",
 )
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    library = Library(folder, f"sqlite:///{folder}/kbq.db")
-    library.fill(test=3).train("--method", "tfidf-svm")
-    return folder / "kbq.db"
-
-
-@pytest.fixture
-def catalogue(embedded, trained):
-    shutil.copy(trained, embedded.folder)
-    return embedded
-
-
-def load(library, content, *options):
-    library.run("ingest", library.write("ingested", content), "--no-labels", *options)
-    library.run("classify", *options)
 
 
 def write_into(library, content, *options, imported=True):
@@ -89,10 +72,6 @@ def parsed(written):
     if b"\x1d" in written:
         return list(pymarc.MARCReader(written))
     return pymarc.parse_xml_to_array(io.BytesIO(written))
-
-
-def counts(summary):
-    return summary["changed"], summary["unchanged"], summary["not_found"]
 
 
 @pytest.mark.parametrize("serialised", [as_xml, as_binary])
@@ -623,10 +602,10 @@ def arbitrary_fields(characters, heading):
 
 
 @pytest.fixture(scope="module")
-def opened(trained, tmp_path_factory):
+def opened(model_for_catalogues, tmp_path_factory):
     """A library in which record 1 has a machine's tag, 2 a person's two, and 3 none."""
     folder = tmp_path_factory.mktemp("properties")
-    shutil.copy(trained, folder)
+    shutil.copy(model_for_catalogues, folder)
     library = Library(folder, f"sqlite:///{folder}/kbq.db")
     load(library, as_xml(*(record(number, STARS, "003 XX") for number in "123")))
     library.import_sheet([{"id": "2", "decision": "astro|bio"}, {"id": "3", "decision": "none"}])

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from kbq.http.pages.marking import marked
 from tests import corpus
 from tests.browsing import CHROMIUM, chromium, press, sign_in
-from tests.conftest import need
+from tests.needs import need
 from tests.serving import serving
 
 MARKUP = '<img src=x onerror="document.title=1">'

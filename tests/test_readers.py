@@ -15,9 +15,9 @@ from kbq.subjects import texts
 from kbq.text import clean
 from tests import exports
 from tests import more_exports as more
+from tests.exports import pdf
 from tests.more_exports import harvested, marc_record, table
 from tests.reading import read, source_of, subjects_of
-from tests.test_intake import pdf
 
 WHOLE = (more.TITLE, more.ABSTRACT, "2020", more.DOI, more.AUTHORS, more.SOURCE, "de")
 ENGLISH = ("Dunes by the sea", "The tides move the sand, and the wind heaps it up on the shore.")

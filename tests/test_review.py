@@ -2,24 +2,9 @@ import openpyxl
 import pytest
 
 from tests import corpus
+from tests.shared_libraries import prepared, sheet
 
 SVM = ("--method", "tfidf-svm")
-
-
-def prepared(library):
-    """A model with a target, and a backlog of clear and of doubtful papers."""
-    library.load_scheme()
-    known = corpus.papers(120, "train") + corpus.doubtful(90, "known", labelled=True)
-    library.ingest(known, "--collection", "train")
-    backlog = corpus.papers(30, "clear", labelled=False) + corpus.doubtful(12, "unclear")
-    library.ingest(backlog, "--collection", "backlog")
-    library.train(*SVM, "--precision", 0.95)
-    library.run("classify")
-    return library
-
-
-def sheet(library, *options):
-    return library.review_sheet("--collection", "backlog", *options)
 
 
 def statuses(library, prefix):

@@ -16,8 +16,8 @@ import pytest
 import yaml
 
 from tests import corpus, servers
-from tests.conftest import need
 from tests.library import Library
+from tests.needs import need
 from tests.servers import eventually, free_port
 
 
