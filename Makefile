@@ -18,7 +18,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-cache
 
 try-wheel: .venv/installed-dev
-	$(BIN)/python -m tests.installed
+	$(BIN)/python -m tests.support.installed
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tests.servers import Postgres, Redis
+from tests.support.servers import Postgres, Redis
 
 KBQ = (sys.executable, "-m", "kbq")
 

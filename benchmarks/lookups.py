@@ -12,7 +12,7 @@ from benchmarks import arxiv, harness
 from benchmarks.harness import Library, print_table
 from kbq.db import schema
 from kbq.db.engine import Database
-from tests.servers import Postgres
+from tests.support.servers import Postgres
 
 COPIED = ("paper_identifiers", "collection_papers", "labels", "predictions", "tag_states")
 RUNS = 3

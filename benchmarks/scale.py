@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import arxiv, harness
 from benchmarks.harness import Library, print_table
-from tests.servers import Postgres
+from tests.support.servers import Postgres
 
 SMALL, TIMES = 160_000, 10
 QUERIES = (

@@ -24,8 +24,8 @@ import lxml.html
 
 from benchmarks import harness, tib
 from benchmarks.harness import Library, print_table
-from tests.copying import copy_to_postgresql
-from tests.servers import Postgres, eventually, free_port
+from tests.support.copying import copy_to_postgresql
+from tests.support.servers import Postgres, eventually, free_port
 
 CLIENTS = 20
 LEARNT = 1000  # records, by the model that is promoted

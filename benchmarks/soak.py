@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks import arxiv, harness
-from tests.library import kill_group
+from tests.support.library import kill_group
 
 PAPERS, LABELLED, FAULTS = 100_000, 5000, 20
 

@@ -11,10 +11,10 @@ import pytest  # noqa: E402
 import stamina  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
-from tests import servers  # noqa: E402
-from tests.library import Library  # noqa: E402
-from tests.needs import need  # noqa: E402
-from tests.shared_libraries import prepared  # noqa: E402
+from tests.support import servers  # noqa: E402
+from tests.support.library import Library  # noqa: E402
+from tests.support.needs import need  # noqa: E402
+from tests.support.shared_libraries import prepared  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
