@@ -60,7 +60,7 @@ def test_the_first_small_library_suggests_the_same_and_is_automatic_after_a_retr
     library = upgraded("format-1")
     expected, exported = json.loads((RELEASED / "format-1.json").read_text()), library.export()
     assert exported.keys() == expected["export"].keys()
-    today = expected_today(["export"], expected["export"], exported)
+    today = expected_today("format-1", ["export"], expected["export"], exported)
     assert not list(differences(today, exported))
     assert _sent_to_review(library) == [7]
     assert _statuses(library) == {"catalogued", "confirmed", "review"}
@@ -211,6 +211,6 @@ def test_a_released_library_answers_as_it_did_and_finishes_its_jobs(upgraded, na
     for question in questions:
         asked = question["command"]
         now = answer(library, asked)
-        found = differences(expected_today(asked, question["answer"], now), now)
+        found = differences(expected_today(name, asked, question["answer"], now), now)
         changed += [f"kbq {' '.join(map(str, asked))}: {difference}" for difference in found]
     assert not changed, f"{len(changed)} differences:\n" + "\n".join(changed[:30])

@@ -14,10 +14,11 @@ _TALLIES = {
 _BROADER = {category.id: f"f{category.family}" for category in HARD.categories}
 
 
-def expected_today(command, then, now):
+def expected_today(name, command, then, now):
     """Returns the release's answer, with those of today's values that may differ from it."""
     if command == ["classify", "--scheme", "subjects", "--collection", "new"]:
-        return then | {"classified": then["classified"] + 1}  # the stale one
+        # The stale one, and in format 1 a paper whose record has corrected its detected language.
+        return then | {"classified": then["classified"] + (1 if name == "format-2" else 2)}
     if command == ["export", "--scheme", "subjects", "--format", "jsonl"]:
         then = [line for line in then if line["id"] != STALE]
     if command[:2] == ["papers", "show"]:  # before undoing, its `decisions` were the whole story
