@@ -8,7 +8,6 @@ import click
 import orjson
 
 from kbq.cli import display
-from kbq.cli.display import progress_bars
 from kbq.errors import ArgumentError, ConflictError, NotFoundError
 from kbq.json_values import to_json
 from kbq.results.administration import DeletionSummary
@@ -19,8 +18,6 @@ from kbq.text import clean
 
 _Value = TypeVar("_Value")
 _FIRST_COMMAND = "`kbq categories load FILE`"
-yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
-dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what would go.")
 
 
 class App:
@@ -30,7 +27,7 @@ class App:
             note=display.note,
             warn=display.warn,
             held_up=_say_held_up,
-            following=lambda job: progress_bars(lambda: self.service.jobs.stages(job)),
+            following=lambda job: display.progress_bars(lambda: self.service.jobs.stages(job)),
         )
         self.service: Service = Service(Settings.from_environment(), listener)
         click.get_current_context().call_on_close(self.service.close)
@@ -132,6 +129,8 @@ limit_option = click.option(
 encoding_option = click.option(
     "--encoding", metavar="NAME", type=_ENCODING, help="Default: by content."
 )
+yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what would go.")
 wait_option = click.option("--wait", is_flag=True, help="With workers, wait for the job to end.")
 no_wait_option = click.option(
     "--no-wait", is_flag=True, help="Do not wait for the jobs that workers have yet to finish."

@@ -35,16 +35,15 @@ from kbq.service.training import METHODS
 
 # Each part has its whole prefix, since the log and the metrics see no outer one.
 _lookups = APIRouter(prefix="/api", tags=["Look up"])
-
-PaperStatus = Annotated[str, one_of(STATUSES)]
 _decisions = APIRouter(prefix="/api/decisions", tags=["Decisions"])
 _jobs = APIRouter(prefix="/api/jobs", tags=["Jobs"])
 
 _JOB = shape_of(JobDetails)
 _ADMINS = [Depends(admin)]
 
+PaperStatus = Annotated[str, one_of(STATUSES)]
 Method = Annotated[str, one_of(METHODS)]
-Source = Annotated[str, one_of(SOURCES)]
+KnowledgeBase = Annotated[str, one_of(SOURCES)]
 PaperField = Annotated[str, one_of(MODEL_FIELDS)]
 
 
@@ -212,7 +211,7 @@ class Train(OfPapers):
     kind: Literal["train"]
     method: Method | None = None
     encoder: Name | None = None
-    kb: list[Source] | None = None
+    kb: list[KnowledgeBase] | None = None
     settings: dict[str, Name] | None = None
     fields: list[PaperField] | None = None
     seed: Number = 0

@@ -118,8 +118,8 @@ def _flat(wrapper: Any, source: InputFile) -> Item | None:
 
 
 def _fits(element: Any, dialect: Dialect) -> bool:
-    paths = (path for _, either in dialect.marks for path in either.split(" | "))
-    steps = ("/".join(s if s == "." else f"{{*}}{s}" for s in path.split("/")) for path in paths)
+    marks = (path for _, either in dialect.marks for path in either.split(" | "))
+    steps = ("/".join(s if s == "." else f"{{*}}{s}" for s in path.split("/")) for path in marks)
     return any(element.find(path) is not None for path in steps)
 
 

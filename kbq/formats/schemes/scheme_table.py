@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from kbq.errors import InputError, closest
 from kbq.formats.schemes import concepts
-from kbq.formats.schemes.concepts import language_of
 from kbq.formats.tables.rows import Row, column_key, fit_of, open_table
 from kbq.records import SOURCES, Category, Label, LabelKind, Rejection, match_key
 from kbq.text import Lines, clean, unreadable
@@ -65,7 +64,7 @@ def meaning(header: str) -> tuple[Column, int] | None:
         return Column(found[0]), found[1]
     if (tagged := _TAGGED.fullmatch(key)) and tagged[2] not in _NO_LANGUAGES:
         field, rank = _MEANINGS.get(tagged[1].replace("_", ""), ("", 0))
-        if field in _IN_LANGUAGES and (language := language_of(tagged[2])):
+        if field in _IN_LANGUAGES and (language := concepts.language_of(tagged[2])):
             return Column(field, language), rank
     return None
 

@@ -26,7 +26,7 @@ _values_of = attrgetter(*(field.name for field in fields(Category)))
 
 
 class Packed:
-    """Holds many categories in little memory, for a scheme is checked whole before it is stored.
+    """Holds many categories in little memory, as a scheme is checked whole before it is stored.
 
     All but the last batch are compressed. They can be gone through any number of times.
     """
