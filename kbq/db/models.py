@@ -145,6 +145,14 @@ def learnt_from(model_id: int) -> ColumnElement[bool]:
     )
 
 
+def was_held_out(model_id: int) -> ColumnElement[bool]:
+    """The papers of `held_out`."""
+    held = held_out_papers.c
+    return exists().where(
+        held.model_id == model_id, held.paper_id == papers.c.id, held.fields != ""
+    )
+
+
 def _fetch(tx: Tx, *conditions: ColumnElement[bool]) -> list[ModelRow]:
     rows = tx.execute(select(*_COLUMNS).where(*conditions).order_by(models.c.id))
     return list(map(_model, rows))

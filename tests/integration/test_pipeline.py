@@ -1,5 +1,6 @@
 import csv
 import io
+import random
 
 import pytest
 
@@ -76,9 +77,26 @@ def test_text_without_evidence_gets_a_reason_and_counts_as_wrong(library):
     assert library.ask("evaluate", "--collection", "odd")["accuracy"] == 0
 
 
-def test_evaluating_on_training_papers_warns(embedded):
-    embedded.fill().train()
-    assert "learnt from 60 of these 72 papers" in embedded.run("evaluate").stderr
+def test_a_model_is_not_measured_by_what_it_has_learnt(embedded):
+    embedded.load_scheme()
+    # Labels that have nothing to do with the text can be learnt by heart, but not foreseen.
+    papers, chance = corpus.papers(90, "train"), random.Random(0)
+    for paper in papers:
+        paper["categories"] = [chance.choice(sorted(corpus.TOPICS))]
+    embedded.ingest(papers, "--collection", "train")
+    trained = embedded.train("--method", "tfidf-svm")
+    report = embedded.ask("evaluate")
+    assert (report["papers"], report["trained_on"]) == (90, 0)
+    assert report["accuracy"] == pytest.approx(trained["validation"]["accuracy"])
+    assert report["accuracy"] < 0.55
+
+
+def test_learnt_papers_that_were_never_held_out_are_left_out(embedded):
+    embedded.fill(24).train()
+    report = embedded.ask("evaluate")
+    assert (report["papers"], report["trained_on"]) == (12, 24)
+    assert "Left out: 24 papers that the model learnt from" in embedded.run("evaluate").stderr
+    assert "none is a fair test" in embedded.error("evaluate", "--collection", "train")
 
 
 def test_the_newest_papers_are_held_out(embedded):

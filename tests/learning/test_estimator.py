@@ -17,7 +17,7 @@ MARKS = np.eye(3, dtype=int)[np.arange(27) % 3]
 
 
 def test_the_librarys_answers_are_json(embedded):
-    with kbq.Library(embedded.fill(24).environment["KBQ_DATABASE_URL"]) as script:
+    with kbq.Library(embedded.fill(30).environment["KBQ_DATABASE_URL"]) as script:
         answers = [script.train(method="tfidf-svm"), script.classify(), script.retrain(force=True)]
         answers += [script.rollback(), script.promote(2), script.set_precision(0.9)]
         answers += [script.models(), script.evaluate(), script.suggest("a judge", explain=True)]

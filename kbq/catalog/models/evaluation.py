@@ -1,7 +1,7 @@
 """Measures a model against the labels of stored papers, or two models on the same papers."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
@@ -36,21 +36,26 @@ def evaluate(
         model = registry.choose(tx, scheme_name, model_id)
         judge = Judge.for_model(tx, model)
         scheme, card = judge.scheme, Scorecard(judge.scheme)
-        wanted = (collections.require_papers(tx, collection), labels.labelled(scheme.id))
-        trained_on = papers.count(tx, *wanted, learnt_from(model.id))
-        for paper, truth, said in predicted_with_labels(db, tx, scheme, model, *wanted):
+        labelled = collections.require_papers(tx, collection) & labels.labelled(scheme.id)
+        # Of a paper that the model has learnt, only what it said before that is a fair test.
+        fair = ~learnt_from(model.id) | models.was_held_out(model.id)
+        trained_on = papers.count(tx, labelled, ~fair)
+        earlier = {paper: said for paper, (_, said) in models.held_out(tx, model.id).items()}
+        tested = predicted_with_labels(db, tx, scheme, model, labelled & fair, earlier=earlier)
+        for paper, truth, said in tested:
             current, verdict = scheme.bring_up_to_date(said), judge.verdict(said, paper=paper)
             card.add(truth, current, verdict, paper.language)
     if not card.tally.papers:
+        place = collections.phrase(collection)
         raise ConflictError(
-            f"No paper in {collections.phrase(collection)} has labels to compare with. "
+            f"Model {model.id} learnt from every labelled paper in {place}, so none is a fair "
+            "test. Ingest labelled papers that are new to it."
+            if trained_on
+            else f"No paper in {place} has labels to compare with. "
             "Ingest papers that have a `categories` field."
         )
     measures, quality = card.report(model.data.per_category)
-    warning = (
-        f"The model learnt from {trained_on:,} of these {counted(measures.papers, 'paper')}, which "
-        f"flatters it. Use another `collection=`, or see `kbq models show {model.id}`."
-    )
+    warning = f"Left out: {counted(trained_on, 'paper')} that the model learnt from."
     return Evaluation(
         **vars(measures) | vars(quality),
         model=model.id,
@@ -62,13 +67,23 @@ def evaluate(
 
 
 def predicted_with_labels(
-    db: Database, tx: Tx, scheme: Scheme, model: ModelRow, *wanted: Condition
+    db: Database,
+    tx: Tx,
+    scheme: Scheme,
+    model: ModelRow,
+    *wanted: Condition,
+    earlier: Mapping[int, Prediction] | None = None,
 ) -> Iterator[tuple[Paper, list[str], Prediction]]:
-    """Each is taken as a new record would be. Those not classified so are scored in memory."""
+    """Each is taken as a new record would be. Those not classified so are scored in memory.
+
+    `earlier` has predictions, by paper, that take the place of today's.
+    """
     matcher = SubjectMatcher(scheme)
     for stored in papers.pages(tx, *wanted):
         page = [without_answers(paper, scheme) for paper in stored]
         predicted = predictions.current(tx, model.id, page)
+        if earlier:
+            predicted |= {paper.id: earlier[paper.id] for paper in page if paper.id in earlier}
         lacking = [paper for paper in page if paper.id not in predicted]
         scored, _ = scoring.score(db, model, lacking)
         predicted.update(zip((paper.id for paper in lacking), scored, strict=True))
