@@ -28,7 +28,7 @@ from kbq.records import SOURCES, Json
 
 _SELECT, _FIT = "select", "fit"
 # From so many labelled papers on, so many steps. A larger library has fewer folds.
-_STEPS = ((15_000, 3), (training.MIN_TO_HOLD_OUT, 6))
+_STEPS = ((15_000, 4), (training.MIN_TO_HOLD_OUT, 6))
 _READING = 0.06  # of a step's time
 _KEPT_SECONDS = 30  # for which a process holds the papers, in case it gets the next step too
 

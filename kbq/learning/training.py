@@ -29,7 +29,8 @@ MIN_TO_VALIDATE = 30
 MIN_TO_HOLD_OUT = 1000
 MAX_HELD_OUT = 8000
 _MAX_HELD_SHARE = 0.4
-_FOLDS = 5
+_FOLDS, _CROSS_VALIDATION = 5, "cross-validation"
+_YEARS_OUT_OF_DATE = 2
 _MOST_CANDIDATES = 64
 _SCORED_AT_ONCE = 500  # papers, whose signals then stay in the processor's cache
 _WHOLE = ""  # in place of the fields that are left to a paper
@@ -93,8 +94,8 @@ def plan(method: type[Method], settings: Any, task: Task, contest: Collection[in
     teaching: list[Split] = []
     if held_out and method.share_of_ranker(task):
         # In a cross-validation, the folds teach each other's rankers.
-        rows = task.labelled if held_out[1:] else held_out[0].learnt
-        teaching += [] if held_out[1:] else method.ranker_splits(task, rows)
+        rows = task.labelled if validation == _CROSS_VALIDATION else held_out[0].learnt
+        teaching += [] if validation == _CROSS_VALIDATION else method.ranker_splits(task, rows)
         teaching += method.rehearsals(task, rows)
     fold = partial(fit_fold, method, settings, task)
     return Plan(
@@ -184,13 +185,17 @@ def fit_rankers(method: type[Method], task: Task, folds: Sequence[Fold]) -> list
     """Returns one for each fold that measures, which has not seen its papers, and one of all."""
     unseen, unjudged = [fold.papers[_WHOLE] for fold in folds], method.unjudged_categories(task)
     examples = [Examples.of(task, papers.rows, papers.shortlisted, unjudged) for papers in unseen]
-    names, rankers = unseen[0].shortlisted.names, []
-    for held in (
-        papers.rows for fold, papers in zip(folds, unseen, strict=True) if fold.validation
-    ):
+    held_out = [fold.papers[_WHOLE].rows for fold in folds if fold.validation]
+
+    def without(rows: Ints) -> Ranker:
         task.progress()
-        others = (e.only(~np.isin(s.rows, held)) for e, s in zip(examples, unseen, strict=True))
-        rankers.append(Ranker.fit(names, list(others), task.seed))
+        others = (e.only(~np.isin(s.rows, rows)) for e, s in zip(examples, unseen, strict=True))
+        return Ranker.fit(unseen[0].shortlisted.names, list(others), task.seed)
+
+    if folds[0].validation == _CROSS_VALIDATION:
+        rankers = list(map(without, held_out))
+    else:
+        rankers = [without(np.concatenate(held_out))] * len(held_out)
     return [*rankers, rankers[0].continued(examples, task.seed)]
 
 
@@ -237,10 +242,24 @@ def _held_out_splits(task: Task, contest: Collection[int]) -> tuple[str | None, 
     if held.mean() <= _MAX_HELD_SHARE:
         dated = task.dates[rows[0]] != task.dates[rows[-1]]
         how = "newest papers" if dated else "random papers"
-        return "papers of the comparison" if contest else how, [Split(rows[~held], rows[held])]
+        split = Split(rows[~held], rows[held])
+        return ("papers of the comparison", [split]) if contest else (how, _in_turn(task, split))
     # Dealing the papers out by category gives each fold its share of the rare ones.
     firsts = [task.labels[row][0] for row in rows[held]]
     places = np.flatnonzero(held)[np.argsort(firsts, kind="stable")]
     fold = np.full(len(rows), -1)
     fold[places] = np.arange(len(places)) % _FOLDS
-    return "cross-validation", [Split(rows[fold != k], rows[fold == k]) for k in range(_FOLDS)]
+    return _CROSS_VALIDATION, [Split(rows[fold != k], rows[fold == k]) for k in range(_FOLDS)]
+
+
+def _in_turn(task: Task, split: Split) -> list[Split]:
+    """Halves held-out papers that span years, and has the newer half's fit learn the older half.
+
+    Else they would measure a model that is years out of date, as the one in use is not.
+    """
+    older, newer = np.array_split(split.held, 2)
+    first, later = (task.dates[row] for row in (older[0], newer[len(newer) // 2]))
+    years = int(later[:4]) - int(first[:4]) if first and later else 0
+    if years < _YEARS_OUT_OF_DATE or len(newer) < MIN_TO_HOLD_OUT:
+        return [split]
+    return [Split(split.learnt, older), Split(np.concatenate([split.learnt, older]), newer)]
