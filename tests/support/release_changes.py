@@ -67,4 +67,4 @@ def _may_become(then, now):
     is_widened = are == [_BROADER.get(were[0])]
     if then["status"] != "automatic":
         return is_widened and then["reason"].endswith("has no training papers")
-    return {*are} <= {*were} or is_widened or [_BROADER.get(tag) for tag in are] == were
+    return {*are} <= {*were} or is_widened

@@ -55,8 +55,12 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
     usual = [
         key for key, _ in Counter(paper.measured_on for paper, _ in stored).most_common() if key
     ]
-    leading = next((key for key in usual if proven[key].threshold is not None), usual[0])
     every, eligible = _trial(judge, ((paper, paper.measured_on, code) for paper, code in stored))
+    if len(proven) > 1 and all(len(paper.predictions) == 1 for paper, _ in stored):
+        # A model from before 0.3 was proven on all its papers together, and may not grow bolder.
+        together = _proven(judge, (every, eligible), blank, model.data.papers)
+        proven = {fields: max(own, together, key=_strictness) for fields, own in proven.items()}
+    leading = next((key for key in usual if proven[key].threshold is not None), usual[0])
     target = Target(
         **vars(replace(proven[leading], held_out=len(every))), by_fields=proven, usual_fields=usual
     )
@@ -145,6 +149,10 @@ def _proven(judge: Judge, trial: Trial, blank: Thresholds, labelled: int) -> Thr
     if judge.scheme.broader and not target.recall:
         target = replace(target, broader=_broader_thresholds(judge, eligible, target))
     return target
+
+
+def _strictness(thresholds: Thresholds) -> float:
+    return promise.NEVER if thresholds.threshold is None else thresholds.threshold
 
 
 def _broader_thresholds(
