@@ -60,7 +60,6 @@ def test_every_serialisation_of_marc_gives_the_same_pymarc_record():
     [
         (b" ", "Études", "latin-1"),
         (b" ", "Café", "cp1252"),
-        (b" ", "Café noir", "utf-8"),
         (b"a", "Приливы", "cp1251"),
     ],
 )
@@ -70,6 +69,11 @@ def test_marc_21_against_its_leader_is_read_only_once_its_encoding_is_named(says
     data = data[:9] + says + data[10:]
     assert "`encoding=`" in read(data)[0].cause
     assert read(data, encoding)[0].title == title
+
+
+def test_utf8_is_read_under_a_leader_that_names_marc8():
+    data = marc_record(("245", "aCafé noir")).as_marc()
+    assert read(data[:9] + b" " + data[10:])[0].title == "Café noir"
 
 
 def test_xml_is_read_in_the_encoding_that_it_declares():

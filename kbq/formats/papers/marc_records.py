@@ -95,7 +95,10 @@ def from_binary(lines: Lines) -> Iterator[Entry]:
     logging.getLogger("pymarc").setLevel(logging.ERROR)
     for number, data in enumerate(split(lines), 1):
         try:
-            yield Entry(number, decoded(data, encoding_of(data, lines)))
+            encoding = encoding_of(data, lines)
+            if encoding == MARC8 and _is_utf8(data):  # editors often leave the leader as it was
+                encoding = "utf-8"
+            yield Entry(number, decoded(data, encoding))
         except InputError as error:
             yield Entry(number, None, str(error))
         except Exception as error:  # pymarc raises its own errors and Python's alike
@@ -181,8 +184,13 @@ def contradicts_marc8(data: bytes) -> bool:
     text = data[_LEADER_LENGTH:]
     if data[9:10] == b"a" or text.isascii():
         return False
-    is_utf8 = text.decode(errors="ignore").encode() == text  # which would pass, garbled
-    return is_utf8 or (b"\x1b" not in text and bool(_NOT_MARC8.search(text)))
+    return _is_utf8(data) or (b"\x1b" not in text and bool(_NOT_MARC8.search(text)))
+
+
+def _is_utf8(data: bytes) -> bool:
+    """MARC-8's accents go before ASCII letters, which UTF-8 does not allow."""
+    text = data[_LEADER_LENGTH:]
+    return not text.isascii() and text.decode(errors="ignore").encode() == text
 
 
 def decoded(data: bytes, encoding: str) -> Any:
