@@ -36,6 +36,8 @@ _COLOUR_CODE = r"\x1b\[[0-9;]*m"
 _UNPRINTABLE = re.compile(
     _COLOUR_CODE + "|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff\ufffe\uffff]"
 )
+# A Latin or Cyrillic letter in UTF-8, read as Windows-1252.
+_MOJIBAKE = re.compile("Ã[\xa1-\xbf„†‡ˆ‰]|Å[‚¡™›¼¾]|Ð[°-¿]Ð")
 _SURROGATES = re.compile("[\ud800-\udfff]")
 # Composing takes time by the square of a run of accents, so a run is cut where no script goes on.
 _MOST_MARKS = 30
@@ -82,6 +84,8 @@ def decompressed(stream: IO[bytes]) -> "io.BufferedReader[Any]":
 
 def unreadable(lines: "Lines") -> str:
     """The cause for refusing a line that is garbled."""
+    if not lines.text.had_misfit:
+        return 'UTF-8 is garbled, as "é" to "Ã©", by mixed encodings; mend it, or use `encoding=`'
     return f"a character is not valid {lines.encoding}; mend it, or use `encoding=`"
 
 
@@ -164,7 +168,7 @@ class Lines:
 
     def garbled(self, text: str) -> bool:
         """Whether text from this file may have lost a character in decoding."""
-        return self.text.had_misfit and UNREADABLE in text
+        return UNREADABLE in text if self.text.had_misfit else bool(_MOJIBAKE.search(text))
 
     def preview(self, count: int) -> list[str]:
         """The next lines, up to `count` that are not blank. They stay unread."""

@@ -87,3 +87,9 @@ def test_the_order_of_columns_makes_no_version(embedded):
     embedded.load_scheme("id,name_de,name_en,hidden,synonyms\na,Recht,Law,Lwa,Justice\n")
     again = embedded.load_scheme("synonyms,hidden,name_en,name_de,id\nJustice,Lwa,Law,Recht,a\n")
     assert (again["version"], again["changes"]) == (1, [])
+
+
+def test_a_stray_byte_does_not_garble_the_names_of_a_scheme(embedded):
+    names = "id,name\n1,Économie générale\n2,Société\n".encode() + b"3,Children\x92s books\n"
+    error = embedded.error("categories", "load", embedded.write("mixed.csv", names))
+    assert "line 2: UTF-8 is garbled" in error
