@@ -22,6 +22,13 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_itemcollected(item):
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    on_postgresql = any(isinstance(value, str) and value == "postgresql" for value in parameters)
+    if on_postgresql or {"postgres", "redis"}.intersection(item.fixturenames):
+        item.add_marker("servers")
+
+
 @pytest.fixture
 def no_back_off():
     with stamina.set_testing(True, attempts=100, cap=True):

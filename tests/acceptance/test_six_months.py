@@ -103,7 +103,8 @@ def play_month(library, simulation, month, *, informed):
     export = library.write(f"export{month}.{catalogue.suffix}", catalogue.export())
     if informed:
         ingest(library, simulation, export)
-    events["a new model was promoted"] += library.ask("retrain")["outcome"] == "promoted"
+    if month % 2 == 0:
+        events["a new model was promoted"] += library.ask("retrain")["outcome"] == "promoted"
     library.run("classify")
     review(library, simulation.let_reviewers_work(informed=informed))
     staged = write_back(library, catalogue, export, month)

@@ -9,7 +9,9 @@ def states(library):
     return [model["state"] for model in library.ask("models", "list")]
 
 
-@pytest.mark.parametrize("size", [90, 1200])
+@pytest.mark.parametrize(
+    ("library", "size"), [("sqlite", 90), ("postgresql", 1200)], indirect=["library"]
+)
 def test_shuffled_labels_are_refused_and_good_new_ones_promoted(library, size):
     library.fill(train=size, test=3).train(*SVM, "--seed", 4)
     library.ingest(corpus.shuffled(corpus.papers(size, "train")))
