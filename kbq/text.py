@@ -115,7 +115,10 @@ def _encoding_of(start: bytes) -> str:
     import chardet
 
     found = chardet.detect(start, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_HEAD)
-    return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
+    encoding = found["encoding"] or "utf-8"
+    # A control character makes chardet name a code page, though no byte speaks for one.
+    reads_as_ascii = start.isascii() and start.decode(encoding, "replace") == start.decode()
+    return "utf-8" if reads_as_ascii else encoding
 
 
 class _Text(io.TextIOWrapper):

@@ -205,6 +205,11 @@ def test_a_field_that_was_once_ignored_costs_no_record_whatever_its_shape():
     assert (one.title, one.authors, one.source, one.language) == ("T", None, None, None)
 
 
+def test_a_control_character_does_not_hide_that_a_long_file_is_in_utf_8():
+    rows = "".join(f"{number},Sand on the move\n" for number in range(60_000))
+    assert read(f"id,title\na,Red\x1b[31m\n{rows}z,Dünen\n")[-1].title == "Dünen"
+
+
 def test_a_short_last_row_is_cut_off_only_if_no_other_is_as_short():
     assert [one.title for one in read("title,a,b\nOne,1\nTwo,2")] == ["One", "Two"]
     assert "cut off" in read("title,a,b\nOne,1,1\nTwo,2")[1].cause
