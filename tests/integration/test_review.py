@@ -60,7 +60,7 @@ def test_typos_stale_rows_and_conflicts_cost_only_themselves(library):
         row | {"decision": "law"} for row in sheet(prepared(library), "--limit", 6, "--audit", 0)
     ]
     rows[0]["decision"], rows[1]["id"], rows[5]["decision"] = "Biolgy", "nobody", ""
-    library.ingest([{"id": rows[2]["id"], "title": "Another title"}])
+    library.ingest([{"id": rows[2]["id"], "abstract": "Another abstract."}])
     library.import_sheet([rows[3] | {"decision": "bio", "reviewer": "desk 2"}])
     result = library.import_sheet(rows)
     assert [(one["line"], one["kind"]) for one in result["problems"]] == [

@@ -106,7 +106,8 @@ def test_a_decision_stands_against_those_who_have_not_seen_it(direct, tagged):
     with pytest.raises(kbq.ConflictError, match="`overrule=`"):
         decide("test-00000", [], ref=refs["test-00000"])
     assert decide("test-00000", [], overrule=True).recorded
-    first, second = direct.papers.show("test-00000").story
+    first, conflict, second = direct.papers.show("test-00000").story
+    assert conflict.kind == "conflict"
     assert (first.suggested, first.audit, second.categories) == (["astro"], True, [])
 
     tagged.ingest([{"id": "test-00001", "abstract": "Another abstract."}])

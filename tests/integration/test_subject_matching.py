@@ -157,7 +157,7 @@ def test_a_version_that_was_rolled_back_is_not_remembered(embedded):
         versions.load(tx, None, [Category("law", "Never stored")], yes=True)
         assert choose_scheme(tx, None).category("law").name == "Never stored"
         tx.rollback()
-    embedded.load_scheme("id,name\nlaw,Justice\n")
+    embedded.load_scheme("id,name\nlaw,Justice\n", "--yes")
     with db.read() as tx:
         scheme = choose_scheme(tx, None)
     assert scheme.category("law").name == "Justice"

@@ -47,6 +47,7 @@ def test_given_languages_are_ranked_as_they_were_named():
 
 def test_a_papers_texts_are_its_main_version_and_then_its_translations():
     paper = Paper(1, 0, 0, 1, None, False, "a", None, "", "", "", "Sand", SENTENCES["de"])
+    paper = paper._replace(language="de")
     assert texts_of(paper) == [Text("de", "Sand", SENTENCES["de"])]
     versions = packed_versions([Version("fi", "Hiekka", "Vuorovesi")])
     paper = paper._replace(
