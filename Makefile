@@ -3,10 +3,13 @@ BIN := .venv/bin
 # An editable install leaves this out, and Python may be set to write no bytecode by itself.
 COMPILE := $(BIN)/python -m compileall -q kbq workers migrations
 
-.PHONY: demo test lint try-wheel
+.PHONY: demo quick test lint try-wheel
 
 demo: .venv/installed
 	$(BIN)/kbq demo
+
+quick: .venv/installed-dev
+	$(BIN)/pytest -n auto -m "not external" tests/integration tests/unit
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto

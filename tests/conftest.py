@@ -25,8 +25,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def pytest_itemcollected(item):
     parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
     on_postgresql = any(isinstance(value, str) and value == "postgresql" for value in parameters)
-    if on_postgresql or {"postgres", "redis"}.intersection(item.fixturenames):
-        item.add_marker("servers")
+    if on_postgresql or {"postgres", "redis", "data", "wordnet"}.intersection(item.fixturenames):
+        item.add_marker("external")
 
 
 @pytest.fixture
