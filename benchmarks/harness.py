@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kbq.db.engine import Database
+from kbq.db.migrate import make_ready
 from tests.support.servers import Postgres, Redis
 
 KBQ = (sys.executable, "-m", "kbq")
@@ -119,6 +121,10 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--work", type=Path, default=Path("work"), help="for scratch files")
     parser.add_argument("--wordnet", type=Path, default=Path("/usr/share/wordnet"))
     return parser
+
+
+def open_database(url: str) -> Database:
+    return make_ready(Database(url))
 
 
 def fresh_folder(path: Path) -> Path:

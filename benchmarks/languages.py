@@ -13,11 +13,11 @@ from benchmarks.harness import Library, percent, print_table
 from kbq.catalog.models.stored import load_encoder
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db import embeddings
-from kbq.db.migrate import open_database
 from kbq.learning.encoders import multilingual
 from kbq.learning.encoders.bert import Bert
 from kbq.learning.numeric.arrays import unit_rows
 from kbq.learning.text.documents import Document, Documents
+from tests.support.bert import text_states
 
 ECONOMICS = "linsearch:oek"
 NETWORK_LEARNS, NETWORK_TAGS, NETWORK_TOKENS = 600, 400, 128  # what the full network can afford
@@ -49,7 +49,7 @@ def domains(data: Path, work: Path) -> None:
 
 def static_or_network(data: Path, work: Path) -> None:
     """The same ridge regression on either's vectors, from German to English training records."""
-    db = open_database(f"sqlite:///{tib.distilled(work)}")
+    db = harness.open_database(f"sqlite:///{tib.distilled(work)}")
     with db.read() as tx:
         row = embeddings.current_encoders(tx)["multilingual"]
     static = load_encoder(db, row)
@@ -64,7 +64,7 @@ def static_or_network(data: Path, work: Path) -> None:
 
     def by_network() -> np.ndarray:
         texts = (static.tokens(f"{one.title}. {one.body}")[: NETWORK_TOKENS - 2] for one in entries)
-        return np.array([network.text_states(np.array([0, *ids, 2])).mean(0) for ids in texts])
+        return np.array([text_states(network, np.array([0, *ids, 2])).mean(0) for ids in texts])
 
     rows = []
     static.encode(Documents(entries[:1]))
@@ -86,7 +86,7 @@ def stw(data: Path, work: Path) -> None:
     scheme = data / "knowledge/stw/stw-skos.ttl.gz"
     load = library.run("categories", "load", scheme, "--tagging", "equal")
     print(f"STW loads in {load.cpu_seconds:.1f} CPU s")
-    with open_database(library.database_url).read() as tx:
+    with harness.open_database(library.database_url).read() as tx:
         concepts = choose_scheme(tx, None)
         names = tib.subjects(data)
         rows = concepts.match_each(names.values())

@@ -14,7 +14,6 @@ from kbq.catalog import knowledge_bases
 from kbq.catalog.models.stored import load_encoder
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.db import embeddings
-from kbq.db.migrate import open_database
 from kbq.learning.methods import METHODS
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
@@ -64,7 +63,7 @@ def main() -> None:
     data, folder = options.data, harness.fresh_folder(options.work / "ranking")
     library = arxiv.unlabelled_library(data, options.work, folder, ENCODERS)
     library.run("kb", "load", "freebase", data / "knowledge/freebase")
-    db = open_database(library.database_url)
+    db = harness.open_database(library.database_url)
     with db.read() as tx:
         scheme, rows = choose_scheme(tx, None), embeddings.current_encoders(tx)
         linked = {

@@ -50,7 +50,7 @@ def main() -> None:
     papers, rows = papers[: LEARNT + LESSON + SCORED], []
     task = task_of(tib.subjects(data), papers)
     learnt, lesson, scored = np.split(np.arange(len(papers)), [LEARNT, LEARNT + LESSON])
-    whole, truth = Hybrid.fit(task, learnt, None), task.members[scored]
+    whole, truth = Hybrid.fit(task, learnt, None), task.label_matrix[scored]
     for place, name in enumerate(GROUPS, 1):
         wanted = {source for group in list(GROUPS.values())[:place] for source in group}
         method = replace(whole, sources={k: s for k, s in whole.sources.items() if k in wanted})

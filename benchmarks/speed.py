@@ -12,7 +12,6 @@ from benchmarks.rivals import Annif
 from kbq.catalog.models import registry
 from kbq.catalog.models.stored import load_encoder, load_tagger
 from kbq.db import embeddings
-from kbq.db.migrate import open_database
 from kbq.learning.numeric.arrays import batches
 
 SMALL, BACKLOG = 10_000, 50_000
@@ -21,7 +20,7 @@ _SVC = "backend=svc\nanalyzer=snowball(english)\nngram=2\nmin_df=3"
 
 def suggesting_seconds(library: Library, papers: list[dict]) -> float:
     """From text to ranked suggestions with a loaded model, which is what Annif is timed on."""
-    db = open_database(library.database_url)
+    db = harness.open_database(library.database_url)
     with db.read() as tx:
         model = registry.choose(tx, None, None)
         encoder = load_encoder(db, embeddings.encoder(tx, model.encoder_id))

@@ -7,7 +7,6 @@ from benchmarks.harness import percent, print_table
 from kbq.catalog import knowledge_bases
 from kbq.catalog.schemes import versions
 from kbq.catalog.schemes.scheme import choose_scheme
-from kbq.db.migrate import open_database
 from kbq.learning.baselines.vsm import TermSettings
 from kbq.learning.methods import METHODS
 from kbq.learning.task import Task
@@ -35,7 +34,9 @@ def top(scores: np.ndarray, count: int) -> np.ndarray:
 
 def main() -> None:
     options = harness.argument_parser(__doc__).parse_args()
-    db = open_database(f"sqlite:///{harness.fresh_folder(options.work / 'vector-space')}/kbq.db")
+    db = harness.open_database(
+        f"sqlite:///{harness.fresh_folder(options.work / 'vector-space')}/kbq.db"
+    )
     with db.write() as tx:
         versions.load(tx, None, reuters.all_topics(options.data))
     knowledge_bases.load(db, "wordnet", [options.wordnet], everything=False, language="en")
@@ -50,7 +51,7 @@ def main() -> None:
     labels = [[column[topic] for topic in paper["categories"]] for paper in train]
     task = Task(scheme.live, arxiv.documents(train), labels, [None] * len(train), links=linked)
     truth = np.array([[topic in paper["categories"] for topic in column] for paper in test])
-    rare = task.members.sum(axis=0) <= RARE
+    rare = task.label_matrix.sum(axis=0) <= RARE
     print(f"{len(train):,} and {len(test):,} stories; {sum(map(bool, linked))} topics linked;")
     print(f"in the test set: {truth[:, rare].any(0).sum()} rare topics of {truth.any(0).sum()}\n")
 

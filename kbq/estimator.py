@@ -99,7 +99,7 @@ class HybridTagger(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         parts = [np.empty((0, len(self.classes_)))]
         for documents in self._embedded(X):
             candidates = self._tagger.candidates(documents)
-            shares = self._tagger.calibration.shares(candidates)
+            shares = self._tagger.calibration.first_rank_chances(candidates)
             # A spare last column takes the places without a candidate.
             wide = np.full((len(documents), len(self.classes_) + 1), 1e-20)
             np.put_along_axis(wide, candidates.columns, shares, axis=1)

@@ -16,7 +16,7 @@ from kbq.db import decisions, labels, papers, predictions, schemes, tag_states
 from kbq.db.decisions import Decision
 from kbq.db.engine import Tx, now
 from kbq.db.models import ModelRow, learnt_from
-from kbq.learning.policy.metrics import interval
+from kbq.learning.policy.metrics import wilson_interval
 from kbq.learning.policy.policies import Policy
 from kbq.learning.policy.precision import Curve
 from kbq.learning.policy.promise import HeldOut, blank_target, leading_outcomes
@@ -220,7 +220,7 @@ def _calibration(policy: Policy, held_out: Sequence[HeldOut]) -> list[Calibratio
         CalibrationBin(
             score=fmean(score for score, _ in outcomes),
             accuracy=fmean(right for _, right in outcomes),
-            interval=interval(sum(right for _, right in outcomes), len(outcomes)),
+            interval=wilson_interval(sum(right for _, right in outcomes), len(outcomes)),
             papers=len(outcomes),
         )
         for _, outcomes in sorted(bins.items())

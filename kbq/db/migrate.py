@@ -17,10 +17,6 @@ from kbq.locations import MIGRATIONS
 _WHOLE_ENCODINGS = ("UTF8", "SQL_ASCII")  # the second stores any bytes
 
 
-def open_database(url: str) -> Database:
-    return make_ready(Database(url))
-
-
 def make_ready(db: Database) -> Database:
     """Refuse a database whose schema is not current. A new SQLite file sets itself up."""
     with db.read() as tx:

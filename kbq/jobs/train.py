@@ -123,7 +123,7 @@ def _held_out(data: TrainingData, trained: Trained) -> list[HeldOutPaper]:
     whole = [data.fields[row] for row in rows]
     thinned, papers = new_records.thinned(whole, data.new_records, data.task.seed), []
     for row, fields, fewer in zip(rows, whole, thinned, strict=True):
-        said = {fields: trained.held_out[row]} | trained.reduced.get(row, {})
+        said = {fields: trained.held_out[row]} | trained.with_fewer_fields.get(row, {})
         measured_on = fewer if fewer in said else fields
         papers.append(
             HeldOutPaper(data.paper_ids[row], data.label_ids(row), fields, measured_on, said)

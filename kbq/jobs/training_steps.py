@@ -116,9 +116,13 @@ def gather(context: Context, chosen: Selection) -> TrainingData:
 
 
 def finish(
-    context: Context, data: TrainingData, contest: Collection[int] = (), *, with_stored_parts: bool
+    context: Context,
+    data: TrainingData,
+    comparison_rows: Collection[int] = (),
+    *,
+    with_stored_parts: bool,
 ) -> Trained:
-    plan, parts = _plan(context, data, contest), dict[int, Part]()
+    plan, parts = _plan(context, data, comparison_rows), dict[int, Part]()
     for stored in _stored(context, _FIT) if with_stored_parts else ():
         parts.update(artefacts.unpack(stored))
     lacking = [number for number in range(len(plan.makers)) if number not in parts]
@@ -157,10 +161,10 @@ class _KeptData:
 _kept = _KeptData()
 
 
-def _plan(context: Context, data: TrainingData, contest: Collection[int]) -> Plan:
+def _plan(context: Context, data: TrainingData, comparison_rows: Collection[int]) -> Plan:
     recipe = recipe_of(context.job)
     method = METHODS[recipe.method]
-    return training.plan(method, method.Settings(**recipe.settings), data.task, contest)
+    return training.plan(method, method.Settings(**recipe.settings), data.task, comparison_rows)
 
 
 def _knowledge_bases(recipe: Recipe) -> Collection[str]:

@@ -53,18 +53,18 @@ class Corrections:
         matrix, width = features.transform_all(words), len(task.categories)
         return cls(features, _centroids(wrong, matrix, width) - _centroids(right, matrix, width))
 
-    def falls(self, documents: Documents, columns: Ints) -> Floats:
+    def demotions(self, documents: Documents, columns: Ints) -> Floats:
         """Returns how far each candidate sinks, from 0 to 1."""
         differences = sparse.csr_array(self.features.transform(documents.words) @ self.contrasts.T)
         excess = values_at(differences, columns) - self.least
         return np.asarray(np.clip(excess / (self.most - self.least), 0, 1))
 
 
-def lowered(candidates: Candidates, falls: Floats) -> Candidates:
+def demoted(candidates: Candidates, demotions: Floats) -> Candidates:
     def lower(scores: Floats) -> Floats:
         possible = (candidates.columns != NONE) & (scores > IMPOSSIBLE / 2)
         last = np.where(possible, scores, scores.max()).min(axis=1, keepdims=True)
-        return np.where(possible, scores - falls * (scores - last), scores)
+        return np.where(possible, scores - demotions * (scores - last), scores)
 
     return Candidates(candidates.columns, *map(lower, candidates[1:]))
 

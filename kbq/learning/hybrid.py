@@ -21,7 +21,7 @@ from kbq.learning.sources.contract import (
     Source,
     at_columns,
 )
-from kbq.learning.sources.few_label_prior import FewLabelPrior, categories_per_rehearsal
+from kbq.learning.sources.few_label_prior import FewLabelPrior, categories_per_zero_shot_split
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
 from kbq.records import Evidence
@@ -30,11 +30,11 @@ if TYPE_CHECKING:
     from kbq.learning.text.vocabulary import Vocabulary
 
 # The labelled papers at which the ranker has half the say, with a few-label prior and without.
-_EVEN_WITH_PRIOR, _EVEN_WITH_FALLBACK = 800, 200
+_HALF_SHARE_PAPERS_WITH_PRIOR, _HALF_SHARE_PAPERS_WITH_FALLBACK = 800, 200
 _LONG_SHORTLIST = 64
 _MOST_RANKER_PAPERS = 14_000
 _CLEAR_SKEW = 0.25
-_REHEARSALS = 2
+_ZERO_SHOT_SPLITS = 2
 # What ranks a large scheme until there are labels enough: log-odds, as a sum of these signals.
 # They are a regression's, rounded, on TIB-SID's training file with GND and with STW.
 _FALLBACK_WEIGHTS = {
@@ -82,7 +82,7 @@ class Hybrid(Method):
             from kbq.learning.sources.term_index import TermIndex  # it brings a compiler
 
             with task.progress.part(0.2, "indexing the names and the papers"):
-                vocabulary = task.once(TermIndex.fit).vocabulary
+                vocabulary = task.cached(TermIndex.fit).vocabulary
         with task.progress.part(0.8):
             for name in task.progress.over([key for key in SOURCES if SOURCES[key].serves(size)]):
                 kind = SOURCES[name].load()
@@ -91,7 +91,7 @@ class Hybrid(Method):
                 ):
                     sources[name] = source
         # Good-Turing: about this share of a new paper's labels have papers to be learnt from.
-        labels = task.members[rows].indices
+        labels = task.label_matrix[rows].indices
         reach = float(1 - np.sum(np.bincount(labels) == 1) / (len(labels) + 1))
         trust = {name: reach**2 for name, source in sources.items() if source.needs_labels}
         shortlist = Shortlist(size, _LONG_SHORTLIST if vocabulary else task.ranking_length, trust)
@@ -102,7 +102,8 @@ class Hybrid(Method):
 
     @classmethod
     def share_of_ranker(cls, task: Task) -> float:
-        even = _EVEN_WITH_PRIOR if len(task.categories) <= LARGE_SCHEME else _EVEN_WITH_FALLBACK
+        has_prior = len(task.categories) <= LARGE_SCHEME
+        even = _HALF_SHARE_PAPERS_WITH_PRIOR if has_prior else _HALF_SHARE_PAPERS_WITH_FALLBACK
         return float(np.clip(0.5 + 2 * (len(task.labelled) / even - 1), 0, 1))
 
     @classmethod
@@ -123,19 +124,20 @@ class Hybrid(Method):
         return [Split(order[fold != number], order[fold == number]) for number in range(folds)]
 
     @classmethod
-    def rehearsals(cls, task: Task, rows: Ints) -> Iterator[Split]:
+    def zero_shot_splits(cls, task: Task, rows: Ints) -> Iterator[Split]:
         """To learn how far to trust knowledge alone, some categories' papers are taken away.
 
         A large scheme needs none, since any split leaves many of its categories without papers.
         """
-        papers = task.members[rows].sum(axis=0)
+        papers = task.label_matrix[rows].sum(axis=0)
         if papers.all() or len(task.categories) > SMALL_SCHEME:
             return
         cut = len(rows) - min(len(rows) // 4, _MOST_RANKER_PAPERS)
         ordinary = np.flatnonzero((papers > 0) & (papers <= 2 * papers[papers > 0].mean()))
         shuffled = np.random.default_rng(task.seed).permutation(ordinary)
-        for part in list(batches(len(shuffled), categories_per_rehearsal(papers)))[:_REHEARSALS]:
-            untouched = task.members[rows[:cut]][:, shuffled[part]].sum(axis=1) == 0
+        parts = list(batches(len(shuffled), categories_per_zero_shot_split(papers)))
+        for part in parts[:_ZERO_SHOT_SPLITS]:
+            untouched = task.label_matrix[rows[:cut]][:, shuffled[part]].sum(axis=1) == 0
             if untouched.any():
                 yield Split(rows[:cut][untouched], rows[cut:])
 
@@ -143,7 +145,7 @@ class Hybrid(Method):
     def unjudged_categories(cls, task: Task) -> Bools | None:
         """In a small scheme, one without any paper is new, so nobody could have chosen it."""
         is_small = len(task.categories) <= SMALL_SCHEME
-        return np.asarray(task.members.sum(axis=0) == 0) if is_small else None
+        return np.asarray(task.label_matrix.sum(axis=0) == 0) if is_small else None
 
     def with_ranker(self, ranker: Ranker) -> Self:
         return replace(self, ranker=ranker)
@@ -154,7 +156,7 @@ class Hybrid(Method):
     def shortlisted(self, documents: Documents) -> Shortlisted:
         query, prior = Query(documents, self.sources, self.vocabulary), self._prior
         if prior and not self.ranker_share:
-            return Shortlisted.of(prior.alone(query))
+            return Shortlisted.of(prior.score_without_ranker(query))
         columns, signals = self.shortlist(query)
         if self.fallback_weights:
             signals["fallback"] = self._fallback(columns, signals)
@@ -165,7 +167,9 @@ class Hybrid(Method):
         if self.ranker_share == 1:
             return found
         if prior:
-            without_ranker = [at_columns(scores, columns) for scores in prior.alone(query)[1:]]
+            without_ranker = [
+                at_columns(scores, columns) for scores in prior.score_without_ranker(query)[1:]
+            ]
         else:
             without_ranker = [signals["fallback"]] * 2
         return found.blended(self.ranker_share, np.stack(without_ranker, axis=2))

@@ -67,7 +67,7 @@ class Method(ABC):
         return ()
 
     @classmethod
-    def rehearsals(cls, task: Task, rows: Ints) -> Iterable[Split]:
+    def zero_shot_splits(cls, task: Task, rows: Ints) -> Iterable[Split]:
         """Returns further splits, which show the ranker what the others cannot."""
         return ()
 

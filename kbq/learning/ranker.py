@@ -10,7 +10,7 @@ from scipy.special import expit
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import NONE, Shortlisted, values_at
 from kbq.learning.numeric.arrays import Bools, Floats, Ints, softmax
-from kbq.learning.numeric.network import Gradient, Network, Schedule
+from kbq.learning.numeric.network import Gradient, Hyperparameters, Network
 from kbq.learning.task import Task
 
 _PAIRS_PER_STEP = 2560
@@ -22,19 +22,21 @@ class Examples(NamedTuple):
     signals: Floats  # (papers, candidates, signals)
     leading: Floats  # a paper's leading labels share one unit
     applies: Floats
-    counted: Floats  # 0 in the places whose candidate is neither right nor wrong, or missing
+    loss_mask: Floats  # 0 in the places whose candidate is neither right nor wrong, or missing
 
     @classmethod
     def of(cls, task: Task, rows: Ints, found: Shortlisted, unjudged: Bools | None = None) -> Self:
         """`unjudged` marks the categories that are no answer for any paper."""
-        leading, columns = task.leading[rows], found.columns
+        leading, columns = task.leading_label_matrix[rows], found.columns
         shares = values_at(leading, columns) / np.diff(leading.indptr)[:, None].astype(np.float32)
-        counted = (columns != NONE) if unjudged is None else (columns != NONE) & ~unjudged[columns]
+        loss_mask = (
+            (columns != NONE) if unjudged is None else (columns != NONE) & ~unjudged[columns]
+        )
         for place, row in enumerate(rows.tolist() if task.unjudged else ()):
             if row in task.unjudged:
-                counted[place, np.isin(columns[place], task.unjudged[row])] = False
-        applies = values_at(task.members[rows], columns)
-        return cls(found.signals, shares, applies, counted.astype(np.float32))
+                loss_mask[place, np.isin(columns[place], task.unjudged[row])] = False
+        applies = values_at(task.label_matrix[rows], columns)
+        return cls(found.signals, shares, applies, loss_mask.astype(np.float32))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -49,21 +51,23 @@ class Examples(NamedTuple):
         """Returns that of a softmax over a paper's candidates, and of a logistic loss on each."""
 
         def of_loss(rows: Ints, outputs: Floats) -> Floats:
-            answer, counted = self.leading[rows], self.counted[rows]
-            shares = softmax(outputs[..., 0] + 40 * counted)
+            answer, loss_mask = self.leading[rows], self.loss_mask[rows]
+            shares = softmax(outputs[..., 0] + 40 * loss_mask)
             first = shares * answer.sum(axis=1, keepdims=True) - answer
-            applying = counted * (expit(outputs[..., 1]) - self.applies[rows]) / 2
+            applying = loss_mask * (expit(outputs[..., 1]) - self.applies[rows]) / 2
             return np.stack([first, applying], axis=2)
 
         return of_loss
 
-    def schedule(self) -> Schedule:
+    def hyperparameters(self) -> Hyperparameters:
         papers, candidates, width = self.signals.shape
         batch = _PAIRS_PER_STEP // max(candidates, 10)
         steps = int(np.clip(papers * 32 // batch, 200, 1500 * max(candidates // 20, 1)))
         steps = min(steps, max(papers // 3, 200))
         hidden = 32 if width < 44 else 96
-        return Schedule(hidden=hidden, steps=steps, batch=batch, rate=0.01, decay=150 / steps)
+        return Hyperparameters(
+            hidden=hidden, steps=steps, batch=batch, rate=0.01, decay=150 / steps
+        )
 
 
 @stored("ranker")
@@ -84,19 +88,21 @@ class Ranker:
         mean, spread = mean.astype(np.float32), spread.astype(np.float32)
         signals -= mean
         signals /= spread
-        start = np.array([0.0, np.log((examples.applies.sum() + 1) / (examples.counted.sum() + 1))])
-        network = Network.fit(signals, start, examples.gradient(), examples.schedule(), seed)
+        start = np.array(
+            [0.0, np.log((examples.applies.sum() + 1) / (examples.loss_mask.sum() + 1))]
+        )
+        network = Network.fit(signals, start, examples.gradient(), examples.hyperparameters(), seed)
         return cls(list(names), mean, spread, network)
 
     def continued(self, parts: Sequence[Examples], seed: int) -> Self:
         """Goes on learning, more gently, from examples of which some are new to it."""
         examples = Examples.joined(parts)
-        signals, whole = examples.signals, examples.schedule()
+        signals, whole = examples.signals, examples.hyperparameters()
         signals -= self.mean
         signals /= self.spread
-        schedule = replace(whole, steps=whole.steps // 2, rate=whole.rate / 2)
+        hyperparameters = replace(whole, steps=whole.steps // 2, rate=whole.rate / 2)
         return replace(
-            self, network=self.network.trained(signals, examples.gradient(), schedule, seed)
+            self, network=self.network.trained(signals, examples.gradient(), hyperparameters, seed)
         )
 
     def __call__(self, signals: Floats) -> Floats:

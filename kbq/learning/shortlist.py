@@ -30,11 +30,11 @@ class Shortlist:
             columns, agreement = self._fused_densely(self._rankings(first), len(query.documents))
             proposals = first
         else:
-            from kbq.learning.numeric.sparse_search import Found, largest  # it brings a compiler
+            from kbq.learning.numeric.sparse_search import Hits, largest  # it brings a compiler
 
             fused = self._fused(self._rankings(first))
             best = largest(fused, self.leaders)
-            matrix = Found(best.items, best.scores**2).as_matrix(self.categories)
+            matrix = Hits(best.items, best.scores**2).as_matrix(self.categories)
             query.leaders = Leaders(best.items, best.scores**2, matrix)
             if second := self._ask(query, second_round=True):
                 fused += self._fused(self._rankings(second))
@@ -49,7 +49,7 @@ class Shortlist:
         return {
             name: source.propose(query)
             for name, source in query.sources.items()
-            if source.follows_leaders == second_round
+            if source.in_second_round == second_round
         }
 
     def _rankings(self, proposals: dict[str, Proposal]) -> _Rankings:
@@ -63,10 +63,10 @@ class Shortlist:
         ]
 
     def _fused(self, rankings: _Rankings) -> Sparse:
-        from kbq.learning.numeric.sparse_search import Found
+        from kbq.learning.numeric.sparse_search import Hits
 
         items, worth = (np.hstack(parts) for parts in zip(*rankings, strict=True))
-        fused = Found(items, np.broadcast_to(worth, items.shape)).as_matrix(self.categories)
+        fused = Hits(items, np.broadcast_to(worth, items.shape)).as_matrix(self.categories)
         fused.sum_duplicates()
         return fused
 

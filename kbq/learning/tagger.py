@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import NONE, Candidates
-from kbq.learning.corrections import Corrections, lowered
+from kbq.learning.corrections import Corrections, demoted
 from kbq.learning.method import Method
 from kbq.learning.policy.calibration import Calibration
 from kbq.learning.text.analyser import Analyser
@@ -41,7 +41,7 @@ class Tagger:
         found = self.method.score(documents).best(self.most_candidates)
         if self.corrections is None:
             return found
-        return lowered(found, self.corrections.falls(documents, found.columns))
+        return demoted(found, self.corrections.demotions(documents, found.columns))
 
     def explain(self, documents: Documents, categories: Sequence[str]) -> list[Evidence]:
         """For each document, what speaks for the category beside it."""

@@ -13,7 +13,7 @@ from kbq.learning.numeric.arrays import Floats, Ints, Sparse
 from kbq.learning.policy.policies import PRIMARY, Policy
 from kbq.learning.progress import Progress
 from kbq.learning.text import passages
-from kbq.learning.text.coverage import Coverage
+from kbq.learning.text.coverage import LanguageCoverage
 from kbq.learning.text.documents import Document, Documents
 from kbq.learning.text.features import Features
 from kbq.learning.text.passages import Passage
@@ -42,7 +42,7 @@ class Task:
     unjudged: Mapping[int, Sequence[int]] = field(default_factory=dict)  # neither right nor wrong
     # For some rows, it yields each smaller set of fields, the places of those rows that have it
     # among them, and their texts with only those fields.
-    reductions: Callable[[Ints], Iterable[tuple[str, list[int], Documents]]] | None = None
+    with_fewer_fields: Callable[[Ints], Iterable[tuple[str, list[int], Documents]]] | None = None
     progress: Progress = field(default_factory=Progress)
     _derived: dict[object, Any] = field(default_factory=dict)
 
@@ -50,12 +50,12 @@ class Task:
         self.labels = list(map(self.policy.in_order, self.labels))
         self.links = self.links or [()] * len(self.categories)
         labelled = self.papers.take(row for row, labels in enumerate(self.labels) if labels)
-        self.coverage = Coverage.of(
+        self.coverage = LanguageCoverage.of(
             self.categories, self.links, self.language, self.papers, labelled
         )
         self.papers = self.papers.analysed_by(self.coverage.analyser)
 
-    def once(self, derive: Callable[["Task"], _Derived]) -> _Derived:
+    def cached(self, derive: Callable[["Task"], _Derived]) -> _Derived:
         """For what a method derives without the labels."""
         if derive not in self._derived:
             self._derived[derive] = derive(self)
@@ -71,7 +71,7 @@ class Task:
         return Features.fit(self.words)
 
     @cached_property
-    def matrix(self) -> Sparse:
+    def tfidf(self) -> Sparse:
         """(papers, features.width)"""
         return self.features.transform_all(self.words)
 
@@ -93,26 +93,26 @@ class Task:
         return np.vstack(list(map(self.encoder.encode, parts)), dtype=np.float32)
 
     @cached_property
-    def members(self) -> Sparse:
+    def label_matrix(self) -> Sparse:
         """(papers, categories), with 1 for each label."""
-        return self._marked(self.labels)
+        return self._indicator_matrix(self.labels)
 
     @cached_property
-    def leading(self) -> Sparse:
+    def leading_label_matrix(self) -> Sparse:
         """The same for the labels that should be ranked first: the primary, or all equal ones."""
-        return self._marked(list(map(self.policy.leading, self.labels)))
+        return self._indicator_matrix(list(map(self.policy.leading, self.labels)))
 
     @cached_property
     def labelled(self) -> Ints:
         """The rows that have labels, oldest first. Undated ones lead, and chance breaks ties."""
-        rows = np.flatnonzero(np.diff(self.members.indptr))
+        rows = np.flatnonzero(np.diff(self.label_matrix.indptr))
         rows = np.random.default_rng(self.seed).permutation(rows)
         return np.array(sorted(rows.tolist(), key=lambda row: self.dates[row] or ""), np.int64)
 
     @cached_property
     def unlabelled(self) -> Ints:
         """The other rows, in the languages that the model covers."""
-        rows = np.flatnonzero(np.diff(self.members.indptr) == 0)
+        rows = np.flatnonzero(np.diff(self.label_matrix.indptr) == 0)
         covered = {
             None,
             *self.coverage.languages,
@@ -123,14 +123,14 @@ class Task:
 
     @property
     def ranking_length(self) -> int:
-        return self.policy.calibration().untried(1).length
+        return self.policy.calibration().unfitted(1).length
 
-    def examples(self, rows: Ints) -> Sparse:
+    def positive_examples(self, rows: Ints) -> Sparse:
         """The leading labels and, of a category that never leads, every paper that has it."""
-        leading = self.leading[rows]
-        return leading + self.members[rows].multiply(leading.sum(axis=0) == 0).tocsr()
+        leading = self.leading_label_matrix[rows]
+        return leading + self.label_matrix[rows].multiply(leading.sum(axis=0) == 0).tocsr()
 
-    def _marked(self, labels: Sequence[Sequence[int]]) -> Sparse:
+    def _indicator_matrix(self, labels: Sequence[Sequence[int]]) -> Sparse:
         starts = np.cumsum([0, *map(len, labels)], dtype=np.int32)
         columns = np.array([column for of_paper in labels for column in sorted(of_paper)], np.int32)
         shape = (len(labels), len(self.categories))

@@ -15,7 +15,7 @@ import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import Candidates, Shortlisted
-from kbq.learning.corrections import Corrections, lowered
+from kbq.learning.corrections import Corrections, demoted
 from kbq.learning.method import Method, Split
 from kbq.learning.numeric.arrays import Floats, Ints
 from kbq.learning.ranker import Examples, Ranker
@@ -33,7 +33,7 @@ _FOLDS, _CROSS_VALIDATION = 5, "cross-validation"
 _YEARS_OUT_OF_DATE = 2
 _MOST_CANDIDATES = 64
 _SCORED_AT_ONCE = 500  # papers, whose signals then stay in the processor's cache
-_WHOLE = ""  # in place of the fields that are left to a paper
+_ALL_FIELDS = ""  # in place of the fields that are left to a paper
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Trained:
     tagger: Tagger
     held_out: dict[int, Prediction]  # by row, oldest first, from fits that lacked the row's labels
     validation: str | None  # how they were chosen; None with too few labels
-    reduced: dict[int, dict[str, Prediction]]  # the same rows, by the fewer fields left to them
+    with_fewer_fields: dict[int, dict[str, Prediction]]  # the same rows, by the fields left to them
 
 
 @stored("unseen-papers")
@@ -51,12 +51,13 @@ class UnseenPapers:
 
     rows: Ints
     shortlisted: Shortlisted
-    falls: Floats | None  # see `Corrections`
+    demotions: Floats | None  # see `Corrections`
     abstentions: list[tuple[int, str]]  # by place among the rows
 
     def candidates(self, ranker: Ranker | None) -> Candidates:
         found = self.shortlisted.scored(ranker)
-        return (found if self.falls is None else lowered(found, self.falls)).best(_MOST_CANDIDATES)
+        found = found if self.demotions is None else demoted(found, self.demotions)
+        return found.best(_MOST_CANDIDATES)
 
 
 @stored("fold")
@@ -79,24 +80,26 @@ class Plan(NamedTuple):
 
 
 def train(
-    method: type[Method], settings: Any, task: Task, contest: Collection[int] = ()
+    method: type[Method], settings: Any, task: Task, comparison_rows: Collection[int] = ()
 ) -> Trained:
     """Makes and joins all the parts in this process."""
-    parts = plan(method, settings, task, contest)
+    parts = plan(method, settings, task, comparison_rows)
     with task.progress.part(0.9):
         made = parts.make(task, range(len(parts.makers)))
     return join(method, task, made)
 
 
-def plan(method: type[Method], settings: Any, task: Task, contest: Collection[int] = ()) -> Plan:
-    """`contest` names labelled rows to hold out, on which the model is compared with another."""
-    validation, held_out = _held_out_splits(task, contest)
+def plan(
+    method: type[Method], settings: Any, task: Task, comparison_rows: Collection[int] = ()
+) -> Plan:
+    """`comparison_rows` are labelled rows to hold out, to compare the model with another."""
+    validation, held_out = _held_out_splits(task, comparison_rows)
     teaching: list[Split] = []
     if held_out and method.share_of_ranker(task):
         # In a cross-validation, the folds teach each other's rankers.
         rows = task.labelled if validation == _CROSS_VALIDATION else held_out[0].learnt
         teaching += [] if validation == _CROSS_VALIDATION else method.ranker_splits(task, rows)
-        teaching += method.rehearsals(task, rows)
+        teaching += method.zero_shot_splits(task, rows)
     fold = partial(fit_fold, method, settings, task)
     return Plan(
         [
@@ -114,10 +117,10 @@ def fit_fold(
     with task.progress.part(0.7, phase):
         fitted = method.fit(task, split.learnt, settings)
     corrections = Corrections.fit(task, split.learnt) if validation else None
-    lexicon = task.once(_lexicon) if validation else None
+    lexicon = task.cached(_lexicon) if validation else None
 
     def unseen(rows: Ints, papers: Documents) -> UnseenPapers:
-        parts, falls, abstentions = list[Shortlisted](), [], []
+        parts, demotions, abstentions = list[Shortlisted](), [], []
         for documents in papers.analysed_by(task.papers.analyser).in_batches(_SCORED_AT_ONCE):
             task.progress()
             if lexicon:
@@ -125,14 +128,14 @@ def fit_fold(
                 abstentions += [(done + place, reason) for place, reason in reasons.items()]
             parts.append(fitted.shortlisted(documents).compact(_MOST_CANDIDATES))
             if corrections:
-                falls.append(corrections.falls(documents, parts[-1].columns))
+                demotions.append(corrections.demotions(documents, parts[-1].columns))
         joined = Shortlisted.joined(parts)
-        return UnseenPapers(rows, joined, np.vstack(falls) if falls else None, abstentions)
+        return UnseenPapers(rows, joined, np.vstack(demotions) if demotions else None, abstentions)
 
     with task.progress.part(0.3, "scoring the held-out papers" if validation else phase):
-        papers = {_WHOLE: unseen(split.held, task.papers.take(split.held.tolist()))}
-        if validation and task.reductions:
-            for fields, places, documents in task.reductions(split.held):
+        papers = {_ALL_FIELDS: unseen(split.held, task.papers.take(split.held.tolist()))}
+        if validation and task.with_fewer_fields:
+            for fields, places, documents in task.with_fewer_fields(split.held):
                 papers[fields] = unseen(split.held[places], documents)
     return Fold(papers, validation)
 
@@ -144,8 +147,8 @@ def fit_final(method: type[Method], settings: Any, task: Task) -> Tagger:
     return Tagger(
         [category.id for category in task.categories],
         fitted,
-        task.policy.calibration().untried(fitted.scale),
-        task.once(_lexicon),
+        task.policy.calibration().unfitted(fitted.scale),
+        task.cached(_lexicon),
         task.papers.analyser,
         _MOST_CANDIDATES,
         Corrections.fit(task, task.labelled),
@@ -168,7 +171,7 @@ def join(method: type[Method], task: Task, parts: Mapping[int, Part]) -> Trained
     for fold, ranker in zip(measuring, rankers, strict=True):
         for fields, papers in fold.papers.items():
             scored[fields].append((papers, papers.candidates(ranker)))
-    tagger = calibrate(task, tagger, scored[_WHOLE])
+    tagger = calibrate(task, tagger, scored[_ALL_FIELDS])
     by_fields = defaultdict[int, dict[str, Prediction]](dict)
     for fields, of_folds in scored.items():
         for papers, candidates in of_folds:
@@ -176,16 +179,17 @@ def join(method: type[Method], task: Task, parts: Mapping[int, Part]) -> Trained
             for row, prediction in zip(papers.rows.tolist(), decided, strict=True):
                 by_fields[row][fields] = prediction
     held_out = {
-        row: by_fields[row].pop(_WHOLE) for row in task.labelled.tolist() if row in by_fields
+        row: by_fields[row].pop(_ALL_FIELDS) for row in task.labelled.tolist() if row in by_fields
     }
     return Trained(tagger, held_out, measuring[0].validation, dict(by_fields))
 
 
 def fit_rankers(method: type[Method], task: Task, folds: Sequence[Fold]) -> list[Ranker | None]:
     """Returns one for each fold that measures, which has not seen its papers, and one of all."""
-    unseen, unjudged = [fold.papers[_WHOLE] for fold in folds], method.unjudged_categories(task)
+    unseen = [fold.papers[_ALL_FIELDS] for fold in folds]
+    unjudged = method.unjudged_categories(task)
     examples = [Examples.of(task, papers.rows, papers.shortlisted, unjudged) for papers in unseen]
-    held_out = [fold.papers[_WHOLE].rows for fold in folds if fold.validation]
+    held_out = [fold.papers[_ALL_FIELDS].rows for fold in folds if fold.validation]
 
     def without(rows: Ints) -> Ranker:
         task.progress()
@@ -206,7 +210,7 @@ def calibrate(
     candidates = Candidates.joined([candidates for _, candidates in scored])
     is_skewed = tagger.method.had_skewed_labels
     fitted = tagger.calibration.fitted(
-        candidates, task.leading[rows], task.members[rows], is_skewed
+        candidates, task.leading_label_matrix[rows], task.label_matrix[rows], is_skewed
     )
     return replace(tagger, calibration=fitted)
 
@@ -229,21 +233,27 @@ def _lexicon(task: Task) -> Lexicon:
     )
 
 
-def _held_out_splits(task: Task, contest: Collection[int]) -> tuple[str | None, list[Split]]:
+def _held_out_splits(
+    task: Task, comparison_rows: Collection[int]
+) -> tuple[str | None, list[Split]]:
     rows = task.labelled
     # A paper with tags that nobody has judged can be learnt from, but cannot measure.
     held = ~np.isin(rows, list(task.unjudged))
     if held.sum() < MIN_TO_VALIDATE:
         return None, []
     if len(rows) >= MIN_TO_HOLD_OUT:
-        fit_to_hold, held = held, held & np.isin(rows, list(contest))
-        lacking = min(len(rows) // 5, MAX_HELD_OUT) // (2 if contest else 1) - held.sum()
+        fit_to_hold, held = held, held & np.isin(rows, list(comparison_rows))
+        lacking = min(len(rows) // 5, MAX_HELD_OUT) // (2 if comparison_rows else 1) - held.sum()
         held[np.flatnonzero(fit_to_hold & ~held)[::-1][: max(lacking, 0)]] = True
     if held.mean() <= _MAX_HELD_SHARE:
         dated = task.dates[rows[0]] != task.dates[rows[-1]]
         how = "newest papers" if dated else "random papers"
         split = Split(rows[~held], rows[held])
-        return ("papers of the comparison", [split]) if contest else (how, _in_turn(task, split))
+        return (
+            ("papers of the comparison", [split])
+            if comparison_rows
+            else (how, _rolling_splits(task, split))
+        )
     # Dealing the papers out by category gives each fold its share of the rare ones.
     firsts = [task.labels[row][0] for row in rows[held]]
     places = np.flatnonzero(held)[np.argsort(firsts, kind="stable")]
@@ -252,7 +262,7 @@ def _held_out_splits(task: Task, contest: Collection[int]) -> tuple[str | None, 
     return _CROSS_VALIDATION, [Split(rows[fold != k], rows[fold == k]) for k in range(_FOLDS)]
 
 
-def _in_turn(task: Task, split: Split) -> list[Split]:
+def _rolling_splits(task: Task, split: Split) -> list[Split]:
     """Halves held-out papers that span years, and has the newer half's fit learn the older half.
 
     Else they would measure a model that is years out of date, as the one in use is not.

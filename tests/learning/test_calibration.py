@@ -28,7 +28,7 @@ def test_doubtful_papers_alone_do_not_vouch_for_high_scores(kind):
     for _ in range(6):
         reviewed, labels, _ = scored(chance, 100, (0.5, 2.5), 0.6)
         ranked = (
-            kind.untried(1)
+            kind.unfitted(1)
             .fitted(reviewed, labels, labels)
             .rank(scored(chance, 50, (4, 6), 0.6)[0])
         )
@@ -41,7 +41,7 @@ def test_high_scores_that_are_borne_out_stay_high_and_shares_sum_to_one():
     chance = np.random.default_rng(0)
     held_out, labels, _ = scored(chance, 2000, (0.5, 7), 1)
     sure, _, right = scored(chance, 2000, (5, 7), 1)
-    scores = PrimaryCalibration.untried(1).fitted(held_out, labels, labels).rank(sure).scores
+    scores = PrimaryCalibration.unfitted(1).fitted(held_out, labels, labels).rank(sure).scores
     assert scores[:, 0].mean() == pytest.approx(right.mean(), abs=0.02)
     assert scores.sum(axis=1) == pytest.approx(1)
 
@@ -49,7 +49,8 @@ def test_high_scores_that_are_borne_out_stay_high_and_shares_sum_to_one():
 def test_papers_that_are_no_fair_sample_leave_the_scale_alone():
     held_out, labels, _ = scored(np.random.default_rng(0), 200, (0.5, 5), 0.4)
     fair, skewed = (
-        PrimaryCalibration.untried(1).fitted(held_out, labels, labels, one) for one in (False, True)
+        PrimaryCalibration.unfitted(1).fitted(held_out, labels, labels, one)
+        for one in (False, True)
     )
     assert max(fair.scale, fair.ceiling) < 0.9
     assert (skewed.scale, skewed.ceiling) == (1, 1)

@@ -8,7 +8,7 @@ import pytest
 
 import kbq
 from kbq.learning.policy import intervals
-from kbq.learning.policy.metrics import interval
+from kbq.learning.policy.metrics import wilson_interval
 from tests.support import corpus
 from tests.support.library import Library
 
@@ -153,10 +153,10 @@ def test_the_interval_of_tags_allows_for_papers_whose_tags_fail_together():
         papers = [[chance.random() < 0.8] * 4 for _ in range(40)]
         low, high = intervals.of_tags(papers)
         covered += low <= 0.8 <= high
-        low, high = interval(sum(map(sum, papers)), 160)
+        low, high = wilson_interval(sum(map(sum, papers)), 160)
         naively += low <= 0.8 <= high
     assert naively / 300 < 0.8 < 0.92 < covered / 300
-    assert intervals.of_tags([[True]] * 9 + [[False]]) == pytest.approx(interval(9, 10))
+    assert intervals.of_tags([[True]] * 9 + [[False]]) == pytest.approx(wilson_interval(9, 10))
 
 
 def test_comparing_and_reporting_work_on_each_database(library):

@@ -11,12 +11,13 @@ from kbq.catalog.models.encoders import read_pretrained
 from kbq.errors import BadInputError, KbqError
 from kbq.learning.encoders import minilm
 from kbq.learning.encoders.bert import CONFIG, WEIGHTS, Bert
-from kbq.learning.encoders.pretrained import TOKENIZER, Description, Published
+from kbq.learning.encoders.pretrained import TOKENIZER, Description, HubModel
 from kbq.learning.encoders.word2vec import Word2Vec
 from kbq.learning.numeric.arrays import unit_rows
 from kbq.learning.progress import Progress
 from kbq.learning.text.documents import Document, Documents
 from tests.support import corpus
+from tests.support.bert import text_states
 from tests.support.hard_corpus import HardCorpus
 from tests.support.library import Library
 from tests.support.release_stand_ins import (
@@ -146,7 +147,7 @@ def test_bert_gives_the_states_of_the_published_models_onnx_export():
     model = Description(
         "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     )
-    bert = Bert.read(downloaded(Published(model, (WEIGHTS, CONFIG, TOKENIZER), ())))
+    bert = Bert.read(downloaded(HubModel(model, (WEIGHTS, CONFIG, TOKENIZER), ())))
     export = downloaded(replace(minilm.PUBLISHED, files=("onnx/model.onnx", TOKENIZER)))
     session = onnxruntime.InferenceSession(export / "onnx/model.onnx")
 
@@ -156,7 +157,7 @@ def test_bert_gives_the_states_of_the_published_models_onnx_export():
         return session.run(None, inputs)[0][0]
 
     for text in ([2023, 2003, 2019, 2742, 6251], [10401, 1998, 5472]):
-        assert bert.text_states(np.array([101, *text, 102])) == pytest.approx(
+        assert text_states(bert, np.array([101, *text, 102])) == pytest.approx(
             states(*text), abs=0.01
         )
     tokens = np.arange(2000, 29_000, 1000)

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from kbq.learning.text.analyser import Analyser
-from kbq.learning.text.coverage import Coverage
+from kbq.learning.text.coverage import LanguageCoverage
 from kbq.learning.text.documents import Document, Documents
 from kbq.records import Category
 from tests.support import corpus
@@ -56,9 +56,9 @@ def test_an_abstract_in_another_language_than_its_record_is_stemmed_in_its_own()
 
 def test_a_noun_in_a_list_of_stop_words_counts_if_a_label_ends_in_it():
     papers = Documents([Document("", "вода и почва", "ru")])
-    coverage = Coverage.of([Category("a", "Вода и почва")], [()], "ru", papers, papers)
+    coverage = LanguageCoverage.of([Category("a", "Вода и почва")], [()], "ru", papers, papers)
     assert {"вода", "и"} <= {*coverage.analyser.stop_words["ru"]}
-    coverage = Coverage.of([Category("a", "Питьевая вода")], [()], "ru", papers, papers)
+    coverage = LanguageCoverage.of([Category("a", "Питьевая вода")], [()], "ru", papers, papers)
     assert papers.analysed_by(coverage.analyser).words.distinct.count("вода") == 1
 
 

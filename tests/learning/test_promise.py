@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from kbq.learning.policy.precision import RISK, Curve, prove
-from kbq.learning.policy.promise import HeldOut, by_language
+from kbq.learning.policy.promise import HeldOut, thresholds_by_language
 from tests.support import corpus
 from tests.support.catalogues import as_csv, written_back
 from tests.support.hard_corpus import HardCorpus
@@ -58,7 +58,7 @@ def test_thresholds_by_language_keep_the_promise_together_and_rescue_the_weaker_
         pairs = zip(scores.tolist(), (luck < lowest + 0.3 * scores).tolist(), strict=True)
         outcomes = [[pair] for pair in pairs]
         if (place := prove(curve := Curve.of(outcomes), 0.85).place) is not None:
-            found = by_language(papers, outcomes, float(curve.thresholds[place]), 0.85)
+            found = thresholds_by_language(papers, outcomes, float(curve.thresholds[place]), 0.85)
             cuts = {one: found[one] for one in worst if found[one] is not None}
             precisions = [worst[one] + 0.3 * (1 + cut) / 2 for one, cut in cuts.items()]
             missed.append(fmean(precisions, [1 - cut for cut in cuts.values()]) < 0.85)

@@ -169,7 +169,7 @@ def test_the_ranker_reaches_a_floor_and_learns_to_follow_broader_and_related_con
     task, method, documents, labels = ranked
     pairs = list(zip(method.score(documents).best(10).columns.tolist(), labels, strict=True))
     assert fmean(ndcg([one in some for one in best], len(some), 5) for best, some in pairs) > 0.73
-    papers = task.members.sum(axis=0)
+    papers = task.label_matrix.sum(axis=0)
     for relation in ("broader", "related"):
         found = [
             some[-1] in best

@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from kbq.learning.numeric import svm
-from kbq.learning.numeric.network import Network, Schedule
+from kbq.learning.numeric.network import Hyperparameters, Network
 from kbq.learning.ranker import Examples, Ranker
 from tests.support.hard_corpus import HardCorpus
 
@@ -57,8 +57,8 @@ def test_svms_fitted_in_blocks_are_as_good_as_those_fitted_together(problem, mon
 
 
 def fit_network(inputs, gradient, outputs, decay=0.0):
-    schedule = Schedule(hidden=16, steps=400, batch=64, rate=0.02, decay=decay)
-    return Network.fit(inputs, np.zeros(outputs), gradient, schedule, 0)
+    hyperparameters = Hyperparameters(hidden=16, steps=400, batch=64, rate=0.02, decay=decay)
+    return Network.fit(inputs, np.zeros(outputs), gradient, hyperparameters, 0)
 
 
 def points(*shape):

@@ -134,7 +134,7 @@ def compare(db: Database, model_ids: tuple[int, int], collection: str | None) ->
         **vars(overall),
         models=[first.id, second.id],
         collection=collection,
-        measure=cards[0].policy.yardstick,
+        measure=cards[0].policy.measure_name,
         better=second.id if low > 0 else first.id if high < 0 else None,
         left_out=total - overall.papers,
         quality=qualities,
@@ -165,15 +165,15 @@ def gain_over_active(
     policy = scheme.policy
     merits = [
         (
-            policy.merit(data.label_ids(row), scheme.bring_up_to_date(said[paper]).ranking),
-            policy.merit(data.label_ids(row), trained.held_out[row].ranking),
+            policy.measure(data.label_ids(row), scheme.bring_up_to_date(said[paper]).ranking),
+            policy.measure(data.label_ids(row), trained.held_out[row].ranking),
         )
         for paper, row in rows.items()
         if paper in said
     ]
     if not merits:
         return None
-    return Gain(**vars(_difference(merits)), against=active.id, measure=policy.yardstick)
+    return Gain(**vars(_difference(merits)), against=active.id, measure=policy.measure_name)
 
 
 def _scored(
@@ -184,7 +184,7 @@ def _scored(
     for paper, truth, said in predicted_with_labels(db, tx, scheme, model, among):
         current, language = scheme.bring_up_to_date(said), paper.language
         card.add(truth, current, judge.verdict(said, paper=paper), language)
-        merits.append((language or UNKNOWN_LANGUAGE, card.policy.merit(truth, current.ranking)))
+        merits.append((language or UNKNOWN_LANGUAGE, card.policy.measure(truth, current.ranking)))
     return card, merits
 
 

@@ -158,19 +158,19 @@ class Contest:
         return Comparison(
             champion=self.champion.id,
             papers=len(judged),
-            measure=self._policy.yardstick,
+            measure=self._policy.measure_name,
             champion_accuracy=before,
             challenger_accuracy=after,
             interval=intervals.of_difference(old, new),
             margin=margin,
             passed=passed,
-            reason=f"its {self._policy.yardstick} is {after:.1%} against model "
+            reason=f"its {self._policy.measure_name} is {after:.1%} against model "
             f"{self.champion.id}'s {before:.1%} on {len(judged):,} {noun}, "
             f"{'not ' if passed else ''}worse by more than the margin of {100 * margin:.1f} points",
         )
 
     def _merit(self, labels: Sequence[str], prediction: Prediction) -> float:
-        return self._policy.merit(labels, self.scheme.bring_up_to_date(prediction).ranking)
+        return self._policy.measure(labels, self.scheme.bring_up_to_date(prediction).ranking)
 
     def _first(self, prediction: Prediction) -> str | None:
         return next(

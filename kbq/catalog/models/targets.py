@@ -50,7 +50,9 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
     }
     if not proven:
         lacking = max(MIN_TO_VALIDATE, 2 * blank.labels_needed) - model.data.papers
-        unmeasured = replace(blank, outcome="too few labels", more_labels=promise.roughly(lacking))
+        unmeasured = replace(
+            blank, outcome="too few labels", more_labels=promise.rounded_up(lacking)
+        )
         return models.change(tx, model.id, target=Target(**vars(unmeasured)))
     usual = [
         key for key, _ in Counter(paper.measured_on for paper, _ in stored).most_common() if key
@@ -142,9 +144,9 @@ def _trial(judge: Judge, tried: Iterable[tuple[HeldOutPaper, str, str | None]]) 
 
 def _proven(judge: Judge, trial: Trial, blank: Thresholds, labelled: int) -> Thresholds:
     eligible = list(trial[1].values())
-    target = promise.for_every_tag(judge.policy, eligible, replace(blank, held_out=len(trial[0])))
+    target = promise.prove_every_tag(judge.policy, eligible, replace(blank, held_out=len(trial[0])))
     if target.threshold is None:
-        more = promise.more_labels(judge.policy, eligible, target, labelled)
+        more = promise.more_labels_needed(judge.policy, eligible, target, labelled)
         target = replace(target, more_labels=more)
     if judge.scheme.broader and not target.recall:
         target = replace(target, broader=_broader_thresholds(judge, eligible, target))
@@ -170,4 +172,6 @@ def _broader_thresholds(
     place = prove(curve := Curve.of(outcomes), target.precision).place
     if place is None:
         return None
-    return promise.by_language(doubtful, outcomes, float(curve.thresholds[place]), target.precision)
+    return promise.thresholds_by_language(
+        doubtful, outcomes, float(curve.thresholds[place]), target.precision
+    )

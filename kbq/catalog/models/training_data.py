@@ -210,7 +210,7 @@ def gather(
         ids=ids,
         wrong_tags=[(document, columns(tags)) for document, tags in wrong],
         unjudged={row: columns(tags) for row, tags in unjudged.items()},
-        reductions=reductions,
+        with_fewer_fields=reductions,
         progress=progress,
     )
     summary = replace(_summary(chosen, task), fields=list(fields), unread_fields=unread)
@@ -218,7 +218,7 @@ def gather(
 
 
 def _summary(chosen: Selection, task: Task) -> TrainingSummary:
-    sizes, dates = task.members.sum(axis=0).astype(int).tolist(), task.dates
+    sizes, dates = task.label_matrix.sum(axis=0).astype(int).tolist(), task.dates
     listed = len(sizes) <= _MOST_LISTED_WITHOUT_PAPERS
     labelled_dates = list(filter(None, dates[: len(chosen.labels)]))
     return TrainingSummary(

@@ -227,9 +227,9 @@ class Judge:
         """Returns the tags that keep the promise. The other candidates stay suggestions."""
         if (threshold := target.threshold_for(language)) is None:
             return []
-        standings = self.policy.standings(current, target)
-        tags = [tag for tag, score in standings.items() if score >= threshold]
-        return tags and tags + self.policy.further(current, target)
+        highest_thresholds = self.policy.highest_thresholds(current, target)
+        tags = [tag for tag, score in highest_thresholds.items() if score >= threshold]
+        return tags and tags + self.policy.further_tags(current, target)
 
     def broader_class(self, current: Prediction, target: Thresholds) -> tuple[str, float] | None:
         # The target is a mean, so the last tags that pass may be wrong about twice as often.

@@ -32,7 +32,7 @@ class EmbeddingLr(Method):
     def fit(cls, task: Task, rows: Ints, settings: LogisticSettings) -> Self:
         from sklearn.linear_model import LogisticRegression
 
-        places, categories = task.examples(rows).nonzero()
+        places, categories = task.positive_examples(rows).nonzero()
         vectors = task.papers.embedded[rows[places]]
         known = np.unique(categories)
         weights = np.zeros((vectors.shape[1], len(task.categories)), np.float32)

@@ -18,7 +18,7 @@ from kbq.learning.method import Method
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, batches, unit_rows
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
-from kbq.learning.text.passages import blend, vector_profiles
+from kbq.learning.text.passages import passage_weights, vector_profiles
 
 _MAX_RANK = 400
 _USUAL_COSINE_WEIGHT = 8.0
@@ -51,8 +51,8 @@ class KbRank(Method):
         like = np.hstack([like, -like @ papers[:, :-1].mean(axis=0)[:, None]])
         entities = _entity_vectors(task)
         # A category without papers is no wrong answer: nobody could choose it.
-        seen = np.flatnonzero(task.members[rows].sum(axis=0))
-        right = task.examples(rows)[:, seen]
+        seen = np.flatnonzero(task.label_matrix[rows].sum(axis=0))
+        right = task.positive_examples(rows)[:, seen]
 
         def unpack(values: Floats) -> tuple[Floats, Floats]:
             mapping = values[2:].reshape(papers.shape[1], -1)
@@ -93,7 +93,7 @@ def _pair_loss(papers: Floats, weights: Floats, right: Sparse) -> tuple[float, F
 def _entity_vectors(task: Task) -> Floats:
     """(categories, rank): each source's view of the categories, side by side and compressed."""
     sources = sorted({passage.source for passage in task.passages})
-    views = [blend(task.passages, source) @ task.passage_vectors for source in sources]
+    views = [passage_weights(task.passages, source) @ task.passage_vectors for source in sources]
     centred = []
     for view in map(unit_rows, [*views, *_pretrained_views(task)]):
         present = view.any(axis=1, keepdims=True)

@@ -38,8 +38,8 @@ class TfidfSvm(Method):
         from sklearn import config_context
         from sklearn.linear_model import SGDClassifier
 
-        matrix, members = task.matrix[rows], task.members[rows].tocsc()
-        count, leading = len(task.categories), task.leading[rows].tocsc()
+        matrix, members = task.tfidf[rows], task.label_matrix[rows].tocsc()
+        count, leading = len(task.categories), task.leading_label_matrix[rows].tocsc()
         weights = [sparse.csr_array((1, matrix.shape[1]), dtype=np.float32)] * count
         bias = np.full(count, IMPOSSIBLE, np.float32)
         svm = SGDClassifier(
@@ -71,7 +71,7 @@ class TfidfSvm(Method):
 
     def explain(self, documents: Documents, columns: Sequence[int]) -> list[Evidence]:
         def shares(paper: Sparse, column: int) -> Floats:
-            return self.linear.shares(paper.indices, paper.data, column)
+            return self.linear.contributions(paper.indices, paper.data, column)
 
         named = self.features.leading_terms(documents.words, columns, shares)
         return [Evidence(words, [], []) for _, words in named]

@@ -176,7 +176,7 @@ def _counts(task: Task, terms: Sequence[str]) -> Sparse:
 
 
 def _training_terms(task: Task, rows: Ints, settings: TermSettings) -> Weights:
-    stems, members = task.features.stems, task.members[rows].T.tocsr()
+    stems, members = task.features.stems, task.label_matrix[rows].T.tocsr()
     counts, size = _counts(task, stems)[rows], members.shape[0]
     needed = settings.presence * members.sum(axis=1)
     papers = (members @ counts.sign()).tocoo()

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -47,10 +46,6 @@ class Bert:
         """(tokens, dimensions): what the network starts from."""
         return self.weights["embeddings.word_embeddings.weight"]
 
-    def text_states(self, ids: Ints) -> Floats:
-        """The last state of each of a text's tokens."""
-        return self._states(ids, np.arange(len(ids)), partial(_within_texts, len(ids)))
-
     def token_vectors(self, ids: Ints, first: int, last: int) -> Iterator[Floats]:
         """In batches: the last state of each token, as a text of its own between two marks.
 
@@ -61,7 +56,7 @@ class Bert:
         def noting_marks(layer: int, query: Floats, key: Floats, value: Floats) -> Floats:
             by_text = (part.reshape(-1, 3, *part.shape[1:]) for part in (key, value))
             marks.append([part[:, ::2].mean(axis=0) for part in by_text])
-            return _within_texts(3, layer, query, key, value)
+            return self_attention(3, layer, query, key, value)
 
         def with_marks(layer: int, query: Floats, key: Floats, value: Floats) -> Floats:
             keys, values = marks[layer]
@@ -72,14 +67,14 @@ class Bert:
             )
 
         texts = np.array([(first, token, last) for token in ids[:: len(ids) // _SAMPLE + 1]])
-        self._states(texts.ravel(), np.arange(texts.size) % 3, noting_marks)
+        self.last_states(texts.ravel(), np.arange(texts.size) % 3, noting_marks)
         for part in batches(len(ids), _TOKENS_AT_ONCE):
-            yield self._states(ids[part], np.ones_like(ids[part]), with_marks)
+            yield self.last_states(ids[part], np.ones_like(ids[part]), with_marks)
 
-    def _states(self, ids: Ints, positions: Ints, attention: _Attention) -> Floats:
+    def last_states(self, ids: Ints, positions: Ints, attention: _Attention) -> Floats:
         inputs = self.table[ids] + self.weights["embeddings.position_embeddings.weight"][positions]
         inputs = inputs + self.weights["embeddings.token_type_embeddings.weight"][0]
-        states = self._normal(inputs.astype(np.float32), "embeddings")
+        states = self._layer_norm(inputs.astype(np.float32), "embeddings")
         for number in range(self.layers):
             layer = f"encoder.layer.{number}"
             query, key, value = (
@@ -89,25 +84,27 @@ class Bert:
                 for part in ("query", "key", "value")
             )
             mixed = attention(number, query / query.shape[2] ** 0.5, key, value)
-            states = self._added(states, mixed.reshape(states.shape), f"{layer}.attention.output")
+            states = self._add_and_norm(
+                states, mixed.reshape(states.shape), f"{layer}.attention.output"
+            )
             inner = _gelu(self._dense(states, f"{layer}.intermediate.dense"))
-            states = self._added(states, inner, f"{layer}.output")
+            states = self._add_and_norm(states, inner, f"{layer}.output")
         return states
 
-    def _added(self, states: Floats, inner: Floats, name: str) -> Floats:
-        return self._normal(states + self._dense(inner, f"{name}.dense"), name)
+    def _add_and_norm(self, states: Floats, inner: Floats, name: str) -> Floats:
+        return self._layer_norm(states + self._dense(inner, f"{name}.dense"), name)
 
     def _dense(self, states: Floats, name: str) -> Floats:
         return np.asarray(states @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"])
 
-    def _normal(self, states: Floats, name: str) -> Floats:
+    def _layer_norm(self, states: Floats, name: str) -> Floats:
         states = states - states.mean(axis=1, keepdims=True)
         states /= np.sqrt(np.mean(states**2, axis=1, keepdims=True) + self.epsilon)
         scale, bias = (self.weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
         return np.asarray(states * scale + bias)
 
 
-def _within_texts(length: int, _layer: int, query: Floats, key: Floats, value: Floats) -> Floats:
+def self_attention(length: int, _layer: int, query: Floats, key: Floats, value: Floats) -> Floats:
     """Attention, for texts of one length that stand end to end."""
     queries, keys, values = (
         part.reshape(-1, length, *part.shape[1:]).swapaxes(1, 2) for part in (query, key, value)

@@ -16,10 +16,10 @@ from kbq.learning.encoders.pretrained import (
     POOLINGS,
     TOKENIZER,
     Description,
-    Published,
+    HubModel,
+    as_input_error,
     describe,
     neural_module,
-    refusing,
 )
 from kbq.learning.numeric.arrays import Floats
 from kbq.learning.progress import Progress
@@ -27,7 +27,7 @@ from kbq.learning.text.documents import Documents
 from kbq.records import Json
 
 _NETWORKS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-PUBLISHED = Published(
+PUBLISHED = HubModel(
     Description("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9", "mean"),
     files=(_NETWORKS[0], TOKENIZER),
     checksums=(
@@ -66,7 +66,7 @@ class MiniLm(Encoder):
         if network is None or not (folder / TOKENIZER).is_file():
             raise InputError(f"this is not a folder with {TOKENIZER} and onnx/model.onnx.")
         model = describe(folder, network, PUBLISHED, given)
-        with refusing("the model does not run as a sentence encoder"):
+        with as_input_error("the model does not run as a sentence encoder"):
             tokenizer = (folder / TOKENIZER).read_text("utf-8")
             encoder = cls(np.fromfile(network, np.uint8), tokenizer, model.origin, _TOKENS)
             is_pooled = encoder._states("a trial").ndim == 1

@@ -20,10 +20,10 @@ from kbq.learning.encoders.contract import Encoder
 from kbq.learning.encoders.pretrained import (
     TOKENIZER,
     Description,
-    Published,
+    HubModel,
+    as_input_error,
     describe,
     neural_module,
-    refusing,
 )
 from kbq.learning.numeric.arrays import Floats, batches, count_matrix
 from kbq.learning.progress import Progress
@@ -33,7 +33,7 @@ from kbq.records import Json
 # Those that its authors aligned with English.
 _LANGUAGES = """ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv
 mk mn mr ms my nb nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"""
-PUBLISHED = Published(
+PUBLISHED = HubModel(
     Description(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
@@ -80,7 +80,7 @@ class Multilingual(Encoder):
                 "nothing says which languages the model knows. Add its card, README.md, "
                 "or name them in `languages=`."
             )
-        with refusing("the model does not run as a BERT encoder"):
+        with as_input_error("the model does not run as a BERT encoder"):
             return cls._distilled(folder, model, Progress())
 
     @classmethod

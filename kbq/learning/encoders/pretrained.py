@@ -40,7 +40,7 @@ class Description:
 
 
 @dataclass(frozen=True)
-class Published:
+class HubModel:
     """A model on Hugging Face, at one commit."""
 
     description: Description
@@ -59,14 +59,14 @@ class Published:
         return Path(paths[self.files.index(TOKENIZER)]).parent
 
 
-def describe(folder: Path, weights: Path, published: Published, given: Description) -> Description:
+def describe(folder: Path, weights: Path, published: HubModel, given: Description) -> Description:
     """What is given overrules what the folder says."""
     with weights.open("rb") as file:
         is_copy = hashlib.file_digest(file, "sha256").hexdigest() in published.checksums
     known = published.description if is_copy else Description(folder.resolve().name)
-    with refusing("its sentence-transformers files cannot be read"):
+    with as_input_error("its sentence-transformers files cannot be read"):
         stated = _pooling(folder)
-    with refusing("its README.md cannot be read as a model card; use `languages=`"):
+    with as_input_error("its README.md cannot be read as a model card; use `languages=`"):
         languages = given.languages or known.languages or _languages(folder)
     return replace(known, pooling=given.pooling or stated or known.pooling, languages=languages)
 
@@ -101,7 +101,7 @@ def _languages(folder: Path) -> list[str]:
 
 
 @contextmanager
-def refusing(failure: str) -> Iterator[None]:
+def as_input_error(failure: str) -> Iterator[None]:
     """Turn whatever goes wrong with a model's files into an `InputError`."""
     try:
         yield

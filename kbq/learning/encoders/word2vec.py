@@ -88,12 +88,12 @@ class Word2Vec(Encoder):
         return self.training
 
     @cached_property
-    def _wide_vectors(self) -> Floats:
+    def _float32_vectors(self) -> Floats:
         return np.ascontiguousarray(self.vectors, np.float32)
 
     def _encode(self, documents: Documents) -> Floats:
         words = documents.analysed_by(self.analyser).words
-        return np.asarray(self.features.transform(words) @ self._wide_vectors)
+        return np.asarray(self.features.transform(words) @ self._float32_vectors)
 
 
 def _latent_vectors(matrix: Sparse, dimensions: int) -> Floats:

@@ -14,7 +14,7 @@ from kbq.learning.numeric.compiled import Rows, compiled, rows_of
 
 _DIMENSIONS = 160
 _BATCH = 512
-_RATE, _SHARPNESS, _DROPOUT = 0.07, 18.0, 0.2
+_RATE, _INVERSE_TEMPERATURE, _DROPOUT = 0.07, 18.0, 0.2
 _LEAST_PASSES, _MOST_PASSES = 4, 8
 
 
@@ -56,7 +56,7 @@ def _gradients(sums: list[Floats], right: Sparse, rivals: Ints) -> list[Floats]:
     """Of the loss, by the sums. Each right category competes with the wrong ones only."""
     papers = sums[0]
     units = list(map(unit_rows, sums))
-    odds = (_SHARPNESS * units[0]) @ units[1].T
+    odds = (_INVERSE_TEMPERATURE * units[0]) @ units[1].T
     np.exp(odds, out=odds)
     rows = np.repeat(np.arange(len(papers)), np.diff(right.indptr))
     cells = rows, np.searchsorted(rivals, right.indices)

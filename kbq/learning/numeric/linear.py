@@ -40,7 +40,7 @@ class SparseLinear:
         narrow = sparse.csr_array(parts, shape=(matrix.shape[0], len(rows)))
         return np.asarray(narrow @ rows + self.bias)
 
-    def shares(self, terms: Ints, values: Floats, output: int) -> Floats:
+    def contributions(self, terms: Ints, values: Floats, output: int) -> Floats:
         """What each of a text's terms adds to one output."""
         return np.asarray(self.weights[terms][:, [output]].toarray().ravel() * values)
 

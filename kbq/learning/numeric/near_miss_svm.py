@@ -10,7 +10,7 @@ from kbq.learning.numeric.compiled import Rows, compiled, matrix_of, rows_of
 
 _PASSES = 3
 _RIDGE = 0.5  # one over twice the cost
-_RESTING_SCORE = -1.0
+_FIXED_BIAS = -1.0
 _LEAST_WEIGHT = 0.01
 
 
@@ -51,7 +51,7 @@ def _descend(matrix: Rows, rows: Ints, signs: Floats, weights: Floats) -> None:
         np.random.shuffle(order)
         for example in order:
             first, last = starts[rows[example]], starts[rows[example] + 1]
-            score = np.float32(_RESTING_SCORE)
+            score = np.float32(_FIXED_BIAS)
             for at in range(first, last):
                 score += weights[terms[at]] * values[at]
             gradient = signs[example] * score - 1 + _RIDGE * duals[example]

@@ -17,7 +17,7 @@ Gradient = Callable[[Ints, Floats], Floats]
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Hyperparameters:
     hidden: int
     steps: int
     batch: int
@@ -40,26 +40,34 @@ class Network:
 
     @classmethod
     def fit(
-        cls, inputs: Floats, start: Floats, gradient: Gradient, schedule: Schedule, seed: int
+        cls,
+        inputs: Floats,
+        start: Floats,
+        gradient: Gradient,
+        hyperparameters: Hyperparameters,
+        seed: int,
     ) -> Self:
         """`start` is what the untrained network answers to every input."""
         generator, width = np.random.default_rng(seed), inputs.shape[-1]
         untrained = cls(
-            generator.standard_normal((width, schedule.hidden), np.float32) / width**0.5,
-            np.zeros(schedule.hidden, np.float32),
-            np.zeros((schedule.hidden, len(start)), np.float32),
+            generator.standard_normal((width, hyperparameters.hidden), np.float32) / width**0.5,
+            np.zeros(hyperparameters.hidden, np.float32),
+            np.zeros((hyperparameters.hidden, len(start)), np.float32),
             start.astype(np.float32),
         )
-        return untrained.trained(inputs, gradient, schedule, seed)
+        return untrained.trained(inputs, gradient, hyperparameters, seed)
 
-    def trained(self, inputs: Floats, gradient: Gradient, schedule: Schedule, seed: int) -> Self:
+    def trained(
+        self, inputs: Floats, gradient: Gradient, hyperparameters: Hyperparameters, seed: int
+    ) -> Self:
         """A copy that has gone on learning."""
         generator, width = np.random.default_rng(seed), inputs.shape[-1]
         parts = [part.copy() for part in (self.inner, self.inner_bias, self.outer, self.outer_bias)]
         network, adam = type(self)(*parts), _Adam(parts)
-        while adam.steps < schedule.steps:
+        while adam.steps < hyperparameters.steps:
             order = generator.permutation(len(inputs))
-            for part in list(batches(len(order), schedule.batch))[: schedule.steps - adam.steps]:
+            epoch = list(batches(len(order), hyperparameters.batch))
+            for part in epoch[: hyperparameters.steps - adam.steps]:
                 rows = order[part]
                 flat = inputs[rows].reshape(-1, width).astype(np.float32, copy=False)
                 hidden = network._hidden(flat)
@@ -69,8 +77,10 @@ class Network:
                 back = errors @ network.outer.T
                 back *= hidden > 0
                 gradients = [flat.T @ back, back.sum(axis=0), hidden.T @ errors, errors.sum(axis=0)]
-                left = 1 - adam.steps / schedule.steps
-                adam.step(gradients, schedule.rate * min(1, 1.5 * left), schedule.decay)
+                left = 1 - adam.steps / hyperparameters.steps
+                adam.step(
+                    gradients, hyperparameters.rate * min(1, 1.5 * left), hyperparameters.decay
+                )
         return network
 
     def _hidden(self, inputs: Floats) -> Floats:

@@ -12,14 +12,14 @@ from kbq.learning.numeric.compiled import Rows, compiled, matrix_of, rows_of
 _spare_zeros: list[Floats] = []
 
 
-class Found(NamedTuple):
+class Hits(NamedTuple):
     """(queries, count) arrays, best first. Where fewer were found, the rest are -1 and 0."""
 
     items: Ints
     scores: Floats
 
     @classmethod
-    def nothing(cls, queries: int, count: int) -> "Found":
+    def nothing(cls, queries: int, count: int) -> "Hits":
         return cls(np.full((queries, count), -1, np.int32), np.zeros((queries, count), np.float32))
 
     def as_matrix(self, width: int) -> Sparse:
@@ -28,16 +28,16 @@ class Found(NamedTuple):
         return matrix_of((starts, self.items[real], self.scores[real].astype(np.float32)), width)
 
 
-def search(queries: Sparse, index: Sparse, count: int) -> Found:
+def search(queries: Sparse, index: Sparse, count: int) -> Hits:
     """The largest values in each row of `queries @ index`. Neither may have negative values."""
-    found = Found.nothing(queries.shape[0], count)
+    found = Hits.nothing(queries.shape[0], count)
     _search(rows_of(queries), rows_of(index), index.shape[1], *found)
     return found
 
 
-def largest(matrix: Sparse, count: int) -> Found:
+def largest(matrix: Sparse, count: int) -> Hits:
     """The largest values in each row."""
-    found = Found.nothing(matrix.shape[0], count)
+    found = Hits.nothing(matrix.shape[0], count)
     _largest(rows_of(matrix), *found)
     return found
 
@@ -48,15 +48,15 @@ def products(queries: Sparse, rows: Sparse, chosen: Ints) -> Floats:
     return best_in_groups(queries, rows, places, chosen).scores
 
 
-def times_each(query: Sparse, rows: Sparse) -> Floats:
+def products_with_all(query: Sparse, rows: Sparse) -> Floats:
     """One query times every row."""
     scores: Floats = products(query, rows, np.arange(rows.shape[0])[None])[0]
     return scores
 
 
-def best_in_groups(queries: Sparse, rows: Sparse, starts: Ints, chosen: Ints) -> Found:
+def best_in_groups(queries: Sparse, rows: Sparse, starts: Ints, chosen: Ints) -> Hits:
     """`products` for groups of rows, each of which is represented by its best row."""
-    found = Found.nothing(*chosen.shape)
+    found = Hits.nothing(*chosen.shape)
     groups = np.asarray(starts, np.int32), np.ascontiguousarray(chosen, np.int32)
     with _zeros(queries.shape[1]) as spread:
         _best_in_groups(rows_of(queries), rows_of(rows), spread, *groups, *found)
@@ -85,7 +85,7 @@ def _zeros(width: int) -> Iterator[Floats]:
 
 
 @compiled
-def keep(items: Ints, scores: Floats, item: int, score: float) -> None:
+def insert_hit(items: Ints, scores: Floats, item: int, score: float) -> None:
     """Put an item that beats the last one in its place."""
     place = len(scores) - 1
     while place > 0 and scores[place - 1] < score:
@@ -111,7 +111,7 @@ def _search(queries: Rows, index: Rows, size: int, items: Ints, scores: Floats) 
         floor = scores[query, -1]
         for item in touched[:count]:
             if sums[item] > floor:
-                keep(items[query], scores[query], item, sums[item])
+                insert_hit(items[query], scores[query], item, sums[item])
                 floor = scores[query, -1]
             sums[item] = 0
 
@@ -122,7 +122,7 @@ def _largest(rows: Rows, items: Ints, scores: Floats) -> None:
     for row in range(len(items)):
         for at in range(starts[row], starts[row + 1]):
             if values[at] > scores[row, -1]:
-                keep(items[row], scores[row], columns[at], values[at])
+                insert_hit(items[row], scores[row], columns[at], values[at])
 
 
 @compiled

@@ -16,8 +16,8 @@ from kbq.learning.numeric.linear import MAX_WEIGHTS, SparseLinear, strongest
 # Outputs are fitted in blocks of this many weights, which bounds the memory.
 _BLOCK_WEIGHTS = 64_000_000
 _RATE = 1.5
-_DAMPING = 5.0  # keeps a rare term's first steps short, in place of a penalty
-_RESTING_SCORE = -1.0
+_INITIAL_ACCUMULATOR = 5.0  # keeps a rare term's first steps short, in place of a penalty
+_FIXED_BIAS = -1.0
 _PAPERS_AT_ONE_RATE = 200
 
 
@@ -32,7 +32,8 @@ def fit_svms(
     papers, blocks = rows_of(matrix), [sparse.csr_array((width, 0), dtype=np.float32)]
     for block in batches(outputs, max(_BLOCK_WEIGHTS // max(width, 1), 1)):
         weights = np.zeros((width, block.stop - block.start), np.float32)
-        accumulators, wanted = np.full(width, _DAMPING, np.float32), rows_of(targets[:, block])
+        accumulators = np.full(width, _INITIAL_ACCUMULATOR, np.float32)
+        wanted = rows_of(targets[:, block])
         for part in batches(len(order), min(_PAPERS_AT_ONE_RATE, len(rows) // 5 + 1)):
             on_progress(done := part.start / len(order))
             places = order[part]
@@ -41,7 +42,7 @@ def fit_svms(
                 papers, rows[places].astype(np.int64), wanted, places, rate, weights, accumulators
             )
         blocks.append(strongest(weights, MAX_WEIGHTS * weights.shape[1] // outputs))
-    bias = np.full(outputs, _RESTING_SCORE, np.float32)
+    bias = np.full(outputs, _FIXED_BIAS, np.float32)
     return SparseLinear(sparse.hstack(blocks, format="csr"), bias)
 
 
@@ -60,7 +61,7 @@ def _descend(
     outputs = weights.shape[1]
     scores, errors = np.empty(outputs, np.float32), np.empty(outputs, np.float32)
     for visit, row in enumerate(rows):
-        scores[:] = _RESTING_SCORE
+        scores[:] = _FIXED_BIAS
         for at in range(starts[row], starts[row + 1]):
             term, value = terms[at], values[at]
             for output in range(outputs):

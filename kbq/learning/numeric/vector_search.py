@@ -11,7 +11,7 @@ from scipy import sparse
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, batches, unit_rows
 from kbq.learning.numeric.compiled import compiled
-from kbq.learning.numeric.sparse_search import Found, keep
+from kbq.learning.numeric.sparse_search import Hits, insert_hit
 
 _CLUSTER_SIZE, _MOST_CLUSTERS = 150, 600
 _PROBES = 30
@@ -50,27 +50,29 @@ class VectorIndex:
         return np.append(np.argsort(self._items), -1)
 
     @cached_property
-    def _wide(self) -> Floats:
+    def _float32_vectors(self) -> Floats:
         return self.vectors[self._items].astype(np.float32)
 
     @cached_property
     def _spans(self) -> list[slice]:
         return _sorted_spans(self.clusters, len(self.centres))
 
-    def search(self, queries: Floats, count: int) -> Found:
+    def search(self, queries: Floats, count: int) -> Hits:
         """Among those whose product with the query is positive."""
-        found = Found.nothing(len(queries), count)
+        found = Hits.nothing(len(queries), count)
         probes = min(self.probes, len(self.centres))
         near = np.argpartition(-(queries @ self.centres.T), probes - 1, axis=1)[:, :probes]
         visited, which = np.unique(near.ravel(), return_inverse=True)
         visitors = np.argsort(which, kind="stable") // probes
         for cluster, own in zip(visited.tolist(), _sorted_spans(which, len(visited)), strict=True):
             asking, span = visitors[own], self._spans[cluster]
-            _merge(queries[asking] @ self._wide[span].T, asking, self._items[span], *found)
+            _merge(
+                queries[asking] @ self._float32_vectors[span].T, asking, self._items[span], *found
+            )
         return found
 
     def cosines(self, queries: Floats, chosen: Ints) -> Floats:
-        return cosines(queries, self._wide, self._places[chosen])
+        return cosines(queries, self._float32_vectors, self._places[chosen])
 
 
 def cosines(queries: Floats, vectors: Floats, chosen: Ints) -> Floats:
@@ -95,7 +97,7 @@ def _merge(block: Floats, queries: Ints, members: Ints, items: Ints, scores: Flo
         floor = scores[query, -1]
         for place in range(len(members)):
             if block[row, place] > floor:
-                keep(items[query], scores[query], members[place], block[row, place])
+                insert_hit(items[query], scores[query], members[place], block[row, place])
                 floor = scores[query, -1]
 
 

@@ -38,7 +38,7 @@ class Calibration(ABC):
 
     @classmethod
     @abstractmethod
-    def untried(cls, scale: float) -> Self:
+    def unfitted(cls, scale: float) -> Self:
         """Without evidence on further tags, only a category nearly tied with the first gets one."""
 
     @abstractmethod
@@ -50,11 +50,11 @@ class Calibration(ABC):
     @abstractmethod
     def rank(self, candidates: Candidates) -> Ranked: ...
 
-    def shares(self, candidates: Candidates) -> Floats:
+    def first_rank_chances(self, candidates: Candidates) -> Floats:
         """Each candidate's chance of being the one to rank first."""
         return softmax(self.scale * candidates.primary)
 
-    def _squeezed(self, scores: Floats) -> Floats:
+    def _capped(self, scores: Floats) -> Floats:
         if self.knee == 1:
             return scores
         slope = (self.ceiling - self.knee) / (1 - self.knee)
@@ -74,19 +74,21 @@ class Calibration(ABC):
         knee = max(min(float(scores[surest[-1]]), share - error), 0)
         return replace(self, knee=knee, ceiling=min(share + error, 1))
 
-    def _shortened(self, candidates: Candidates) -> tuple[Candidates, Floats]:
+    def _top_candidates(self, candidates: Candidates) -> tuple[Candidates, Floats]:
         """The best ones, and each one's chance of being the one to rank first."""
         places = best_columns(candidates.primary, self.length)
-        return candidates.at(places), np.take_along_axis(self.shares(candidates), places, axis=1)
+        return candidates.at(places), np.take_along_axis(
+            self.first_rank_chances(candidates), places, axis=1
+        )
 
-    def _chances(self, signals: Floats, otherwise: Floats) -> Floats:
+    def _membership_chances(self, signals: Floats, otherwise: Floats) -> Floats:
         if self.membership_weights is None:
             return otherwise
         return np.asarray(
             expit(signals @ self.membership_weights[:-1] + self.membership_weights[-1])
         )
 
-    def _assigning(self, columns: Ints, scores: Floats, confidences: Floats) -> Ranked:
+    def _ranked(self, columns: Ints, scores: Floats, confidences: Floats) -> Ranked:
         assigned = confidences >= self.threshold
         assigned[:, 0] = True
         return Ranked(columns, scores, confidences, assigned)
@@ -114,15 +116,16 @@ class PrimaryCalibration(Calibration):
     """A score is the chance of being the primary category. It never changes a ranking's order."""
 
     @classmethod
-    def untried(cls, scale: float) -> Self:
+    def unfitted(cls, scale: float) -> Self:
         return cls(scale, None, 0.4, 10)
 
-    def shares(self, candidates: Candidates) -> Floats:
+    def first_rank_chances(self, candidates: Candidates) -> Floats:
         # What the first one loses goes to all alike, which keeps their order and their sum.
-        shares, possible = super().shares(candidates), candidates.primary > IMPOSSIBLE / 2
+        shares = super().first_rank_chances(candidates)
+        possible = candidates.primary > IMPOSSIBLE / 2
         even = 1 / np.maximum(possible.sum(axis=1, keepdims=True), 1)
         first = shares.max(axis=1, keepdims=True)
-        lost = np.minimum((first - self._squeezed(first)) / np.maximum(first - even, 1e-6), 0.9)
+        lost = np.minimum((first - self._capped(first)) / np.maximum(first - even, 1e-6), 0.9)
         return np.asarray(shares + lost * (even * possible - shares), shares.dtype)
 
     def fitted(
@@ -135,13 +138,13 @@ class PrimaryCalibration(Calibration):
         further = members.nnz - leading.nnz
         if further < _LEAST_EXAMPLES:  # with none, the library gives each paper one category
             return fitted if further else replace(fitted, threshold=1.0)
-        best, shares = fitted._shortened(candidates)
+        best, shares = fitted._top_candidates(candidates)
         return fitted._with_membership(candidates, _signals(best, shares), best.columns, members)
 
     def rank(self, candidates: Candidates) -> Ranked:
-        best, shares = self._shortened(candidates)
-        confidences = np.maximum(self._chances(_signals(best, shares), shares), shares)
-        return self._assigning(best.columns, shares, confidences)
+        best, shares = self._top_candidates(candidates)
+        confidences = np.maximum(self._membership_chances(_signals(best, shares), shares), shares)
+        return self._ranked(best.columns, shares, confidences)
 
 
 @stored("equal-calibration")
@@ -150,24 +153,24 @@ class EqualCalibration(Calibration):
     """A score is the chance that the category applies."""
 
     @classmethod
-    def untried(cls, scale: float) -> Self:
+    def unfitted(cls, scale: float) -> Self:
         return cls(scale, None, 0.3, 20)
 
     def fitted(
         self, candidates: Candidates, leading: Sparse, members: Sparse, skewed: bool = False
     ) -> Self:
-        best, shares = self._shortened(candidates)
+        best, shares = self._top_candidates(candidates)
         signals = _signals(best, shares)[..., :-1]
         fitted = self._with_membership(candidates, signals, best.columns, members)
         return fitted._with_ceiling(candidates, leading)
 
     def rank(self, candidates: Candidates) -> Ranked:
-        best, shares = self._shortened(candidates)
-        chances = self._chances(_signals(best, shares)[..., :-1], shares)
+        best, shares = self._top_candidates(candidates)
+        chances = self._membership_chances(_signals(best, shares)[..., :-1], shares)
         order = best_columns(np.where(best.columns == NONE, -1, chances), self.length)
         chances = np.take_along_axis(chances, order, axis=1)
-        ranked = self._assigning(best.at(order).columns, chances, chances)
-        squeezed = self._squeezed(chances)
+        ranked = self._ranked(best.at(order).columns, chances, chances)
+        squeezed = self._capped(chances)
         return replace(ranked, scores=squeezed, confidences=squeezed)
 
 

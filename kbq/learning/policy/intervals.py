@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterable, Sequence
 from statistics import NormalDist, fmean
 
-from kbq.learning.policy.metrics import interval
+from kbq.learning.policy.metrics import wilson_interval
 from kbq.learning.policy.precision import Curve
 
 
 def of_tags(papers: Iterable[Sequence[bool]]) -> list[float]:
     """For the share of right tags, of which a paper's tend to be right or wrong together."""
     curve = Curve.of([(1.0, right) for right in tags] for tags in papers)
-    size = float(curve.independent[-1])
-    return interval(size * float(curve.right[-1] / curve.tags[-1]), size)
+    size = float(curve.effective_size[-1])
+    return wilson_interval(size * float(curve.right[-1] / curve.tags[-1]), size)
 
 
 def of_difference(before: Sequence[float], after: Sequence[float]) -> list[float]:

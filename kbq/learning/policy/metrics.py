@@ -21,7 +21,8 @@ from kbq.results.measures import (
 
 _CALIBRATION_BINS = 10
 _CONFUSIONS_SHOWN = 10
-_BANDS = {"unseen": range(1), "rare": range(1, 10), "frequent": range(10, 1 << 62)}  # by papers
+# By the number of a category's training papers.
+_FREQUENCY_BANDS = {"unseen": range(1), "rare": range(1, 10), "frequent": range(10, 1 << 62)}
 
 
 @dataclass
@@ -92,7 +93,7 @@ class Tally:
         return Accuracy(
             papers=self.papers,
             accuracy=right / self.papers,
-            accuracy_interval=interval(right, self.papers),
+            accuracy_interval=wilson_interval(right, self.papers),
             top3_accuracy=self._in_top_three / self.papers,
             macro_f1=self._leading.macro_f1(),
             ranking=self._ranking.means(),
@@ -133,12 +134,12 @@ class Tally:
                 recall_at_5=total(self._ranked[5], band) / labels,
                 recall_at_20=total(self._ranked[20], band) / labels,
             )
-            for name, band in _BANDS.items()
+            for name, band in _FREQUENCY_BANDS.items()
             if (labels := total(self._tags.labelled, band))
         }
 
 
-def interval(right: float, papers: float) -> list[float]:
+def wilson_interval(right: float, papers: float) -> list[float]:
     """Wilson's 95% interval for a share."""
     z = NormalDist().inv_cdf(0.975)
     middle = right + z**2 / 2

@@ -21,7 +21,7 @@ _Label = TypeVar("_Label", int, str)
 
 class Policy(ABC):
     name: ClassVar[str]
-    yardstick: ClassVar[str]  # the name of the mean `merit`
+    measure_name: ClassVar[str]  # the name of the mean `measure`
     has_primary: ClassVar[bool]
     usual_precision: ClassVar[float]  # the target to advise
     alternatives: ClassVar[int]  # how many a reviewer is shown beside the tags
@@ -38,7 +38,7 @@ class Policy(ABC):
     def calibration(self) -> type["Calibration"]: ...
 
     @abstractmethod
-    def merit(self, labels: Sequence[str], ranking: Sequence[Suggestion]) -> float:
+    def measure(self, labels: Sequence[str], ranking: Sequence[Suggestion]) -> float:
         """How good a ranking is, from 0 to 1. Models are compared by it."""
 
     @abstractmethod
@@ -50,10 +50,10 @@ class Policy(ABC):
         """That one of some categories is right to rank first."""
 
     @abstractmethod
-    def standings(self, prediction: Prediction, target: Thresholds) -> dict[str, float]:
+    def highest_thresholds(self, prediction: Prediction, target: Thresholds) -> dict[str, float]:
         """For each leading tag, the highest threshold at which it would be automatic."""
 
-    def further(self, prediction: Prediction, target: Thresholds) -> list[str]:
+    def further_tags(self, prediction: Prediction, target: Thresholds) -> list[str]:
         """The other tags that go with automatic leading ones."""
         least = target.further_threshold or 0
         sure = {
@@ -65,7 +65,7 @@ class Policy(ABC):
 
 
 class Primary(Policy):
-    name, yardstick = "primary", "accuracy"
+    name, measure_name = "primary", "accuracy"
     has_primary, usual_precision, alternatives = True, 0.9, 4
 
     def in_order(self, labels: Sequence[_Label]) -> Sequence[_Label]:
@@ -79,7 +79,7 @@ class Primary(Policy):
 
         return PrimaryCalibration
 
-    def merit(self, labels: Sequence[str], ranking: Sequence[Suggestion]) -> float:
+    def measure(self, labels: Sequence[str], ranking: Sequence[Suggestion]) -> float:
         return float(bool(ranking) and ranking[0].category == labels[0])
 
     def certainty(self, ranking: Sequence[Suggestion]) -> float:
@@ -88,10 +88,10 @@ class Primary(Policy):
     def chance_of_any(self, scores: Iterable[float]) -> float:
         return min(sum(scores), 1)
 
-    def standings(self, prediction: Prediction, target: Thresholds) -> dict[str, float]:
+    def highest_thresholds(self, prediction: Prediction, target: Thresholds) -> dict[str, float]:
         first = prediction.ranking[0]
         if target.recall:
-            tags = {first.category, *self.further(prediction, target)}
+            tags = {first.category, *self.further_tags(prediction, target)}
             found = sum(
                 suggestion.confidence
                 for suggestion in prediction.ranking
@@ -103,7 +103,7 @@ class Primary(Policy):
 
 
 class Equal(Policy):
-    name, yardstick = "equal", "nDCG@5"
+    name, measure_name = "equal", "nDCG@5"
     has_primary, usual_precision, alternatives = False, 0.8, 8
 
     def in_order(self, labels: Sequence[_Label]) -> Sequence[_Label]:
@@ -117,7 +117,7 @@ class Equal(Policy):
 
         return EqualCalibration
 
-    def merit(self, labels: Sequence[str], ranking: Sequence[Suggestion]) -> float:
+    def measure(self, labels: Sequence[str], ranking: Sequence[Suggestion]) -> float:
         return ndcg([suggestion.category in labels for suggestion in ranking[:5]], len(labels), 5)
 
     def certainty(self, ranking: Sequence[Suggestion]) -> float:
@@ -129,7 +129,7 @@ class Equal(Policy):
     def chance_of_any(self, scores: Iterable[float]) -> float:
         return 1 - math.prod(1 - score for score in scores)
 
-    def standings(self, prediction: Prediction, target: Thresholds) -> dict[str, float]:
+    def highest_thresholds(self, prediction: Prediction, target: Thresholds) -> dict[str, float]:
         scores = {s.category: s.score for s in prediction.ranking if s.category in prediction.tags}
         if not target.recall:
             return scores

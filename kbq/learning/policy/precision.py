@@ -28,7 +28,7 @@ class Curve(NamedTuple):
     papers: Ints
     tags: Ints
     right: Ints
-    independent: Floats  # how many independent tags would say as much
+    effective_size: Floats  # how many independent tags would say as much
 
     @classmethod
     def of(cls, papers: Iterable[Outcomes]) -> Self:
@@ -44,14 +44,14 @@ class Curve(NamedTuple):
         # A threshold cannot part tags that have the same score.
         ends = np.flatnonzero(np.diff(table[:, 0], append=-1))
         counts = np.cumsum(table[:, 1:], axis=0)[ends].astype(np.int64).T
-        return cls(table[ends, 0], counts[0], counts[1], counts[2], _independent(*counts[1:]))
+        return cls(table[ends, 0], counts[0], counts[1], counts[2], _effective_size(*counts[1:]))
 
     def lower_bounds(self, risk: float) -> Floats:
         """One-sided, after Clopper and Pearson."""
         from scipy.special import betaincinv
 
-        right = self.independent * self.right / self.tags
-        bounds = betaincinv(np.maximum(right, 1e-9), self.independent - right + 1, risk)
+        right = self.effective_size * self.right / self.tags
+        bounds = betaincinv(np.maximum(right, 1e-9), self.effective_size - right + 1, risk)
         return np.where(self.right > 0, bounds, 0.0)
 
 
@@ -103,12 +103,12 @@ def growth_needed(curve: Curve, precision: float) -> float:
     shares = (curve.right + 1) / (curve.tags + 2)
     doublings = np.arange(1, 41)[:, None] / 4
     margins = np.minimum(shares + _GAIN_PER_DOUBLING * doublings, 0.999) - precision
-    errors = np.sqrt(precision * (1 - precision) / (curve.independent * 2**doublings))
+    errors = np.sqrt(precision * (1 - precision) / (curve.effective_size * 2**doublings))
     enough = (margins >= _STANDARD_ERRORS * errors).any(axis=1)
     return float(2 ** doublings[np.argmax(enough) if enough.any() else -1, 0])
 
 
-def _independent(tags: Ints, right: Ints, tags2: Ints, both: Ints, right2: Ints) -> Floats:
+def _effective_size(tags: Ints, right: Ints, tags2: Ints, both: Ints, right2: Ints) -> Floats:
     """A paper's tags tend to be wrong together, so they count for less (Korn and Graubard, 1998).
 
     Few errors cannot show how much, so two papers whose tags all fail together are assumed.

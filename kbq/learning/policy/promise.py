@@ -37,23 +37,29 @@ def blank_target(
     )
 
 
-def for_every_tag(policy: Policy, eligible: Sequence[HeldOut], target: Thresholds) -> Thresholds:
+def prove_every_tag(policy: Policy, eligible: Sequence[HeldOut], target: Thresholds) -> Thresholds:
     """`eligible` are the held-out papers that may be automatic."""
-    plain = for_leading_tags(policy, eligible, replace(target, recall=None))
-    automatic = [paper for paper in eligible if paper.prediction.ranking[0].score >= _bar(plain)]
+    plain = prove_leading_tags(policy, eligible, replace(target, recall=None))
+    automatic = [
+        paper
+        for paper in eligible
+        if paper.prediction.ranking[0].score >= _threshold_or_never(plain)
+    ]
     further = Curve.of(_further_outcomes(policy, paper) for paper in automatic)
     place = prove(further, target.precision).place
     least = NEVER if place is None else float(further.thresholds[place])
-    target = replace(target, further_threshold=least, unranked=_unranked(eligible))
-    target = for_leading_tags(policy, eligible, target)
+    target = replace(target, further_threshold=least, unranked=_unranked_factor(eligible))
+    target = prove_leading_tags(policy, eligible, target)
     if target.threshold is None:
         return target
     outcomes = [leading_outcomes(policy, paper, target) for paper in eligible]
-    languages = by_language(eligible, outcomes, target.threshold, target.precision)
+    languages = thresholds_by_language(eligible, outcomes, target.threshold, target.precision)
     return measured(policy, eligible, replace(target, languages=languages))
 
 
-def for_leading_tags(policy: Policy, eligible: Sequence[HeldOut], target: Thresholds) -> Thresholds:
+def prove_leading_tags(
+    policy: Policy, eligible: Sequence[HeldOut], target: Thresholds
+) -> Thresholds:
     curve = Curve.of(leading_outcomes(policy, paper, target) for paper in eligible)
     place, bound = prove(curve, target.precision)
     if place is None:
@@ -64,17 +70,17 @@ def for_leading_tags(policy: Policy, eligible: Sequence[HeldOut], target: Thresh
     return measured(policy, eligible, replace(met, lower_bound=bound))
 
 
-def more_labels(
+def more_labels_needed(
     policy: Policy, eligible: Sequence[HeldOut], target: Thresholds, labelled: int
 ) -> int:
     """Estimates how many more labelled papers would prove a target that is not met."""
     curve = Curve.of(leading_outcomes(policy, paper, target) for paper in eligible)
     too_few = 2 * target.labels_needed / max(len(eligible), 1)
     growth = max(growth_needed(curve, target.precision), too_few if len(eligible) else 0)
-    return roughly(labelled * (growth - 1))
+    return rounded_up(labelled * (growth - 1))
 
 
-def roughly(number: float) -> int:
+def rounded_up(number: float) -> int:
     """Rounds up to one significant digit, and to ten at least."""
     unit = 10 ** max(len(str(int(number))) - 1, 1)
     return int(max(math.ceil(number / unit), 1) * unit)
@@ -82,10 +88,12 @@ def roughly(number: float) -> int:
 
 def leading_outcomes(policy: Policy, paper: HeldOut, target: Thresholds) -> Outcomes:
     right = policy.leading(paper.labels)
-    return [(s, tag in right) for tag, s in policy.standings(paper.prediction, target).items()]
+    return [
+        (s, tag in right) for tag, s in policy.highest_thresholds(paper.prediction, target).items()
+    ]
 
 
-def by_language(
+def thresholds_by_language(
     papers: Sequence[HeldOut], outcomes: Sequence[Outcomes], threshold: float, precision: float
 ) -> dict[str, float | None]:
     """Each language is cut where it reaches the precision, and what is left is proven together.
@@ -97,7 +105,10 @@ def by_language(
     groups: dict[str, list[Outcomes]] = {}
     for paper, of_paper in zip(papers, outcomes, strict=True):
         groups.setdefault(paper.language or usual, []).append(of_paper)
-    floors = {code: _floor(group, threshold, precision) for code, group in sorted(groups.items())}
+    floors = {
+        code: _language_threshold(group, threshold, precision)
+        for code, group in sorted(groups.items())
+    }
     left = Curve.of(
         [(score, hit) for score, hit in of_paper if score >= floor]
         for language, floor in floors.items()
@@ -114,7 +125,9 @@ def by_language(
     return thresholds | {UNKNOWN_LANGUAGE: thresholds[usual]}
 
 
-def _floor(group: Sequence[Outcomes], threshold: float, precision: float) -> float | None:
+def _language_threshold(
+    group: Sequence[Outcomes], threshold: float, precision: float
+) -> float | None:
     """The lowest threshold at which a language passes its check, which is milder than a proof."""
     hits = [hit for of_paper in group for score, hit in of_paper if score >= threshold]
     keeps = len(hits) >= _LEAST_TO_CHECK and sum(hits) >= precision * len(hits)
@@ -123,7 +136,7 @@ def _floor(group: Sequence[Outcomes], threshold: float, precision: float) -> flo
     return min(own + [threshold] * keeps, default=None)
 
 
-def _bar(target: Thresholds, language: str | None = None) -> float:
+def _threshold_or_never(target: Thresholds, language: str | None = None) -> float:
     threshold = target.threshold_for(language)
     return NEVER if threshold is None else threshold
 
@@ -135,7 +148,7 @@ def _further_outcomes(policy: Policy, paper: HeldOut) -> Outcomes:
     return [(s.confidence, s.category in paper.labels) for s in ranking if s.category in further]
 
 
-def _unranked(papers: Sequence[HeldOut]) -> float:
+def _unranked_factor(papers: Sequence[HeldOut]) -> float:
     """See `expected_subjects`."""
     chances = [suggestion.confidence for paper in papers for suggestion in paper.prediction.ranking]
     missing = sum(len(paper.labels) for paper in papers) - sum(chances)
@@ -147,9 +160,10 @@ def measured(policy: Policy, eligible: Sequence[HeldOut], target: _Target) -> _T
     for paper in eligible:
         if (own := target.for_fields(paper.fields)) is None:
             continue
-        bar, standings = _bar(own, paper.language), policy.standings(paper.prediction, own)
-        if tags := [tag for tag, score in standings.items() if score >= bar]:
-            others = policy.further(paper.prediction, own)
+        bar = _threshold_or_never(own, paper.language)
+        highest_thresholds = policy.highest_thresholds(paper.prediction, own)
+        if tags := [tag for tag, score in highest_thresholds.items() if score >= bar]:
+            others = policy.further_tags(paper.prediction, own)
             papers += 1
             leading += [tag in policy.leading(paper.labels) for tag in tags]
             further += [tag in paper.labels for tag in others]

@@ -7,7 +7,7 @@ from kbq.learning.artefacts import stored_in
 from kbq.learning.sources.contract import LARGE_SCHEME, SMALL_SCHEME, Source
 
 
-class Listed(NamedTuple):
+class SourceEntry(NamedTuple):
     """A source, with the sizes of the schemes that it serves."""
 
     module: str
@@ -26,19 +26,19 @@ class Listed(NamedTuple):
 
 # A source may use those before it. Models store these keys.
 SOURCES = {
-    "experts": Listed("dense_experts", "DenseExperts", most_categories=LARGE_SCHEME),
-    "prior": Listed("few_label_prior", "FewLabelPrior", most_categories=LARGE_SCHEME),
-    "names": Listed("names", "Names", SMALL_SCHEME + 1),
-    "descriptions": Listed("descriptions", "Descriptions", SMALL_SCHEME + 1),
-    "meanings": Listed("meanings", "Meanings", SMALL_SCHEME + 1),
-    "neighbours": Listed("neighbours", "Neighbours", SMALL_SCHEME + 1),
-    "profiles": Listed("linear_experts", "LinearExperts", SMALL_SCHEME + 1),
-    "embedding": Listed("embedding", "Embedding", SMALL_SCHEME + 1),
-    "typical meanings": Listed("meanings", "TypicalMeanings", SMALL_SCHEME + 1),
-    "usage": Listed("usage", "Usage", SMALL_SCHEME + 1),
-    "authors": Listed("authors", "Authors"),
-    "relations": Listed("relations", "Relations", SMALL_SCHEME + 1),
+    "experts": SourceEntry("dense_experts", "DenseExperts", most_categories=LARGE_SCHEME),
+    "prior": SourceEntry("few_label_prior", "FewLabelPrior", most_categories=LARGE_SCHEME),
+    "names": SourceEntry("names", "Names", SMALL_SCHEME + 1),
+    "descriptions": SourceEntry("descriptions", "Descriptions", SMALL_SCHEME + 1),
+    "meanings": SourceEntry("meanings", "Meanings", SMALL_SCHEME + 1),
+    "neighbours": SourceEntry("neighbours", "Neighbours", SMALL_SCHEME + 1),
+    "profiles": SourceEntry("linear_experts", "LinearExperts", SMALL_SCHEME + 1),
+    "embedding": SourceEntry("embedding", "JointEmbedding", SMALL_SCHEME + 1),
+    "typical meanings": SourceEntry("meanings", "TypicalMeanings", SMALL_SCHEME + 1),
+    "usage": SourceEntry("usage", "Usage", SMALL_SCHEME + 1),
+    "authors": SourceEntry("authors", "Authors"),
+    "relations": SourceEntry("relations", "Relations", SMALL_SCHEME + 1),
 }
 
-for _listed in SOURCES.values():
-    stored_in(f"{__name__}.{_listed.module}")
+for _entry in SOURCES.values():
+    stored_in(f"{__name__}.{_entry.module}")

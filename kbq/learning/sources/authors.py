@@ -35,12 +35,12 @@ class Authors(Source):
             return None
         papers = task.papers.take(rows.tolist())
         names = sorted({name for entry in papers.entries for name in entry.authors})
-        uses = _uses(papers, {name: number for number, name in enumerate(names)}).T.tocsr()
+        uses = _author_matrix(papers, {name: number for number, name in enumerate(names)}).T.tocsr()
         sizes = np.diff(uses.indptr).astype(np.float32)
         uses.data /= np.repeat(sizes + 1, np.diff(uses.indptr))
         leading, members = (
             strongest_in_rows(uses @ labels[rows], _CATEGORIES_KEPT)
-            for labels in (task.leading, task.members)
+            for labels in (task.leading_label_matrix, task.label_matrix)
         )
         purity = leading.power(2).sum(axis=1) / np.maximum(leading.sum(axis=1) ** 2, 1e-6)
         proposed = _PROPOSED if len(task.categories) > SMALL_SCHEME else 0
@@ -58,7 +58,7 @@ class Authors(Source):
         }
 
     def propose(self, query: Query) -> Proposal:
-        uses, tables, known = _uses(query.documents, self._numbers), {}, {}
+        uses, tables, known = _author_matrix(query.documents, self._numbers), {}, {}
         for kind, of_kind in self._kinds.items():
             own = uses.multiply(of_kind).tocsr()
             known[f"known {kind}s"] = np.log1p(own.sum(axis=1))[:, None]
@@ -82,7 +82,7 @@ class Authors(Source):
         return Proposal([(favourites.items, 1.0)], signals)
 
 
-def _uses(documents: Documents, numbers: dict[str, int]) -> Sparse:
+def _author_matrix(documents: Documents, numbers: dict[str, int]) -> Sparse:
     """(papers, names)"""
     entries = documents.entries
     rows = np.repeat(np.arange(len(entries)), [len(entry.authors) for entry in entries])

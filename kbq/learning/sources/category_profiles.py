@@ -11,12 +11,12 @@ from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_rows
 from kbq.learning.numeric.linear import SparseLinear, strongest_in_rows
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Document, Documents
-from kbq.learning.text.passages import OWN, term_profiles, vector_profiles
+from kbq.learning.text.passages import SCHEME_SOURCE, term_profiles, vector_profiles
 
 _TERMS_PER_CATEGORY = 1500
 _TERMS_PER_ENTITY = 150
 _LEAST_ENTITY_COSINE = 0.03
-_ENTITIES_NAMED = 3
+_ENTITIES_SHOWN = 3
 # By terms: all that is said of a category, the scheme's own words, names alone. Then by vectors.
 VIEWS = ("profile cosine", "own words cosine", "names cosine", "vector cosine")
 TERM_VIEWS = 3
@@ -40,14 +40,16 @@ class CategoryProfiles:
         names = task.features.transform(named.analysed_by(task.papers.analyser).words)
         views = [
             term_profiles(passages, texts),
-            term_profiles(passages, texts, OWN),
+            term_profiles(passages, texts, SCHEME_SOURCE),
             term_profiles(passages, names),
         ]
         weights = strongest_in_rows(sparse.vstack(views, format="csr"), _TERMS_PER_CATEGORY)
         centre = task.papers.embedded.mean(axis=0)
         known = task.passage_vectors.any(axis=1, keepdims=True)
         vectors = vector_profiles(passages, unit_rows(task.passage_vectors - centre) * known)
-        linked = [place for place, passage in enumerate(passages) if passage.source != OWN]
+        linked = [
+            place for place, passage in enumerate(passages) if passage.source != SCHEME_SOURCE
+        ]
         return cls(
             SparseLinear(weights.T.tocsr(), np.zeros(weights.shape[0], np.float32)),
             centre,
@@ -68,4 +70,4 @@ class CategoryProfiles:
         own = np.flatnonzero(self.entity_categories == category)
         cosines = self.entity_terms[own][:, paper.indices] @ paper.data
         best = [own[at] for at in np.argsort(-cosines) if cosines[at] >= _LEAST_ENTITY_COSINE]
-        return list(dict.fromkeys(self.entity_names[at] for at in best))[:_ENTITIES_NAMED]
+        return list(dict.fromkeys(self.entity_names[at] for at in best))[:_ENTITIES_SHOWN]

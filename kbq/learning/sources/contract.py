@@ -50,7 +50,7 @@ class Query:
             raise ValueError("this source needs the vocabulary of a large scheme")
         return self.vocabulary.transform(self.documents.words)
 
-    def once(self, key: str, compute: Callable[[], _Result]) -> _Result:
+    def cached(self, key: str, compute: Callable[[], _Result]) -> _Result:
         if key not in self._results:
             self._results[key] = compute()
         result: _Result = self._results[key]
@@ -67,7 +67,7 @@ class Source(ABC):
     """A frozen, `@stored` dataclass. A ranker reads its signals by name, so those names stay."""
 
     needs_labels: ClassVar[bool] = False  # it proposes only the categories of labelled papers
-    follows_leaders: ClassVar[bool] = False  # it is asked in a second round
+    in_second_round: ClassVar[bool] = False  # it is asked in a second round
 
     @classmethod
     @abstractmethod
@@ -88,7 +88,7 @@ class Source(ABC):
 
 def weighted_labels(task: Task, rows: Ints, secondary: float = _SECONDARY_WEIGHT) -> Sparse:
     """Returns (rows, categories), where a label that is not the primary counts for less."""
-    return task.leading[rows].maximum(secondary * task.members[rows])
+    return task.leading_label_matrix[rows].maximum(secondary * task.label_matrix[rows])
 
 
 def with_gaps(signals: Signals) -> Signals:

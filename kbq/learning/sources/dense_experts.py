@@ -11,7 +11,7 @@ from scipy.special import expit, log_softmax
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, best_columns, softmax
 from kbq.learning.numeric.linear import SparseLinear
-from kbq.learning.numeric.network import Network, Schedule
+from kbq.learning.numeric.network import Hyperparameters, Network
 from kbq.learning.sources.category_profiles import VIEWS, CategoryProfiles
 from kbq.learning.sources.contract import (
     Proposal,
@@ -60,16 +60,16 @@ class DenseExperts(Source):
         from kbq.learning.numeric.svm import fit_svms  # scoring does without the compiler
 
         profiles, members, primary = (
-            task.once(CategoryProfiles.fit),
-            task.members[rows],
-            task.leading[rows],
+            task.cached(CategoryProfiles.fit),
+            task.label_matrix[rows],
+            task.leading_label_matrix[rows],
         )
         papers = members.sum(axis=0).astype(np.int64)
         seen = np.flatnonzero(papers)
         targets = [weighted_labels(task, rows, SECONDARY_WEIGHT)[:, seen]]
         if members.nnz > primary.nnz:
             targets.append(members[:, seen])
-        svms = fit_svms(task.matrix, rows, sparse.hstack(targets, "csr"), task.seed, task.progress)
+        svms = fit_svms(task.tfidf, rows, sparse.hstack(targets, "csr"), task.seed, task.progress)
         centred = profiles.centred(task.papers.embedded[rows])
         return cls(
             task.features,
@@ -88,13 +88,13 @@ class DenseExperts(Source):
             matrix,
             centred,
             self.profiles.cosines(matrix, centred),
-            self._widened(margins[:, :seen], self.lowest_margin),
-            self._widened(margins[:, margins.shape[1] - seen :], self.lowest_margin),
+            self._for_all_categories(margins[:, :seen], self.lowest_margin),
+            self._for_all_categories(margins[:, margins.shape[1] - seen :], self.lowest_margin),
         )
 
     def inputs_of(self, query: Query) -> Inputs:
         documents = query.documents
-        return query.once(
+        return query.cached(
             "dense inputs",
             lambda: self.inputs(self.features.transform(documents.words), documents.embedded),
         )
@@ -106,11 +106,12 @@ class DenseExperts(Source):
             centred = self.inputs_of(query).centred
             primary, member = np.hsplit(self.network(centred * centred.shape[1] ** 0.5), 2)
             primary = log_softmax(primary, axis=1) if primary.size else primary
-            return self._widened(primary, self.lowest_logit), self._widened(
-                member, self.lowest_logit
+            return (
+                self._for_all_categories(primary, self.lowest_logit),
+                self._for_all_categories(member, self.lowest_logit),
             )
 
-        return query.once("network scores", compute)
+        return query.cached("network scores", compute)
 
     def propose(self, query: Query) -> Proposal:
         inputs, (primary, member) = self.inputs_of(query), self.network_scores(query)
@@ -138,7 +139,7 @@ class DenseExperts(Source):
         # Weighted so that even the last of these goes before the first of the prior's.
         return Proposal([(best_columns(overall, self.proposed), self.proposed / 4 + 1)], signals)
 
-    def _widened(self, scores: Floats, lowest: float) -> Floats:
+    def _for_all_categories(self, scores: Floats, lowest: float) -> Floats:
         """With a column for every category, where one without papers gets the lowest score."""
         wide = np.full((len(scores), len(self.papers)), lowest, np.float32)
         wide[:, self.papers > 0] = np.maximum(scores, lowest)
@@ -158,6 +159,6 @@ def _fit_network(centred: Floats, leading: Sparse, members: Sparse, seed: int) -
     steps = min(15 * size // batch, 2000)
     # On wide vectors, such as a sentence encoder's, the network overfits unless it is held back.
     decay = (0.5 if centred.shape[1] > 256 else 0.05) * 2500 / (steps + 1)
-    schedule = Schedule(hidden=256, steps=steps, batch=batch, rate=0.004, decay=decay)
+    hyperparameters = Hyperparameters(hidden=256, steps=steps, batch=batch, rate=0.004, decay=decay)
     shares = np.concatenate([primary.sum(axis=0) + 0.1, members.sum(axis=0)]) / (size + 1)
-    return Network.fit(inputs, np.log(shares), gradient, schedule, seed)
+    return Network.fit(inputs, np.log(shares), gradient, hyperparameters, seed)

@@ -9,14 +9,14 @@ import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Ints, Sparse
-from kbq.learning.numeric.sparse_search import products, search, times_each
+from kbq.learning.numeric.sparse_search import products, products_with_all, search
 from kbq.learning.sources.contract import Proposal, Query, Signals, Source, with_gaps
 from kbq.learning.sources.linear_experts import LinearExperts
 from kbq.learning.sources.term_index import TermIndex
 from kbq.learning.task import Task
 from kbq.records import Evidence
 
-_WORDS_NAMED = 6
+_WORDS_SHOWN = 6
 
 
 @stored("descriptions")
@@ -28,7 +28,7 @@ class Descriptions(Source):
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
-        return cls(task.once(TermIndex.fit).descriptions)
+        return cls(task.cached(TermIndex.fit).descriptions)
 
     @cached_property
     def _index(self) -> Sparse:
@@ -62,10 +62,10 @@ class Descriptions(Source):
                 profile = profile + experts.centroids[[column]].sorted_indices()
             shared = query.terms.weighted[[row]].sorted_indices().multiply(profile)
             own = np.unique(words.positions[words.rows == row])
-            shares = times_each(shared, terms_of_words[own].sign())
+            shares = products_with_all(shared, terms_of_words[own].sign())
             order = np.argsort(-shares, kind="stable")
             best = own[order[shares[order] > shares.max(initial=0) / 20]]
             spellings = {words.stems[at]: words.distinct[at] for at in best[::-1]}
             named = [spellings[stem] for stem in dict.fromkeys(words.stems[at] for at in best)]
-            evidence.append(Evidence(named[:_WORDS_NAMED], [], []))
+            evidence.append(Evidence(named[:_WORDS_SHOWN], [], []))
         return evidence

@@ -36,7 +36,7 @@ _NAME_TERMS = 60
 
 @stored("joint-embedding")
 @dataclass(frozen=True)
-class Embedding(Source):
+class JointEmbedding(Source):
     needs_labels = True
 
     terms: Ints  # the vocabulary's, that have a vector
@@ -55,7 +55,7 @@ class Embedding(Source):
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
-        index, labels = task.once(TermIndex.fit), weighted_labels(task, rows)
+        index, labels = task.cached(TermIndex.fit), weighted_labels(task, rows)
         papers = index.papers[rows]
         seen, names = np.unique(labels.indices), pruned(index.descriptions, _NAME_TERMS)
         uses = np.bincount(papers.indices, minlength=papers.shape[1])
@@ -78,19 +78,19 @@ class Embedding(Source):
         )
 
     @cached_property
-    def _wide_table(self) -> Floats:
+    def _float32_table(self) -> Floats:
         return self.table.astype(np.float32)
 
     @cached_property
-    def _choice(self) -> Sparse:
+    def _term_selector(self) -> Sparse:
         """(a vocabulary's first terms, those with a vector)"""
         count = len(self.terms)
         marks = np.ones(count, np.float32), (self.terms, np.arange(count))
         return sparse.csr_array(marks, shape=(int(self.terms.max(initial=0)) + 1, count))
 
     def propose(self, query: Query) -> Proposal:
-        terms = query.terms.weighted[:, : self._choice.shape[0]] @ self._choice
-        vectors = unit_rows(terms @ self._wide_table)
+        terms = query.terms.weighted[:, : self._term_selector.shape[0]] @ self._term_selector
+        vectors = unit_rows(terms @ self._float32_table)
         found, scores = self.categories.search(vectors, self.proposed)
         order = np.argsort(-(scores + self.prior[found] * (found >= 0)), axis=1, kind="stable")
         proposed = np.take_along_axis(np.where(found < 0, -1, self.seen[found]), order, axis=1)
@@ -101,7 +101,7 @@ class Embedding(Source):
             places = places_among(self.seen, columns)
             # A category without papers is where its name is.
             unseen = np.unique(columns[places < 0])
-            named = unit_rows(self.names[unseen] @ self._wide_table)
+            named = unit_rows(self.names[unseen] @ self._float32_table)
             by_name = np.where((places < 0) & (columns >= 0), np.searchsorted(unseen, columns), -1)
             both = self.categories.cosines(vectors, places) + cosines(vectors, named, by_name)
             return with_gaps({"embedding": both}) | voted.signals(columns)

@@ -37,7 +37,7 @@ _MOST_PER_CATEGORY = 300
 _TERMS_PER_SIMILAR_PAPER = 40
 _LEAST_UNLABELLED = 500  # to tell a skew
 # Kullback-Leibler divergences on arxiv-cs: a random sample stays under the first.
-_FAIR, _SKEWED = 0.3, 1.0
+_FAIR_DIVERGENCE, _SKEWED_DIVERGENCE = 0.3, 1.0
 
 
 @stored("skew")
@@ -57,14 +57,13 @@ class LabelSkew:
         ratios = np.zeros(len(seen), np.float32)
         if len(rows) < _LEAST_UNLABELLED or not seen.any():
             return cls(0.0, ratios)
-        firsts = scorer(experts.inputs(task.matrix[rows], task.papers.embedded[rows])).argmax(
-            axis=1
-        )
+        firsts = scorer(experts.inputs(task.tfidf[rows], task.papers.embedded[rows])).argmax(axis=1)
         library = np.bincount(firsts, minlength=len(seen))[seen] + 1
         labelled = experts.primary_papers[seen] + 1
         ratios[seen] = np.log(library / library.sum()) - np.log(labelled / labelled.sum())
         divergence = library @ ratios[seen] / library.sum()
-        return cls(float(np.clip((divergence - _FAIR) / (_SKEWED - _FAIR), 0, 1)), ratios)
+        strength = (divergence - _FAIR_DIVERGENCE) / (_SKEWED_DIVERGENCE - _FAIR_DIVERGENCE)
+        return cls(float(np.clip(strength, 0, 1)), ratios)
 
 
 @stored("few-label-prior")
@@ -89,19 +88,19 @@ class FewLabelPrior(Source):
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
         experts, pool = cast(DenseExperts, earlier["experts"]), _pool(task, rows)
-        typical = rows[_newest_of_each(task.members[rows])]
+        typical = rows[_newest_of_each(task.label_matrix[rows])]
         scorer = SelfTrained.fit(
-            task.matrix[typical],
+            task.tfidf[typical],
             experts.profiles.centred(task.papers.embedded[typical]),
             weighted_labels(task, typical, SECONDARY_WEIGHT),
-            experts.inputs(task.matrix[pool], task.papers.embedded[pool]),
+            experts.inputs(task.tfidf[pool], task.papers.embedded[pool]),
             unlabelled=min(len(task.unlabelled) / len(pool), 1),
         )
-        terms = strongest_in_rows(task.matrix[typical], _TERMS_PER_SIMILAR_PAPER)
+        terms = strongest_in_rows(task.tfidf[typical], _TERMS_PER_SIMILAR_PAPER)
         return cls(
             scorer,
             LabelSkew.fit(task, experts, scorer),
-            SimilarPapers.of(task, typical, terms, task.members[typical]),
+            SimilarPapers.of(task, typical, terms, task.label_matrix[typical]),
             task.ranking_length,
             task.coverage.labelled if task.encoder and task.encoder.languages else None,
             corrects_for_new_categories=len(task.categories) <= SMALL_SCHEME,
@@ -110,9 +109,9 @@ class FewLabelPrior(Source):
     def log_chances(self, query: Query) -> Floats:
         """Returns (papers, categories)."""
         inputs = _experts(query).inputs_of(query)
-        return query.once("prior", lambda: np.asarray(log_softmax(self.scorer(inputs), axis=1)))
+        return query.cached("prior", lambda: np.asarray(log_softmax(self.scorer(inputs), axis=1)))
 
-    def alone(self, query: Query) -> Candidates:
+    def score_without_ranker(self, query: Query) -> Candidates:
         """Scores every category, without a ranker."""
         log_chances = self.log_chances(query)
         logits = self.scale * log_chances
@@ -136,7 +135,7 @@ class FewLabelPrior(Source):
         offsets, weights = shortlisted.offsets.copy(), shortlisted.ranker_weights.copy()
         if self.corrects_for_new_categories:
             # A few categories without papers are new. Hundreds are rare, and share one chance.
-            crowd = max(np.count_nonzero(papers == 0) / categories_per_rehearsal(papers), 1)
+            crowd = max(np.count_nonzero(papers == 0) / categories_per_zero_shot_split(papers), 1)
             offsets -= np.log(crowd) * (papers[columns] == 0)[..., None]
         kept = 1 - skew.strength * skew.ranker_given_up
         prior = skew.prior_weight * at_columns(self.log_chances(query), columns)
@@ -172,13 +171,13 @@ class FewLabelPrior(Source):
         def term_shares(paper: Sparse, column: int) -> Floats:
             terms, values, papers = paper.indices, paper.data, experts.papers
             blend = self.scorer.blend[:, column]
-            shares = blend[-3] * self.scorer.term_centroids.shares(terms, values, column)
+            shares = blend[-3] * self.scorer.term_centroids.contributions(terms, values, column)
             for view in range(TERM_VIEWS):
                 output = view * len(papers) + column
-                shares += blend[view] * experts.profiles.terms.shares(terms, values, output)
+                shares += blend[view] * experts.profiles.terms.contributions(terms, values, output)
             if papers[column]:
                 output = int(np.count_nonzero(papers[:column]))
-                shares += blend[-1] * experts.svms.shares(terms, values, output)
+                shares += blend[-1] * experts.svms.contributions(terms, values, output)
             return np.asarray(shares)
 
         named = experts.features.leading_terms(query.documents.words, columns, term_shares)
@@ -186,13 +185,13 @@ class FewLabelPrior(Source):
             Evidence(
                 words,
                 experts.profiles.entities_behind(paper, column),
-                self.similar_papers.like(paper, column) if self.similar_papers else [],
+                self.similar_papers.nearest(paper, column) if self.similar_papers else [],
             )
             for (paper, words), column in zip(named, columns, strict=True)
         ]
 
 
-def categories_per_rehearsal(papers: Ints) -> int:
+def categories_per_zero_shot_split(papers: Ints) -> int:
     """Returns how many categories lose their papers when the ranker rehearses for new ones."""
     return max(int(np.count_nonzero(papers)) // 8, 1)
 

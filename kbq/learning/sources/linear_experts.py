@@ -42,7 +42,7 @@ class LinearExperts(Source):
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
-        terms, labels = task.once(TermIndex.fit), weighted_labels(task, rows)
+        terms, labels = task.cached(TermIndex.fit), weighted_labels(task, rows)
         papers, described = terms.papers[rows], terms.descriptions
         by_category = labels.T.tocsr()
         counts = np.diff(by_category.indptr)

@@ -37,7 +37,7 @@ class Meanings(Source):
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
-        return task.once(cls._without_labels)
+        return task.cached(cls._without_labels)
 
     @classmethod
     def _without_labels(cls, task: Task) -> Self:

@@ -10,12 +10,12 @@ from scipy import sparse
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_sparse_rows
-from kbq.learning.numeric.sparse_search import Found, best_in_groups, products, pruned, search
+from kbq.learning.numeric.sparse_search import Hits, best_in_groups, products, pruned, search
 from kbq.learning.sources.contract import Proposal, Query, Signals, Source, with_gaps
 from kbq.learning.sources.term_index import TermIndex
 from kbq.learning.task import Task
-from kbq.learning.text.passages import OWN
-from kbq.learning.text.vocabulary import KINDS, PAIR, RUN, STEM, Vocabulary
+from kbq.learning.text.passages import SCHEME_SOURCE
+from kbq.learning.text.vocabulary import CHAR_NGRAM, KINDS, PAIR, STEM, Vocabulary
 from kbq.records import Evidence
 
 _INDEXED_TERMS = 10  # a name is looked up by its rarest ones
@@ -35,11 +35,11 @@ class Names(Source):
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
-        return task.once(cls._without_labels)
+        return task.cached(cls._without_labels)
 
     @classmethod
     def _without_labels(cls, task: Task) -> Self:
-        index = task.once(TermIndex.fit)
+        index = task.cached(TermIndex.fit)
         vocabulary, title, text = index.vocabulary, index.plain_names, index.qualified_names
         shares = [_shares(title, vocabulary, kind) for kind in KINDS]
         named = [
@@ -47,10 +47,10 @@ class Names(Source):
         ]
         owners = np.array([passage.category for passage, _ in named], np.int32)
         standing = [
-            passage.weight * (1 - 0.1 * bool(at) - 0.2 * (passage.source != OWN))
+            passage.weight * (1 - 0.1 * bool(at) - 0.2 * (passage.source != SCHEME_SOURCE))
             for passage, at in named
         ]
-        entities = ["" if passage.source == OWN else passage.name for passage, _ in named]
+        entities = ["" if passage.source == SCHEME_SOURCE else passage.name for passage, _ in named]
         return cls(
             np.searchsorted(owners, np.arange(len(task.categories) + 1)),
             shares,
@@ -63,38 +63,40 @@ class Names(Source):
         )
 
     @cached_property
-    def owners(self) -> Ints:
+    def name_categories(self) -> Ints:
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
 
     @cached_property
-    def wordings(self) -> Sparse:
+    def match_weights(self) -> Sparse:
         """(names, terms): of two names that a text holds whole, the rarer scores higher."""
         worth = (self.standing * self.rarity**0.5)[:, None]
-        return sparse.csr_array((self.shares[STEM] + 2 * self.shares[RUN]).multiply(worth / 3))
+        return sparse.csr_array(
+            (self.shares[STEM] + 2 * self.shares[CHAR_NGRAM]).multiply(worth / 3)
+        )
 
     @cached_property
     def _index(self) -> Sparse:
-        rarest = pruned(self.wordings, _INDEXED_TERMS)
-        scale = self.wordings.sum(axis=1) / np.maximum(rarest.sum(axis=1), 1e-6)
+        rarest = pruned(self.match_weights, _INDEXED_TERMS)
+        scale = self.match_weights.sum(axis=1) / np.maximum(rarest.sum(axis=1), 1e-6)
         return sparse.csr_array(rarest.multiply(scale[:, None]).T)
 
     @cached_property
-    def _runs(self) -> Sparse:
-        return unit_sparse_rows(self.shares[RUN].copy())
+    def _unit_ngrams(self) -> Sparse:
+        return unit_sparse_rows(self.shares[CHAR_NGRAM].copy())
 
     def propose(self, query: Query) -> Proposal:
         text, title = query.terms.text.sign(), query.terms.title.sign()
         either = text + title / 2
         found = search(either, self._index, self.proposed)
-        proposed = np.where(found.items < 0, -1, self.owners[found.items])
+        proposed = np.where(found.items < 0, -1, self.name_categories[found.items])
 
         def signals(columns: Ints) -> Signals:
-            names = best_in_groups(either, self.wordings, self.starts, columns).items
+            names = best_in_groups(either, self.match_weights, self.starts, columns).items
             repeats = query.terms.text.copy()
             repeats.data = np.log(repeats.data)
             held = {
                 f"{what} in {where}": products(terms, self.shares[kind], names)
-                for kind, what in ((STEM, "stems"), (PAIR, "pairs"), (RUN, "runs"))
+                for kind, what in ((STEM, "stems"), (PAIR, "pairs"), (CHAR_NGRAM, "runs"))
                 for where, terms in (("text", text), ("title", title))
             }
             rarity = self.rarity[names] * (names >= 0)
@@ -107,16 +109,20 @@ class Names(Source):
             }
             return (
                 held
-                | with_gaps(whole | {"wording": products(query.terms.weighted, self._runs, names)})
+                | with_gaps(
+                    whole | {"wording": products(query.terms.weighted, self._unit_ngrams, names)}
+                )
                 | {
                     "repeats": products(repeats, self.shares[STEM], names),
-                    "run repeats": products(repeats, self.shares[RUN], names),
+                    "run repeats": products(repeats, self.shares[CHAR_NGRAM], names),
                     "rarity": rarity,
                     "single word": single.astype(np.float32),
                     "standing": self.standing[names],
                     "qualified": (np.diff(self.qualifiers.indptr)[names] > 0).astype(np.float32),
                     "qualifier in text": products(text, self.qualifiers, names),
-                    "inside another": self._inside(names, whole["whole in text"], rarity),
+                    "inside another": self._share_inside_others(
+                        names, whole["whole in text"], rarity
+                    ),
                 }
             )
 
@@ -134,17 +140,17 @@ class Names(Source):
         held = products(text.sign(), self.shares[STEM], own[None])[0] > 0.99
         return list(dict.fromkeys(filter(None, (self.entities[name] for name in own[held]))))
 
-    def _inside(self, names: Ints, whole: Floats, rarity: Floats) -> Floats:
+    def _share_inside_others(self, names: Ints, whole: Floats, rarity: Floats) -> Floats:
         """How much of a name the other matched ones hold, as "wind energy" holds "energy"."""
         matched = whole > 0.7 * rarity
-        marks = Found(np.where(matched, names, -1), np.ones(names.shape, np.float32))
-        runs = marks.as_matrix(len(self.rarity)) @ self._run_marks
+        marks = Hits(np.where(matched, names, -1), np.ones(names.shape, np.float32))
+        runs = marks.as_matrix(len(self.rarity)) @ self._ngram_marks
         runs.data = np.minimum(runs.data, 2)
-        return np.asarray(products(runs, self.shares[RUN], names) - matched)
+        return np.asarray(products(runs, self.shares[CHAR_NGRAM], names) - matched)
 
     @cached_property
-    def _run_marks(self) -> Sparse:
-        return self.shares[RUN].sign()
+    def _ngram_marks(self) -> Sparse:
+        return self.shares[CHAR_NGRAM].sign()
 
 
 def _shares(counts: Sparse, vocabulary: Vocabulary, kind: int) -> Sparse:

@@ -10,7 +10,7 @@ import numpy as np
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse
 from kbq.learning.numeric.compiled import Rows, compiled, rows_of
-from kbq.learning.numeric.sparse_search import Found, largest, pruned, search
+from kbq.learning.numeric.sparse_search import Hits, largest, pruned, search
 from kbq.learning.sources.contract import (
     Proposal,
     Query,
@@ -40,12 +40,12 @@ class Neighbours(Source):
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
-        terms = pruned(task.once(TermIndex.fit).papers[rows], _TERMS_PER_PAPER)
+        terms = pruned(task.cached(TermIndex.fit).papers[rows], _TERMS_PER_PAPER)
         return cls(SimilarPapers.of(task, rows, terms, weighted_labels(task, rows)))
 
     def explain(self, query: Query, columns: Sequence[int]) -> list[Evidence]:
         terms, papers = query.terms.weighted, self.similar_papers
-        return [Evidence([], [], papers.like(terms[[row]], c)) for row, c in enumerate(columns)]
+        return [Evidence([], [], papers.nearest(terms[[row]], c)) for row, c in enumerate(columns)]
 
     @cached_property
     def _index(self) -> Sparse:
@@ -56,11 +56,11 @@ class Neighbours(Source):
         return vote("neighbours", near, self.sharpness, self.similar_papers.labels, self.weight)
 
 
-def vote(name: str, near: Found, sharpness: int, labels: Sparse, weight: float) -> Proposal:
+def vote(name: str, near: Hits, sharpness: int, labels: Sparse, weight: float) -> Proposal:
     """`near` are rows of `labels`."""
     weights = near.scores**sharpness
     weights /= weights.sum(axis=1, keepdims=True) + 1e-9
-    votes = Found(near.items, weights).as_matrix(labels.shape[0]) @ labels
+    votes = Hits(near.items, weights).as_matrix(labels.shape[0]) @ labels
     sizes = (weights * np.diff(labels.indptr)[near.items]).sum(axis=1, keepdims=True)
 
     def signals(columns: Ints) -> Signals:

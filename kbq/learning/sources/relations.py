@@ -43,7 +43,7 @@ def _of_scheme(task: Task) -> dict[str, Sparse]:
 @stored("relations")
 @dataclass(frozen=True)
 class Relations(Source):
-    follows_leaders = True
+    in_second_round = True
 
     links: dict[str, Sparse]
     proposed: int = 10
@@ -53,12 +53,12 @@ class Relations(Source):
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
-        marks = task.members[rows]
+        marks = task.label_matrix[rows]
         together = (marks.T @ marks).tocsr()
         papers = together.diagonal()
         together -= sparse.diags_array(papers)
         together.data /= np.repeat(papers + 2, np.diff(together.indptr))
-        return cls(task.once(_of_scheme) | {"companion": pruned(together, _COMPANIONS)})
+        return cls(task.cached(_of_scheme) | {"companion": pruned(together, _COMPANIONS)})
 
     @cached_property
     def _all(self) -> Sparse:

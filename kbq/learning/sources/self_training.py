@@ -20,13 +20,13 @@ from kbq.learning.sources.dense_experts import Inputs
 _KNOWLEDGE_WEIGHTS = (1.5, 2.6, 0.6, 1.0)  # in the order of `CategoryProfiles.cosines`
 _LABEL_WEIGHTS = (1.1, 0.3, 0.5)  # centroid of terms, centroid of vectors, SVM
 _PAPERS_WORTH_KNOWLEDGE = 3
-_LEVELLING = 0.85
+_MEAN_CORRECTION = 0.85
 _TERMS_PER_CENTROID = 1500
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 2, 6
-_SHARPNESS = 6.8
-_FIRST_SHARPNESS = 27.0
-_ANCHOR, _ANCHOR_WITH_LABELS, _LABELS_FOR_HALF_ANCHOR = 0.44, 0.82, 300
+_INVERSE_TEMPERATURE = 6.8
+_FIRST_INVERSE_TEMPERATURE = 27.0
+_GUESS_WEIGHT, _GUESS_WEIGHT_WITH_LABELS, _LABELS_FOR_MIDDLE_GUESS_WEIGHT = 0.44, 0.82, 300
 _CLUSTER_WEIGHT, _REGRESSION_WEIGHT, _SHARE_WEIGHT = 0.26, 4.0, 0.7
 _LABELLED_WEIGHT = 12.0  # of a labelled paper in its cluster, against a guessed one
 _SHRINKAGE = 0.45
@@ -56,26 +56,26 @@ class SelfTrained:
         nothing = np.zeros(terms.shape[0], np.float32)
         scorer = cls(SparseLinear(terms.T.tocsr(), nothing), vectors, nothing, 0 * vectors, nothing)
         blend, level, guess = _blend(scorer._views(pool), np.diff(by_category.indptr))
-        taught = len(centred) / (len(centred) + _LABELS_FOR_HALF_ANCHOR)
-        anchor = _ANCHOR + (_ANCHOR_WITH_LABELS - _ANCHOR) * taught
+        taught = len(centred) / (len(centred) + _LABELS_FOR_MIDDLE_GUESS_WEIGHT)
+        guess_weight = _GUESS_WEIGHT + (_GUESS_WEIGHT_WITH_LABELS - _GUESS_WEIGHT) * taught
         known = _LABELLED_WEIGHT * by_category
         # Among labelled papers, a new category finds none of its own, and drifts to other subjects.
         rounds = _FEWEST_ROUNDS + ceil(unlabelled * (_MOST_ROUNDS - _FEWEST_ROUNDS))
-        weights, bias = _settle(
-            guess, anchor, rounds, pool.centred, (known @ centred).T, known.sum(axis=1)
+        weights, bias = _self_train(
+            guess, guess_weight, rounds, pool.centred, (known @ centred).T, known.sum(axis=1)
         )
         return replace(
             scorer,
-            blend=anchor * blend,
+            blend=guess_weight * blend,
             cluster_weights=weights,
-            cluster_bias=bias - anchor * level,
+            cluster_bias=bias - guess_weight * level,
         )
 
     def __call__(self, papers: Inputs) -> Floats:
         """(papers, categories) logits."""
         scores: Floats = papers.centred @ self.cluster_weights + self.cluster_bias
         for view, weights in zip(self._views(papers), self.blend, strict=True):
-            scores += weights * _relative(view)
+            scores += weights * _centred_rows(view)
         return scores
 
     def _views(self, papers: Inputs) -> list[Floats]:
@@ -88,7 +88,7 @@ def _blend(views: list[Floats], papers: Ints) -> tuple[Floats, Floats, Floats]:
 
     Returns their weights, what to take off each category, and the first guess that results.
     """
-    views = list(map(_relative, views))
+    views = list(map(_centred_rows, views))
     weights = np.array([*_KNOWLEDGE_WEIGHTS, *_LABEL_WEIGHTS]) / list(map(_spread, views))
     is_knowledge = np.arange(len(views)) < len(_KNOWLEDGE_WEIGHTS)
     taught = papers / (papers + _PAPERS_WORTH_KNOWLEDGE)
@@ -99,13 +99,13 @@ def _blend(views: list[Floats], papers: Ints) -> tuple[Floats, Floats, Floats]:
         blend[group] = np.outer(weights[group] / _spread(total), share)
         parts.append(total * (share / _spread(total)).astype(np.float32))
     # A few papers that happen to be about everything would otherwise draw the whole library.
-    level = _LEVELLING * _trust(len(parts[1])) * parts[1].mean(axis=0)
+    level = _MEAN_CORRECTION * _trust(len(parts[1])) * parts[1].mean(axis=0)
     guess = parts[0] + parts[1] - level
     spread = _spread(guess)
     return blend / spread, level / spread, guess / spread
 
 
-def _relative(scores: Floats) -> Floats:
+def _centred_rows(scores: Floats) -> Floats:
     return np.asarray(scores - scores.mean(axis=1, keepdims=True))
 
 
@@ -119,9 +119,9 @@ def _spread(scores: Floats) -> float:
     return spread if spread > 1e-6 else np.inf
 
 
-def _settle(
+def _self_train(
     guess: Floats,
-    anchor: float,
+    guess_weight: float,
     rounds: int,
     vectors: Floats,
     known_sums: Floats,
@@ -137,9 +137,9 @@ def _settle(
     ridge = np.eye(dimensions, dtype=np.float32) * (
         _SHRINKAGE * covariance.trace() / dimensions + 1e-6
     )
-    trust, scores = _trust(size), guess * (_FIRST_SHARPNESS / _SHARPNESS)
+    trust, scores = _trust(size), guess * (_FIRST_INVERSE_TEMPERATURE / _INVERSE_TEMPERATURE)
     for _ in range(rounds):
-        members = softmax(_SHARPNESS * scores)
+        members = softmax(_INVERSE_TEMPERATURE * scores)
         papers = members.sum(axis=0) + 1
         sums, shares = vectors.T @ members, papers / papers.sum()
         within = covariance - (sums / papers * shares) @ (sums / papers).T
@@ -150,5 +150,5 @@ def _settle(
         bias = trust * (
             _SHARE_WEIGHT * np.log(shares) - _CLUSTER_WEIGHT * (means * clusters).sum(axis=0) / 2
         )
-        scores = vectors @ weights + bias + anchor * guess
+        scores = vectors @ weights + bias + guess_weight * guess
     return weights, bias

@@ -11,7 +11,7 @@ from kbq.learning.numeric.arrays import Ints, Sparse
 from kbq.learning.task import Task
 from kbq.records import SimilarPaper
 
-_NAMED = 4  # the paper itself may be among them
+_PAPERS_SHOWN = 4  # the paper itself may be among them
 _LEAST_COSINE = 0.04
 
 
@@ -30,11 +30,11 @@ class SimilarPapers:
     def _by_category(self) -> Sparse:
         return self.labels.T.tocsr()
 
-    def like(self, paper: Sparse, category: int) -> list[SimilarPaper]:
+    def nearest(self, paper: Sparse, category: int) -> list[SimilarPaper]:
         """The category's papers that are nearest to this one."""
         rows = self._by_category[[category]].indices
         if not self.ids or not len(rows):
             return []
         cosines = self.terms[rows] @ paper.toarray()[0]
-        best = np.argsort(-cosines, kind="stable")[:_NAMED]
+        best = np.argsort(-cosines, kind="stable")[:_PAPERS_SHOWN]
         return [SimilarPaper(self.ids[rows[at]]) for at in best if cosines[at] >= _LEAST_COSINE]

@@ -23,7 +23,7 @@ class Usage(Source):
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
-        languages, marks = task.coverage.labelled, task.members[rows]
+        languages, marks = task.coverage.labelled, task.label_matrix[rows]
         places = _language_places(languages, [task.papers.entries[row].language for row in rows])
         papers = marks.T @ np.eye(len(languages) + 1, dtype=np.float32)[places]
         return cls(languages, papers, (marks.T @ marks.sum(axis=1) + 3) / (papers.sum(axis=1) + 1))

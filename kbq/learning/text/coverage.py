@@ -19,7 +19,7 @@ _LEAST_SHARED_WORDS = 3  # fewer may be loans or chance
 
 
 @dataclass(frozen=True)
-class Coverage:
+class LanguageCoverage:
     analyser: Analyser
     labelled: list[str]  # the languages of the labelled papers
     named: list[str]  # those of the categories' and their entities' names
@@ -33,7 +33,7 @@ class Coverage:
         language: str | None,
         papers: Documents,
         labelled: Documents,
-    ) -> "Coverage":
+    ) -> "LanguageCoverage":
         taught = labelled.usual_languages()
         usual = list(dict.fromkeys([*taught, *papers.usual_languages()]))
         stated, words, plain_words = Counter[str](), set[str](), set[str]()
@@ -45,7 +45,7 @@ class Coverage:
             if not language:
                 texts = [label.text for label in labels if not label.language]
                 plain_words.update(split_words(" ".join(texts and [*texts, category.description])))
-        unstated = [language] if language else _fitting(plain_words, papers, usual)
+        unstated = [language] if language else _likely_languages(plain_words, papers, usual)
         least = _LEAST_NAMED_SHARE * len(categories)
         frequent = sorted((-n, code) for code, n in stated.items() if code and n >= least)
         named = [code for _, code in frequent]
@@ -61,7 +61,9 @@ class Coverage:
         return list(dict.fromkeys([*self.labelled, *self.named]))
 
 
-def _fitting(words: Collection[str], papers: Documents, languages: Sequence[str]) -> list[str]:
+def _likely_languages(
+    words: Collection[str], papers: Documents, languages: Sequence[str]
+) -> list[str]:
     """The languages whose papers use these words, or else the first.
 
     Names are too short for a detector.

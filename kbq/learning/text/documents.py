@@ -10,7 +10,7 @@ import numpy as np
 
 from kbq.learning.numeric.arrays import BATCH, Floats, batches
 from kbq.learning.text.analyser import ENGLISH, Analyser
-from kbq.learning.text.words import Parts, Words
+from kbq.learning.text.words import TextParts, Words
 
 # A language with fewer papers than these is likelier to be a slip of the detector.
 _LEAST_PAPERS, _LEAST_SHARE = 3, 0.002
@@ -74,10 +74,10 @@ class Documents:
             language for language in ranked if counts[language] >= least or language == ranked[0]
         ]
 
-    def _parts(self) -> Parts:
+    def _parts(self) -> TextParts:
         versions = [version for entry in self.entries for version in (entry, *entry.translations)]
         sizes = [1 + len(entry.translations) for entry in self.entries]
-        return Parts(
+        return TextParts(
             [text for version in versions for text in (version.title, version.body)],
             [version.language for version in versions],
             np.repeat(np.arange(len(self), dtype=np.int32), sizes),

@@ -22,7 +22,7 @@ MAX_STEMS = 200_000
 MAX_PAIRS = 600_000
 # Pairs are counted in at most this many batches, which bounds the memory that fitting takes.
 _PAIR_SAMPLE = 150
-_TERMS_NAMED = 6
+_TERMS_SHOWN = 6
 _SLOT_BITS = 22
 
 
@@ -93,7 +93,7 @@ class Features:
         texts = zip(words.by_text(words.stems), words.by_text(words.distinct), outputs, strict=True)
         for row, (stems, text, output) in enumerate(texts):
             paper, spelling = matrix[[row]], dict(zip(stems[::-1], text[::-1], strict=True))
-            yield paper, self._spelt(paper.indices, shares(paper, output), spelling)[:_TERMS_NAMED]
+            yield paper, self._spelt(paper.indices, shares(paper, output), spelling)[:_TERMS_SHOWN]
 
     def _spelt(self, columns: Ints, shares: Floats, spelling: dict[str, str]) -> list[str]:
         """The terms with a positive share, largest first, in the text's own spelling."""

@@ -42,7 +42,7 @@ class Lexicon:
 
         `encoded` languages are understood by the encoder, whatever their words.
         """
-        uses = {language: _uses(corpus) for language, corpus in papers.items()}
+        uses = {language: _stem_counts(corpus) for language, corpus in papers.items()}
         counts = sum(uses.values(), Counter[str]())
         # In a large corpus, a word seen a few times is a typo or a stray foreign abstract.
         floor = 1 if counts.total() < 200_000 else 3 if counts.total() < 5_000_000 else 8
@@ -57,7 +57,7 @@ class Lexicon:
         least |= dict.fromkeys(encoded, _NO_WORD_NEEDED)
         unsure = _NO_WORD_NEEDED if encoded else usual(counts) ** 2 / 3
         elsewhere = _ALMOST_USUAL * max(usual(counts), 0.7)
-        return cls(sorted(stems | _uses(names).keys()), unsure, least, elsewhere)
+        return cls(sorted(stems | _stem_counts(names).keys()), unsure, least, elsewhere)
 
     @cached_property
     def _known(self) -> dict[str, int]:
@@ -105,7 +105,7 @@ class Lexicon:
         return f"the text is in {script}a language ({language}) that the model has not learnt"
 
 
-def _uses(corpus: Sequence[Words]) -> Counter[str]:
+def _stem_counts(corpus: Sequence[Words]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for words in corpus:
         uses = np.bincount(words.positions, minlength=len(words.stems))

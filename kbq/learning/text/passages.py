@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from kbq.learning.numeric.arrays import Floats, Sparse, unit_rows, unit_sparse_rows
-from kbq.learning.text.coverage import Coverage
+from kbq.learning.text.coverage import LanguageCoverage
 from kbq.learning.text.documents import Document, Documents
 from kbq.records import Category, Label, Link
 from kbq.tokens import affirmations
 
-OWN = "scheme"  # the source of a category's own name and description
+SCHEME_SOURCE = "scheme"  # the source of a category's own name and description
 _ENTITY_CHARACTERS = 20_000
 _MAX_ALIASES = 8
 
@@ -32,7 +32,7 @@ class Passage:
 
 
 def of_scheme(
-    categories: Sequence[Category], links: Sequence[Sequence[Link]], coverage: Coverage
+    categories: Sequence[Category], links: Sequence[Sequence[Link]], coverage: LanguageCoverage
 ) -> list[Passage]:
     """One for each language. An entity speaks through its names, its text and its neighbours."""
     by_id = {category.id: category for category in categories}
@@ -44,7 +44,7 @@ def of_scheme(
         for language, names, note in own or [(coverage.unstated[0], [category.name], "")]:
             broader = (parent.name_in(language) for parent in parents)
             text = " ".join([*affirmations(note), *broader])
-            passages.append(Passage(place, OWN, language, names, text, 1))
+            passages.append(Passage(place, SCHEME_SOURCE, language, names, text, 1))
         for link in links[place]:
             entity = link.entity
             texts = entity.texts or {"": entity.text}
@@ -56,7 +56,10 @@ def of_scheme(
 
 
 def _versions(
-    labels: Sequence[Label], texts: Mapping[str, str], unstated: Sequence[str], coverage: Coverage
+    labels: Sequence[Label],
+    texts: Mapping[str, str],
+    unstated: Sequence[str],
+    coverage: LanguageCoverage,
 ) -> Iterator[tuple[str, list[str], str]]:
     """The language, the names and the text."""
     labels = sorted(labels, key=lambda label: label.kind != "preferred")
@@ -77,7 +80,7 @@ def as_documents(passages: Sequence[Passage]) -> Documents:
     )
 
 
-def blend(passages: Sequence[Passage], source: str | None = None) -> Sparse:
+def passage_weights(passages: Sequence[Passage], source: str | None = None) -> Sparse:
     """(categories, passages): each category's weighted mean, over one source or all.
 
     A category's entities together count no more than twice its own words.
@@ -86,15 +89,15 @@ def blend(passages: Sequence[Passage], source: str | None = None) -> Sparse:
     weights = np.array(
         [passage.weight * (source in (None, passage.source)) for passage in passages]
     )
-    linked = np.array([passage.source != OWN for passage in passages])
+    linked = np.array([passage.source != SCHEME_SOURCE for passage in passages])
     total = np.bincount(owners, weights * linked)[owners]
     weights = np.where(linked, weights * 2 / np.maximum(total, 2), weights).astype(np.float32)
     return sparse.csr_array((weights, (owners, np.arange(len(passages)))))
 
 
 def term_profiles(passages: Sequence[Passage], rows: Sparse, source: str | None = None) -> Sparse:
-    return unit_sparse_rows(sparse.csr_array(blend(passages, source) @ rows))
+    return unit_sparse_rows(sparse.csr_array(passage_weights(passages, source) @ rows))
 
 
 def vector_profiles(passages: Sequence[Passage], rows: Floats) -> Floats:
-    return unit_rows(blend(passages) @ rows)
+    return unit_rows(passage_weights(passages) @ rows)

@@ -1,4 +1,4 @@
-"""A text as stems, pairs of stems, and runs of letters that see into compounds and inflections."""
+"""A text as stems, pairs of stems, and character n-grams (runs), which see into compounds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,13 +14,13 @@ from kbq.learning.numeric.sparse_search import pruned
 from kbq.learning.text.analyser import unaccented
 from kbq.learning.text.words import Words
 
-STEM, PAIR, RUN = KINDS = range(3)  # a term's key is a hash, with its kind in the top bits
+STEM, PAIR, CHAR_NGRAM = KINDS = range(3)  # a term's key is a hash, with its kind in the top bits
 _KIND_SHIFT = 60
-_RUN_LENGTH = 5
+_NGRAM_LENGTH = 5
 _MOST_TERMS = 1_500_000
 _MOST_SAMPLED_BATCHES = 60
 # A term in more papers says little, and makes every search slow.
-_COMMONEST_SHARE, _ALWAYS_RARE = 0.06, 300
+_COMMONEST_SHARE, _LEAST_PAPERS_OF_COMMON_TERM = 0.06, 300
 
 
 class Counts(NamedTuple):
@@ -39,7 +39,7 @@ class Counts(NamedTuple):
         titled[words.in_title] = True
         firsts = np.flatnonzero((np.diff(words.rows) == 0) & (titled[1:] == titled[:-1]))
         pairs = (tokens[firsts] * 1_000_003 + tokens[firsts + 1]) & ((1 << _KIND_SHIFT) - 1)
-        kinds = zip((STEM, RUN, PAIR), (stems, runs, pairs), strict=True)
+        kinds = zip((STEM, CHAR_NGRAM, PAIR), (stems, runs, pairs), strict=True)
         every = np.concatenate([hashes | (kind << _KIND_SHIFT) for kind, hashes in kinds])
         keys, places = np.unique(every, return_inverse=True)
         distinct = np.arange(len(stems))
@@ -72,7 +72,7 @@ class Vocabulary:
     idf: Floats
     least_idf: float  # commoner terms get no weight
     new_idf: float  # of a term that is not here
-    run_length: int = _RUN_LENGTH
+    run_length: int = _NGRAM_LENGTH
     title_weight: float = 0.6
     pair_weight: float = 0.6
     heaviest: int = 200
@@ -82,16 +82,16 @@ class Vocabulary:
         """Every term of the names is kept, so that a category needs no paper to be found."""
         sample = papers[:: len(papers) // _MOST_SAMPLED_BATCHES + 1]
         size = sum(words.size for words in sample)
-        keys, uses = _uses(sample)
+        keys, uses = _document_frequencies(sample)
         frequent = np.flatnonzero(uses >= np.where(kind_of(keys) == PAIR, 2 + (size > 20_000), 1))
         kept = keys[frequent[np.argsort(-uses[frequent], kind="stable")[:_MOST_TERMS]]]
-        kept = np.union1d(kept, _uses(names)[0])
+        kept = np.union1d(kept, _document_frequencies(names)[0])
         counts = np.maximum(np.append(uses, 0)[_places(keys, kept)], 1)
 
         def idf(papers: Floats | float) -> Floats:
             return np.asarray(np.log((size + 2) / (papers + 1)) + 0.1, np.float32)
 
-        commonest = max(_COMMONEST_SHARE * size, _ALWAYS_RARE)
+        commonest = max(_COMMONEST_SHARE * size, _LEAST_PAPERS_OF_COMMON_TERM)
         return cls(kept, idf(counts), float(idf(commonest)), float(idf(1)))
 
     @property
@@ -140,12 +140,12 @@ def _by_kind(counts: Sparse, idf: Floats, kinds: Ints) -> Sparse:
     )
 
 
-def _uses(corpus: Sequence[Words]) -> tuple[Ints, Floats]:
+def _document_frequencies(corpus: Sequence[Words]) -> tuple[Ints, Floats]:
     """Keys, and the number of texts that have each."""
     keys: list[Ints] = [np.empty(0, np.int64)]
     uses = keys.copy()
     for words in corpus:
-        counts = Counts.of(words, _RUN_LENGTH)
+        counts = Counts.of(words, _NGRAM_LENGTH)
         keys.append(counts.keys)
         uses.append(np.bincount(counts.text.indices, minlength=len(counts.keys)))
     distinct, places = np.unique(np.concatenate(keys), return_inverse=True)
@@ -165,11 +165,11 @@ def _hashes(words: Sequence[str], run_length: int) -> tuple[Ints, Ints]:
     lengths = np.fromiter(map(len, words), np.int64, len(words))
     runs = np.maximum(lengths - run_length + 1, 1) if run_length else np.ones_like(lengths)
     starts = np.concatenate([[0], np.cumsum(runs)])
-    return _hash_runs(letters, lengths, starts) >> (63 - _KIND_SHIFT), starts
+    return _hash_ngrams(letters, lengths, starts) >> (63 - _KIND_SHIFT), starts
 
 
 @compiled
-def _hash_runs(letters: Ints, lengths: Ints, starts: Ints) -> Ints:
+def _hash_ngrams(letters: Ints, lengths: Ints, starts: Ints) -> Ints:
     """FNV-1a with a final mix, in 63 bits."""
     hashes, first = np.empty(starts[-1], np.int64), 0
     for word, length in enumerate(lengths):

@@ -14,13 +14,13 @@ _KEY_BYTES = 16
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
 
 
-class Split(NamedTuple):
+class Tokenized(NamedTuple):
     distinct: list[str]  # in order of appearance
     numbers: Ints  # (words,) places in `distinct`
     counts: Ints  # (texts,) of words
 
 
-def split_all(parts: Sequence[bytes]) -> Split:
+def split_all(parts: Sequence[bytes]) -> Tokenized:
     """`parts` are texts in UTF-8, with nothing but spaces around their words."""
     data = b" ".join([b"", *parts, b" " * _KEY_BYTES])
     in_word = np.frombuffer(data, np.uint8) != ord(" ")
@@ -29,7 +29,7 @@ def split_all(parts: Sequence[bytes]) -> Split:
     is_first = first == np.arange(len(first))
     spans = map(slice, starts[is_first].tolist(), ends[is_first].tolist())
     borders = np.cumsum([0, *(len(part) + 1 for part in parts)])
-    return Split(
+    return Tokenized(
         b" ".join(map(data.__getitem__, spans)).decode().split(),
         (np.cumsum(is_first, dtype=np.int32) - 1)[first],
         np.diff(np.searchsorted(starts, borders)),

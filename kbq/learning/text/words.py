@@ -13,7 +13,7 @@ from kbq.learning.text.analyser import Analyser
 from kbq.learning.text.word_arrays import split_all
 
 
-class Parts(NamedTuple):
+class TextParts(NamedTuple):
     """Titles and bodies by turns. A text has one such pair for each language that it comes in."""
 
     texts: Sequence[str]
@@ -38,7 +38,7 @@ class Words:
     analyser: Analyser
 
     @classmethod
-    def of(cls, parts: Parts, analyser: Analyser) -> "Words":
+    def of(cls, parts: TextParts, analyser: Analyser) -> "Words":
         words, tokens, counts = split_all(list(map(analyser.spaced, parts.texts)))
         part_of = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         stops = _stops(words, analyser)
@@ -104,7 +104,9 @@ def _stops(words: Sequence[str], analyser: Analyser) -> Bools:
     return stops
 
 
-def _languages(parts: Parts, analyser: Analyser, stops: Bools, tokens: Ints, part_of: Ints) -> Ints:
+def _languages(
+    parts: TextParts, analyser: Analyser, stops: Bools, tokens: Ints, part_of: Ints
+) -> Ints:
     """The place of each part's language.
 
     A record gives the language of the work, and its abstract may be in another. Stop words tell.
