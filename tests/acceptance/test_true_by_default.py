@@ -1,6 +1,7 @@
 """With no option, a catalogue gets only tags that are as right as kbq says."""
 
 import random
+from functools import partial
 
 import pymarc
 import pytest
@@ -303,3 +304,43 @@ def test_a_record_whose_subjects_were_all_removed_loses_its_labels(embedded, fil
     for has, labels in ((True, ["law"]), (False, [])):
         embedded.run("ingest", embedded.write("records", file(has)))
         assert next(iter(embedded.papers().values()))["labels"] == labels
+
+
+def ingest_marc(library, *records):
+    summary = library.ask("ingest", library.write("export.xml", as_xml(*records)))
+    library.run("classify")
+    return summary
+
+
+@pytest.mark.parametrize("is_ingested", [True, False])
+def test_a_deleted_tag_stays_deleted_when_kohas_editor_fills_in_the_003(trained, is_ingested):
+    new = partial(as_marc, corpus.papers(1, "new", labelled=False)[0], "999 __ $c7")
+    ingest_marc(trained, new())
+    assert written(trained, [new()])[1] == {"new-00000": ["Astronomy"]}
+    trained.run("ingest", "out.mrc")
+    edited = new("003 OSt")
+    if is_ingested:
+        ingest_marc(trained, edited)
+    assert written(trained, [edited])[1] == {"new-00000": []}
+    trained.decide("new-00000", "law")
+    assert written(trained, [edited])[1] == {"new-00000": ["Law"]}
+    trained.run("ingest", "out.mrc")
+    assert written(trained, [edited])[1] == {"new-00000": []}
+
+
+def test_an_older_copy_of_a_record_undoes_nothing_in_the_library_or_the_catalogue(trained):
+    new = partial(as_marc, corpus.papers(1, "new", labelled=False)[0])
+    january, march = new("005 20250101120000.0"), new("005 20250301120000.0", "650 _0 $aLaw")
+    ingest_marc(trained, january)
+    ingest_marc(trained, march)
+    summary = ingest_marc(trained, january)
+    assert (summary["unchanged"], "005 is older" in summary["warnings"][0]) == (1, True)
+    assert trained.papers()["new-00000"]["labels"] == ["law"]
+    assert written(trained, [january])[1] == {}
+    assert written(trained, [march])[1] == {"new-00000": ["Law"]}
+
+
+def test_a_005_in_the_future_does_not_outdate_the_next_save(trained):
+    ingest_marc(trained, record(1, STARS, "005 99991231000000.0"))
+    ingest_marc(trained, record(1, STARS, "005 20250301120000.0", "650 _0 $aLaw"))
+    assert trained.papers()["1"]["labels"] == ["law"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import chain, groupby
 from operator import attrgetter
 
-from kbq.catalog.papers import labelling, same_work, subjects
+from kbq.catalog.papers import labelling, last_seen, same_work, subjects
 from kbq.catalog.papers.identities import ID_TAKEN, Register, survives
 from kbq.catalog.papers.subjects import OwnTags
 from kbq.catalog.papers.texts import detected_language, free_keywords
@@ -84,11 +84,18 @@ class Intake:
         scopes = subjects.scopes(set(chain.from_iterable(given)), self._matchers) if stored else ()
         first_lines = ingests.lines_seen(tx, self.step_id, stored) if self.unique else {}
         own_tags, sightings = OwnTags(tx, self._matchers, stored), []
-        for record, as_given in zip(records, given, strict=True):
-            old = register.find(record, first_lines if self.unique else ())
+        for as_read in records:
+            old = register.find(as_read, first_lines if self.unique else ())
+            record = last_seen.as_known(as_read, old)
+            if old and last_seen.is_outdated(record, old):
+                outcome.counts["unchanged"] += 1
+                outcome.remarks[f"{last_seen.OUTDATED}, so the paper stays as it is"] += 1
+                first_lines.setdefault(old.id, record.line)
+                continue
             if old is None:
                 last_id += 1
                 outcome.remarks.update([ID_TAKEN] if register.is_taken(record) else [])
+            as_given = subjects.of_record(record, self._matchers)
             attributed = own_tags.attributed(as_given, record, old)
             before = old or BLANK._replace(
                 id=last_id, added_by=self.job_id, external_id=register.free_id(record)

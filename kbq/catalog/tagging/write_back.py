@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from kbq.catalog.papers import labelling, same_work, subjects
+from kbq.catalog.papers import labelling, last_seen, same_work, subjects
 from kbq.catalog.papers.identities import Register
 from kbq.catalog.papers.subjects import OwnTags
 from kbq.catalog.schemes import matching
@@ -29,6 +29,10 @@ _RECORDS_AT_ONCE = 500
 # So many records, if they are also this share of those that bear the scheme's tags. A retraining
 # changes a few per cent, however large the catalogue is.
 _BULK = ((5, 0.25), (1000, 0.05))
+_OUTDATED = (
+    f"{last_seen.OUTDATED}, so an import would undo the edits since. Give a fresh export, or "
+    "save the record again if the catalogue has gone back to this version"
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ def take_note(db: Database, parts: Iterable[CatalogueRecord | Filler]) -> None:
                 sighting
                 for sighting in _sightings(tx, page, matchers)
                 if sighting and sighting.record.catalogue
+                if not last_seen.is_outdated(sighting.record, sighting.paper)
             ]
             for matcher in matchers:
                 changed = corrections.observe(tx, matcher, seen)
@@ -88,10 +93,13 @@ def revisions(
                 yield part
             elif sighting is None:
                 yield Revision(part, None, part.content, fault=part.fault)
+            elif last_seen.is_outdated(sighting.record, sighting.paper):
+                yield Revision(part, sighting.paper.id, None, fault=_OUTDATED)
             else:
                 found = filter(None, (by_id.get(sighting.paper.external_id) for by_id in by_scheme))
                 fitted = (_fitted(tags, by_name[tags.scheme], sighting, recorded) for tags in found)
-                yield _revision(part, sighting.paper, {tags.scheme: tags for tags in fitted})
+                original = replace(part, record=sighting.record)
+                yield _revision(original, sighting.paper, {tags.scheme: tags for tags in fitted})
 
 
 def _sightings(
@@ -99,10 +107,9 @@ def _sightings(
 ) -> list[Sighting | None]:
     """Return one for each part that is the record of a paper."""
     records = [part.record for part in page if isinstance(part, CatalogueRecord) and part.record]
-    found, given = (
-        _papers_of(tx, records),
-        [subjects.of_record(record, matchers) for record in records],
-    )
+    found = _papers_of(tx, records)
+    records = list(map(last_seen.as_known, records, found))
+    given = [subjects.of_record(record, matchers) for record in records]
     for matcher in matchers:
         matcher.prepare(chain.from_iterable(given))
     own_tags = OwnTags(tx, matchers, [paper.id for paper in found if paper])
