@@ -344,3 +344,17 @@ def test_a_005_in_the_future_does_not_outdate_the_next_save(trained):
     ingest_marc(trained, record(1, STARS, "005 99991231000000.0"))
     ingest_marc(trained, record(1, STARS, "005 20250301120000.0", "650 _0 $aLaw"))
     assert trained.papers()["1"]["labels"] == ["law"]
+
+
+def test_an_authors_keyword_is_no_label_once_a_cataloguer_has_deleted_that_tag(trained):
+    trained.run("categories", "set", "--marc-source", "")
+    (paper,) = corpus.papers(1, "new", labelled=False)
+    new = as_marc(paper, "653 __ $aAstronomy", "653 __ $aLaw")
+    ingest_marc(trained, new)
+    assert written(trained, [new])[1] == {"new-00000": ["Astronomy"]}
+    trained.run("ingest", "out.mrc")
+    assert trained.papers()["new-00000"]["labels"] == ["astro", "law"]
+    ingest_marc(trained, new)
+    assert trained.papers()["new-00000"]["labels"] == ["law"]
+    trained.load_scheme(corpus.SCHEME + "geo,Geology,Rocks.,\n")
+    assert trained.papers()["new-00000"]["labels"] == ["law"]

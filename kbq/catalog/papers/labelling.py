@@ -1,12 +1,12 @@
 """Keeps `labels` true: a person's decision where there is one, else the record's subjects."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
-from kbq.catalog.tagging.verdicts import Judge, corrections_of, record_changes
-from kbq.db import decisions, labels, papers
+from kbq.catalog.tagging.verdicts import Correction, Judge, corrections_of, record_changes
+from kbq.db import decisions, labels, papers, written_tags
 from kbq.db.engine import Tx
 from kbq.db.papers import Paper
 from kbq.subjects import unpacked
@@ -25,15 +25,24 @@ def matcher_of(tx: Tx, scheme: Scheme) -> SubjectMatcher:
 
 
 def label_new(
-    tx: Tx, matcher: SubjectMatcher, stored: Iterable[tuple[int, str]], decided: Iterable[int] = ()
+    tx: Tx,
+    matcher: SubjectMatcher,
+    stored: Iterable[tuple[int, str]],
+    decided: Iterable[int] = (),
+    corrections: Mapping[int, Correction] | None = None,
 ) -> None:
     """Labels papers that have no labels, given as row ids with their stored subjects."""
     subjects, scheme_id = {paper_id: unpacked(text) for paper_id, text in stored}, matcher.scheme.id
     matcher.prepare(chain.from_iterable(subjects.values()))
     catalogued = [paper_id for paper_id, given in subjects.items() if matcher.catalogues(given)]
     labels.mark_catalogued(tx, scheme_id, catalogued)
-    undecided = subjects.keys() - decided
-    labels.add(tx, scheme_id, {key: matcher.labels(subjects[key]) for key in sorted(undecided)})
+    rows = {key: matcher.labels(subjects[key]) for key in sorted(subjects.keys() - decided)}
+    # A cataloguer who removes a subject overrules an author's keyword for it.
+    for paper_id, correction in (corrections or {}).items():
+        if paper_id in rows and paper_id not in catalogued:
+            removed = set(map(matcher.scheme.row_of, correction.removed))
+            rows[paper_id] = [row for row in rows[paper_id] if row not in removed]
+    labels.add(tx, scheme_id, rows)
 
 
 def relabel(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
@@ -43,7 +52,7 @@ def relabel(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
     labels.clear(tx, scheme.id, [paper.id for paper in page])
     present = {paper.id: paper.subjects for paper in page if not paper.deleted}
     decided = decisions.latest(tx, scheme.id, present)
-    corrections = corrections_of(tx, scheme, decided, decided)
+    corrections = corrections_of(tx, scheme, present, decided)
     chosen = {
         paper_id: [
             scheme.row_of(tag)
@@ -53,7 +62,7 @@ def relabel(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
         for paper_id, decision in decided.items()
     }
     labels.add(tx, scheme.id, chosen)
-    label_new(tx, matcher, present.items(), decided)
+    label_new(tx, matcher, present.items(), decided, corrections)
 
 
 def refresh(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
@@ -69,7 +78,8 @@ def relabel_all(tx: Tx, scheme: Scheme) -> None:
     labels.clear(tx, scheme.id)
     for stored in papers.subject_pages(tx):
         label_new(tx, matcher, stored)
-    for page in papers.pages(tx, decisions.decided(scheme.id)):
+    corrected = papers.with_ids(tx, written_tags.corrected(tx, scheme.id))
+    for page in papers.pages(tx, decisions.decided(scheme.id) | corrected):
         relabel(tx, matcher, page)
     # Categories that matched nothing in another scheme may turn out to be this one's.
     for other in matcher.others:
