@@ -316,6 +316,19 @@ def test_a_koha_record_is_one_paper_by_whichever_roads_it_comes(embedded, roads,
     assert [load(embedded, KOHA[road])["added"] for road in roads[::order] * 2] == [1, 0, 0, 0]
 
 
+def test_a_report_does_not_shorten_what_marc_gave_but_marc_itself_does(embedded):
+    def stored():
+        (paper,) = embedded.papers().values()
+        return paper["title"], paper["authors"]
+
+    authors = "100 1_ $aDune, Ann,", "700 1_ $aReef, Bo."
+    load(embedded, as_xml(record(None, "Sand : $ba study /", *authors, "999 __ $c17")))
+    load(embedded, 'biblionumber,title,author\n17,Sand :,"Dune, Ann,"\n')
+    assert stored() == ("Sand : a study", ["Dune, Ann", "Reef, Bo"])
+    load(embedded, as_xml(record(None, "Sand.", authors[0], "999 __ $c17")))
+    assert stored() == ("Sand", ["Dune, Ann"])
+
+
 def test_a_harvested_record_needs_both_the_number_and_the_title(embedded):
     load(embedded, KOHA["999"])
     others = oai_record("KOHA-OAI-TEST:18", "Sand : a study"), oai_record("oai:other:17", "Bees")

@@ -23,6 +23,7 @@ from kbq.formats.papers import dspace
 from kbq.records import Deletion, Identity, Item, Record, Rejection
 from kbq.subjects import Giver, Subject, from_givers, packed, parts_of, unpacked
 from kbq.text import storable
+from kbq.tokens import split_words
 
 
 @dataclass
@@ -215,15 +216,21 @@ def merged(old: Paper, record: Record, subjects: Sequence[Subject], stored: str)
 
     `subjects` are all that the record has, and `stored` those that the paper is to keep.
     """
+    # Koha's reports have the title without its subtitle, and the first author alone.
+    may_be_abridged = "marc" in papers.origin_of(old) and "marc" not in (record.origin or {})
+
+    def fuller(known: str, given: str | None) -> str:
+        return known if not given or (may_be_abridged and _starts_with(known, given)) else given
+
     new = old._replace(
         deleted=False,
         origin=_origin(old, record),
         date=record.date or old.date,
         subjects=stored,
         keywords=_keywords(old, record, [*subjects, *unpacked(stored)]),
-        title=record.title or old.title,
-        abstract=record.abstract or old.abstract,
-        authors=to_lines(record.authors) if record.authors else old.authors,
+        title=fuller(old.title, record.title),
+        abstract=fuller(old.abstract, record.abstract),
+        authors=fuller(old.authors, to_lines(record.authors or ())),
         source=record.source or old.source,
         full_text=record.full_text or old.full_text,
     )
@@ -239,6 +246,11 @@ def merged(old: Paper, record: Record, subjects: Sequence[Subject], stored: str)
     else:
         content_hash = old.content_hash
     return new._replace(language=language, content_hash=content_hash, characters=len(content))
+
+
+def _starts_with(text: str, start: str) -> bool:
+    words = split_words(start)
+    return split_words(text)[: len(words)] == words
 
 
 def _keywords(old: Paper, record: Record, subjects: Sequence[Subject]) -> str:
