@@ -71,6 +71,23 @@ def test_marc_21_against_its_leader_is_read_only_once_its_encoding_is_named(says
     assert read(data, encoding)[0].title == title
 
 
+@pytest.mark.parametrize(
+    ("tag", "subfields", "name"),
+    [
+        (
+            "110",
+            ("aUnited States.", "bCongress.", "bSenate,", "eauthor."),
+            "United States. Congress. Senate",
+        ),
+        ("710", ("aDeutschland", "bBundestag"), "Deutschland. Bundestag"),
+        ("110", ("aU.S.", "bArmy."), "U.S. Army"),
+    ],
+)
+def test_a_corporate_author_keeps_its_subordinate_units(tag, subfields, name):
+    data = marc_record(("245", "aTides"), (tag, *subfields)).as_marc()
+    assert read(data)[0].authors == (name,)
+
+
 def test_utf8_is_read_under_a_leader_that_names_marc8():
     data = marc_record(("245", "aCafé noir")).as_marc()
     assert read(data[:9] + b" " + data[10:])[0].title == "Café noir"

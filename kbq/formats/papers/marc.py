@@ -165,7 +165,14 @@ def _add_field(values: _Values, field: Any) -> None:
     elif (key, field.indicator2) != ("856", _RELATED_RESOURCE):
         values[key] += map(unpunctuated, parts)
         if key in ("100", "110", "111") or (key in ("700", "710") and _is_author(field, "e4")):
-            values["authors"] += map(unpunctuated, parts)
+            is_body = key in ("110", "710")
+            values["authors"] += [_body(field)] if is_body else map(unpunctuated, parts)
+
+
+def _body(field: Any) -> str:
+    """Name a corporate author with its subordinate units, whether or not they are punctuated."""
+    units = filter(None, map(unpunctuated, _parts(field, "ab")))
+    return ". ".join(units).replace(".. ", ". ")
 
 
 def _unimarc_values(fields: Iterable[Any]) -> _Values:
