@@ -157,6 +157,13 @@ def test_a_tag_that_another_scheme_still_gives_is_not_taken_away(catalogue):
     assert write_into(catalogue, tagged, "--scheme", "default")[1][A][FIELD] == ["Astronomy"]
 
 
+def test_a_tag_that_a_cataloguer_replaced_by_its_synonym_is_not_put_back(catalogue):
+    load(catalogue, export := as_csv(HEADER, item(1, STARS)))
+    assert write_into(catalogue, export)[1] == {A: {FIELD: ["Astronomy"]}}
+    reworded = as_csv(HEADER, item(1, STARS, "", "Astrophysics"))
+    assert write_into(catalogue, reworded)[1] == {A: {FIELD: ["Astrophysics"]}}
+
+
 def test_a_scheme_that_renames_a_tag_leaves_the_old_name_to_another(catalogue):
     load(catalogue, export := as_csv(HEADER, item(1, STARS)))
     catalogue.load_scheme("id,name\n520,Astronomy\n", "--scheme", "two")

@@ -120,12 +120,13 @@ def test_a_cataloguers_heading_is_neither_repeated_nor_removed(catalogue):
     ("pattern", "edit", "left"),
     [
         ("Astronomy", "Astronomy, Ancient", ["Astronomy, Ancient"]),
+        ("Astronomy", "Astrophysics", ["Astrophysics"]),
         ("(Astronomy</subfield>)", r'\1<subfield code="x">History</subfield>', ["Astronomy"]),
         ('<datafield tag="883".*?</datafield>', "", ["Astronomy"]),
         ('<datafield tag="650".*?</datafield>', "", []),
         ("Astronomy</subfield>", 'Astronomy.</subfield><subfield code="9">12</subfield>', []),
     ],
-    ids=["reworded", "subdivided", "adopted", "deleted", "linked by Koha"],
+    ids=["reworded", "synonym", "subdivided", "adopted", "deleted", "linked by Koha"],
 )
 def test_what_a_cataloguer_does_to_a_tag_stands(catalogue, pattern, edit, left):
     load(catalogue, bare := as_xml(record("1", STARS)))

@@ -217,7 +217,12 @@ def revised(paper: Tagged, cells: Mapping[str, str], field: str) -> tuple[str, C
         cell for name, cell in cells.items() if name != field and key_of(name) == key_of(field)
     )
     present = set(map(_name, [*values, *"||".join(others).split("||")]))
-    missing = [tag for tag in paper.released if present.isdisjoint(map(_key, _spellings(tag)))]
+    unshared = present - set(map(_key, paper.shared_names))
+    missing = [
+        tag
+        for tag in paper.released
+        if present.isdisjoint(map(_key, _spellings(tag))) and not _is_reworded(tag, unshared)
+    ]
     new = list(filter(None, dict.fromkeys(_value(tag.name) for tag in missing)))
     kept = (tag for tag in paper.borne if field != FIELD or tag in paper.released)
     before, after = (frozenset(tag.id for tag in tags) for tags in (paper.borne, (*kept, *missing)))
@@ -226,6 +231,11 @@ def revised(paper: Tagged, cells: Mapping[str, str], field: str) -> tuple[str, C
 
 def _spellings(category: Category) -> list[str]:
     return list(filter(None, (category.name, *category.names().values(), category.uri)))
+
+
+def _is_reworded(category: Category, values: Container[str]) -> bool:
+    """Whether a cataloguer has put one of the category's synonyms in the place of its name."""
+    return any(_key(label.text) in values for label in category.all_labels())
 
 
 def _value(name: str) -> str:

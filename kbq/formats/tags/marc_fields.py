@@ -235,7 +235,7 @@ def _claimed(field: Any, notes: dict[int, Any], scheme: MarcScheme) -> Category 
 
 def _is_untouched(field: Any, category: Category) -> bool:
     parts = [text for code, text in field.subfields if code not in _NOT_THE_HEADING]
-    names = (label.text for label in category.all_labels())
+    names = category.name, *category.names().values()  # kbq never writes a synonym
     spellings = (*names, *category.former_names, category.id, category.notation or "")
     return _key("--".join(parts)) in map(_key, spellings)
 
