@@ -23,7 +23,8 @@ def rederive(tx: Tx) -> list[str]:
         if (model := models.active(tx, scheme.id)) is None or model.target is None:
             continue
         named = f'Model {model.id} of the scheme "{scheme.name}"'
-        if model.target.threshold is None:
+        was_unmet = before and before.target and before.target.threshold is None
+        if model.target.outcome == "outdated" or (model.target.threshold is None and not was_unmet):
             warnings.append(f"{named}: {model.target.promise}")
         elif before and before.target is None:
             warnings.append(f"{named} now has a precision target. {model.target.promise}")

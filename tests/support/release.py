@@ -196,6 +196,7 @@ def require_every_stored_class(library):
         found.update(re.findall(rb'"\$class": "(.+?)"', b"".join(data for (data,) in pieces)))
     sources = (file.read_bytes() for file in Path(kbq.__file__).parent.rglob("*.py"))
     declared = {name for source in sources for name in re.findall(rb'@stored\("(.+)"\)', source)}
+    declared -= {b"fold", b"unseen-papers", b"shortlisted"}  # of a training, and of no model
     assert declared == found, f"not in the fixture: {declared - found}"
 
 
