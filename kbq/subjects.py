@@ -9,7 +9,8 @@ import msgspec
 
 CATEGORIES = "categories"  # the `field` of the subjects in kbq's own column of that name
 MARK = "urn:kbq:"
-_SUBDIVISION = re.compile(r"(?<=[^\s-]) ?-- ?(?=[^\s-])")
+# A part may end with an open date, as in "COVID-19 Pandemic, 2020---Economic aspects".
+_SUBDIVISION = re.compile(r"(?:(?<=[^\s-])|(?<=\d-)) ?-- ?(?=[^\s-])")
 
 
 class Giver(StrEnum):

@@ -174,3 +174,9 @@ def test_circles_among_parents_and_replacements_end(embedded):
     with db.read() as tx:
         assert choose_scheme(tx, None).ancestors("c") == ["b", "a"]
     db.close()
+
+
+def test_a_main_heading_may_end_with_an_open_date(embedded):
+    embedded.load_scheme('id,name\ncovid,"COVID-19 Pandemic, 2020-"\nlaw,Law\n')
+    headings = [f"COVID-19 Pandemic, 2020-{dashes}Social aspects" for dashes in ("--", " -- ")]
+    assert labels_of(embedded, *headings) == dict.fromkeys(headings, "covid")
