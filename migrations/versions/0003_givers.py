@@ -16,7 +16,7 @@ down_revision = "0002"
 
 _PAGE = 5000
 _TAG_FIELD = "dc.subject.classification"
-_SUBDIVISION = re.compile(r"(?<=[^\s-]) ?-- ?(?=[^\s-])")
+_SUBDIVISION = re.compile(r"(?:(?<=[^\s-])|(?<=\d-)) ?-- ?(?=[^\s-])")
 _TEXTS = ("title", "abstract", "keywords", "authors", "source", "versions", "full_text")
 _papers = sa.table(
     "papers",
