@@ -171,7 +171,11 @@ class Lines:
 
     def garbled(self, text: str) -> bool:
         """Whether text from this file may have lost a character in decoding."""
-        return UNREADABLE in text if self.text.had_misfit else bool(_MOJIBAKE.search(text))
+        if self.text.had_misfit:
+            return UNREADABLE in text
+        # In Unicode it is the publisher's own slip, as in STW, and no fault of the decoding.
+        is_guess = not (self.encoding_is_given or self.encoding.startswith("utf"))
+        return is_guess and bool(_MOJIBAKE.search(text))
 
     def preview(self, count: int) -> list[str]:
         """The next lines, up to `count` that are not blank. They stay unread."""
