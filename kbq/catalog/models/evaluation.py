@@ -34,17 +34,13 @@ def evaluate(
 ) -> Evaluation:
     with db.read() as tx:
         model = registry.choose(tx, scheme_name, model_id)
-        judge = Judge.for_model(tx, model)
-        scheme, card = judge.scheme, Scorecard(judge.scheme)
+        scheme = scheme_by_id(tx, model.scheme_id)
         labelled = collections.require_papers(tx, collection) & labels.labelled(scheme.id)
         # Of a paper that the model has learnt, only what it said before that is a fair test.
         fair = ~learnt_from(model.id) | models.was_held_out(model.id)
         trained_on = papers.count(tx, labelled, ~fair)
         earlier = {paper: said for paper, (_, said) in models.held_out(tx, model.id).items()}
-        tested = predicted_with_labels(db, tx, scheme, model, labelled & fair, earlier=earlier)
-        for paper, truth, said in tested:
-            current, verdict = scheme.bring_up_to_date(said), judge.verdict(said, paper=paper)
-            card.add(truth, current, verdict, paper.language)
+        card, _ = _scored(db, tx, scheme, model, labelled & fair, earlier)
     if not card.tally.papers:
         place = collections.phrase(collection)
         raise ConflictError(
@@ -66,24 +62,23 @@ def evaluate(
     )
 
 
-def predicted_with_labels(
+def _predicted_with_labels(
     db: Database,
     tx: Tx,
     scheme: Scheme,
     model: ModelRow,
-    *wanted: Condition,
-    earlier: Mapping[int, Prediction] | None = None,
+    among: Condition,
+    earlier: Mapping[int, Prediction],
 ) -> Iterator[tuple[Paper, list[str], Prediction]]:
     """Each is taken as a new record would be. Those not classified so are scored in memory.
 
     `earlier` has predictions, by paper, that take the place of today's.
     """
     matcher = SubjectMatcher(scheme)
-    for stored in papers.pages(tx, *wanted):
+    for stored in papers.pages(tx, among):
         page = [without_answers(paper, scheme) for paper in stored]
         predicted = predictions.current(tx, model.id, page)
-        if earlier:
-            predicted |= {paper.id: earlier[paper.id] for paper in page if paper.id in earlier}
+        predicted |= {paper.id: earlier[paper.id] for paper in page if paper.id in earlier}
         lacking = [paper for paper in page if paper.id not in predicted]
         scored, _ = scoring.score(db, model, lacking)
         predicted.update(zip((paper.id for paper in lacking), scored, strict=True))
@@ -116,7 +111,7 @@ def compare(db: Database, model_ids: tuple[int, int], collection: str | None) ->
             raise ConflictError(_why_none(first, second, total, collection))
         reviewed = papers.count(tx, unseen, decisions.decided(scheme.id))
         cards, merits = zip(
-            *(_scored(db, tx, scheme, model, unseen) for model in pair), strict=True
+            *(_scored(db, tx, scheme, model, unseen, earlier={}) for model in pair), strict=True
         )
         qualities = [
             card.report(model.data.per_category)[1] for card, model in zip(cards, pair, strict=True)
@@ -177,11 +172,16 @@ def gain_over_active(
 
 
 def _scored(
-    db: Database, tx: Tx, scheme: Scheme, model: ModelRow, among: Condition
+    db: Database,
+    tx: Tx,
+    scheme: Scheme,
+    model: ModelRow,
+    among: Condition,
+    earlier: Mapping[int, Prediction],
 ) -> tuple[Scorecard, list[tuple[str, float]]]:
     """Returns a model's scorecard, and each paper's language and merit."""
     judge, card, merits = Judge.of(tx, scheme, model), Scorecard(scheme), []
-    for paper, truth, said in predicted_with_labels(db, tx, scheme, model, among):
+    for paper, truth, said in _predicted_with_labels(db, tx, scheme, model, among, earlier):
         current, language = scheme.bring_up_to_date(said), paper.language
         card.add(truth, current, judge.verdict(said, paper=paper), language)
         merits.append((language or UNKNOWN_LANGUAGE, card.policy.measure(truth, current.ranking)))
