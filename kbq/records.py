@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
-from kbq.subjects import Subject
+from kbq.subjects import Form, Subject
 
 Json: TypeAlias = dict[str, Any]
 Identity: TypeAlias = tuple[str, str]  # a namespace, and a value in it
@@ -58,6 +58,7 @@ class Record:
     language: str | None = None  # of the title and the abstract, as an ISO 639 code
     authors: tuple[str, ...] | None = None
     source: str | None = None  # the journal, series or publisher
+    publisher: str | None = None
     versions: tuple[Version, ...] | None = None
     full_text: str | None = None  # its start: see MAX_FULL_TEXT
     files: tuple[str, ...] = ()  # the paths of documents that it names as its own
@@ -127,6 +128,7 @@ class Category:
     grouping: bool = False  # a heading that only orders the scheme, and is never suggested
     exact_matches: tuple[str, ...] = ()  # the URIs of the same concept elsewhere
     close_matches: tuple[str, ...] = ()
+    form: Form | None = None  # where its source gives its kind or its parts
 
     def all_labels(self) -> tuple[Label, ...]:
         return _with_plain_names(self.labels, self.name, self.synonyms)

@@ -23,6 +23,14 @@ class Giver(StrEnum):
     UNKNOWN = "unknown"  # perhaps a machine's, so no label; perhaps a cataloguer's, so left alone
 
 
+class Form(msgspec.Struct, frozen=True, array_like=True):
+    """A heading as MARC has it, without its final punctuation."""
+
+    field: str  # which says its kind: 650 for a topic, 651 for a place, 600 for a person and so on
+    indicator: str  # the first
+    subfields: tuple[tuple[str, str], ...]  # each code with its text
+
+
 class Subject(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, cache_hash=True):
     """A heading, a class number or a keyword. It is stored as a list in this order."""
 

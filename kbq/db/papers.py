@@ -39,6 +39,7 @@ class Paper(NamedTuple):
     source: str = ""
     versions: str = ""
     full_text: str = ""
+    publisher: str = ""
 
 
 BLANK = Paper(0, 0, 0, 0, None, False, "", None, "", "", "", "", "")

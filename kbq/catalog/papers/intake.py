@@ -232,6 +232,7 @@ def merged(old: Paper, record: Record, subjects: Sequence[Subject], stored: str)
         abstract=fuller(old.abstract, record.abstract),
         authors=fuller(old.authors, to_lines(record.authors or ())),
         source=record.source or old.source,
+        publisher=record.publisher or old.publisher,
         full_text=record.full_text or old.full_text,
     )
     language = record.language or _language(old, new)

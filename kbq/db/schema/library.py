@@ -107,6 +107,7 @@ papers = Table(
     Column("source", Text, nullable=False, server_default=""),
     Column("versions", Text, nullable=False, server_default=""),  # JSON or empty: translations
     Column("full_text", Text, nullable=False, server_default=""),
+    Column("publisher", Text, nullable=False, server_default=""),
     partial_index("ix_papers_revised", "id", where="revised_by IS NOT NULL"),
     partial_index("ix_papers_deleted", "id", where="deleted"),
 )

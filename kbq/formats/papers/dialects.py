@@ -28,7 +28,7 @@ from kbq.text import clean
 
 _FIELDS = (
     *("id", "doi", "title", "subtitle", "other_titles", "abstract", "other_abstracts", "date"),
-    *("language", "authors", "source", "full_text", "keywords", "categories", "files"),
+    *("language", "authors", "source", "publisher", "full_text", "keywords", "categories", "files"),
 )
 _NO_TEXT = "there is a DOI, but no title and no abstract"
 _OWN_NAMES = ("keywords", "keyword", "categories", "category")
@@ -88,6 +88,7 @@ class Dialect:
             "language": wording.language,
             "authors": values.authors() or None,
             "source": markup.name_text(values.first("source") or "", self.markup) or None,
+            "publisher": markup.name_text(values.first("publisher") or "", self.markup) or None,
             "full_text": (values.first("full_text") or "")[: 2 * MAX_FULL_TEXT] or None,
             "keywords": values.keywords() or None,
         }

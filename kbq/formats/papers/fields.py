@@ -23,7 +23,7 @@ from kbq.text import clean
 
 FIELDS = (
     *("id", "title", "abstract", "keywords", "date", "categories", "doi"),
-    *("language", "authors", "source", "full_text"),
+    *("language", "authors", "source", "publisher", "full_text"),
 )
 SEPARATORS = {"keywords": "[|;]", "categories": r"\|", "authors": "[|;]"}
 _LONGEST_LITERAL = 100_000
@@ -72,6 +72,7 @@ def to_record(row: Row, *, needs_text: bool = True) -> Record | Rejection:
         language=_first(row, "language", language_in),
         authors=_authors(row),
         source=_first(row, "source", clean),
+        publisher=_first(row, "publisher", clean),
         full_text=full_text or None,
         made_up_id=not _text(row, "id"),
         has_no_subjects=row.values.get("categories") == [],
