@@ -11,6 +11,11 @@ CATEGORIES = "categories"  # the `field` of the subjects in kbq's own column of 
 MARK = "urn:kbq:"
 # A part may end with an open date, as in "COVID-19 Pandemic, 2020---Economic aspects".
 _SUBDIVISION = re.compile(r"(?:(?<=[^\s-])|(?<=\d-)) ?-- ?(?=[^\s-])")
+SUBDIVISIONS = frozenset("vxyz")  # the codes of a form, a topic, a period and a place
+# The fields of headings that are one $a and subdivisions: periods, topics, places and genres.
+_PLAIN_FIELDS = ("648", "650", "651", "655")
+# What stands before a part of a name in a record that leaves punctuation out, if not a comma.
+_BEFORE = {"t": ". ", "p": ". ", "k": ". ", "l": ". ", "e": ". ", "b": ". ", "q": " "}
 
 
 class Giver(StrEnum):
@@ -28,10 +33,21 @@ class Form(msgspec.Struct, frozen=True, array_like=True):
 
     field: str  # which says its kind: 650 for a topic, 651 for a place, 600 for a person and so on
     indicator: str  # the first
-    subfields: tuple[tuple[str, str], ...]  # each code with its text
+    # Each code with its text. Z is a $z that belongs to the name, as in GND's "Alpen, Nord".
+    subfields: tuple[tuple[str, str], ...]
+
+    @property
+    def main(self) -> "Form":
+        """This is the heading without its subdivisions."""
+        codes = (at for at, (code, _) in enumerate(self.subfields) if at and code in SUBDIVISIONS)
+        return Form(self.field, self.indicator, self.subfields[: next(codes, None)])
+
+    @property
+    def subdivisions(self) -> tuple[tuple[str, str], ...]:
+        return self.subfields[len(self.main.subfields) :]
 
 
-class Subject(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, cache_hash=True):
+class Subject(msgspec.Struct, frozen=True, array_like=True, cache_hash=True):
     """A heading, a class number or a keyword. It is stored as a list in this order."""
 
     text: str  # with "--" before each subdivision
@@ -43,6 +59,18 @@ class Subject(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, 
     ids: tuple[str, ...] = ()
     mark: str = ""  # kbq's, which names the scheme and the category that it wrote here
     schemes: tuple[int, ...] = ()  # the ids of the only schemes that it still counts for
+    stated_form: Form | None = None  # only where the fields above do not tell it: see `form`
+    main_id: str = ""  # an id that belongs to the main heading alone, where `ids` are the whole's
+
+    @property
+    def form(self) -> Form | None:
+        """This is its kind and its typed parts, if it is a heading whose record gave them."""
+        if self.stated_form or self.field not in _PLAIN_FIELDS:
+            return self.stated_form
+        parts, codes = self.parts, f"a{self.subdivisions}"
+        if len(parts) != len(codes):
+            return None
+        return Form(self.field, " ", tuple(zip(codes, parts, strict=True)))
 
     @property
     def parts(self) -> list[str]:
@@ -69,9 +97,42 @@ def parts_of(heading: str) -> list[str]:
     return _SUBDIVISION.split(heading) if "--" in heading else [heading]
 
 
+def text_of(form: Form) -> str:
+    """Give the main heading with its qualifier, and "--" before each subdivision."""
+    text, previous = "", ""
+    for code, part in form.subfields:
+        if not text:
+            text = part
+        elif code in SUBDIVISIONS:
+            text += f"--{part}"
+        elif code == "g" and not part.startswith("("):
+            text = f"{text[:-1]}, {part})" if previous == "g" else f"{text} ({part})"
+        elif text[-1] in ".,:;-" or part.startswith("(") or (form.field, code) == ("600", "b"):
+            text += f" {part}"
+        else:
+            text += _BEFORE.get(code, ", ") + part
+        previous = code
+    return text
+
+
+def with_form(subject: Subject, form: Form) -> Subject:
+    """Give the subject this form's text and parts, and store no more than that takes."""
+    text = " -- ".join((text_of(form.main), *(part for _, part in form.subdivisions)))
+    codes = "".join(code for code, _ in form.subdivisions)
+    plain = msgspec.structs.replace(subject, text=text, subdivisions=codes, stated_form=None)
+    return plain if plain.form == form else msgspec.structs.replace(plain, stated_form=form)
+
+
 def packed(subjects: Iterable[Subject]) -> str:
-    listed = list(subjects)
+    listed = list(map(_without_final_defaults, subjects))
     return msgspec.json.encode(listed).decode() if listed else ""
+
+
+def _without_final_defaults(subject: Subject) -> list[object]:
+    values = list(msgspec.structs.astuple(subject))
+    while len(values) > 1 and not values[-1]:
+        values.pop()
+    return values
 
 
 def unpacked(stored: str) -> list[Subject]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+import msgspec
 import orjson
 from sqlalchemy import ColumnElement, Text, bindparam, cast, func, insert, select, text, update
 
@@ -13,10 +14,11 @@ from kbq.db.engine import Tx, among, now
 from kbq.db.schema import categories, schemes
 from kbq.db.schema.library import IRREGULAR
 from kbq.records import DEFAULT_PRECISION, Category, Json, Label, match_key
+from kbq.subjects import Form
 
 _category = categories.c
 _LISTS = ("synonyms", "parents", "replaced_by", "former_names")
-_DETAILS = ("labels", "descriptions", "related", "exact_matches", "close_matches")
+_DETAILS = ("labels", "descriptions", "related", "exact_matches", "close_matches", "form")
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,7 @@ def _values(category: Category) -> Json:
         "pins": dict(category.pins),
         "notation": category.notation,
         "heading": category.grouping,
-        "details": orjson.dumps(details, default=tuple).decode() if details else "",
+        "details": msgspec.json.encode(details).decode() if details else "",
     }
 
 
@@ -197,6 +199,7 @@ def _numbered(row: Sequence[Any]) -> tuple[int, Category]:
 def _details(stored: str) -> Json:
     found = orjson.loads(stored)
     found["labels"] = map(Label._make, found.get("labels", ()))
+    form = found.pop("form", None)
     return {
         name: value if name == "descriptions" else tuple(value) for name, value in found.items()
-    }
+    } | {"form": form and msgspec.convert(form, Form)}

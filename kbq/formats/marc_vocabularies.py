@@ -3,12 +3,22 @@
 import re
 from typing import NamedTuple, Self
 
+from kbq.records import Category
+
 LOCAL = "local"
+LCSH, GND, MESH, FAST = "lcsh", "gnd", "mesh", "fast"
 DEWEY, UDC, LCC, NLM = "ddc", "udc", "lcc", "nlm"
 KEYWORDS, TOPICS, GENRES, OTHER_CLASSES = "653", "650", "655", "084"
 
 # Fields that hold one classification. Their $2, if they have one, is its edition.
 CLASSIFICATIONS = {"050": LCC, "060": NLM, "080": UDC, "082": DEWEY, "083": DEWEY}
+# Fields that tell something about a work but take no tags, and libraries' own call numbers, each
+# with its usual vocabulary. Only a scheme that names one of them has labels there.
+EVIDENCE = {"043": "marcgac", "086": "sudocs", "090": LCC, "092": DEWEY}
+# A heading's kind is its field: person, body, meeting, title, event, period, topic, place, genre.
+HEADINGS = ("600", "610", "611", "630", "647", "648", TOPICS, "651", GENRES)
+CHAINS = "689"  # of German catalogues, where $D says the kind
+CHAIN_KINDS = {"p": "600", "b": "610", "f": "611", "u": "630", "s": TOPICS, "g": "651"}
 # The second indicator of these fields names a thesaurus. 7 leaves that to $2, and 4 says nothing.
 WITH_THESAURUS = re.compile(r"600|61[01]|630|64[78]|65[015]|69\d")
 THESAURI = {"0": "lcsh", "1": "lcshac", "2": "mesh", "3": "nal", "5": "cash", "6": "rvm"}
@@ -44,6 +54,10 @@ class Place(NamedTuple):
     @property
     def vocabulary(self) -> str:
         return CLASSIFICATIONS.get(self.field) or code_of(self.source)
+
+    def field_for(self, category: Category) -> str:
+        """Name the field for this category. 650 stands for that of each heading's own kind."""
+        return category.form.field if category.form and self.field == TOPICS else self.field
 
 
 def code_of(source: str) -> str:

@@ -9,12 +9,13 @@ from kbq.db import papers, written_tags
 from kbq.db.engine import Tx
 from kbq.db.papers import Paper
 from kbq.db.written_tags import NOT_BY_KBQ, Fate, WrittenTag
-from kbq.formats.marc_vocabularies import is_local
+from kbq.formats.marc_vocabularies import EVIDENCE, is_local
 from kbq.formats.papers import dspace
 from kbq.records import PLAIN_NAMESPACE, Record
 from kbq.subjects import CATEGORIES, Giver, Subject, unpacked
 
 _NO_SCHEME = 0  # subjects that match nothing may be those of a scheme that is yet to be loaded
+_EVIDENCE = -1  # a place code or a call number is no reason to drop those
 Scope = tuple[int, Giver]  # a scheme's id, and one kind of giver in it
 _HAS_GONE = (Fate.REMOVED, Fate.GONE, Fate.RESTORED)
 
@@ -29,7 +30,7 @@ def of_record(record: Record, matchers: Sequence[SubjectMatcher]) -> list[Subjec
     return [
         structs.replace(subject, source=source) if source else subject
         for subject in record.subjects or ()
-        if subject.field in used or not is_local(subject.field)
+        if subject.field in used or subject.field in EVIDENCE or not is_local(subject.field)
     ]
 
 
@@ -67,7 +68,7 @@ def replaced(
 
 def _owners(subject: Subject, matchers: Sequence[SubjectMatcher]) -> tuple[int, ...]:
     owners = tuple(matcher.scheme.id for matcher in matchers if matcher.row_of(subject))
-    return owners or (_NO_SCHEME,)
+    return owners or (_EVIDENCE if subject.field in EVIDENCE else _NO_SCHEME,)
 
 
 class OwnTags:

@@ -127,7 +127,7 @@ class SubjectMatcher:
             *("--".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)),
         ]
         if subject.is_marc:
-            is_own = _is_in(place, subject) if place else not marc.is_local(subject.field)
+            is_own = _is_in(place, subject) if place else not _must_be_named(subject)
         else:
             named = place and subject.vocabulary and marc.is_known(place.vocabulary)
             is_own = not named or self.is_of_vocabulary(subject)
@@ -161,7 +161,13 @@ class SubjectMatcher:
         return scheme.numbering is not None or not number.isdigit()
 
 
+def _must_be_named(subject: Subject) -> bool:
+    return marc.is_local(subject.field) or subject.field in marc.EVIDENCE
+
+
 def _is_in(place: Place, subject: Subject) -> bool:
+    if subject.field == place.field and subject.vocabulary == marc.EVIDENCE.get(subject.field):
+        return True
     if place.field == marc.KEYWORDS or place.vocabulary == marc.LOCAL:
         # Many catalogues' own headings name no source.
         return subject.field == place.field and (

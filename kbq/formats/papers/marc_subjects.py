@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from msgspec import structs
 
 from kbq.formats import marc_vocabularies as vocabularies
 from kbq.formats.marc_vocabularies import KEYWORDS, TOPICS
-from kbq.formats.papers import markup
-from kbq.subjects import MARK, Giver, Subject
+from kbq.formats.papers import marc_headings, markup
+from kbq.subjects import MARK, SUBDIVISIONS, Form, Giver, Subject, with_form
 
 _ISBD_END = re.compile(r"(?:\s+[/:;=]|(?<![A-Z.])\.|,)$")
-_NAMES = ("600", "610", "611", "630")
 _PRIMARY = "1"  # the first indicator of 650
 PROVENANCE = "883"
 _NOT_GENERATED = "2"  # the first indicator of 883
@@ -31,6 +31,7 @@ _FROM_UNIMARC = {
     "676": "082",
     "675": "080",
     "680": "050",
+    "660": "043",
 }
 
 
@@ -42,7 +43,11 @@ def of_fields(fields: Sequence[Any], *, unimarc: bool = False) -> list[Subject]:
         is_primary = tag == TOPICS and field.indicator1 == _PRIMARY
         return not is_primary, tag != TOPICS, not tag.startswith("6"), tag not in ("084", "082")
 
-    holds = _FROM_UNIMARC.get if unimarc else vocabularies.FOR_TAGS.fullmatch
+    def holds(tag: str) -> bool:
+        if unimarc:
+            return tag in _FROM_UNIMARC
+        return tag in vocabularies.EVIDENCE or bool(vocabularies.FOR_TAGS.fullmatch(tag))
+
     notes = {} if unimarc else machine_notes(fields)
     found: list[Subject] = []
     for field in sorted((field for field in fields if holds(field.tag)), key=rank):
@@ -85,30 +90,49 @@ def _of_field(field: Any, *, unimarc: bool) -> Iterator[Subject]:
     tag = _FROM_UNIMARC[field.tag] if unimarc else field.tag
     ids = [] if unimarc else _texts(field, "0")
     source = _source(field, tag, ids, has_indicator=not unimarc)
-    giver, subdivisions = Giver.CATALOGUER, []
-    if tag == KEYWORDS:
-        giver = Giver.AUTHOR
-        mains = [keyword.strip() for cell in _texts(field, "a") for keyword in cell.split(";")]
-    elif source == vocabularies.DEWEY:
-        # Without the marks that show where a number may be cut short.
-        mains = [re.sub("[/']", "", number) for number in _texts(field, "a")]
-    elif vocabularies.holds_numbers(tag):
-        mains = _texts(field, "a")
-    else:
-        mains = [" ".join(_texts(field, "abcdnpqt"))] if tag in _NAMES else _texts(field, "a")
-        subdivisions = [
-            ("v" if code == "j" else code, unpunctuated(text))
-            for code, value in field.subfields
-            if code in ("jxyz" if unimarc else "vxyz") and (text := markup.plain_text(value))
-        ]
+    subject = Subject("", Giver.AUTHOR if tag == KEYWORDS else Giver.CATALOGUER, "", tag, source)
     numbers = tuple(map(_id, ids))
-    mains = [markup.bare_heading(unpunctuated(main)) for main in mains if main]
-    if len(mains) != 1:  # nothing tells which of them an id belongs to
-        mains, numbers = [*mains, *numbers], ()
-    codes = "".join(code for code, _ in subdivisions)
-    for main in mains:
-        whole = " -- ".join((main, *(text for _, text in subdivisions)))
-        yield Subject(whole, giver, field=tag, vocabulary=source, subdivisions=codes, ids=numbers)
+    if tag == KEYWORDS:
+        keywords = (keyword.strip() for cell in _texts(field, "a") for keyword in cell.split(";"))
+        texts = [markup.bare_heading(unpunctuated(keyword)) for keyword in keywords if keyword]
+    elif vocabularies.holds_numbers(tag):
+        texts = list(map(unpunctuated, _texts(field, "a")))
+        if source == vocabularies.DEWEY:  # without the marks that show where it may be cut short
+            texts = [re.sub("[/']", "", number) for number in texts]
+    else:
+        forms = marc_headings.forms_of(field, tag, source, unimarc=unimarc)
+        headings = [_heading(subject, form) for form in forms]
+        if len(headings) == 1:
+            whole, main = ([], []) if unimarc else _ids_by_part(field, headings[0])
+            yield structs.replace(headings[0], ids=tuple(whole), main_id=next(iter(main), ""))
+            return
+        yield from headings
+        texts = []
+    if len(texts) != 1:  # nothing tells which of them an id belongs to
+        texts, numbers = [*texts, *numbers], ()
+    yield from (structs.replace(subject, text=text, ids=numbers) for text in texts)
+
+
+def _heading(subject: Subject, form: Form) -> Subject:
+    heading = with_form(subject, form)
+    # A library's own field does not say what kind its headings are.
+    is_typed = form.field in vocabularies.HEADINGS
+    return heading if is_typed else structs.replace(heading, stated_form=None)
+
+
+def _ids_by_part(field: Any, heading: Subject) -> tuple[list[str], list[str]]:
+    """Give the ids of the whole heading, and those of its main heading.
+
+    Some catalogues put an id after each part, and then none is the whole's.
+    """
+    after_part: list[list[str]] = [[]]  # the first has those that stand before the heading
+    for code, value in field.subfields:
+        if code == "a" or (code in SUBDIVISIONS and heading.subdivisions):
+            after_part.append([])
+        elif code == "0" and (text := markup.plain_text(value)):
+            after_part[-1].append(_id(text))
+    before, *parts = after_part
+    return (before, parts[0]) if any(parts[:-1]) else ([*before, *chain(*parts)], [])
 
 
 def _source(field: Any, tag: str, ids: list[str], *, has_indicator: bool) -> str:
@@ -117,8 +141,16 @@ def _source(field: Any, tag: str, ids: list[str], *, has_indicator: bool) -> str
     named = has_indicator and vocabularies.WITH_THESAURUS.fullmatch(tag)
     if named and field.indicator2 in vocabularies.THESAURI:
         return vocabularies.THESAURI[field.indicator2]
-    if stated := _texts(field, "2"):
-        return vocabularies.code_of(stated[0])
+    stated = next(iter(_texts(field, "2")), "")
+    if tag in vocabularies.EVIDENCE and not stated[:1].isalpha():  # a number is an edition
+        is_canadian = (tag, field.indicator1) == ("086", "1")
+        return "cacodoc" if is_canadian else vocabularies.EVIDENCE[tag]
+    if tag == "043":  # its $2 is that of local codes, which are not in $a
+        return vocabularies.EVIDENCE[tag]
+    if stated:
+        return vocabularies.code_of(stated)
+    if tag == vocabularies.CHAINS and field.get("D"):
+        return vocabularies.GND
     agencies = {found[1] for identifier in ids if (found := _AGENCY.match(identifier))}
     return next(
         (code for code, (agency, _) in vocabularies.AGENCIES.items() if agency in agencies), ""
