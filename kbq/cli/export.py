@@ -18,8 +18,8 @@ from kbq.cli.app import (
     reports,
 )
 from kbq.errors import counted
+from kbq.output_files import Stream
 from kbq.results.papers import ExportSummary
-from kbq.service.output_files import Stream
 from kbq.service.tags import DSPACE_BATCH, DSPACE_FIELD, EXPORT_FORMATS
 
 

@@ -12,7 +12,7 @@ from kbq.db.engine import Database
 from kbq.db.migrate import UnstartedDatabase, open_library
 from kbq.jobs.dispatch import Broker
 from kbq.locations import worker_module
-from kbq.service.output_files import Outputs
+from kbq.output_files import Outputs
 from kbq.settings import Settings
 
 if TYPE_CHECKING:

@@ -18,11 +18,11 @@ from kbq.formats.papers.fields import FIELDS
 from kbq.jobs import ingest, ledger
 from kbq.jobs.ingest import Begun
 from kbq.jobs.parameters import IngestParams
+from kbq.output_files import numbered
 from kbq.results.jobs import IngestDryRun, JobDetails
 from kbq.service import jobs
 from kbq.service.arguments import Encoding, Name, checked
 from kbq.service.backend import Area
-from kbq.service.output_files import numbered
 from kbq.text import clean
 
 PAPER_FORMATS = tuple(READERS)

@@ -7,13 +7,13 @@ from kbq.catalog.report_facts import report
 from kbq.errors import KbqError
 from kbq.formats import report as report_page
 from kbq.jobs.parameters import ClassifyParams
+from kbq.output_files import Output, name_of
 from kbq.results.measures import Evaluation, ModelComparison
 from kbq.results.models import ModelDetails, ModelSummary, Promotion, SchemeTarget
 from kbq.results.report import Report
 from kbq.service import jobs
 from kbq.service.arguments import Name, Number, Precision, check_recall, checked
 from kbq.service.backend import Area
-from kbq.service.output_files import Output, name_of
 
 REPORT_STYLESHEET = report_page.STYLESHEET  # the file that goes with `report_body`
 

@@ -11,12 +11,12 @@ from kbq.catalog.review.deciding import Disagreement, Ref, Review, reviewing
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
 from kbq.errors import ArgumentError, BadInputError, ConflictError, KbqError, counted, naming_errors
 from kbq.formats.tags import review_sheet
+from kbq.output_files import name_of
 from kbq.records import UNCLASSIFIED
 from kbq.results.review import Candidate, Decided, Released, SheetExport, SheetImport, Turn, Undone
 from kbq.service import jobs
 from kbq.service.arguments import Encoding, Name, Names, Number, checked
 from kbq.service.backend import Area
-from kbq.service.output_files import name_of
 
 SHEET_ROWS = 200
 

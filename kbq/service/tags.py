@@ -4,25 +4,23 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from shlex import quote
 
 from kbq.catalog.tagging import export, write_back
+from kbq.catalog.tagging.delivery import Delivery
 from kbq.catalog.tagging.export import Export
 from kbq.db import written_tags
-from kbq.db.engine import Tx
 from kbq.errors import ArgumentError, ConflictError, check_choices, counted
 from kbq.formats.tags import WRITERS, catalogue_files, dspace_items, tag_files
-from kbq.formats.tags.catalogue_records import CatalogueFile, Opener
+from kbq.formats.tags.catalogue_records import CatalogueFile
 from kbq.formats.tags.dspace_items import Items
 from kbq.jobs.parameters import ClassifyParams
+from kbq.output_files import Output, Outputs, name_of
 from kbq.records import Json, Tagged
 from kbq.results.jobs import JobDetails
 from kbq.results.papers import ExportSummary
 from kbq.service import jobs
 from kbq.service.arguments import Encoding, Moment, Name, Names, Number, checked
 from kbq.service.backend import Area
-from kbq.service.delivery import Delivery
-from kbq.service.output_files import Output, Outputs, name_of
 
 EXPORT_FORMATS = (*WRITERS, *catalogue_files.FORMATS)
 DSPACE_FIELD = dspace_items.FIELD
@@ -102,7 +100,7 @@ class Tags(Area):
                 file: CatalogueFile = (
                     Items(opened, field, batch_size)
                     if format == "dspace"
-                    else _marc_file(tx, opened, format, exports)
+                    else write_back.marc_file(tx, opened, format, exports)
                 )
             write_back.take_note(self._db, file)
             with self._db.read() as tx:
@@ -126,18 +124,6 @@ class Tags(Area):
                 with self._db.write() as writing:
                     written_tags.note_exported(writing, tags.judge.scheme.id, tags.wanted)
             yield tags
-
-
-def _marc_file(tx: Tx, opened: Opener, format: str, exports: Sequence[Export]) -> CatalogueFile:
-    judges = [tags.judge for tags in exports]
-    schemes = {judge.scheme.name: write_back.in_marc(tx, judge) for judge in judges}
-    hints = [
-        "The tags are written as local headings. If the scheme is Dewey's, `kbq categories set "
-        f"--scheme {quote(judge.scheme.name)} --marc-source ddc` puts its numbers into 082."
-        for judge in judges
-        if write_back.may_be_dewey(judge.scheme)
-    ]
-    return catalogue_files.MarcFile(opened, format, schemes, warnings=hints)
 
 
 def _list_tags(

@@ -95,7 +95,7 @@ def test_batches_appear_together_or_not_at_all(tagged):
 
 _HALF_WRITTEN = """
 import pathlib, time
-from kbq.service.output_files import Outputs
+from kbq.output_files import Outputs
 with Outputs("output", [], None, print) as outputs, outputs.binary(pathlib.Path("slow.csv")):
     time.sleep(120)
 """

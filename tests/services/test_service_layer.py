@@ -13,8 +13,8 @@ import kbq
 from kbq.errors import ArgumentError
 from kbq.jobs import classify
 from kbq.jobs.contract import Stage
+from kbq.output_files import Stream
 from kbq.service import Service
-from kbq.service.output_files import Stream
 from kbq.settings import Settings
 from tests.support import corpus
 from tests.support.catalogues import as_csv, item_id

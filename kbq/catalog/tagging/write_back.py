@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from shlex import quote
 
 from kbq.catalog.papers import labelling, last_seen, same_work, subjects
 from kbq.catalog.papers.identities import Register
@@ -19,7 +20,15 @@ from kbq.db.engine import Database, Tx, batched, from_lines, lock_catalog
 from kbq.db.papers import Paper
 from kbq.db.tag_states import TagState
 from kbq.formats.marc_vocabularies import Place
-from kbq.formats.tags.catalogue_records import CatalogueRecord, Change, Draft, Filler, UnsafeError
+from kbq.formats.tags.catalogue_files import MarcFile
+from kbq.formats.tags.catalogue_records import (
+    CatalogueRecord,
+    Change,
+    Draft,
+    Filler,
+    Opener,
+    UnsafeError,
+)
 from kbq.formats.tags.dspace_items import UUID
 from kbq.formats.tags.marc_fields import MarcScheme
 from kbq.records import PLAIN_NAMESPACE, RELEASED, Category, Identity, Record, Tagged
@@ -107,7 +116,7 @@ def _sightings(
 ) -> list[Sighting | None]:
     """Return one for each part that is the record of a paper."""
     records = [part.record for part in page if isinstance(part, CatalogueRecord) and part.record]
-    found = _papers_of(tx, records)
+    found = papers_of(tx, records)
     records = list(map(last_seen.as_known, records, found))
     given = [subjects.of_record(record, matchers) for record in records]
     for matcher in matchers:
@@ -183,7 +192,7 @@ def _applied(draft: Draft, tagged: Mapping[str, Tagged]) -> dict[str, Change]:
     return changes
 
 
-def _papers_of(tx: Tx, records: Sequence[Record]) -> list[Paper | None]:
+def papers_of(tx: Tx, records: Sequence[Record]) -> list[Paper | None]:
     resolved = same_work.resolved(tx, records)
     register = Register(tx, resolved)
     named = papers.by_identities(
@@ -229,7 +238,19 @@ def in_marc(tx: Tx, judge: Judge) -> MarcScheme:
     )
 
 
-def may_be_dewey(scheme: Scheme) -> bool:
+def marc_file(tx: Tx, opened: Opener, format: str, exports: Sequence[Export]) -> MarcFile:
+    judges = [tags.judge for tags in exports]
+    schemes = {judge.scheme.name: in_marc(tx, judge) for judge in judges}
+    hints = [
+        "The tags are written as local headings. If the scheme is Dewey's, `kbq categories set "
+        f"--scheme {quote(judge.scheme.name)} --marc-source ddc` puts its numbers into 082."
+        for judge in judges
+        if _may_be_dewey(judge.scheme)
+    ]
+    return MarcFile(opened, format, schemes, warnings=hints)
+
+
+def _may_be_dewey(scheme: Scheme) -> bool:
     """Other decimal classifications look the same, so only a setting puts numbers into 082."""
     return scheme.numbering == matching.DEWEY and not (scheme.marc_field or scheme.marc_source)
 

@@ -14,9 +14,9 @@ from kbq.db.engine import Tx
 from kbq.db.written_tags import Fate, WrittenTag
 from kbq.errors import BadInputError, counted
 from kbq.formats.tags.catalogue_records import Batches, CatalogueFile, Change, Filler
+from kbq.output_files import Output, Outputs, file_of, name_of, numbered
 from kbq.records import RELEASED
 from kbq.results.papers import ExportSummary, SchemeChanges, SkippedRecord
-from kbq.service.output_files import Output, Outputs, file_of, name_of, numbered
 
 _NAMED = 10
 
