@@ -10,7 +10,7 @@ from kbq.text import clean
 
 # The detector's time grows with the text, and it gains little from more than this.
 _SAMPLE_CHARACTERS = 150
-_LIKELY, SURE = 0.3, 0.7
+LIKELY, SURE = 0.3, 0.7
 _ALL_KNOWN = 200  # more languages than the detector has
 # Codes for no language, and words for "missing" that happen to be the codes of small languages.
 _NO_LANGUAGE = frozenset(("und", "mul", "zxx", "mis", "unk", "nan", "na", "nil", "not", "n/a"))
@@ -54,7 +54,21 @@ def name_of(code: str) -> str:
     return langcodes.Language.get(code).display_name() if langcodes.tag_is_valid(code) else code
 
 
-def detect(text: str, least_score: float = _LIKELY) -> str | None:
+@cache
+def is_written_in_latin(code: str) -> bool:
+    import langcodes
+
+    return langcodes.Language.get(code).maximize().script == "Latn"
+
+
+def is_latin(text: str) -> bool:
+    """Tell whether a text is in Latin letters, but for a few such as those of a formula."""
+    letters = [letter for letter in text[:_SAMPLE_CHARACTERS] if letter.isalpha()]
+    others = sum(letter >= "\u0370" and not "\u1d00" <= letter <= "\u2bff" for letter in letters)
+    return 5 * others <= len(letters)
+
+
+def detect(text: str, least_score: float = LIKELY) -> str | None:
     """The language that a text starts in, or None where it is too short or too mixed to tell."""
     return next((code for code, score in _ranked(text, 1) if score >= least_score), None)
 

@@ -24,6 +24,7 @@ SOURCES = ("wikipedia", "wordnet", "freebase", "wikidata")
 MAX_ID_LENGTH = 500
 # The characters of a document that are kept: its first pages say what it is about.
 MAX_FULL_TEXT = 10_000
+CONTENTS_MARK = " -- "  # between the titles of a contents note
 _DOI = re.compile(r"(?:doi:\s*|info:doi/|(?:https?://)?(?:dx\.)?doi\.org/)?(10\.\d{4,9}/\S+)", re.I)
 _HANDLE = re.compile(
     r"(?:oai:[^:]+:|hdl:|(?:https?://)?hdl\.handle\.net/|https?://\S*?/handle/)"
@@ -61,6 +62,7 @@ class Record:
     publisher: str | None = None
     versions: tuple[Version, ...] | None = None
     full_text: str | None = None  # its start: see MAX_FULL_TEXT
+    contents: str | None = None  # the titles of its parts, which are stored after its abstract
     files: tuple[str, ...] = ()  # the paths of documents that it names as its own
     document: str | None = None  # its path, from the name of its folder on, if it is one itself
     former_id: str | None = None  # the id that it got before kbq knew its system, if another
@@ -72,6 +74,9 @@ class Record:
     revision: str = ""  # when that catalogue last saved it, as in MARC's 005
     marks: tuple[str, ...] = ()  # kbq's, also those whose heading has been deleted
     has_no_subjects: bool = False  # it says so outright, which an empty cell does not
+
+    def with_contents(self, abstract: str) -> str:
+        return CONTENTS_MARK.join(filter(None, (abstract, self.contents)))
 
 
 @dataclass(frozen=True, slots=True)

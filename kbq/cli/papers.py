@@ -135,7 +135,7 @@ def _print_list(app: App, scheme: str | None, listed: list[PaperSummary]) -> Non
 def _print_paper(app: App, scheme: str | None, paper: PaperDetails) -> None:
     decided = (decision.categories + decision.suggested for decision in paper.story)
     names = CategoryNames(app, scheme, paper.labels, paper.tags, paper.withdrawn, *decided)
-    record = ("id", "doi", "title", "authors", "source", "abstract", "keywords", "date", "language")
+    record = ("id", "doi", "title", "authors", "source", "publisher", "abstract", "keywords")
     tagging = (
         "collections",
         "subjects",
@@ -148,9 +148,11 @@ def _print_paper(app: App, scheme: str | None, paper: PaperDetails) -> None:
         "withdrawn",
     )
     by = paper.model and f"model {paper.model}, in job {paper.classified_by_job}"
-    facts = {key: getattr(paper, key) for key in record}
+    facts = {key: getattr(paper, key) for key in (*record, "date", "language")}
     for language, title, abstract in paper.versions:
-        facts |= {f"title ({language})": title, f"abstract ({language})": abstract}
+        for name, text in (("title", title), ("abstract", abstract)):
+            key = f"{name} ({language or 'other'})"
+            facts[key] = " = ".join(filter(None, (facts.get(key), text)))
     facts["full text"] = display.shorten(paper.full_text, 300)
     facts |= {key.replace("_", " "): getattr(paper, key) for key in tagging}
     facts |= {"labels": names.listed(paper.labels), "tags": names.listed(paper.tags)}

@@ -102,9 +102,10 @@ class LoggedDecision(PastDecision):
 
 @dataclass(frozen=True, kw_only=True)
 class PaperDetails(PaperSummary):
+    publisher: str
     keywords: list[str]
     subjects: list[str]
-    versions: list[Version]  # its title and abstract in further languages
+    versions: list[Version]  # its title and abstract in further languages and scripts
     full_text: str
     doi: str | None
     deleted: bool

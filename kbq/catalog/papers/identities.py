@@ -317,7 +317,7 @@ def _closest_first(namesakes: list[Paper], record: Record) -> list[Paper]:
         namesakes,
         key=lambda paper: (
             paper.title != record.title,
-            paper.abstract != (record.abstract or ""),
+            paper.abstract != record.with_contents(record.abstract or ""),
             paper.authors != to_lines(record.authors or ()),
         ),
     )

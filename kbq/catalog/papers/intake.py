@@ -20,7 +20,8 @@ from kbq.db import identifiers, ingests, models, papers, predictions, schemes
 from kbq.db.engine import Tx, from_lines, lock_catalog, to_lines
 from kbq.db.papers import BLANK, Paper
 from kbq.formats.papers import dspace
-from kbq.records import Deletion, Identity, Item, Record, Rejection
+from kbq.languages import is_latin
+from kbq.records import CONTENTS_MARK, Deletion, Identity, Item, Record, Rejection
 from kbq.subjects import Giver, Subject, from_givers, packed, parts_of, unpacked
 from kbq.text import storable
 from kbq.tokens import split_words
@@ -229,15 +230,23 @@ def merged(old: Paper, record: Record, subjects: Sequence[Subject], stored: str)
         subjects=stored,
         keywords=_keywords(old, record, [*subjects, *unpacked(stored)]),
         title=fuller(old.title, record.title),
-        abstract=fuller(old.abstract, record.abstract),
+        abstract=fuller(old.abstract, _abstract(old, record)),
         authors=fuller(old.authors, to_lines(record.authors or ())),
         source=record.source or old.source,
         publisher=record.publisher or old.publisher,
         full_text=record.full_text or old.full_text,
     )
     language = record.language or _language(old, new)
-    if versions := record.versions or papers.versions_of(old):
-        others = (version for version in versions if version.language != language)
+    if record.versions:
+        new = new._replace(versions=papers.packed_versions(record.versions))
+    elif versions := papers.versions_of(old):
+        others = (
+            version
+            for version in versions
+            if version.language != language
+            or (new.title, language) == (old.title, old.language)
+            or is_latin(version.title) != is_latin(new.title)
+        )
         new = new._replace(versions=papers.packed_versions(others))
     content = _content(new)
     if not old.content_hash or content != _content(old):
@@ -247,6 +256,13 @@ def merged(old: Paper, record: Record, subjects: Sequence[Subject], stored: str)
     else:
         content_hash = old.content_hash
     return new._replace(language=language, content_hash=content_hash, characters=len(content))
+
+
+def _abstract(old: Paper, record: Record) -> str:
+    """Contents alone replace other contents, but not an abstract that another record gave."""
+    if not record.abstract and old.abstract and CONTENTS_MARK not in old.abstract:
+        return old.abstract
+    return record.with_contents(record.abstract or "")
 
 
 def _starts_with(text: str, start: str) -> bool:

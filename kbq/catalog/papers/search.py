@@ -70,6 +70,7 @@ def details(tx: Tx, judge: Judge | None, paper: Paper) -> PaperDetails:
     people = set(Giver) - {Giver.KBQ, Giver.MACHINE}
     shown = PaperDetails(
         **vars(_described(tx, [paper], judge)[0]),
+        publisher=paper.publisher,
         keywords=from_lines(paper.keywords),
         subjects=texts(from_givers(unpacked(paper.subjects), *people)),
         versions=papers.versions_of(paper),

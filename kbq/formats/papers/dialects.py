@@ -13,6 +13,7 @@ from kbq.formats import marc_vocabularies
 from kbq.formats.papers import markup
 from kbq.formats.papers.fields import (
     SEPARATORS,
+    bounded,
     doi_at_start,
     language_in,
     read_date,
@@ -20,15 +21,16 @@ from kbq.formats.papers.fields import (
     to_record,
 )
 from kbq.formats.papers.paths import Finder, key_of
-from kbq.formats.papers.versions import mark_of, marked, paired
+from kbq.formats.papers.versions import as_catalogued, mark_of, marked, paired
 from kbq.formats.tables.rows import Row
-from kbq.records import HANDLE, MAX_FULL_TEXT, Json, Record, Rejection, handle_in
+from kbq.records import CONTENTS_MARK, HANDLE, MAX_FULL_TEXT, Json, Record, Rejection, handle_in
 from kbq.subjects import CATEGORIES, Giver, Subject, parts_of
 from kbq.text import clean
 
 _FIELDS = (
     *("id", "doi", "title", "subtitle", "other_titles", "abstract", "other_abstracts", "date"),
     *("language", "authors", "source", "publisher", "full_text", "keywords", "categories", "files"),
+    *("corporate_authors", "contents"),
 )
 _NO_TEXT = "there is a DOI, but no title and no abstract"
 _OWN_NAMES = ("keywords", "keyword", "categories", "category")
@@ -48,6 +50,7 @@ class Dialect:
     separator: str = ";"
     author_separator: str = SEPARATORS["authors"]
     abstract_in_parts: bool = False
+    catalogued: bool = False
     markup: str = ""
     has_own_categories: bool = False  # its `categories` are those that the user has mapped
     # Of tables:
@@ -78,7 +81,8 @@ class Dialect:
         """A field without a value leaves a stored one as it is."""
         values = _Values(self, find)
         stated = next(filter(None, map(language_in, values.every("language"))), None)
-        wording = paired(values.titles(), *values.abstracts(), stated)
+        pair = as_catalogued if self.catalogued else paired
+        wording = pair(values.titles(), *values.abstracts(), stated)
         fields: dict[str, object] = {
             "id": values.first("id"),
             "doi": next(filter(None, map(doi_at_start, values.every("doi"))), None),
@@ -86,7 +90,7 @@ class Dialect:
             "abstract": wording.abstract,
             "date": values.date(),
             "language": wording.language,
-            "authors": values.authors() or None,
+            "authors": [*values.authors(), *values.bodies()] or None,
             "source": markup.name_text(values.first("source") or "", self.markup) or None,
             "publisher": markup.name_text(values.first("publisher") or "", self.markup) or None,
             "full_text": (values.first("full_text") or "")[: 2 * MAX_FULL_TEXT] or None,
@@ -106,6 +110,7 @@ class Dialect:
             remark=record.remark if has_text(record) else _NO_TEXT,
             subjects=values.subjects(),
             versions=wording.versions,
+            contents=values.contents() or None,
             files=tuple(files),
             links=tuple((HANDLE, handle) for handle in islice(handles, 1)),
         )
@@ -166,6 +171,15 @@ class _Values:
             if found := [markup.name_text(name, self.dialect.markup) for name in names]:
                 return found
         return []
+
+    def bodies(self) -> list[str]:
+        cells = map(markup.without_entities, self.every("corporate_authors"))
+        names = (name for cell in cells for name in split(SEPARATORS["authors"], cell))
+        return [markup.name_text(name, self.dialect.markup) for name in names]
+
+    def contents(self) -> str:
+        notes = (markup.plain_text(note, self.dialect.markup) for note in self.every("contents"))
+        return bounded(CONTENTS_MARK.join(dict.fromkeys(filter(None, notes))))
 
     def _names(self, path: str) -> Iterable[str]:
         """A column of family names has the given names beside it."""

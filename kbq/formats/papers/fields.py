@@ -58,6 +58,7 @@ def to_record(row: Row, *, needs_text: bool = True) -> Record | Rejection:
         keywords, subjects = _list(row, "keywords"), _list(row, "categories")
     except InputError as error:
         return Rejection(row.line, str(error), row.text)
+    publisher = _first(row, "publisher", clean)
     return Record(
         row.line,
         identifier,
@@ -71,8 +72,8 @@ def to_record(row: Row, *, needs_text: bool = True) -> Record | Rejection:
         origin={"doi": doi} if doi else None,
         language=_first(row, "language", language_in),
         authors=_authors(row),
-        source=_first(row, "source", clean),
-        publisher=_first(row, "publisher", clean),
+        source=_first(row, "source", clean) or publisher,
+        publisher=publisher,
         full_text=full_text or None,
         made_up_id=not _text(row, "id"),
         has_no_subjects=row.values.get("categories") == [],
@@ -109,7 +110,8 @@ def with_plain_text(
     fields = dict.fromkeys(("title", "abstract"), "")
     if isinstance(item, Record):
         fields = {name: getattr(item, name) or "" for name in ("title", "abstract", "date")}
-        further = ("keywords", "language", "authors", "source")
+        further = ("keywords", "language", "authors", "source", "publisher")
+        fields["abstract"] = item.with_contents(fields["abstract"])
         fields |= {name: value for name in further if (value := getattr(item, name))}
     line = {"id": identifier, **fields, "categories": subjects}
     return replace(item, text=json.dumps(line, ensure_ascii=False))

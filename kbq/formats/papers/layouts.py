@@ -48,7 +48,8 @@ class Layout:
         found = {field: [n for key in fields[field] for n in by_key[key]] for field in fields}
         for other in ("title", "abstract"):
             found[other] = found.get(other, []) + found.pop(f"other_{other}s", [])
-        shown = (*FIELDS, "subtitle")
+        found["authors"] = found.get("authors", []) + found.pop("corporate_authors", [])
+        shown = (*FIELDS, "subtitle", "contents")
         return {field: list(dict.fromkeys(found[field])) for field in shown if found.get(field)}
 
     def unread(self) -> dict[int, str]:

@@ -41,6 +41,8 @@ def paired(
     titles: Sequence[str], abstracts: Sequence[str], parts: int, stated: str | None
 ) -> Wording:
     """The best values come first. So many `parts` of the abstracts belong together."""
+    if stated and _original_script(titles) and not languages.is_written_in_latin(stated):
+        return as_catalogued(titles, abstracts, parts, stated)
     title = titles[0] if titles else None
     abstract = " ".join(abstracts[:parts]) or None
     if len(titles) > 1 or len(abstracts) > 1:
@@ -63,6 +65,41 @@ def paired(
             )
             return Wording(main or stated, title, abstract, tuple(versions))
     return Wording(stated or _marked_language([*abstracts[:1], *titles[:1]]), title, abstract)
+
+
+def as_catalogued(
+    titles: Sequence[str], abstracts: Sequence[str], parts: int, stated: str | None
+) -> Wording:
+    """A catalogue's first title is the work's own, its language is sure, and no title is lost."""
+    title, original = next(iter(titles), None), _original_script(titles)
+    language = stated or languages.detect(original or "")
+    abstract = " ".join(abstracts[:parts]) or None
+    others = _abstracts_by_language(abstracts, parts) if len(abstracts) > 1 else {}
+    if len(others) > 1:
+        guess = languages.detect(title or "")
+        language = language or (guess if guess in others else next(iter(others)))
+        abstract = others.pop(language if language in others else next(iter(others)))
+    else:
+        others = {}
+    versions = []
+    for text in titles[1:]:
+        if text is original and language and not languages.is_written_in_latin(language):
+            code: str | None = language
+        else:
+            # A romanised title looks a little like any language.
+            least = languages.SURE if original and languages.is_latin(text) else languages.LIKELY
+            code = _code(text) or languages.detect(text, least)
+        versions.append(Version(code or "", str(text), others.pop(code or "", "")))
+    versions += (Version(code, "", text) for code, text in others.items())
+    language = language or _marked_language([*titles[:1], *abstracts[:1]])
+    return Wording(language, title, abstract, tuple(versions) or None)
+
+
+def _original_script(titles: Sequence[str]) -> str | None:
+    """Find the title in another script that a first one in Latin letters may be a spelling of."""
+    if len(titles) > 1 and languages.is_latin(titles[0]):
+        return next((title for title in titles if not languages.is_latin(title)), None)
+    return None
 
 
 def _abstracts_by_language(abstracts: Sequence[str], parts: int) -> dict[str, str]:

@@ -43,6 +43,7 @@ _ELEMENTS = {
     "language": "language",
     "authors": "creator",
     "source": "ispartof",
+    "publisher": "publisher",
     **dict.fromkeys(("keywords", "terms", "categories"), "subject"),
 }
 _NOT_ABSTRACT = re.compile(r"\s*Comments?:")
