@@ -7,7 +7,7 @@ removed it than like those that have it. The comparison is Rocchio's, of two cen
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +15,7 @@ from scipy import sparse
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import IMPOSSIBLE, NONE, Candidates, values_at
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_sparse_rows
+from kbq.learning.shapes import Axes
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
 from kbq.learning.text.features import Features
@@ -25,8 +26,9 @@ _MOST_EXAMPLES = 50  # of a category's labelled papers, the newest
 @stored("corrections")
 @dataclass(frozen=True)
 class Corrections:
-    features: Features
-    contrasts: Sparse  # (categories, terms): the centroid of the wrong, less that of the right
+    features: Annotated[Features, Axes("stems", "stems")]
+    # The wrong papers' centroid, less the right.
+    contrasts: Annotated[Sparse, Axes("categories", "stems")]
     # Between these two differences of cosines, a category sinks from its place to the last.
     least: float = 0.1
     most: float = 0.35

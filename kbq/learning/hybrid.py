@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from kbq.learning.candidates import Candidates, Shortlisted
 from kbq.learning.method import Method, Split
 from kbq.learning.numeric.arrays import Bools, Floats, Ints, batches
 from kbq.learning.ranker import Ranker
+from kbq.learning.shapes import Between
 from kbq.learning.shortlist import Shortlist
 from kbq.learning.sources import SOURCES
 from kbq.learning.sources.contract import (
@@ -71,7 +72,8 @@ class Hybrid(Method):
     shortlist: Shortlist
     fallback_weights: dict[str, float]
     fallback_bias: float
-    ranker_share: float  # of a score. The rest is the few-label prior's, or else the fallback's
+    # The rest of a score is the few-label prior's, or else the fallback's.
+    ranker_share: Annotated[float, Between(0, 1)]
     ranker: Ranker | None = None
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
@@ -11,6 +11,7 @@ from kbq.learning.artefacts import stored
 from kbq.learning.candidates import NONE, Shortlisted, values_at
 from kbq.learning.numeric.arrays import Bools, Floats, Ints, softmax
 from kbq.learning.numeric.network import Gradient, Hyperparameters, Network
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.task import Task
 
 _PAIRS_PER_STEP = 2560
@@ -73,10 +74,11 @@ class Examples(NamedTuple):
 @stored("ranker")
 @dataclass(frozen=True)
 class Ranker:
-    signals: list[str]  # the names of those that it reads, so that further ones cannot disturb it
-    mean: Floats
-    spread: Floats
-    network: Network
+    # By name, so that further ones cannot disturb it.
+    signals: Annotated[list[str], Axes("signals")]
+    mean: Annotated[Floats, Axes("signals")]
+    spread: Annotated[Floats, Axes("signals"), Between(1e-6)]
+    network: Annotated[Network, Axes("signals", "2")]
 
     @classmethod
     def fit(cls, names: Sequence[str], parts: Sequence[Examples], seed: int) -> Self:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, best_columns
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.sources.contract import Leaders, Proposal, Query, Signals, at_columns
 
 _Rankings = Sequence[tuple[Ints, Floats]]  # (papers, some) categories, and the worth of each place
@@ -17,11 +19,12 @@ _Rankings = Sequence[tuple[Ints, Floats]]  # (papers, some) categories, and the 
 class Shortlist:
     """It is filled by reciprocal rank fusion (Cormack et al., 2009)."""
 
-    categories: int
+    categories: Annotated[int, Axes("categories")]
     length: int
-    trust: dict[str, float]  # in what each source proposes, where it is not 1
-    leaders: int = 10
-    rank_offset: float = 4.0
+    # In what each source proposes, where it is not 1.
+    trust: Annotated[dict[str, float], Between(0)]
+    leaders: Annotated[int, Between(1, 32)] = 10
+    rank_offset: Annotated[float, Between(0.1)] = 4.0
 
     def __call__(self, query: Query) -> tuple[Ints, Signals]:
         """Returns (papers, candidates) columns, and their signals."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from kbq.learning.candidates import NONE, Candidates
 from kbq.learning.corrections import Corrections, demoted
 from kbq.learning.method import Method
 from kbq.learning.policy.calibration import Calibration
+from kbq.learning.shapes import Axes
 from kbq.learning.text.analyser import Analyser
 from kbq.learning.text.documents import Documents
 from kbq.learning.text.lexicon import UNKNOWN_WORDS, Lexicon
@@ -23,7 +24,8 @@ from kbq.records import Evidence, Prediction, Suggestion
 @stored("tagger")
 @dataclass(frozen=True)
 class Tagger:
-    categories: list[str]  # the model's own ids, so that changes to a scheme cannot shift them
+    # Its own ids, which no change to a scheme shifts.
+    categories: Annotated[list[str], Axes("categories")]
     method: Method
     calibration: Calibration
     lexicon: Lexicon
@@ -65,7 +67,7 @@ class Tagger:
             )
             for ids, shares, confidences, assigned, found in rows
         ]
-        undecided = np.flatnonzero(np.ptp(candidates.primary, axis=1) == 0).tolist()
+        undecided = np.flatnonzero(~(np.ptp(candidates.primary, axis=1) > 0)).tolist()
         for row, reason in (dict.fromkeys(undecided, UNKNOWN_WORDS) | abstentions).items():
             predictions[row] = Prediction([], [], reason)
         return predictions

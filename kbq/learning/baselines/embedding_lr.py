@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from kbq.learning.artefacts import stored
 from kbq.learning.candidates import IMPOSSIBLE, Candidates
 from kbq.learning.method import Method
 from kbq.learning.numeric.arrays import Floats, Ints
+from kbq.learning.shapes import Axes
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
 
@@ -22,8 +23,8 @@ class LogisticSettings:
 @stored("embedding-lr")
 @dataclass(frozen=True)
 class EmbeddingLr(Method):
-    weights: Floats  # (dimensions, categories)
-    bias: Floats
+    weights: Annotated[Floats, Axes("dimensions", "categories")]
+    bias: Annotated[Floats, Axes("categories")]
 
     Settings = LogisticSettings
     uses_encoder = True

@@ -6,7 +6,7 @@ order. Here the two interact: score = a * cosine(paper, entity) + paper' W entit
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy.special import expit
@@ -16,6 +16,7 @@ from kbq.learning.candidates import Candidates
 from kbq.learning.encoders.contract import VECTOR_TYPE
 from kbq.learning.method import Method
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, batches, unit_rows
+from kbq.learning.shapes import Axes
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
 from kbq.learning.text.passages import passage_weights, vector_profiles
@@ -35,8 +36,8 @@ class RankSettings:
 class KbRank(Method):
     """Stored with the entities multiplied in, which leaves one weight vector per category."""
 
-    weights: Floats  # (dimensions, categories)
-    bias: Floats
+    weights: Annotated[Floats, Axes("dimensions", "categories")]
+    bias: Annotated[Floats, Axes("categories")]
 
     Settings = RankSettings
     uses_encoder = uses_knowledge = True

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +12,7 @@ from kbq.learning.candidates import IMPOSSIBLE, Candidates
 from kbq.learning.method import Method
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse
 from kbq.learning.numeric.linear import MAX_WEIGHTS, SparseLinear, strongest
+from kbq.learning.shapes import Axes
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
 from kbq.learning.text.features import Features
@@ -27,8 +28,8 @@ class SvmSettings:
 @stored("tfidf-svm")
 @dataclass(frozen=True)
 class TfidfSvm(Method):
-    features: Features
-    linear: SparseLinear
+    features: Annotated[Features, Axes("stems", "features")]
+    linear: Annotated[SparseLinear, Axes("features", "categories")]
 
     Settings = SvmSettings
     scale = 3.0

@@ -7,9 +7,9 @@ Categorization" (ACL W97-0806).
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -18,9 +18,10 @@ from kbq.learning.artefacts import stored
 from kbq.learning.candidates import Candidates
 from kbq.learning.method import Method
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, count_matrix, unit_sparse_rows
+from kbq.learning.shapes import Axes
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
-from kbq.learning.text.words import Words
+from kbq.learning.text.words import Words, hashed
 from kbq.records import Category
 from kbq.tokens import content_stems
 
@@ -47,7 +48,8 @@ class TermCounter:
     def __call__(self, words: Words) -> Sparse:
         """(texts, terms). The longest phrase wins."""
         columns, lengths = words.look_up(self._numbers), words.look_up(self._longest)
-        stems, rows = [words.stems[at] for at in words.positions.tolist()], words.rows.tolist()
+        distinct = words.stems_as_in(self._numbers)
+        stems, rows = [distinct[at] for at in words.positions.tolist()], words.rows.tolist()
         free = 0
         for start in np.flatnonzero(lengths > 0).tolist():
             for end in range(min(start + lengths[start], len(stems)), start + 1, -1):
@@ -70,9 +72,9 @@ class TermSettings:
 
 @dataclass(frozen=True)
 class _VectorSpace(Method):
-    terms: list[str]
-    idf: Floats
-    categories: Sparse  # (terms, categories), with columns of length one
+    terms: Annotated[list[str], Axes("terms")]
+    idf: Annotated[Floats, Axes("terms")]
+    categories: Annotated[Sparse, Axes("terms", "categories")]  # with columns of length one
 
     scale = 8.0
 
@@ -88,6 +90,9 @@ class _VectorSpace(Method):
         # The added one keeps a term that every paper has from vanishing.
         idf = np.log2((len(task.papers) + 1) / np.maximum(uses, 1)).astype(np.float32)
         return cls(terms, idf, unit_sparse_rows(matrix.tocsr()).T.tocsr())
+
+    def anonymous(self) -> Self:
+        return replace(self, terms=[" ".join(hashed(term.split())) for term in self.terms])
 
     @cached_property
     def _count(self) -> TermCounter:

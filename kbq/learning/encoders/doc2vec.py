@@ -2,9 +2,9 @@
 
 import copy
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -13,12 +13,16 @@ from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
 from kbq.learning.encoders.corpus import after_each_epoch, analysed, scaled_settings, sentences
 from kbq.learning.numeric.arrays import Floats, Ints
 from kbq.learning.progress import Progress
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.text.analyser import Analyser
 from kbq.learning.text.documents import Documents
+from kbq.learning.text.words import hashed
 from kbq.records import Json
 
 _DBOW = {"dm": 0, "vector_size": 100, "negative": 5, "alpha": 0.05}
 _INFERENCE_RATES = np.linspace(0.1, 0.01, 8).tolist()
+_LEAST_AND_MOST = {"dm": (0, 0), "negative": (1, 50), "alpha": (0, 1), "epochs": (1, 1000)}
+_LEAST_AND_MOST |= {"sample": (0, 1), "workers": (1, 1), "seed": (0, 0)}
 
 
 @stored("doc2vec")
@@ -26,12 +30,12 @@ _INFERENCE_RATES = np.linspace(0.1, 0.01, 8).tolist()
 class Doc2Vec(Encoder):
     """Inference needs the output weights and the word counts, and nothing else of the model."""
 
-    stems: list[str]
-    counts: Ints
-    output_weights: Floats  # (stems, dimensions)
+    stems: Annotated[list[str], Axes("stems")]
+    counts: Annotated[Ints, Axes("stems"), Between(1, 2**40)]
+    output_weights: Annotated[Floats, Axes("stems", "components")]
     training: Json
     analyser: Analyser
-    inference_rates: list[float]
+    inference_rates: Annotated[list[float], Between(0, 1)]
 
     sample_size = 60_000
     papers_per_step = 2000
@@ -48,6 +52,23 @@ class Doc2Vec(Encoder):
         return cls(
             stems, counts, model.syn1neg.astype(VECTOR_TYPE), settings, analyser, _INFERENCE_RATES
         )
+
+    def anonymous(self) -> Self:
+        return replace(self, stems=hashed(self.stems))
+
+    def fault(self) -> str | None:
+        """The settings go to gensim, whose compiled code trusts them."""
+        if not self.stems or len(set(self.stems)) < len(self.stems):
+            return "the words are missing or repeated"
+        allowed = _LEAST_AND_MOST | {
+            "vector_size": (self.dimensions, self.dimensions),
+            "min_count": (1, int(self.counts.min())),
+        }
+        is_usual = self.training.keys() == allowed.keys() and all(
+            least <= self.training[name] <= most for name, (least, most) in allowed.items()
+        )
+        has_few_rounds = len(self.inference_rates) <= 10 * len(_INFERENCE_RATES)
+        return None if is_usual and has_few_rounds else "the settings are none that kbq uses"
 
     @property
     def dimensions(self) -> int:
@@ -75,8 +96,9 @@ class Doc2Vec(Encoder):
         scratch = {"work": np.zeros_like(vectors[0]), "doctags_lockf": np.ones(1, np.float32)}
         words = documents.analysed_by(self.analyser).words
         model = copy.copy(self._model)  # a server's threads must not share its random numbers
-        for row, text in enumerate(words.by_text(words.stems)):
+        texts = map(words.by_text, (words.stems, words.stems_as_in(self.stems)))
+        for row, (text, as_known) in enumerate(zip(*texts, strict=True)):
             model.random = np.random.RandomState(zlib.crc32(" ".join(text).encode()))
             for rate in self.inference_rates:
-                train_document_dbow(model, text, [row], rate, **frozen, **scratch)
+                train_document_dbow(model, as_known, [row], rate, **frozen, **scratch)
         return vectors

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ from kbq.learning.encoders.pretrained import (
 )
 from kbq.learning.numeric.arrays import Floats
 from kbq.learning.progress import Progress
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.text.documents import Documents
 from kbq.records import Json
 
@@ -38,6 +39,7 @@ PUBLISHED = HubModel(
 # Time grows with the tokens, and an abstract has named its subject by then.
 _TOKENS = 128
 _CHARACTERS_PER_TOKEN = 20
+_UNBOUNDED_OPERATORS = ("Loop", "Scan", "SequenceMap", "EPContext")
 
 
 @stored("minilm")
@@ -45,10 +47,10 @@ _CHARACTERS_PER_TOKEN = 20
 class MiniLm(Encoder):
     """The network is stored with the encoder, so that workers need no download."""
 
-    network: NDArray[np.uint8]
+    network: Annotated[NDArray[np.uint8], Axes("bytes")]
     tokenizer: str
     origin: str
-    tokens: int
+    tokens: Annotated[int, Between(1, 8192)]
     revision: str | None = None
     pooling: str | None = "mean"  # None if the network gives one vector for a text
     languages: Sequence[str] = ()
@@ -76,6 +78,20 @@ class MiniLm(Encoder):
             pooling=None if is_pooled else model.require_pooling(*POOLINGS),
             languages=model.languages if len(model.languages) > 1 else (),
         )
+
+    def fault(self) -> str | None:
+        """A network is a program, and ONNX lets one name files to read, or loop without end."""
+        parts = [neural_module("onnx").load_model_from_string(self.network.tobytes())]
+        while parts:
+            part = parts.pop()
+            if getattr(part, "data_location", 0) or getattr(part, "external_data", None):
+                return "the network refers to files outside it"
+            if getattr(part, "op_type", None) in _UNBOUNDED_OPERATORS:
+                return f"the network has a {part.op_type} step, which no sentence encoder needs"
+            for field, value in part.ListFields():
+                if field.message_type:
+                    parts += [value] if hasattr(value, "ListFields") else value
+        return None
 
     @cached_property
     def dimensions(self) -> int:

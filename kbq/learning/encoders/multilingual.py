@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ from kbq.learning.encoders.pretrained import (
 )
 from kbq.learning.numeric.arrays import Floats, batches, count_matrix
 from kbq.learning.progress import Progress
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.text.documents import Documents
 from kbq.records import Json
 
@@ -53,12 +54,12 @@ _SAMPLE = 30_000
 class Multilingual(Encoder):
     """The vectors are stored with the encoder, so that workers need no download."""
 
-    table: NDArray[np.int8]  # (tokens, dimensions)
-    scales: Floats  # of each row, times the token's weight
+    table: Annotated[NDArray[np.int8], Axes("tokens", "components")]
+    scales: Annotated[Floats, Axes("tokens")]  # of each row, times the token's weight
     tokenizer: str
     origin: str
-    characters: int = 3000  # of a title or a body
-    title_weight: int = 2
+    characters: Annotated[int, Between(1, 100_000)] = 3000  # of a title or a body
+    title_weight: Annotated[int, Between(1, 8)] = 2
     revision: str | None = None
     languages: Sequence[str] = tuple(_LANGUAGES.split())
 
@@ -102,6 +103,10 @@ class Multilingual(Encoder):
             revision=model.revision,
             languages=model.languages if len(model.languages) > 1 else (),
         )
+
+    def fault(self) -> str | None:
+        fits = self._tokenizer.get_vocab_size() <= len(self.table)
+        return None if fits else "the tokenizer has more tokens than there are vectors"
 
     @property
     def dimensions(self) -> int:

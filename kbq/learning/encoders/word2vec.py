@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from kbq.learning.artefacts import stored
 from kbq.learning.encoders.contract import VECTOR_TYPE, Encoder
 from kbq.learning.encoders.corpus import after_each_epoch, analysed, scaled_settings, sentences
 from kbq.learning.numeric.arrays import Floats, Sparse, unit_rows
+from kbq.learning.numeric.rounding import rounded_vectors
 from kbq.learning.progress import Progress
+from kbq.learning.shapes import Axes
 from kbq.learning.text.analyser import ENGLISH, Analyser
 from kbq.learning.text.documents import Documents
 from kbq.learning.text.features import Features
@@ -24,13 +26,14 @@ _CBOW = {"sg": 0, "vector_size": 200, "window": 20, "negative": 5, "alpha": 0.04
 _MOST_BATCHES_READ = 20  # by word2vec itself, unless it is thorough
 _THOROUGH_PASSES = 4
 _SAMPLE = 20_000
+_STEPS_PER_DEVIATION = 6  # finer than a model's own vectors, since all its sources rest on these
 
 
 @stored("word2vec")
 @dataclass(frozen=True)
 class Word2Vec(Encoder):
-    features: Features
-    vectors: Floats  # (stems, dimensions)
+    features: Annotated[Features, Axes("stems", "stems")]
+    vectors: Annotated[Floats, Axes("stems", "components")]
     training: Json
     analyser: Analyser
 
@@ -61,7 +64,7 @@ class Word2Vec(Encoder):
         # What all texts share says nothing about any of them.
         usage = matrix[:_SAMPLE].sum(axis=0)
         vectors -= usage @ vectors / usage.sum()
-        return cls(features, vectors.astype(VECTOR_TYPE), settings, analyser)
+        return cls(features, rounded_vectors(vectors, _STEPS_PER_DEVIATION), settings, analyser)
 
     @classmethod
     def of_words(cls, pretrained: Sequence[tuple[str, bytes]], origin: str) -> Self:

@@ -3,23 +3,25 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
 from scipy import sparse
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse
+from kbq.learning.shapes import Axes
 
 MAX_WEIGHTS = 6_000_000
 # Up to this size the weights are expanded for scoring, which is several times as fast.
 _MAX_DENSE_CELLS = 50_000_000
 
 
-@stored("sparse-linear")
+@stored("sparse-linear", "inputs", "outputs")
 @dataclass(frozen=True)
 class SparseLinear:
-    weights: Sparse  # (features, outputs)
-    bias: Floats  # (outputs,)
+    weights: Annotated[Sparse, Axes("inputs", "outputs")]
+    bias: Annotated[Floats, Axes("outputs")]
 
     @cached_property
     def _expanded(self) -> tuple[Ints, Floats] | None:

@@ -5,12 +5,13 @@ scikit-learn's takes neither soft targets nor two kinds of output at once.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, batches
+from kbq.learning.shapes import Axes
 
 # From a batch's rows and their outputs to the gradient of the summed loss by those outputs.
 Gradient = Callable[[Ints, Floats], Floats]
@@ -25,13 +26,13 @@ class Hyperparameters:
     decay: float = 0.0
 
 
-@stored("network")
+@stored("network", "inputs", "outputs")
 @dataclass(frozen=True)
 class Network:
-    inner: Floats  # (inputs, hidden)
-    inner_bias: Floats
-    outer: Floats  # (hidden, outputs)
-    outer_bias: Floats
+    inner: Annotated[Floats, Axes("inputs", "hidden")]
+    inner_bias: Annotated[Floats, Axes("hidden")]
+    outer: Annotated[Floats, Axes("hidden", "outputs")]
+    outer_bias: Annotated[Floats, Axes("outputs")]
 
     def __call__(self, inputs: Floats) -> Floats:
         """The last axis of `inputs` holds the features."""

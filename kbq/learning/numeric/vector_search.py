@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, starmap
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,19 +11,21 @@ from scipy import sparse
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, batches, unit_rows
 from kbq.learning.numeric.compiled import compiled
+from kbq.learning.numeric.rounding import rounded_vectors
 from kbq.learning.numeric.sparse_search import Hits, insert_hit
+from kbq.learning.shapes import Axes, Places
 
 _CLUSTER_SIZE, _MOST_CLUSTERS = 150, 600
 _PROBES = 30
 _ROUNDS, _SAMPLE = 5, 30_000
 
 
-@stored("vector-index")
+@stored("vector-index", "items", "components")
 @dataclass(frozen=True)
 class VectorIndex:
-    vectors: Floats  # (items, dimensions)
-    centres: Floats  # (clusters, dimensions)
-    clusters: Ints  # of each item
+    vectors: Annotated[Floats, Axes("items", "components")]
+    centres: Annotated[Floats, Axes("clusters", "components")]
+    clusters: Annotated[Ints, Axes("items"), Places("clusters")]
     probes: int
 
     @classmethod
@@ -37,7 +39,7 @@ class VectorIndex:
             for _ in range(_ROUNDS):
                 marks = np.ones(len(sample), np.float32), (_nearest(sample, centres), everyone)
                 centres = unit_rows(sparse.csr_array(marks, (count, len(sample))) @ sample)
-        return cls(vectors.astype(np.float16), centres, _nearest(vectors, centres), _PROBES)
+        return cls(rounded_vectors(vectors), centres, _nearest(vectors, centres), _PROBES)
 
     @cached_property
     def _items(self) -> Ints:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy.special import expit
@@ -10,6 +10,7 @@ from scipy.special import expit
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import IMPOSSIBLE, NONE, Candidates, values_at
 from kbq.learning.numeric.arrays import Bools, Floats, Ints, Sparse, best_columns, softmax
+from kbq.learning.shapes import Axes, Between
 
 _LEAST_EXAMPLES = 20  # right and wrong ones, to learn a category's chance of applying
 
@@ -29,12 +30,12 @@ class Calibration(ABC):
     """It has so few values that accuracy may be quoted from the papers that it saw."""
 
     scale: float
-    membership_weights: Floats | None
+    membership_weights: Annotated[Floats | None, Axes("weights")]
     threshold: float  # the confidence at which a category joins the first in the assigned set
     length: int  # of a ranking
     # Scores from `knee` to 1 are squeezed to end at `ceiling`.
-    knee: float = 1.0
-    ceiling: float = 1.0
+    knee: Annotated[float, Between(0, 1)] = 1.0
+    ceiling: Annotated[float, Between(0, 1)] = 1.0
 
     @classmethod
     @abstractmethod

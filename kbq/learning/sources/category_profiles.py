@@ -1,7 +1,7 @@
 """How like a paper is to what the scheme and the knowledge bases say of each category."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +9,7 @@ from scipy import sparse
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_rows
 from kbq.learning.numeric.linear import SparseLinear, strongest_in_rows
+from kbq.learning.shapes import Axes, Places
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Document, Documents
 from kbq.learning.text.passages import SCHEME_SOURCE, term_profiles, vector_profiles
@@ -25,12 +26,12 @@ TERM_VIEWS = 3
 @stored("knowledge")
 @dataclass(frozen=True)
 class CategoryProfiles:
-    terms: SparseLinear  # TERM_VIEWS outputs for each category
-    centre: Floats  # of the library's vectors
-    directions: Floats  # (dimensions, categories)
-    entity_names: list[str]
-    entity_categories: Ints
-    entity_terms: Sparse  # (entities, features)
+    terms: Annotated[SparseLinear, Axes("features", "3 * categories")]  # for each of the TERM_VIEWS
+    centre: Annotated[Floats, Axes("dimensions")]  # of the library's vectors
+    directions: Annotated[Floats, Axes("dimensions", "categories")]
+    entity_names: Annotated[list[str], Axes("entities")]
+    entity_categories: Annotated[Ints, Axes("entities"), Places("categories")]
+    entity_terms: Annotated[Sparse, Axes("entities", "features")]
 
     @classmethod
     def fit(cls, task: Task) -> Self:

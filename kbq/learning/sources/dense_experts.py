@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +12,7 @@ from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, best_columns, softmax
 from kbq.learning.numeric.linear import SparseLinear
 from kbq.learning.numeric.network import Hyperparameters, Network
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.sources.category_profiles import VIEWS, CategoryProfiles
 from kbq.learning.sources.contract import (
     Proposal,
@@ -44,12 +45,13 @@ class Inputs(NamedTuple):
 class DenseExperts(Source):
     """The SVMs and the network have outputs only for the categories that have papers."""
 
-    features: Features
+    features: Annotated[Features, Axes("stems", "features")]
     profiles: CategoryProfiles
-    papers: Ints  # per category
-    primary_papers: Ints
-    svms: SparseLinear  # for being primary, then, if papers have further labels, for applying
-    network: Network
+    papers: Annotated[Ints, Axes("categories"), Between(0, 2**31)]
+    primary_papers: Annotated[Ints, Axes("categories"), Between(0, 2**31)]
+    # For being primary, then, if papers have further labels, for applying.
+    svms: Annotated[SparseLinear, Axes("features", "margins")]
+    network: Annotated[Network, Axes("dimensions", "logits")]
     proposed: int
     svm_weight: float = 3
     lowest_logit: float = -12.0
@@ -80,6 +82,11 @@ class DenseExperts(Source):
             _fit_network(centred, primary[:, seen], members[:, seen], task.seed),
             round(_PROPOSED * task.ranking_length),
         )
+
+    def fault(self) -> str | None:
+        seen = np.count_nonzero(self.papers)
+        fits = len(self.svms.bias) in (seen, 2 * seen) and len(self.network.outer_bias) == 2 * seen
+        return None if fits else "the experts are not those of the categories with papers"
 
     def inputs(self, matrix: Sparse, vectors: Floats) -> Inputs:
         centred, margins = self.profiles.centred(vectors), self.svms(matrix)

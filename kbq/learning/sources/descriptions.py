@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Ints, Sparse
+from kbq.learning.numeric.rounding import rounded_weights
 from kbq.learning.numeric.sparse_search import products, products_with_all, search
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.sources.contract import Proposal, Query, Signals, Source, with_gaps
 from kbq.learning.sources.linear_experts import LinearExperts
 from kbq.learning.sources.term_index import TermIndex
@@ -22,13 +24,13 @@ _WORDS_SHOWN = 6
 @stored("descriptions")
 @dataclass(frozen=True)
 class Descriptions(Source):
-    terms: Sparse  # (categories, terms)
+    terms: Annotated[Sparse, Axes("categories", "terms"), Between(0)]
     proposed: int = 20
     weight: float = 0.4
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
-        return cls(task.cached(TermIndex.fit).descriptions)
+        return cls(rounded_weights(task.cached(TermIndex.fit).descriptions.copy()))
 
     @cached_property
     def _index(self) -> Sparse:

@@ -7,7 +7,7 @@ to those with similar names, and words of two languages meet at the categories t
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import sparse
@@ -15,8 +15,10 @@ from scipy import sparse
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_rows, unit_sparse_rows
 from kbq.learning.numeric.joint_embedding import fit_embedding
+from kbq.learning.numeric.rounding import rounded_vectors, rounded_weights
 from kbq.learning.numeric.sparse_search import pruned
 from kbq.learning.numeric.vector_search import VectorIndex, cosines
+from kbq.learning.shapes import Axes, Between, Places
 from kbq.learning.sources.contract import (
     Proposal,
     Query,
@@ -39,14 +41,14 @@ _NAME_TERMS = 60
 class JointEmbedding(Source):
     needs_labels = True
 
-    terms: Ints  # the vocabulary's, that have a vector
-    table: Floats  # (those, dimensions)
-    names: Sparse  # (categories, those)
-    seen: Ints  # the categories that have papers
-    categories: VectorIndex  # of those
-    prior: Floats  # what the number of its papers adds to a category's cosine
-    papers: VectorIndex
-    labels: Sparse  # of those
+    terms: Annotated[Ints, Axes("embedded"), Places("terms")]  # those that have a vector
+    table: Annotated[Floats, Axes("embedded", "components")]
+    names: Annotated[Sparse, Axes("categories", "embedded")]
+    seen: Annotated[Ints, Axes("seen"), Places("categories")]  # those that have papers
+    categories: Annotated[VectorIndex, Axes("seen", "components")]
+    prior: Annotated[Floats, Axes("seen")]  # what the number of its papers adds to a cosine
+    papers: Annotated[VectorIndex, Axes("papers", "components")]
+    labels: Annotated[Sparse, Axes("papers", "categories"), Between(0)]
     proposed: int = 60
     weight: float = 2.0
     voters: int = 30
@@ -68,8 +70,8 @@ class JointEmbedding(Source):
         )
         return cls(
             terms,
-            table.astype(np.float16),
-            names,
+            rounded_vectors(table),
+            rounded_weights(names),
             seen,
             VectorIndex.fit(categories, task.seed),
             (0.02 * np.log1p(np.bincount(labels.indices)[seen])).astype(np.float32),

@@ -6,7 +6,7 @@ also knows the library's unlabelled papers, so it can correct the ranker for a s
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from typing import Annotated, Self, cast
 
 import numpy as np
 from scipy.special import log_softmax
@@ -15,6 +15,7 @@ from kbq.learning.artefacts import stored
 from kbq.learning.candidates import Candidates, Shortlisted
 from kbq.learning.numeric.arrays import BATCH, Floats, Ints, Sparse, best_columns
 from kbq.learning.numeric.linear import strongest_in_rows
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.sources.category_profiles import TERM_VIEWS
 from kbq.learning.sources.contract import (
     SMALL_SCHEME,
@@ -45,8 +46,8 @@ _FAIR_DIVERGENCE, _SKEWED_DIVERGENCE = 0.3, 1.0
 class LabelSkew:
     """Twenty papers for every category, say, teach the ranker that all are equally common."""
 
-    strength: float  # from 0 to 1
-    log_ratios: Floats  # per category, of its share of the library to its share of the labels
+    strength: Annotated[float, Between(0, 1)]
+    log_ratios: Annotated[Floats, Axes("categories")]  # of the library's shares to the labels'
     prior_weight: float = 0.18
     share_weight: float = 0.6
     ranker_given_up: float = 0.3
@@ -71,7 +72,7 @@ class LabelSkew:
 class FewLabelPrior(Source):
     scorer: SelfTrained
     skew: LabelSkew
-    similar_papers: SimilarPapers | None
+    similar_papers: Annotated[SimilarPapers | None, Axes("features")]
     proposed: int
     # Those of the labelled papers, if the encoder has others, in which only vectors mean anything.
     labelled_languages: list[str] | None
@@ -105,6 +106,9 @@ class FewLabelPrior(Source):
             task.coverage.labelled if task.encoder and task.encoder.languages else None,
             corrects_for_new_categories=len(task.categories) <= SMALL_SCHEME,
         )
+
+    def anonymous(self) -> Self:
+        return replace(self, similar_papers=None)  # they are only evidence
 
     def log_chances(self, query: Query) -> Floats:
         """Returns (papers, categories)."""

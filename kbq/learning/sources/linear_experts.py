@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,9 @@ from scipy import sparse
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Ints, Sparse, batches, unit_sparse_rows
 from kbq.learning.numeric.near_miss_svm import fit_svms
+from kbq.learning.numeric.rounding import rounded_weights
 from kbq.learning.numeric.sparse_search import products, pruned, search
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.sources.contract import (
     Proposal,
     Query,
@@ -34,8 +36,8 @@ class LinearExperts(Source):
 
     needs_labels = True
 
-    centroids: Sparse  # (categories, terms)
-    svms: Sparse
+    centroids: Annotated[Sparse, Axes("categories", "terms"), Between(0)]
+    svms: Annotated[Sparse, Axes("categories", "terms")]
     indexed_terms: int = 80
     proposed: int = 40
     weight: float = 1.0
@@ -61,7 +63,7 @@ class LinearExperts(Source):
         for part in batches(len(counts), 5000):
             task.progress(0.4 + 0.6 * part.start / len(counts))
             svms.append(fit_svms(papers, examples[part], limits[part], task.seed))
-        return cls(centroids, sparse.vstack(svms, format="csr"))
+        return cls(rounded_weights(centroids), rounded_weights(sparse.vstack(svms, format="csr")))
 
     @cached_property
     def _index(self) -> Sparse:

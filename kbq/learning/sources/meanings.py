@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import Annotated, Self, cast
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, unit_rows
 from kbq.learning.numeric.vector_search import VectorIndex
+from kbq.learning.shapes import Axes, Places
 from kbq.learning.sources.contract import (
     Proposal,
     Query,
@@ -29,9 +30,9 @@ _SAMPLE = 20_000
 class Meanings(Source):
     """By their names, descriptions and entities."""
 
-    centre: Floats
-    projection: Floats  # (the encoder's dimensions, fewer)
-    categories: VectorIndex
+    centre: Annotated[Floats, Axes("dimensions")]
+    projection: Annotated[Floats, Axes("dimensions", "components")]
+    categories: Annotated[VectorIndex, Axes("categories", "components")]
     proposed: int = 30
     weight: float = 0.5
 
@@ -74,10 +75,10 @@ class TypicalMeanings(Source):
 
     needs_labels = True
 
-    centre: Floats
-    projection: Floats
-    seen: Ints  # the categories that have papers
-    categories: VectorIndex  # of those
+    centre: Annotated[Floats, Axes("dimensions")]
+    projection: Annotated[Floats, Axes("dimensions", "components")]
+    seen: Annotated[Ints, Axes("seen"), Places("categories")]  # those that have papers
+    categories: Annotated[VectorIndex, Axes("seen", "components")]
     proposed: int = 20
     weight: float = 0.5
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +11,7 @@ from scipy import sparse
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_sparse_rows
 from kbq.learning.numeric.sparse_search import Hits, best_in_groups, products, pruned, search
+from kbq.learning.shapes import Axes, Between, Starts
 from kbq.learning.sources.contract import Proposal, Query, Signals, Source, with_gaps
 from kbq.learning.sources.term_index import TermIndex
 from kbq.learning.task import Task
@@ -24,11 +25,12 @@ _INDEXED_TERMS = 10  # a name is looked up by its rarest ones
 @stored("names")
 @dataclass(frozen=True)
 class Names(Source):
-    starts: Ints  # of each category's names, and their end
-    shares: list[Sparse]  # (names, terms) for each kind of term, in rows that sum to one
-    qualifiers: Sparse  # likewise, of the stems in brackets
-    rarity: Floats  # of each name's words together
-    standing: Floats  # 1 for a preferred label, and less for the others
+    starts: Annotated[Ints, Axes("categories + 1"), Starts("names")]
+    # For each kind of term, in rows that sum to one.
+    shares: Annotated[list[Sparse], Axes("3", "names", "terms"), Between(0)]
+    qualifiers: Annotated[Sparse, Axes("names", "terms"), Between(0)]  # of the stems in brackets
+    rarity: Annotated[Floats, Axes("names"), Between(0)]  # of each name's words together
+    standing: Annotated[Floats, Axes("names"), Between(0)]  # 1 for a preferred label, else less
     entities: list[str]  # the entity that gave each name, if any did
     proposed: int = 40
     weight: float = 1.0
@@ -61,6 +63,9 @@ class Names(Source):
             np.array(standing, np.float32),
             entities if any(entities) else [],
         )
+
+    def fault(self) -> str | None:
+        return None if len(self.entities) in (0, len(self.rarity)) else "a name lacks its entity"
 
     @cached_property
     def name_categories(self) -> Ints:

@@ -3,14 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse
 from kbq.learning.numeric.compiled import Rows, compiled, rows_of
+from kbq.learning.numeric.rounding import rounded_weights
 from kbq.learning.numeric.sparse_search import Hits, largest, pruned, search
+from kbq.learning.shapes import Axes
 from kbq.learning.sources.contract import (
     Proposal,
     Query,
@@ -32,7 +34,7 @@ _TERMS_PER_PAPER = 120
 class Neighbours(Source):
     needs_labels = True
 
-    similar_papers: SimilarPapers
+    similar_papers: Annotated[SimilarPapers, Axes("terms")]
     query_terms: int = 100
     voters: int = 40
     sharpness: int = 2
@@ -41,7 +43,9 @@ class Neighbours(Source):
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
         terms = pruned(task.cached(TermIndex.fit).papers[rows], _TERMS_PER_PAPER)
-        return cls(SimilarPapers.of(task, rows, terms, weighted_labels(task, rows)))
+        return cls(
+            SimilarPapers.of(task, rows, rounded_weights(terms), weighted_labels(task, rows))
+        )
 
     def explain(self, query: Query, columns: Sequence[int]) -> list[Evidence]:
         terms, papers = query.terms.weighted, self.similar_papers

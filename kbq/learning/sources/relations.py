@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +11,7 @@ from scipy import sparse
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Ints, Sparse
 from kbq.learning.numeric.sparse_search import products, pruned, search
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.sources.contract import Proposal, Query, Signals, Source
 from kbq.learning.task import Task
 
@@ -45,7 +46,7 @@ def _of_scheme(task: Task) -> dict[str, Sparse]:
 class Relations(Source):
     in_second_round = True
 
-    links: dict[str, Sparse]
+    links: Annotated[dict[str, Sparse], Axes("categories", "categories"), Between(0)]
     proposed: int = 10
     weight: float = 0.3
     # The scheme's own links are proposed again, so that one alone can make a candidate.

@@ -7,13 +7,14 @@ cluster of real papers, and on its real share of them.
 
 from dataclasses import dataclass, replace
 from math import ceil
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, softmax, unit_rows, unit_sparse_rows
 from kbq.learning.numeric.linear import SparseLinear, strongest_in_rows
+from kbq.learning.shapes import Axes
 from kbq.learning.sources.dense_experts import Inputs
 
 # These weights were chosen on the newest month of the arxiv-cs training file.
@@ -36,11 +37,11 @@ _PAPERS_FOR_HALF_TRUST = 500
 @stored("guide")
 @dataclass(frozen=True)
 class SelfTrained:
-    term_centroids: SparseLinear
-    vector_centroids: Floats  # (dimensions, categories)
-    blend: Floats  # (views, categories)
-    cluster_weights: Floats  # (dimensions, categories)
-    cluster_bias: Floats
+    term_centroids: Annotated[SparseLinear, Axes("features", "categories")]
+    vector_centroids: Annotated[Floats, Axes("dimensions", "categories")]
+    blend: Annotated[Floats, Axes("7", "categories")]  # for each view
+    cluster_weights: Annotated[Floats, Axes("dimensions", "categories")]
+    cluster_bias: Annotated[Floats, Axes("categories")]
 
     @classmethod
     def fit(

@@ -1,13 +1,14 @@
 """Labelled papers that a model keeps, to name those that a new paper is like."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Ints, Sparse
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.task import Task
 from kbq.records import SimilarPaper
 
@@ -15,16 +16,23 @@ _PAPERS_SHOWN = 4  # the paper itself may be among them
 _LEAST_COSINE = 0.04
 
 
-@stored("precedents")
+@stored("precedents", "columns")
 @dataclass(frozen=True)
 class SimilarPapers:
     ids: list[str]
-    terms: Sparse  # (papers, terms)
-    labels: Sparse  # (papers, categories)
+    terms: Annotated[Sparse, Axes("papers", "columns"), Between(0)]
+    labels: Annotated[Sparse, Axes("papers", "categories"), Between(0)]
 
     @classmethod
     def of(cls, task: Task, rows: Ints, terms: Sparse, labels: Sparse) -> Self:
         return cls([task.ids[row] for row in rows] if task.ids else [], terms, labels)
+
+    def anonymous(self) -> Self:
+        return replace(self, ids=[])
+
+    def fault(self) -> str | None:
+        """Another library's ids would pass this one's papers off as evidence."""
+        return "papers are named" if self.ids else None
 
     @cached_property
     def _by_category(self) -> Sparse:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.sources.contract import Proposal, Query, Signals, Source
 from kbq.learning.task import Task
 
@@ -17,9 +18,10 @@ from kbq.learning.task import Task
 class Usage(Source):
     needs_labels = True
 
-    languages: list[str]
-    papers: Floats  # (categories, those languages and then any other)
-    mean_labels: Floats  # on a category's papers
+    languages: Annotated[list[str], Axes("languages")]
+    # The last is any other language.
+    papers: Annotated[Floats, Axes("categories", "languages + 1"), Between(0)]
+    mean_labels: Annotated[Floats, Axes("categories"), Between(1e-6)]  # on a category's papers
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:

@@ -11,6 +11,7 @@ from kbq.learning.artefacts import stored
 from kbq.tokens import STOP_WORDS, folded_bytes, split_words
 
 _STEMMER_OF = {"nb": "no", "nn": "no"}
+_MOST_LANGUAGES = 500
 
 
 class _Casing(dict[int, str]):
@@ -50,6 +51,16 @@ class Analyser:
                 continue
             stemmers[language] = stemmer
         return cls(stop_words, stemmers)
+
+    def fault(self) -> str | None:
+        if not 0 < len(self.stop_words) <= _MOST_LANGUAGES:
+            return "the number of languages is impossible"
+        for stemmer in self.stemmers.values():
+            try:
+                Stemmer.Stemmer(stemmer)
+            except KeyError:
+                return f"the stemmer {stemmer[:40]!r} is unknown"
+        return None
 
     @cached_property
     def languages(self) -> list[str]:

@@ -1,8 +1,9 @@
 """TF-IDF over stems and pairs of stems, built with array operations."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +17,8 @@ from kbq.learning.numeric.arrays import (
     hash_slots,
     unit_sparse_rows,
 )
-from kbq.learning.text.words import Words
+from kbq.learning.shapes import Axes, Between
+from kbq.learning.text.words import Words, hashed
 
 MAX_STEMS = 200_000
 MAX_PAIRS = 600_000
@@ -26,16 +28,16 @@ _TERMS_SHOWN = 6
 _SLOT_BITS = 22
 
 
-@stored("features")
+@stored("features", "stems", "columns")
 @dataclass(frozen=True)
 class Features:
     """A fitted vocabulary. Columns are the stems, then the pairs."""
 
-    stems: list[str]
-    pairs: Ints  # two stem numbers in one 64-bit key
-    idf: Floats
-    slot_bits: int = _SLOT_BITS
-    title_weight: int = 2
+    stems: Annotated[list[str], Axes("stems")]
+    pairs: Annotated[Ints, Axes("pairs")]  # two stem numbers in one 64-bit key
+    idf: Annotated[Floats, Axes("columns"), Axes("stems + pairs")]
+    slot_bits: Annotated[int, Between(1, 24)] = _SLOT_BITS
+    title_weight: Annotated[int, Between(1, 8)] = 2
 
     @classmethod
     def fit(cls, corpus: Sequence[Words], *, pairs: bool = True) -> "Features":
@@ -51,6 +53,14 @@ class Features:
             pair_counts = np.minimum(counted * texts / sum(words.size for words in sample), texts)
         idf = 1 + np.log((1 + texts) / (1 + np.concatenate([stem_counts, pair_counts])))
         return cls(stems, keys, idf.astype(np.float32))
+
+    def anonymous(self) -> "Features":
+        return replace(self, stems=hashed(self.stems))
+
+    def fault(self) -> str | None:
+        halves = np.concatenate(np.divmod(self.pairs.astype(np.int64), 1 << 32))
+        is_known = (halves >= 0) & (halves < len(self.stems))
+        return None if is_known.all() else "a pair has an unknown stem"
 
     @property
     def width(self) -> int:
@@ -90,7 +100,8 @@ class Features:
     ) -> Iterator[tuple[Sparse, list[str]]]:
         """Each text's row, and the terms that add most to the output beside it."""
         matrix = self.transform(words)
-        texts = zip(words.by_text(words.stems), words.by_text(words.distinct), outputs, strict=True)
+        spellings = (words.stems_as_in(self.stems), words.distinct)
+        texts = zip(*map(words.by_text, spellings), outputs, strict=True)
         for row, (stems, text, output) in enumerate(texts):
             paper, spelling = matrix[[row]], dict(zip(stems[::-1], text[::-1], strict=True))
             yield paper, self._spelt(paper.indices, shares(paper, output), spelling)[:_TERMS_SHOWN]

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from kbq.learning.artefacts import stored
 from kbq.learning.text.documents import Documents
 from kbq.learning.text.features import MAX_STEMS
-from kbq.learning.text.words import Words
+from kbq.learning.text.words import Words, hashed
 
 NO_WORDS = "the text has no words to go on"
 UNKNOWN_WORDS = "too few of the words are known to the model"
@@ -29,6 +29,7 @@ class Lexicon:
     least_known: float  # the share of a text's words that must be among `stems`
     least_by_language: dict[str, float]  # in its place, for each language that the model covers
     least_elsewhere: float | None  # and for the others; None if the model knows of no languages
+    scripts: list[str] | None = None  # those of the stems, once these are hashed
 
     @classmethod
     def fit(
@@ -59,12 +60,18 @@ class Lexicon:
         elsewhere = _ALMOST_USUAL * max(usual(counts), 0.7)
         return cls(sorted(stems | _stem_counts(names).keys()), unsure, least, elsewhere)
 
+    def anonymous(self) -> "Lexicon":
+        # In the order of the plain stems, each hash would be easier to guess.
+        return replace(self, stems=sorted(hashed(self.stems)), scripts=sorted(self._scripts))
+
     @cached_property
     def _known(self) -> dict[str, int]:
         return dict.fromkeys(self.stems, 0)
 
     @cached_property
     def _scripts(self) -> set[str]:
+        if self.scripts is not None:
+            return set(self.scripts)
         scripts = Counter(map(_script, self.stems))
         return {script for script, number in scripts.items() if number >= len(self.stems) / 100}
 

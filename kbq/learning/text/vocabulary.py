@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +11,7 @@ from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, count_matrix, unit_sparse_rows
 from kbq.learning.numeric.compiled import compiled
 from kbq.learning.numeric.sparse_search import pruned
+from kbq.learning.shapes import Axes, Between
 from kbq.learning.text.analyser import unaccented
 from kbq.learning.text.words import Words
 
@@ -68,10 +69,10 @@ class Terms(NamedTuple):
 @stored("vocabulary")
 @dataclass(frozen=True)
 class Vocabulary:
-    keys: Ints  # ascending
-    idf: Floats
+    keys: Annotated[Ints, Axes("terms"), Between(0, 2**63)]  # ascending
+    idf: Annotated[Floats, Axes("terms"), Between(0)]
     least_idf: float  # commoner terms get no weight
-    new_idf: float  # of a term that is not here
+    new_idf: Annotated[float, Between(0)]  # of a term that is not here
     run_length: int = _NGRAM_LENGTH
     title_weight: float = 0.6
     pair_weight: float = 0.6

@@ -1,6 +1,7 @@
 """The words of many texts, as arrays."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, repeat
@@ -11,6 +12,8 @@ import numpy as np
 from kbq.learning.numeric.arrays import Bools, Ints
 from kbq.learning.text.analyser import Analyser
 from kbq.learning.text.word_arrays import split_all
+
+_HASHED = "#"  # no stem starts with it
 
 
 class TextParts(NamedTuple):
@@ -69,6 +72,14 @@ class Words:
             stems += self.analyser.stems(self.distinct[slice(*span)], language)
         return stems
 
+    @cached_property
+    def _hashed_stems(self) -> list[str]:
+        return hashed(self.stems)
+
+    def stems_as_in(self, vocabulary: Iterable[str]) -> list[str]:
+        """Returns `stems`, which are hashed if the vocabulary's are."""
+        return self._hashed_stems if next(iter(vocabulary), "").startswith(_HASHED) else self.stems
+
     def only(self, texts: Bools) -> "Words":
         """With no words in the other texts."""
         kept = texts[self.rows]
@@ -85,7 +96,8 @@ class Words:
 
     def look_up(self, vocabulary: Mapping[str, int]) -> Ints:
         """Each token's number in a vocabulary of stems, or -1."""
-        numbers = np.fromiter(map(vocabulary.get, self.stems, repeat(-1)), np.int32)
+        stems = self.stems_as_in(vocabulary)
+        numbers = np.fromiter(map(vocabulary.get, stems, repeat(-1)), np.int32)
         return numbers[self.positions]
 
     def by_text(self, spellings: Sequence[str]) -> list[list[str]]:
@@ -93,6 +105,16 @@ class Words:
         tokens = np.array(spellings, dtype=object)[self.positions]
         starts = np.searchsorted(self.rows, np.arange(1, self.size))
         return [text.tolist() for text in np.split(tokens, starts)][: self.size]
+
+
+def hashed(stems: Iterable[str]) -> list[str]:
+    """A model that leaves its library has only these, since a rare word may name a person."""
+    return [
+        stem
+        if stem.startswith(_HASHED)
+        else _HASHED + hashlib.blake2b(stem.encode(), digest_size=8).hexdigest()
+        for stem in stems
+    ]
 
 
 def _stops(words: Sequence[str], analyser: Analyser) -> Bools:
