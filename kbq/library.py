@@ -84,6 +84,15 @@ class Library:
         )
         return _json(report)
 
+    def derive_categories(
+        self, marc_source: str, *, digits: int | None = None, min_papers: int = 1, yes: bool = False
+    ) -> Json:
+        """Make a version of the scheme from the papers' own subjects, such as those of "lcsh"."""
+        report = self._service.categories.derive(
+            self._scheme or marc_source, marc_source, digits=digits, min_papers=min_papers, yes=yes
+        )
+        return _json(report)
+
     def set_scheme(
         self,
         *,
@@ -92,6 +101,7 @@ class Library:
         marc_field: str | None = None,
         marc_source: str | None = None,
         broader: bool | None = None,
+        subdivisions: bool | None = None,
     ) -> Json:
         """Change the settings that are given, and return them all. An empty text unsets one."""
         settings = self._service.categories.set(
@@ -101,6 +111,7 @@ class Library:
             marc_field=marc_field,
             marc_source=marc_source,
             broader=broader,
+            subdivisions=subdivisions,
         )
         return _json(settings)
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -134,6 +134,7 @@ class Category:
     exact_matches: tuple[str, ...] = ()  # the URIs of the same concept elsewhere
     close_matches: tuple[str, ...] = ()
     form: Form | None = None  # where its source gives its kind or its parts
+    derived: bool = False  # from the catalogue's records, and in no publisher's file
 
     def all_labels(self) -> tuple[Label, ...]:
         return _with_plain_names(self.labels, self.name, self.synonyms)
@@ -286,6 +287,7 @@ class Tagged:
     changed_at: datetime
     model: int | None
     was_reviewed: bool  # in this scheme, even if the decision was undone
+    heading_of: Callable[[str], tuple[str, str]]  # a suggestion's whole heading and MARC field
     # Of the record that it is being written into:
     headings: Sequence[str] = ()  # the ids that its cataloguers gave, and may have deleted since
     borne: Sequence[Category] = ()  # those that it has from kbq

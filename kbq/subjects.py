@@ -1,6 +1,7 @@
 """A record's subjects. Each knows who gave it, which decides what may be done with it."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from enum import StrEnum
 from urllib.parse import quote
@@ -11,11 +12,16 @@ CATEGORIES = "categories"  # the `field` of the subjects in kbq's own column of 
 MARK = "urn:kbq:"
 # A part may end with an open date, as in "COVID-19 Pandemic, 2020---Economic aspects".
 _SUBDIVISION = re.compile(r"(?:(?<=[^\s-])|(?<=\d-)) ?-- ?(?=[^\s-])")
+_SPACE_BESIDE_LETTER = re.compile(r"(?<!\d) | (?!\d)")
 SUBDIVISIONS = frozenset("vxyz")  # the codes of a form, a topic, a period and a place
 # The fields of headings that are one $a and subdivisions: periods, topics, places and genres.
 _PLAIN_FIELDS = ("648", "650", "651", "655")
 # What stands before a part of a name in a record that leaves punctuation out, if not a comma.
 _BEFORE = {"t": ". ", "p": ". ", "k": ". ", "l": ". ", "e": ". ", "b": ". ", "q": " "}
+# The point of ".NET" and the hyphen of an open date say something, as do the signs of "C++".
+_PUNCTUATION = re.compile(r"[,;:()\[\]<>'‘’\"“”/?!‐–—]|(?<=\S)\.|\.(?!\w)|(?<!\d)-|-(?=\w)")
+# A tie over two letters is written as one mark, or as a half on each.
+_TIES = re.compile("[\u0360\u0361\ufe20-\ufe23]")
 
 
 class Giver(StrEnum):
@@ -97,6 +103,13 @@ def parts_of(heading: str) -> list[str]:
     return _SUBDIVISION.split(heading) if "--" in heading else [heading]
 
 
+def heading_key(heading: str) -> str:
+    """Give a key that is the same for headings which differ only in case or punctuation."""
+    text = heading if heading.isascii() else _TIES.sub("", unicodedata.normalize("NFKC", heading))
+    parts = parts_of(text.casefold())
+    return "--".join([" ".join(_PUNCTUATION.sub(" ", part).split()) for part in parts])
+
+
 def text_of(form: Form) -> str:
     """Give the main heading with its qualifier, and "--" before each subdivision."""
     text, previous = "", ""
@@ -113,6 +126,11 @@ def text_of(form: Form) -> str:
             text += _BEFORE.get(code, ", ") + part
         previous = code
     return text
+
+
+def spelling_key(heading: str) -> str:
+    """Give a `heading_key` that is also the same for "E-mail" and "Email", or "U.S." and "US"."""
+    return _SPACE_BESIDE_LETTER.sub("", heading_key(heading))
 
 
 def with_form(subject: Subject, form: Form) -> Subject:

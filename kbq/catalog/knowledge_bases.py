@@ -283,7 +283,7 @@ def pin(
 ) -> SchemeLinks:
     lock_catalog(tx)
     scheme = choose_scheme(tx, scheme_name)
-    category = scheme.find(name)
+    category = scheme.find_listed(name)
     entities.set_pins(tx, scheme.row_of(category.id), source, names)
     _relink_one(tx, scheme, category)
     return show_links(tx, scheme_name, category.id)
@@ -292,7 +292,7 @@ def pin(
 def show_links(tx: Tx, scheme_name: str | None, name: str | None = None) -> SchemeLinks:
     scheme = choose_scheme(tx, scheme_name)
     if name:
-        only = scheme.find(name)
+        only = scheme.find_listed(name)
         shown = [] if only.retired else [only]
         rows, languages = entities.links_of_category(tx, scheme.row_of(only.id)), None
     else:

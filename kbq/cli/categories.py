@@ -41,7 +41,7 @@ _language_option = click.option(
 
 @click.group()
 def categories() -> None:
-    """Load, look up and delete subject schemes."""
+    """Load, derive, look up and delete subject schemes."""
 
 
 @categories.command()
@@ -65,6 +65,36 @@ def load(app: App, file: Path, **options: Any) -> None:
     app.show(report, partial(_print_changes, app))
 
 
+@categories.command()
+@click.option("--scheme", type=NAME, required=True, help="The scheme to create or to update.")
+@click.option(
+    "--marc-source",
+    type=NAME,
+    metavar="CODE",
+    required=True,
+    help="The vocabulary, such as lcsh, fast, mesh, ddc or lcc. Use local for your own terms.",
+)
+@click.option(
+    "--digits", type=NUMBER, metavar="N", help="Cut class numbers to these. Default: 3 for Dewey."
+)
+@click.option(
+    "--min-papers",
+    type=NUMBER,
+    metavar="N",
+    default=1,
+    help="Leave out what fewer papers have. Default: 1.",
+)
+@click.option("--dry-run", is_flag=True, help="Report the changes, but make none.")
+@click.option("--yes", is_flag=True, help="Derive it even if that retires most categories.")
+@reports
+def derive(app: App, **options: Any) -> None:
+    """Make a scheme from the headings or class numbers that cataloguers gave the stored records.
+
+    Running it again makes a new version. A publisher's file can be loaded over it later.
+    """
+    app.show(app.service.categories.derive(**options), partial(_print_changes, app))
+
+
 @categories.command("set")
 @scheme_option
 @_tagging_option
@@ -77,6 +107,11 @@ def load(app: App, file: Path, **options: Any) -> None:
     "--broader/--no-broader",
     default=None,
     help="Whether a broader class may be given where no narrow one is sure enough.",
+)
+@click.option(
+    "--subdivisions/--no-subdivisions",
+    default=None,
+    help="Whether headings are composed of a main heading and subdivisions, as in LCSH.",
 )
 @reports
 def set_settings(app: App, **options: Any) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+import orjson
 from sqlalchemy import ColumnElement, exists, insert, select
 
 from kbq.db.engine import Tx, among, now
@@ -33,6 +34,12 @@ class Decision(NamedTuple):
     decided_at: datetime
     kind: str = DECISION
     undoes: int | None = None
+    codes: str = ""  # JSON or empty
+
+    @property
+    def stated_codes(self) -> dict[str, str]:
+        """By tag, these are the subfields that the reviewer gave its subdivisions."""
+        return dict(orjson.loads(self.codes or "{}"))
 
     def shown(self, *, undone: bool) -> PastDecision:
         return PastDecision(

@@ -1,23 +1,47 @@
 """The subjects of papers that match a scheme."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeAlias
 
+import msgspec
 from sqlalchemy import ColumnElement, delete, exists, func, literal_column, select
 
 from kbq.db.engine import Tx, among, insert_rows
 from kbq.db.schema import catalogued_papers, categories, labels, papers
+from kbq.subjects import Form
 
 # A literal, since a partial index is not used for a parameter.
 _IS_PRIMARY = labels.c.position == literal_column("0")
 
 
-def add(tx: Tx, scheme_id: int, by_paper: Mapping[int, Sequence[int]]) -> None:
+class Run(msgspec.Struct, frozen=True, array_like=True):
+    """What one heading of a record adds to its main heading, as the record has it."""
+
+    subdivisions: tuple[str, ...] = ()
+    codes: str = ""  # the subfields of the last of them, with a space for one that is unknown
+    form: Form | None = None  # of the main heading, if its category has none
+
+
+BARE = Run()
+Labels: TypeAlias = dict[int, list[Run]]  # a paper's, by category row, the primary first
+_DECODER = msgspec.json.Decoder(list[Run])
+
+
+def add(tx: Tx, scheme_id: int, by_paper: Mapping[int, Labels]) -> None:
     rows = [
-        (paper_id, category_id, scheme_id, position)
-        for paper_id, category_ids in by_paper.items()
-        for position, category_id in enumerate(category_ids)
+        (paper_id, category_id, scheme_id, position, _packed(runs))
+        for paper_id, its_labels in by_paper.items()
+        for position, (category_id, runs) in enumerate(its_labels.items())
     ]
     insert_rows(tx, labels, rows)
+
+
+def _packed(runs: list[Run]) -> str:
+    return "" if runs == [BARE] else msgspec.json.encode(runs).decode()
+
+
+def _unpacked(stored: str) -> list[Run]:
+    return _DECODER.decode(stored) if stored else [BARE]
 
 
 def mark_catalogued(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> None:
@@ -52,6 +76,40 @@ def of_papers(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, lis
     for paper_id, category_id in tx.execute(query.order_by(labels.c.position)):
         found.setdefault(paper_id, []).append(category_id)
     return found
+
+
+def runs_of_papers(
+    tx: Tx, scheme_id: int, paper_ids: Iterable[int]
+) -> dict[int, list[tuple[int, Run]]]:
+    """Gives each heading as its main heading's row and its run, the primary first."""
+    query = select(labels.c.paper_id, labels.c.category_id, labels.c.runs).where(
+        labels.c.scheme_id == scheme_id, among(tx, labels.c.paper_id, paper_ids)
+    )
+    found: dict[int, list[tuple[int, Run]]] = {}
+    for paper_id, category_id, runs in tx.execute(query.order_by(labels.c.position)):
+        found.setdefault(paper_id, []).extend((category_id, run) for run in _unpacked(runs))
+    return found
+
+
+def every_run(tx: Tx, scheme_id: int) -> Iterator[tuple[int, Run]]:
+    """Yields those that add anything, each after its row, the latest paper's first."""
+    query = select(labels.c.category_id, labels.c.runs).where(
+        labels.c.scheme_id == scheme_id, labels.c.runs != ""
+    )
+    ordered = query.order_by(labels.c.paper_id.desc(), labels.c.category_id.desc())
+    for category_id, runs in tx.execute(ordered):
+        yield from ((category_id, run) for run in _unpacked(runs))
+
+
+def runs_of_category(tx: Tx, category_id: int, papers_at_most: int) -> list[Run]:
+    """Gives the runs that this main heading has in the latest of its papers."""
+    query = select(labels.c.runs).where(labels.c.category_id == category_id)
+    latest = query.order_by(labels.c.paper_id.desc()).limit(papers_at_most)
+    return [run for runs in tx.scalars(latest) for run in _unpacked(runs)]
+
+
+def papers_with(tx: Tx, category_id: int) -> list[int]:
+    return list(tx.scalars(select(labels.c.paper_id).where(labels.c.category_id == category_id)))
 
 
 def labelled(scheme_id: int) -> ColumnElement[bool]:

@@ -36,6 +36,9 @@ class SchemeRow:
     numbering: str | None = None
     precision: float | None = DEFAULT_PRECISION  # None if an admin has done away with the target
     recall: float | None = None
+    subdivisions: bool = False  # its headings are composed of a main heading and subdivisions
+    practice: str = ""  # the digest of how the catalogue writes them, or empty if nothing is known
+    digits: int | None = None  # to which derived class numbers are cut
 
 
 def all_schemes(tx: Tx) -> list[SchemeRow]:
@@ -60,6 +63,12 @@ def change(tx: Tx, scheme_id: int, **values: object) -> SchemeRow:
 def categories_of(tx: Tx, scheme_id: int) -> dict[int, Category]:
     """Every category that the scheme ever had, by row id."""
     return _fetch(tx, _category.scheme_id == scheme_id)
+
+
+def live_by_origin(tx: Tx, scheme_id: int, *, derived: bool) -> list[Category]:
+    """The live categories that were derived from the records, or those that a file gave."""
+    wanted = _category.scheme_id == scheme_id, ~_category.retired, _category.derived == derived
+    return list(_fetch(tx, *wanted, as_in_file=True).values())
 
 
 def by_rows(tx: Tx, scheme_id: int, rows: Iterable[int]) -> dict[int, Category]:
@@ -154,6 +163,7 @@ def _values(category: Category) -> Json:
         "pins": dict(category.pins),
         "notation": category.notation,
         "heading": category.grouping,
+        "derived": category.derived,
         "details": msgspec.json.encode(details).decode() if details else "",
     }
 
@@ -165,7 +175,7 @@ def _fetch(
     query = select(
         *_category["id", "external_id", "name", "description", "retired", "uri", "notation"],
         heading if as_in_file else func.coalesce(_category.heading_mark, heading),
-        _category.details,
+        *_category["derived", "details"],
         # As text, since most are empty and need no parsing.
         *(cast(_category[name], Text) for name in ("pins", *_LISTS)),
     )
@@ -175,7 +185,8 @@ def _fetch(
 
 
 def _numbered(row: Sequence[Any]) -> tuple[int, Category]:
-    row_id, id_, name, description, retired, uri, notation, grouping, details, pins, *lists = row
+    row_id, id_, name, description, retired, uri, notation, grouping, derived, *rest = row
+    details, pins, *lists = rest
     more = {
         field: tuple(orjson.loads(listed))
         for field, listed in zip(_LISTS, lists, strict=True)
@@ -189,6 +200,7 @@ def _numbered(row: Sequence[Any]) -> tuple[int, Category]:
         uri=uri,
         notation=notation,
         grouping=grouping,
+        derived=derived,
         pins={}
         if pins == "{}"
         else {source: tuple(names) for source, names in orjson.loads(pins).items()},

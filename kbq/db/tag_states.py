@@ -93,6 +93,12 @@ def with_any_tag(tx: Tx, scheme_id: int, category_ids: Collection[str]) -> Colum
     )
 
 
+def in_use(tx: Tx, scheme_id: int) -> set[str]:
+    """Returns every tag that a paper has."""
+    used = tx.scalars(select(_state.tags).where(_state.scheme_id == scheme_id).distinct())
+    return {tag for tags in used for tag in from_lines(tags)}
+
+
 def changed_since(stamp: int) -> ColumnElement[bool]:
     return _state.changed_at >= stamp
 

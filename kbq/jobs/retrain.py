@@ -5,6 +5,7 @@ from dataclasses import replace
 from kbq.catalog.models import gate, promotion, registry, training_data
 from kbq.catalog.models.training_data import Selection, TrainingData
 from kbq.catalog.papers import collections
+from kbq.catalog.schemes import practice
 from kbq.catalog.schemes.scheme import scheme_by_id
 from kbq.db import decisions, embeddings, models, papers
 from kbq.db.engine import Tx
@@ -35,6 +36,7 @@ def _prepare(tx: Tx, job: Job) -> ChallengeParams:
     if not (params.collection or params.all_papers):  # papers set aside for testing stay unseen
         params = replace(params, collection=active.data.collection)
     encoder = embeddings.encoder(tx, active.encoder_id) if active.encoder_id else None
+    practice.recount(tx, scheme)
     return ChallengeParams(
         **vars(replace(params, scheme=scheme.name)),
         method=active.method,

@@ -15,6 +15,7 @@ from kbq.catalog.models import (
 )
 from kbq.catalog.models.training_data import Selection, TrainingData
 from kbq.catalog.papers import collections
+from kbq.catalog.schemes import practice
 from kbq.catalog.schemes.scheme import choose_scheme, scheme_by_id
 from kbq.db import blobs, entities, models
 from kbq.db.engine import Tx, lock_catalog
@@ -60,6 +61,7 @@ def _prepare(tx: Tx, job: Job) -> TrainParams:
             raise ConflictError(
                 f"Nothing from {source} is loaded. Run `kbq kb load {source} PATH`."
             )
+    practice.recount(tx, scheme)
     return replace(params, scheme=scheme.name)
 
 

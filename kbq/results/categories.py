@@ -99,6 +99,7 @@ class SchemeSettings:
     marc_field: str | None
     marc_source: str | None
     broader: bool
+    subdivisions: bool
     warnings: list[str]
 
 

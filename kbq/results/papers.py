@@ -15,6 +15,8 @@ class RankedCategory:
     score: float  # the probability that this is the primary category
     confidence: float  # the probability that it applies at all
     name: str
+    heading: str  # the whole of it, with "--" before each subdivision
+    field: str  # its MARC tag
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """Review sheets and decisions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from kbq.records import Evidence
@@ -59,6 +59,7 @@ class Decided:
     paper: str
     categories: list[str]
     recorded: bool  # False if the same decision stood already
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

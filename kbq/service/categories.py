@@ -24,6 +24,7 @@ from kbq.text import clean
 _MARC_SOURCE = re.compile(r"[A-Za-z0-9][A-Za-z0-9/_.-]{0,39}")
 _LONGEST_SEARCH = 200
 _MOST_HITS = 200
+_MOST_DIGITS = 20
 
 
 class Categories(Area):
@@ -63,6 +64,34 @@ class Categories(Area):
             return versions.load(tx, scheme, given, changed, yes=True)
 
     @checked
+    def derive(
+        self,
+        scheme: Name,
+        marc_source: Name,
+        *,
+        digits: Number | None = None,
+        min_papers: Number = 1,
+        dry_run: bool = False,
+        yes: bool = False,
+    ) -> SchemeLoad:
+        """Make a version of the scheme from the stored records' subjects in this vocabulary."""
+        from kbq.catalog.schemes import deriving
+
+        _given_settings(marc_source=marc_source)
+        if digits is not None and not 1 <= digits <= _MOST_DIGITS:
+            raise ArgumentError(f"give a number from 1 to {_MOST_DIGITS}.", "digits")
+        with self._db.write() as tx:
+            return deriving.derive(
+                tx,
+                scheme,
+                marc_source,
+                digits=digits,
+                min_papers=min_papers,
+                dry_run=dry_run,
+                yes=yes,
+            )
+
+    @checked
     def set(
         self,
         *,
@@ -72,11 +101,12 @@ class Categories(Area):
         marc_field: str | None = None,
         marc_source: str | None = None,
         broader: bool | None = None,
+        subdivisions: bool | None = None,
     ) -> SchemeSettings:
         """Change the settings that are given, and show them all. An empty text unsets one."""
         from kbq.catalog.schemes import versions
 
-        changed = _given_settings(tagging, language, marc_field, marc_source, broader)
+        changed = _given_settings(tagging, language, marc_field, marc_source, broader, subdivisions)
         with self._db.write() as tx:
             return versions.set_settings(tx, scheme, changed)
 
@@ -154,6 +184,7 @@ def _given_settings(
     marc_field: str | None = None,
     marc_source: str | None = None,
     broader: bool | None = None,
+    subdivisions: bool | None = None,
 ) -> dict[str, object]:
     """The settings that were given, as they are stored."""
     check_choices("tagging", [] if tagging is None else [tagging], TAGGINGS)
@@ -173,6 +204,7 @@ def _given_settings(
         "marc_field": marc_field,
         "marc_source": marc_source,
         "broader": None if broader is None else bool(broader),
+        "subdivisions": None if subdivisions is None else bool(subdivisions),
     }
     return {
         name: None if value == "" else value for name, value in given.items() if value is not None

@@ -8,6 +8,7 @@ from pathlib import Path
 from kbq.catalog.papers import search
 from kbq.catalog.review import handouts, queue, sheet_import
 from kbq.catalog.review.deciding import Disagreement, Ref, Review, reviewing
+from kbq.catalog.schemes.finding import codes_typed
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
 from kbq.errors import ArgumentError, BadInputError, ConflictError, KbqError, counted, naming_errors
 from kbq.formats.tags import review_sheet
@@ -74,6 +75,8 @@ class Reviews(Area):
     ) -> Decided:
         """`tags` are ids or names, any primary first. An empty list says that none applies.
 
+        A name may be a whole heading, such as "Courts--Alaska" or "Courts $z Alaska".
+
         `ref` is from a sheet's row or from `turn`. With it, a paper that was edited or decided
         since is a conflict. Without it, any earlier, different decision is.
         """
@@ -83,7 +86,10 @@ class Reviews(Area):
                 raise BadInputError(f'"{ref}" is not a ref of the paper "{paper}".')
             ids = [review.judge.scheme.find(tag).id for tag in tags]
             by = reviewer or _login()
-            outcome = review.decide(found, ids, reviewer=by, overrule=overrule, ref=seen)
+            codes = codes_typed(review.judge.scheme, tags)
+            outcome = review.decide(
+                found, ids, reviewer=by, overrule=overrule, ref=seen, codes=codes
+            )
         if isinstance(outcome, Disagreement):
             raise ConflictError(outcome.message)
         return outcome

@@ -1,5 +1,7 @@
 """More of each record."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -9,7 +11,37 @@ down_revision = "0003"
 
 def upgrade() -> None:
     _add_publishers()
+    _add_whole_headings()
 
 
 def _add_publishers() -> None:
     op.add_column("papers", sa.Column("publisher", sa.Text(), nullable=False, server_default=""))
+
+
+def _add_whole_headings() -> None:
+    for table, name in (("schemes", "subdivisions"), ("categories", "derived")):
+        op.add_column(
+            table, sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
+        )
+    for table, name in (("schemes", "practice"), ("labels", "runs"), ("decisions", "codes")):
+        op.add_column(table, sa.Column(name, sa.Text(), nullable=False, server_default=""))
+    op.add_column("schemes", sa.Column("digits", sa.Integer()))
+    texts = (sa.Column(name, sa.Text(), nullable=False) for name in ("text", "code", "last_code"))
+    uses = sa.Column("uses", sa.Integer(), nullable=False)
+    _add_table_of_scheme("subdivisions", sa.Column("key", sa.Text()), *texts, uses)
+    form = sa.Column("form", sa.Text(), nullable=False)
+    _add_table_of_scheme("heading_forms", sa.Column("category_id", sa.Integer()), form)
+
+
+def _add_table_of_scheme(name: str, key: sa.Column[Any], *columns: sa.Column[Any]) -> None:
+    op.create_table(
+        name,
+        sa.Column("scheme_id", sa.Integer(), nullable=False),
+        key,
+        *columns,
+        sa.PrimaryKeyConstraint("scheme_id", key.name, name=f"pk_{name}"),
+        sa.ForeignKeyConstraint(
+            ["scheme_id"], ["schemes.id"], name=f"fk_{name}_scheme_id", ondelete="CASCADE"
+        ),
+        sqlite_with_rowid=False,
+    )

@@ -153,6 +153,8 @@ def _named(suggested: Suggestion, scheme: Scheme, language: str | None) -> Sugge
     return SuggestedCategory(
         **suggested._asdict(),
         name=category.name_in(language),
+        heading=category.name,
+        field=scheme.field_of(category),
         uri=category.uri,
         notation=category.notation,
     )

@@ -102,7 +102,7 @@ def change(tx: Tx, scheme: Scheme, precision: float | None, recall: float | None
 def mark(tx: Tx, scheme_name: str | None, name: str, automatic: bool | None) -> None:
     lock_catalog(tx)
     scheme = choose_scheme(tx, scheme_name)
-    schemes.mark(tx, scheme.row_of(scheme.find(name).id), automatic)
+    schemes.mark(tx, scheme.row_of(scheme.find_listed(name).id), automatic)
     refresh(tx, scheme)
 
 

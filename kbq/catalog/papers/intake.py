@@ -12,6 +12,7 @@ from kbq.catalog.papers import labelling, last_seen, same_work, subjects
 from kbq.catalog.papers.identities import ID_TAKEN, Register, survives
 from kbq.catalog.papers.subjects import OwnTags
 from kbq.catalog.papers.texts import detected_language, free_keywords
+from kbq.catalog.schemes import practice
 from kbq.catalog.schemes.scheme import every_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging import corrections
@@ -46,6 +47,7 @@ class Intake:
     clears_labels: bool
     unique: bool  # whether a second, different record of one paper is a fault
     _matchers: list[SubjectMatcher] = field(default_factory=list)
+    _has_labelled: bool = False
 
     def store(self, tx: Tx, items: Sequence[Item], unit: str) -> Outcome:
         lock_catalog(tx)
@@ -72,6 +74,8 @@ class Intake:
         lock_catalog(tx)
         self._refresh_schemes(tx)
         corrections.conclude(tx, self._matchers)
+        for scheme in every_scheme(tx) if self._has_labelled else ():
+            practice.recount(tx, scheme)
 
     def _store(self, tx: Tx, records: Sequence[Record], unit: str, outcome: Outcome) -> None:
         records = same_work.resolved(tx, records)
@@ -164,7 +168,7 @@ class Intake:
         outcome.counts["deleted"] += len(gone)
 
     def _refresh_schemes(self, tx: Tx) -> None:
-        state = attrgetter("id", "version", "marc_field", "marc_source")
+        state = attrgetter("id", "version", "marc_field", "marc_source", "subdivisions")
         known = [state(matcher.scheme) for matcher in self._matchers]
         if list(map(state, schemes.all_schemes(tx))) != known:
             self._matchers = labelling.matchers_of(every_scheme(tx))
@@ -197,6 +201,7 @@ class Intake:
             elif subject.giver in (Giver.CATALOGUER, Giver.AUTHOR):
                 is_label = any(matcher.row_of(subject) for matcher in self._matchers)
                 matched[subject.text] = is_label or matched.get(subject.text, False)
+        self._has_labelled = self._has_labelled or any(matched.values())
         for text, is_label in matched.items():
             outcome.counts["matched_labels" if is_label else "unmatched_labels"] += 1
             if not is_label:

@@ -3,11 +3,20 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
+from kbq.catalog.schemes import practice
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
-from kbq.catalog.tagging.verdicts import Correction, Judge, corrections_of, record_changes
+from kbq.catalog.tagging.verdicts import (
+    Correction,
+    Judge,
+    corrections_of,
+    record_changes,
+    stated_codes,
+)
 from kbq.db import decisions, labels, papers, written_tags
+from kbq.db.decisions import Decision
 from kbq.db.engine import Tx
+from kbq.db.labels import Labels, Run
 from kbq.db.papers import Paper
 from kbq.subjects import unpacked
 
@@ -34,14 +43,17 @@ def label_new(
     """Labels papers that have no labels, given as row ids with their stored subjects."""
     subjects, scheme_id = {paper_id: unpacked(text) for paper_id, text in stored}, matcher.scheme.id
     matcher.prepare(chain.from_iterable(subjects.values()))
+    if matcher.scheme.subdivisions:
+        matched = filter(None, map(matcher.row_of, chain.from_iterable(subjects.values())))
+        matcher.scheme.fetch(matcher.scheme.by_row[row].id for row in set(matched))
     catalogued = [paper_id for paper_id, given in subjects.items() if matcher.catalogues(given)]
     labels.mark_catalogued(tx, scheme_id, catalogued)
-    rows = {key: matcher.labels(subjects[key]) for key in sorted(subjects.keys() - decided)}
+    rows = {key: matcher.runs(subjects[key]) for key in sorted(subjects.keys() - decided)}
     # A cataloguer who removes a subject overrules an author's keyword for it.
     for paper_id, correction in (corrections or {}).items():
         if paper_id in rows and paper_id not in catalogued:
             removed = set(map(matcher.scheme.row_of, correction.removed))
-            rows[paper_id] = [row for row in rows[paper_id] if row not in removed]
+            rows[paper_id] = {row: own for row, own in rows[paper_id].items() if row not in removed}
     labels.add(tx, scheme_id, rows)
 
 
@@ -54,15 +66,24 @@ def relabel(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
     decided = decisions.latest(tx, scheme.id, present)
     corrections = corrections_of(tx, scheme, present, decided)
     chosen = {
-        paper_id: [
-            scheme.row_of(tag)
-            for tag in scheme.successors_of(decision.categories)
-            if paper_id not in corrections or tag not in corrections[paper_id].removed
-        ]
+        paper_id: _chosen(scheme, decision, corrections.get(paper_id))
         for paper_id, decision in decided.items()
     }
     labels.add(tx, scheme.id, chosen)
     label_new(tx, matcher, present.items(), decided, corrections)
+
+
+def _chosen(scheme: Scheme, decision: Decision, correction: Correction | None) -> Labels:
+    chosen: Labels = {}
+    codes = stated_codes(scheme, decision)
+    for tag in scheme.successors_of(decision.categories):
+        if correction and tag in correction.removed:
+            continue
+        main, subdivisions = scheme.split(tag) if scheme.subdivisions else (tag, ())
+        run = Run(subdivisions, codes.get(tag, "")[-len(subdivisions) :] if subdivisions else "")
+        if run not in (runs := chosen.setdefault(scheme.row_of(main), [])):
+            runs.append(run)
+    return chosen
 
 
 def refresh(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
@@ -73,7 +94,8 @@ def refresh(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
         record_changes(tx, matcher.scheme.id, verdicts)
 
 
-def relabel_all(tx: Tx, scheme: Scheme) -> None:
+def relabel_all(tx: Tx, scheme: Scheme) -> Scheme:
+    """Returns the scheme with the practice that its new labels show."""
     matcher = matcher_of(tx, scheme)
     labels.clear(tx, scheme.id)
     for stored in papers.subject_pages(tx):
@@ -86,3 +108,4 @@ def relabel_all(tx: Tx, scheme: Scheme) -> None:
         unmatched = labels.catalogued(other.scheme.id) & ~labels.labelled(other.scheme.id)
         for page in papers.pages(tx, unmatched):
             refresh(tx, other, page)
+    return practice.recount(tx, scheme)

@@ -117,11 +117,16 @@ def _judge(tx: Tx, scheme_name: str | None, *, needed: bool) -> Judge | None:
 def _in_category(tx: Tx, judge: Judge, name: str, *, narrower: bool) -> Condition:
     scheme = judge.scheme
     category = scheme.find(name)
-    wanted = (
-        scheme.with_narrower(category.id) if narrower else {scheme.row_of(category.id): category}
-    )
-    has_tag = tag_states.with_any_tag(tx, scheme.id, [member.id for member in wanted.values()])
-    return labels.labelled_as(tx, wanted) | (tag_states.recorded(scheme.id, has_tag) & judge.judged)
+    if scheme.split(category.id)[1]:
+        tags = [category.id]
+        labelled = papers.with_ids(tx, scheme.labelled_with(tx, category.id))
+    else:
+        row = scheme.row_of(category.id)
+        wanted = scheme.with_narrower(category.id) if narrower else {row: category}
+        tags = scheme.with_subdivided(tx, [member.id for member in wanted.values()])
+        labelled = labels.labelled_as(tx, wanted)
+    has_tag = tag_states.with_any_tag(tx, scheme.id, tags)
+    return labelled | (tag_states.recorded(scheme.id, has_tag) & judge.judged)
 
 
 def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> PaperDetails:

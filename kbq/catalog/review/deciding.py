@@ -2,19 +2,23 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import orjson
+
 from kbq.catalog.papers import labelling
+from kbq.catalog.schemes import practice
+from kbq.catalog.schemes.headings import with_codes
 from kbq.catalog.schemes.scheme import choose_scheme_row
-from kbq.catalog.tagging.verdicts import Judge, Judges, corrections_of, record_changes
+from kbq.catalog.tagging.verdicts import Judge, Judges, corrections_of, record_changes, stated_codes
 from kbq.db import decisions, leases, models, predictions
 from kbq.db.decisions import CONFLICT, DECISION, UNDO, Decision
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.papers import Paper
-from kbq.errors import BadInputError, ConflictError
+from kbq.errors import BadInputError, ConflictError, closest
 from kbq.records import UNCLASSIFIED
 from kbq.results.review import Decided
 
@@ -85,11 +89,13 @@ class Review:
         overrule: bool = False,
         ref: Ref | None = None,
         suggested: Sequence[str] | None = None,
+        codes: Mapping[str, str] | None = None,
     ) -> Decided | Disagreement:
         """`tags` are category ids, any primary first, and may be none.
 
         `ref` tells what the reviewer saw. An earlier decision stands unless they saw it, a change
-        of the scheme has reopened it, or `overrule` is set.
+        of the scheme has reopened it, or `overrule` is set. `codes` has, by tag, the subfields that
+        they gave to subdivisions.
         """
         chosen, judge = self._in_order(tags), self._judge_at(ref)
         shown = self.suggested_for(paper, ref) if suggested is None else suggested
@@ -101,7 +107,7 @@ class Review:
             "audit": bool(ref and ref.audit),
             "decided_by": reviewer,
         }
-        outcome = self.check(paper, tags, ref, overrule=overrule)
+        outcome = self.check(paper, tags, ref, overrule=overrule, codes=codes)
         if isinstance(outcome, Disagreement):
             told = ((past.kind, past.decided_by, past.categories) for past in self._story(paper))
             if not {CONFLICT, DECISION}.intersection(
@@ -110,13 +116,45 @@ class Review:
                 decisions.add(self.tx, self.judge.scheme.id, [row | {"kind": CONFLICT}])
             return outcome
         if outcome:  # it is new
+            row["codes"] = self._codes_to_store(paper, chosen, codes or {})
             decisions.add(self.tx, self.judge.scheme.id, [row])
             leases.remove(self.tx, self.judge.scheme.id, [paper.id])
             self.changed[paper.id] = paper
-        return Decided(paper=paper.external_id, categories=chosen, recorded=outcome)
+        warnings = self._new_subdivisions(chosen, codes or {}) if outcome else []
+        return Decided(
+            paper=paper.external_id, categories=chosen, recorded=outcome, warnings=warnings
+        )
+
+    def _codes_to_store(self, paper: Paper, chosen: list[str], codes: Mapping[str, str]) -> str:
+        """Those of an earlier decision last for as long as their heading does."""
+        last = decisions.standing(self._story(paper))
+        stated = {**(stated_codes(self.judge.scheme, last) if last else {}), **codes}
+        kept = {tag: stated[tag] for tag in chosen if tag in stated}
+        return orjson.dumps(kept).decode() if kept else ""
+
+    def _new_subdivisions(self, chosen: list[str], codes: Mapping[str, str]) -> list[str]:
+        """Tells of each, since it may be a slip of the keyboard and its subfield is a guess."""
+        scheme, warnings = self.judge.scheme, list[str]()
+        for tag in chosen:
+            subdivisions = scheme.split(tag)[1]
+            if (new := scheme.headings.unused(subdivisions)) and not scheme.by_row.row_of(tag):
+                form = with_codes(scheme.category(tag), codes.get(tag, "")).form
+                warnings += (
+                    f'No record has the subdivision "{text}". It will be written in ${code}.'
+                    + closest(text, scheme.subdivision_codes())
+                    for code, text in (form.subdivisions if form else ())
+                    if text in new
+                )
+        return warnings
 
     def check(
-        self, paper: Paper, tags: Sequence[str], ref: Ref | None, *, overrule: bool
+        self,
+        paper: Paper,
+        tags: Sequence[str],
+        ref: Ref | None,
+        *,
+        overrule: bool,
+        codes: Mapping[str, str] | None = None,
     ) -> bool | Disagreement:
         """Tells whether the decision would change anything. Raises if it cannot be considered."""
         scheme, story = self.judge.scheme, self._story(paper)
@@ -129,7 +167,8 @@ class Review:
             or bool(scheme.reopens(last.categories))
             or bool(corrections_of(self.tx, scheme, [paper.id], {paper.id: last}))
         )
-        if last and self._in_order(last.categories) == chosen and not is_open:
+        is_same = last and self._in_order(last.categories) == chosen and not is_open
+        if last and is_same and (codes or {}).items() <= stated_codes(scheme, last).items():
             return False
         if paper.deleted or (ref and ref.text != digests(paper)[1]):
             raise StaleError(
@@ -229,3 +268,4 @@ def reviewing(tx: Tx, judges: Judges, scheme_name: str | None) -> Iterator[Revie
     labelling.relabel(tx, labelling.matcher_of(tx, scheme), changed)
     verdicts = dict.fromkeys(review.changed, UNCLASSIFIED) | review.judge.verdicts(tx, changed)
     record_changes(tx, scheme.id, verdicts)
+    practice.add_new(tx, scheme, review.changed)

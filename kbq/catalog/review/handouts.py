@@ -124,6 +124,9 @@ def _row(judge: Judge, paper: Paper, verdict: Verdict, evidence: Evidence) -> di
     def named(tag: str) -> str:
         return judge.scheme.category(tag).name + scores.get(tag, "")
 
+    def identified(tag: str) -> str:
+        return named(tag) if judge.scheme.category(tag).name == tag else f"{tag}: {named(tag)}"
+
     others = [tag for tag in scores if tag not in verdict.tags]
     numbered = enumerate(others[: judge.scheme.policy.alternatives], len(verdict.tags) + 1)
     similar = ", ".join(f'"{like.title or like.id}"' for like in evidence.papers)
@@ -140,7 +143,7 @@ def _row(judge: Judge, paper: Paper, verdict: Verdict, evidence: Evidence) -> di
         "names": " | ".join(
             f"#{number} {named(tag)}" for number, tag in enumerate(verdict.tags, 1)
         ),
-        "alternatives": " | ".join(f"#{number} {tag}: {named(tag)}" for number, tag in numbered),
+        "alternatives": " | ".join(f"#{number} {identified(tag)}" for number, tag in numbered),
         "evidence": "; ".join(filter(None, grounds)),
         "why": verdict.reason or "audit",
     }

@@ -11,6 +11,7 @@ from kbq.catalog.papers import search
 from kbq.catalog.papers.identities import Register
 from kbq.catalog.review.audits import audit_of
 from kbq.catalog.review.deciding import Disagreement, Ref, Review, StaleError, digests, reviewing
+from kbq.catalog.schemes import finding, matching
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme
 from kbq.catalog.tagging.verdicts import Judges
 from kbq.db import papers
@@ -19,7 +20,7 @@ from kbq.db.papers import Paper
 from kbq.errors import BadInputError, ConflictError, KbqError, NotFoundError
 from kbq.formats.tables.rows import Row
 from kbq.formats.tags.review_sheet import readings
-from kbq.records import Record, Rejection
+from kbq.records import Category, Record, Rejection
 from kbq.results.review import PROBLEMS_AS_WARNINGS, RowProblem, SheetImport
 
 _MINUS = "\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}-"  # spreadsheets correct one to another
@@ -48,6 +49,7 @@ class RowSuggestions:
     scheme: Scheme
     suggested: list[str]
     shown: str  # its cells `names` and `alternatives`, with " | " between them
+    codes: dict[str, str] = field(default_factory=dict)  # by tag, those typed for subdivisions
 
     def chosen(self, decision: str) -> list[str]:
         if decision.casefold() == "none":
@@ -65,13 +67,14 @@ class RowSuggestions:
                 tag not in accepted
                 and not _BARE_NUMBER.search(term)
                 and f" {tag}: " not in self.shown
+                and f" {tag} (" not in self.shown
             ):
                 raise BadInputError(f'"{term}" rejects {tag}, which this row does not suggest.')
         return [tag for tag in accepted if tag not in rejected]
 
     def _terms(self, part: str) -> list[str]:
         """People also put commas, semicolons and spaces between terms, and names contain those."""
-        if self._is_category(part):
+        if self._is_established(part):
             return [part]
         pieces = [piece.strip() for piece in re.split("[,;]", part) if piece.strip()]
         words = [word for piece in pieces for word in _BEFORE_A_MARK.split(piece)]
@@ -83,7 +86,21 @@ class RowSuggestions:
         return named or text.casefold() == "ok" or bool(_BARE_NUMBER.fullmatch(bare))
 
     def _is_category(self, text: str) -> bool:
-        return bool(self.scheme.match(text))
+        """A sign before a name is a mark of the sheet's, unless the name has it."""
+        if text[:1] in f"#+{_MINUS}":
+            row = self.scheme.match(text)
+            return bool(row and matching.is_called(self.scheme.by_row[row], text))
+        return bool(self.scheme.match(text) or self._heading(text))
+
+    def _heading(self, text: str) -> Category | None:
+        return finding.known(self.scheme, text) if self.scheme.subdivisions else None
+
+    def _is_established(self, text: str) -> bool:
+        """Any words after a heading could be a new subdivision, so other readings go first."""
+        if not self._is_category(text):
+            return False
+        heading = None if self.scheme.match(text) else self._heading(text)
+        return not (heading and self.scheme.headings.unused(self.scheme.split(heading.id)[1]))
 
     def _accepted(self, term: str) -> list[str]:
         if term.casefold() == "ok":
@@ -136,7 +153,10 @@ class RowSuggestions:
         plain = _SCORE.sub("", _NUMBERED.sub("", name, count=1))
         ids = (plain[: colon.start()] for colon in re.finditer(": ", plain))
         try:
-            return self.scheme.find(next(filter(self._is_category, (name, plain, *ids)), name)).id
+            established = filter(self._is_established, (name, plain, *ids))
+            meant = next(established, plain if self._is_category(plain) else name)
+            self.codes.update(finding.codes_typed(self.scheme, [meant]))
+            return self.scheme.find(meant).id
         except KbqError as error:
             other = f"#{name} for that suggestion" if name.isdecimal() else "ok or none"
             raise BadInputError(f"{error} Or type {other}.") from error
@@ -153,12 +173,14 @@ class _Answer(NamedTuple):
     suggested: list[str]
     chosen: list[str]
     reviewer: str
+    codes: dict[str, str]
 
 
 @dataclass
 class _Tally:
     counts: Counter[str] = field(default_factory=Counter)
     problems: list[RowProblem] = field(default_factory=list)
+    notes: list[tuple[int, str]] = field(default_factory=list)  # on rows that were recorded
 
     @contextmanager
     def row(self, line: int) -> Iterator[None]:
@@ -200,22 +222,23 @@ def record(
                         overrule=overrule,
                         ref=answer.ref,
                         suggested=answer.suggested,
+                        codes=answer.codes,
                     )
                     if isinstance(decided, Disagreement):
                         tally.add_problem(answer.line, "conflicts", decided.message)
                     else:
                         tally.counts["recorded" if decided.recorded else "unchanged"] += 1
+                        tally.notes += [(answer.line, note) for note in decided.warnings]
     with db.read() as tx:
         audit = audit_of(tx, choose_scheme(tx, scheme_name))
     problems = sorted(tally.problems, key=lambda problem: problem.line)
+    told = [(problem.line, problem.cause) for problem in problems] + tally.notes
     return SheetImport(
         rows=tally.counts.total(),
         **tally.counts,
         problems=problems,
         audit=audit,
-        warnings=[
-            f"Line {problem.line:,}: {problem.cause}" for problem in problems[:PROBLEMS_AS_WARNINGS]
-        ],
+        warnings=[f"Line {line:,}: {text}" for line, text in told[:PROBLEMS_AS_WARNINGS]],
     )
 
 
@@ -224,7 +247,8 @@ def unrecorded(review: Review, rows: Sequence[Row | Rejection]) -> int:
     tally = _Tally()
     for answer in _answers(review, rows, tally):
         with tally.row(answer.line):
-            if review.check(answer.paper, answer.chosen, answer.ref, overrule=False) is True:
+            _, paper, ref, _, chosen, _, codes = answer
+            if review.check(paper, chosen, ref, overrule=False, codes=codes) is True:
                 tally.counts["new"] += 1
     return tally.counts["new"] + tally.counts["invalid"]
 
@@ -248,10 +272,11 @@ def _answer(review: Review, row: Row) -> _Answer:
     paper, ref = _paper(review, cells)
     suggested = _suggested(review, cells.get("suggested"), paper, ref)
     shown = " | ".join(filter(None, map(cells.get, ("names", "alternatives"))))
-    chosen = _either_reading(
-        RowSuggestions(review.judge.scheme, suggested, shown).chosen, cells["decision"]
-    )
-    return _Answer(row.line, paper, ref, suggested, chosen, readings(cells.get("reviewer", ""))[0])
+    offered = RowSuggestions(review.judge.scheme, suggested, shown)
+    chosen = _either_reading(offered.chosen, cells["decision"])
+    codes = {tag: codes for tag, codes in offered.codes.items() if tag in chosen}
+    reviewer = readings(cells.get("reviewer", ""))[0]
+    return _Answer(row.line, paper, ref, suggested, chosen, reviewer, codes)
 
 
 def _paper(review: Review, cells: dict[str, str]) -> tuple[Paper, Ref | None]:

@@ -35,7 +35,8 @@ _contents_by_scheme: dict[tuple[object, int], tuple[object, _Contents]] = {}
 
 def _contents_of(tx: Tx, row: SchemeRow) -> _Contents:
     # The time tells apart two versions of one number, of which the first was rolled back.
-    place, stamp = (tx.engine.url, row.id), (row.version, row.loaded_at, row.language)
+    place = tx.engine.url, row.id
+    stamp = row.version, row.loaded_at, row.language, row.subdivisions, row.practice
     kept_for, contents = _contents_by_scheme.get(place, (None, _Contents()))
     if kept_for != stamp:
         if len(_contents_by_scheme) >= _SCHEMES_KEPT:
@@ -79,6 +80,12 @@ class CategoryCache(Mapping[int, Category]):
         if key not in self._contents.rows:
             self.fetch_ids([category_id])
         return self._contents.rows.get(key)
+
+    def rows_of(self, category_ids: Collection[str]) -> dict[str, int]:
+        """Ids that the scheme never had are left out."""
+        self.fetch_ids(category_ids)
+        rows = self._contents.rows
+        return {given: row for given in category_ids if (row := rows.get(match_key(given)))}
 
     def fetch_rows(self, rows: Iterable[int]) -> dict[int, Category]:
         wanted, known = list(rows), self._contents.by_row

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from kbq.catalog.schemes import completing
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import labels, schemes
@@ -26,7 +27,7 @@ def listing(
 ) -> list[CategorySummary]:
     """Lists categories in the order in which they were first loaded or, in a search, best first."""
     scheme = choose_scheme(tx, scheme_name)
-    last = 0 if after is None else scheme.row_of(scheme.find(after).id)
+    last = 0 if after is None else scheme.row_of(scheme.find_listed(after).id)
     if search:
         wanted = _MOST_FOUND if last else limit or _MOST_FOUND
         rows = list(_completions(scheme, search, wanted, retired=retired))
@@ -44,6 +45,9 @@ def show(tx: Tx, scheme_name: str | None, name: str) -> CategoryDetails:
     category = scheme.find(name)
     row = scheme.row_of(category.id)
     counts = labels.counts(tx, scheme.id, [row]).get(row, (0, 0))
+    if scheme.split(category.id)[1]:
+        theirs = scheme.labelled_with(tx, category.id).values()
+        counts = len(theirs), sum(tags[0] == category.id for tags in theirs)
     other_labels: dict[str, list[str]] = {}
     for text, language, kind in category.labels:
         if language and kind != "preferred":
@@ -63,6 +67,8 @@ def show(tx: Tx, scheme_name: str | None, name: str) -> CategoryDetails:
 
 def search(tx: Tx, scheme_name: str | None, text: str, limit: int) -> list[CategoryHit]:
     scheme = choose_scheme(tx, scheme_name)
+    if scheme.subdivisions and (headings := completing.completions(tx, scheme, text, limit)):
+        return [_hit(scheme, heading, heading, heading.name) for heading in headings]
     found = _completions(scheme, text, limit)
     level = [scheme.by_row[row] for row in found]
     for _ in range(_BROADER_SHOWN):  # one query a level, where `ancestors` would take one a hit

@@ -1,29 +1,33 @@
 """A scheme: finds categories by what people call them, and follows replacements and parents."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 from kbq import languages
-from kbq.catalog.schemes import matching
+from kbq.catalog.schemes import finding, matching
 from kbq.catalog.schemes.cache import CategoryCache
-from kbq.db import labels, schemes
+from kbq.catalog.schemes.headings import Headings, joined
+from kbq.db import labels, schemes, tag_states
 from kbq.db.engine import Tx
-from kbq.errors import ArgumentError, BadInputError, NotFoundError, closest
+from kbq.errors import ArgumentError, BadInputError, NotFoundError
+from kbq.formats.marc_vocabularies import Place
 from kbq.learning.policy.policies import POLICIES, Policy
 from kbq.records import Category, Prediction, Suggestion, ids_in, match_key
 from kbq.results.papers import RankedCategory
 
 _MATCHES_KEPT = 200_000
-_LIKE_NAMES = 300  # among which the closest to an unknown name is sought
-_NAMESAKES_SHOWN = 20
 _SAMPLE = 50
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scheme(schemes.SchemeRow):
-    """A scheme fetches the categories that it is asked for. Only `live` reads them all."""
+    """A scheme fetches the categories that it is asked for. Only `live` reads them all.
+
+    Wherever it takes a category's id, it also takes the tag of a composed heading.
+    """
 
     by_row: CategoryCache = field(repr=False, compare=False)  # retired ones too
 
@@ -41,29 +45,96 @@ class Scheme(schemes.SchemeRow):
 
         return self.by_row.derived("live", lambda: _live_by_id(self.by_row.whole()))
 
+    @cached_property
+    def headings(self) -> Headings:
+        return Headings(self.by_row, self)
+
     def row_of(self, category_id: str) -> int:
+        """A composed heading has the row of its main heading."""
+        if "--" in category_id and (heading := self.headings[category_id]).tag == joined(
+            heading.main.id, heading.subdivisions
+        ):
+            category_id = heading.main.id
         if (row := self.by_row.row_of(category_id)) is None:
             raise KeyError(category_id)
         return row
 
     def category(self, category_id: str) -> Category:
+        if self.subdivisions or self.practice or "--" in category_id:
+            return self.headings.category(category_id)
         return self.by_row[self.row_of(category_id)]
+
+    def get(self, category_id: str) -> Category | None:
+        return self.category(category_id) if self.headings.read([category_id]) else None
+
+    def split(self, tag: str) -> tuple[str, tuple[str, ...]]:
+        """Gives the id of its main heading, and its subdivisions as the catalogue spells them."""
+        if not (self.subdivisions or "--" in tag):
+            return tag, ()
+        _, main, subdivisions = self.headings[tag]
+        return main.id, subdivisions
+
+    def composed(self, main_id: str, subdivisions: Iterable[str]) -> str:
+        """Gives the one tag of this heading. To compose many, `fetch` them first."""
+        return self.headings[joined(main_id, self.headings.spelled(subdivisions))].tag
+
+    def subdivision_codes(self) -> dict[str, str]:
+        """Gives each subdivision in use its MARC subfield: v form, x topic, y period or z place."""
+        return {used.text: used.last_code for used in self.headings.practice.subdivisions.values()}
+
+    def field_of(self, category: Category) -> str:
+        """Names the MARC field into which it is written."""
+        return Place.of(self.marc_field, self.marc_source).field_for(category)
 
     def fetch(self, category_ids: Iterable[str]) -> None:
         """Read these in one query, before asking for them one by one."""
-        self.by_row.fetch_ids(category_ids)
+        wanted = set(category_ids)
+        if self.subdivisions or any("--" in tag for tag in wanted):
+            self.headings.read(wanted)
+        else:
+            self.by_row.fetch_ids(wanted)
 
     def names(self, category_ids: Iterable[str]) -> dict[str, str]:
         """Returns their names in the scheme's language. Ids that it never had are left out."""
-        self.fetch(wanted := list(category_ids))
-        rows = ((key, self.by_row.row_of(key)) for key in wanted)
-        return {key: self.by_row[row].name for key, row in rows if row is not None}
+        known = self.headings.read(wanted := list(category_ids))
+        return {tag: self.category(tag).name for tag in wanted if tag in known}
 
     def labels_of(self, tx: Tx, paper_ids: Iterable[int]) -> dict[int, list[str]]:
-        """Returns each labelled paper's category ids, the primary first."""
+        """Returns each labelled paper's tags, of whole headings, the primary first."""
+        if self.subdivisions:
+            headings = self.headings_of(tx, paper_ids)
+            tags = {
+                paper_id: [joined(self.by_row[row].id, run) for row, run in its_headings]
+                for paper_id, its_headings in headings.items()
+            }
+            known = self.headings.read(chain.from_iterable(tags.values()))
+            return {paper_id: [known[tag].tag for tag in tags[paper_id]] for paper_id in tags}
         by_paper = labels.of_papers(tx, self.id, paper_ids)
         found = self.by_row.fetch_rows(row for rows in by_paper.values() for row in rows)
         return {paper_id: [found[row].id for row in rows] for paper_id, rows in by_paper.items()}
+
+    def headings_of(
+        self, tx: Tx, paper_ids: Iterable[int]
+    ) -> dict[int, list[tuple[int, tuple[str, ...]]]]:
+        """Returns each labelled paper's headings, as a main heading's row and its subdivisions."""
+        by_paper, spelled = labels.runs_of_papers(tx, self.id, paper_ids), self.headings.spelled
+        self.by_row.fetch_rows(row for runs in by_paper.values() for row, _ in runs)
+        return {
+            paper_id: list(dict.fromkeys((row, spelled(run.subdivisions)) for row, run in runs))
+            for paper_id, runs in by_paper.items()
+        }
+
+    def labelled_with(self, tx: Tx, tag: str) -> dict[int, list[str]]:
+        """Returns the labels of the papers that have just this whole heading among them."""
+        found = self.labels_of(tx, labels.papers_with(tx, self.row_of(self.split(tag)[0])))
+        return {paper_id: tags for paper_id, tags in found.items() if tag in tags}
+
+    def with_subdivided(self, tx: Tx, main_ids: Collection[str]) -> list[str]:
+        """Returns these, and the papers' tags that are one of them with subdivisions."""
+        if not (self.subdivisions and (wanted := set(main_ids))):
+            return list(main_ids)
+        in_use = self.headings.read(tag_states.in_use(tx, self.id))
+        return list(wanted.union(tag for tag, whole in in_use.items() if whole.main.id in wanted))
 
     def ancestors(self, category_id: str) -> list[str]:
         """The ids of its live broader categories, nearest first."""
@@ -154,31 +225,15 @@ class Scheme(schemes.SchemeRow):
         return map(self.category, self.ancestors(self.by_row[row].id))
 
     def find(self, name: str) -> Category:
-        """Finds what a person has typed. Of namesakes in two languages, the shown name wins."""
-        if (row := self.by_row.row_of(name) or self.match(name)) is not None:
-            return self.by_row[row]
-        key, live = match_key(name), _live_by_id(self.by_row.called([name]))
-        namesakes = [category for category in live if match_key(category.name) == key]
-        if len(namesakes) == 1:
-            return namesakes[0]
-        if namesakes := namesakes or [
-            category for category in live if matching.is_called(category, name)
-        ]:
-            ids = ", ".join(category.id for category in namesakes[:_NAMESAKES_SHOWN])
-            raise BadInputError(f'"{name}" names several categories. Use an id: {ids}.')
-        known = [text for category in self._like(name) for text in (category.id, category.name)]
-        raise NotFoundError(
-            f'Unknown category "{name}".{closest(name, known)} See `kbq categories list`.'
-        )
+        """Finds the category or the whole heading that a person has typed."""
+        return finding.find(self, name)
 
-    def _like(self, name: str) -> list[Category]:
-        if self.size <= 10 * _LIKE_NAMES:
-            return self.live
-        starts = (name[: len(name) * share // 4] for share in (3, 2, 1))
-        found = (self.by_row.completions(start, _LIKE_NAMES) for start in starts)
-        return [
-            category for by_row in found for category in by_row.values() if not category.retired
-        ]
+    def find_listed(self, name: str) -> Category:
+        """Refuses a composed heading, which has no settings or links of its own."""
+        if self.by_row.row_of((category := self.find(name)).id) is None:
+            main = self.category(category.parents[0]).name
+            raise BadInputError(f'"{category.name}" is composed. Name its main heading, "{main}".')
+        return category
 
     @cached_property
     def _irregular(self) -> frozenset[str]:
@@ -191,17 +246,32 @@ class Scheme(schemes.SchemeRow):
 
     def _successor_entry(self, category_id: str) -> tuple[str | None, bool]:
         """Returns the id of the category's successor, and whether that may be suggested."""
+        if "--" in category_id:
+            tag, main, subdivisions = self.headings[category_id]
+            if subdivisions and not main.retired and tag != category_id:
+                return self._successor_entry(tag)
+            if subdivisions and not main.retired and tag == joined(main.id, subdivisions):
+                return tag, not main.grouping
         if category_id not in self._successor_entries:
             found: tuple[str | None, bool] = category_id, True
-            if match_key(category_id) in self._irregular:
-                successor = self.successor(self.category(category_id))
-                found = (successor.id, not successor.grouping) if successor else (None, False)
+            if "--" in category_id or match_key(category_id) in self._irregular:
+                found = self._replacement_entry(self.category(category_id))
             self._successor_entries[category_id] = found
         return self._successor_entries[category_id]
 
+    def _replacement_entry(self, category: Category) -> tuple[str | None, bool]:
+        if not (last := self._last_replacement(category)).retired:
+            return last.id, not last.grouping
+        # A heading can still be composed after the publisher has dropped its ready-made form.
+        _, main, subdivisions = self.headings[last.id]
+        if last.replaced_by or main.retired:
+            return None, False
+        return self.composed(main.id, subdivisions), not main.grouping
+
     def successor_of(self, category_id: str) -> str | None:
         """`successor` for the ids that a model carries."""
-        return self._successor_entry(category_id)[0] if self._irregular else category_id
+        is_regular = not (self._irregular or "--" in category_id)
+        return category_id if is_regular else self._successor_entry(category_id)[0]
 
     def successors_of(self, category_ids: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(filter(None, map(self.successor_of, category_ids))))
@@ -212,20 +282,32 @@ class Scheme(schemes.SchemeRow):
 
     def bring_up_to_date(self, prediction: Prediction) -> Prediction:
         """A prediction from any version of the scheme, in this version's terms."""
-        ids = ids_in(prediction.ranking) if self._irregular else []
-        if all(self._successor_entry(key) == (key, True) for key in ids):
+        ids = ids_in(prediction.ranking)
+        if composed := [tag for tag in ids if "--" in tag]:
+            self.headings.read(composed)
+        elif not self._irregular:
+            return prediction
+        entries = {tag: self._entry_to_suggest(tag) for tag in (*ids, *prediction.tags)}
+        if all(entries[tag] == (tag, True) for tag in ids):
             return prediction
         merged: dict[str, Suggestion] = {}
         for suggested in prediction.ranking:
-            successor, may_suggest = self._successor_entry(suggested.category)
+            successor, may_suggest = entries[suggested.category]
             if successor and may_suggest:
                 before = merged.get(successor, Suggestion(successor, 0, 0))
                 score = min(round(before.score + suggested.score, 4), 1)
                 confidence = max(before.confidence, suggested.confidence, score)
                 merged[successor] = Suggestion(successor, score, confidence)
         ranking = sorted(merged.values(), key=lambda suggested: -suggested.score)
-        assigned = set(map(self.successor_of, prediction.tags))
+        assigned = {entries[tag][0] for tag in prediction.tags}
         return Prediction(ranking, [tag for tag in ids_in(ranking) if tag in assigned])
+
+    def _entry_to_suggest(self, tag: str) -> tuple[str | None, bool]:
+        """A model may go on composing headings after the scheme has done away with them."""
+        successor, may_suggest = self._successor_entry(tag)
+        if successor and "--" in successor and not self.subdivisions:
+            successor = self.by_row[self.row_of(successor)].id
+        return successor, may_suggest
 
     def is_split(self, category_id: str) -> bool:
         """Whether several categories have replaced it, so that a person must choose."""
@@ -248,8 +330,14 @@ class Scheme(schemes.SchemeRow):
     def named(self, ranking: Sequence[Suggestion]) -> list[RankedCategory]:
         self.fetch(ids_in(ranking))
         return [
-            RankedCategory(**suggested._asdict(), name=self.category(suggested.category).name)
+            RankedCategory(
+                **suggested._asdict(),
+                name=category.name,
+                heading=category.name,
+                field=self.field_of(category),
+            )
             for suggested in ranking
+            for category in [self.category(suggested.category)]
         ]
 
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import unquote
 
-from kbq.catalog.schemes import matching
+from kbq.catalog.schemes import matching, practice
 from kbq.catalog.schemes.scheme import Scheme
+from kbq.db.labels import Labels, Run
 from kbq.db.terms import spellings, subject_key
 from kbq.formats import marc_vocabularies as marc
 from kbq.formats.marc_vocabularies import Place
@@ -27,11 +28,13 @@ class SubjectMatcher:
         # None while the scheme has named no vocabulary and no field of its own.
         self._place = place if scheme.marc_source or place.field != marc.TOPICS else None
         self._rows: dict[Subject, int | None] = {}
+        self._labels: dict[Subject, tuple[int, Run]] = {}
 
     def prepare(self, subjects: Iterable[Subject]) -> None:
         """Matches them in one query, after which `row_of` needs none for them."""
         if len(self._rows) > _MATCHES_KEPT:
             self._rows.clear()
+            self._labels.clear()
         readings = {
             subject: self._readings(subject)
             for subject in set(subjects)
@@ -50,7 +53,17 @@ class SubjectMatcher:
         return self._rows[subject]
 
     def category_id(self, subject: Subject) -> str | None:
-        return self.scheme.by_row[row].id if (row := self.row_of(subject)) else None
+        """Returns its tag, which is that of the whole heading where the scheme composes them."""
+        if not (self.scheme.subdivisions and self.row_of(subject)):
+            return self.scheme.by_row[row].id if (row := self.row_of(subject)) else None
+        main, run = self._label(subject)
+        return self.scheme.composed(self.scheme.by_row[main].id, run.subdivisions)
+
+    def _label(self, subject: Subject) -> tuple[int, Run]:
+        if subject not in self._labels:
+            row = self.row_of(subject) or 0
+            self._labels[subject] = practice.label_of(self.scheme, subject, row)
+        return self._labels[subject]
 
     def catalogues(self, subjects: Sequence[Subject]) -> bool:
         """Whether a cataloguer has given subjects in this scheme's vocabulary, matched or not."""
@@ -69,6 +82,16 @@ class SubjectMatcher:
 
     def labels(self, subjects: Sequence[Subject]) -> list[int]:
         """Returns the rows that the cataloguers gave or, if it is not catalogued, the author."""
+        return list(self.runs(subjects))
+
+    def runs(self, subjects: Sequence[Subject]) -> Labels:
+        """Returns those rows, each with what its headings add to it."""
+        found: Labels = {}
+        for row, run in dict.fromkeys(map(self._label, self._labelling(subjects))):
+            found.setdefault(row, []).append(run)
+        return found
+
+    def _labelling(self, subjects: Sequence[Subject]) -> list[Subject]:
         giver = Giver.CATALOGUER if self.catalogues(subjects) else Giver.AUTHOR
         matched = [
             subject
@@ -78,7 +101,7 @@ class SubjectMatcher:
         # In a classification, a class number outranks a heading that is some class's name.
         if self.scheme.numbering and any(marc.holds_numbers(subject.field) for subject in matched):
             matched = [subject for subject in matched if not subject.field.startswith("6")]
-        return list(dict.fromkeys(filter(None, map(self.row_of, matched))))
+        return matched
 
     def headings(self, subjects: Sequence[Subject], source: str | None = None) -> list[str]:
         """Returns the ids of the categories that cataloguers gave, in one source or in any."""
@@ -87,7 +110,7 @@ class SubjectMatcher:
             for subject in subjects
             if subject.giver is Giver.CATALOGUER and source in (None, subject.source)
         ]
-        return [self.scheme.by_row[row].id for row in self.labels(given)]
+        return list(dict.fromkeys(filter(None, map(self.category_id, self._labelling(given)))))
 
     def is_of_vocabulary(self, subject: Subject) -> bool:
         """Whether its record says that it is from the vocabulary which the scheme has named."""
@@ -100,8 +123,7 @@ class SubjectMatcher:
     def marked(self, mark: str) -> Category | None:
         """Returns the category of this scheme that a mark of kbq's names, even if it is retired."""
         start = mark_of(self.scheme.name)
-        row = mark.startswith(start) and self.scheme.by_row.row_of(unquote(mark[len(start) :]))
-        return self.scheme.by_row[row] if row else None
+        return self.scheme.get(unquote(mark[len(start) :])) if mark.startswith(start) else None
 
     def spells(self, category: Category, subject: Subject) -> bool:
         """Whether the whole subject is one of the category's names, in whichever vocabulary."""

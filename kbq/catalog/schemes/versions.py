@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from kbq.catalog.papers import labelling
 from kbq.catalog.schemes import matching
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row
+from kbq.catalog.schemes.takeover import with_derived
 from kbq.db import entities, labels, models, schemes, tag_states, terms
 from kbq.db.engine import Tx, batched, from_lines, lock_catalog, now
 from kbq.db.schemes import SchemeRow
 from kbq.errors import BadInputError, ConflictError, counted, first_few
+from kbq.formats.marc_vocabularies import DEWEY, Place
 from kbq.records import Category, match_key
 from kbq.results.categories import CategoryChange, SchemeLoad, SchemeSettings
 from kbq.tokens import split_words
@@ -19,6 +21,7 @@ FIRST_SCHEME = "default"
 CATEGORIES_AT_ONCE = 10_000
 
 _PAPERS_AT_ONCE = 20_000
+_OF_LABELS = ("numbering", "marc_field", "marc_source", "subdivisions")  # settings that decide them
 
 
 class MostlyLostError(ConflictError):
@@ -38,9 +41,24 @@ def load(
     dry_run: bool = False,
     yes: bool = False,
 ) -> SchemeLoad:
-    """Make `given` the scheme's live categories. Settings that are not in `settings` stay."""
+    """Make a version from a file. Derived categories stay unless the file has their subjects."""
     lock_catalog(tx)
-    before, settings = _present_version(tx, name), settings or {}
+    derived = schemes.live_by_origin(tx, present_version(tx, name).id, derived=True)
+    given = with_derived(given, derived)
+    return store_version(tx, name, given, settings or {}, dry_run=dry_run, yes=yes)
+
+
+def store_version(
+    tx: Tx,
+    name: str | None,
+    given: Iterable[Category],
+    settings: Mapping[str, object],
+    *,
+    dry_run: bool,
+    yes: bool,
+) -> SchemeLoad:
+    """Make `given` the scheme's live categories. Settings that are not in `settings` stay."""
+    before = present_version(tx, name)
     after = replace(before, **settings)  # type: ignore[arg-type]
     outline, difference, row = _Outline(), _Difference(before.language, after.language), None
     for batch, old in _beside_stored(tx, before, given):
@@ -55,6 +73,8 @@ def load(
     if loss and not (yes or dry_run):
         raise MostlyLostError(loss)
     numbering = matching.numbering_among(outline.places)
+    if Place.of(after.marc_field, after.marc_source).vocabulary == DEWEY:
+        numbering = numbering or matching.DEWEY  # which a few numbers do not show
     is_new = difference.matches_otherwise or bool(difference.changed)
     is_new = is_new or numbering != before.numbering
     warnings = (
@@ -170,9 +190,10 @@ class _Difference:
 
 def _follow(tx: Tx, new: Scheme, before: SchemeRow, difference: _Difference) -> None:
     """Bring labels, links and tags in line with the new version."""
-    if difference.matches_otherwise or new.numbering != before.numbering:
-        labelling.relabel_all(tx, new)
-    tag_states.touch(tx, new.id, difference.renamed)
+    is_set_otherwise = any(getattr(new, name) != getattr(before, name) for name in _OF_LABELS)
+    if difference.matches_otherwise or is_set_otherwise:
+        new = labelling.relabel_all(tx, new)
+    tag_states.touch(tx, new.id, new.with_subdivided(tx, difference.renamed))
     if entities.any_stored(tx):
         from kbq.catalog import knowledge_bases  # the linker takes long to import
 
@@ -213,7 +234,7 @@ def _replaced(outline: _Outline) -> set[str]:
 
 def _is_another_subject(old: Category, new: Category) -> bool:
     """Two schemes may both count their categories from 1."""
-    if not old.id.isdigit() or old.name == new.name:
+    if old.derived or not old.id.isdigit() or old.name == new.name:
         return False
     old_words, new_words = (
         {word for label in category.all_labels() for word in split_words(label.text)}
@@ -222,7 +243,7 @@ def _is_another_subject(old: Category, new: Category) -> bool:
     return old_words.isdisjoint(new_words)
 
 
-def _present_version(tx: Tx, name: str | None) -> SchemeRow:
+def present_version(tx: Tx, name: str | None) -> SchemeRow:
     """An empty version 0 stands for a scheme that does not exist yet."""
     names = {match_key(row.name) for row in schemes.all_schemes(tx)}
     if names and (name is None or match_key(name) in names):
@@ -335,18 +356,18 @@ def _change_settings(tx: Tx, old: SchemeRow, settings: Mapping[str, object]) -> 
             for category in stored
             if category.name_in(old.language) != category.name_in(new.language)
         ]
-        tag_states.touch(tx, old.id, renamed)
+        tag_states.touch(tx, old.id, Scheme.read(tx, new).with_subdivided(tx, renamed))
         warning = _language_warning(
             new.language,
             {code for category in stored if not category.retired for code in category.names()},
         )
-    if changed.keys() & {"marc_field", "marc_source"}:
-        labelling.relabel_all(tx, scheme := Scheme.read(tx, new))
-        tag_states.touch(
-            tx, old.id, [category.id for category in scheme.live]
-        )  # each is written otherwise
-    if changed.keys() & {"tagging", "broader"}:
-        _refresh_tags(tx, Scheme.read(tx, new))
+    scheme = Scheme.read(tx, new)
+    if changed.keys() & _OF_LABELS:
+        scheme = labelling.relabel_all(tx, scheme)
+    if changed.keys() & {"marc_field", "marc_source"}:  # each tag is written otherwise
+        tag_states.touch(tx, old.id, tag_states.in_use(tx, old.id))
+    if changed.keys() & {"tagging", "broader", "subdivisions"}:
+        _refresh_tags(tx, scheme)
     warnings = [warning] if warning else []
     model = models.active(tx, old.id) if "tagging" in changed else None
     if model and model.data.tagging != new.tagging:
@@ -354,6 +375,8 @@ def _change_settings(tx: Tx, old: SchemeRow, settings: Mapping[str, object]) -> 
             f"Model {model.id} was trained for the other tagging, and its tags stay as they are. "
             "Run `kbq retrain`."
         )
+    if "subdivisions" in changed and models.active(tx, old.id):
+        warnings.append("The model was trained on other labels. Run `kbq train`.")
     return _settings_of(new, warnings)
 
 
@@ -367,6 +390,7 @@ def _settings_of(row: SchemeRow, warnings: list[str]) -> SchemeSettings:
         marc_field=row.marc_field,
         marc_source=row.marc_source,
         broader=row.broader,
+        subdivisions=row.subdivisions,
         warnings=warnings,
     )
 
@@ -391,11 +415,11 @@ def mark_grouping(tx: Tx, scheme_name: str | None, name: str, grouping: bool | N
     """A change makes a new version, since models learn from it. Returns the category's id."""
     lock_catalog(tx)
     scheme = choose_scheme(tx, scheme_name)
-    category = scheme.find(name)
+    category = scheme.find_listed(name)
     row = scheme.row_of(category.id)
     schemes.mark_grouping(tx, row, grouping)
     if schemes.by_rows(tx, scheme.id, [row])[row].grouping != category.grouping:
         scheme = Scheme.read(tx, schemes.add_version(tx, scheme.name))
-        labelling.relabel_all(tx, scheme)  # a heading gives way to its namesakes
+        scheme = labelling.relabel_all(tx, scheme)  # a heading gives way to its namesakes
         _refresh_tags(tx, scheme)
     return category.id

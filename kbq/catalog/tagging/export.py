@@ -4,16 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
 from kbq.catalog.models import registry
 from kbq.catalog.papers import collections
-from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row, every_scheme
-from kbq.catalog.tagging.verdicts import Judge, withdrawals
+from kbq.catalog.schemes.headings import with_codes
+from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row, every_scheme
+from kbq.catalog.tagging.verdicts import Judge, stated_codes, withdrawals
 from kbq.db import decisions, papers, stamps, tag_states
 from kbq.db.engine import Tx, from_lines, now
 from kbq.db.papers import Condition
 from kbq.errors import BadInputError, ConflictError
-from kbq.records import UNCLASSIFIED, Tagged
+from kbq.records import RELEASED, UNCLASSIFIED, Tagged, Verdict, ids_in
 from kbq.results.papers import TagCount
 
 
@@ -124,22 +126,44 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tag
             if recorded.status == UNCLASSIFIED.status:
                 verdicts.setdefault(paper_id, UNCLASSIFIED)
         reviewed = decisions.last_rows(tx, judge.scheme.id, verdicts)
+        decided = decisions.latest(tx, judge.scheme.id, reviewed) if reviewed else {}
+        heading_of = _headings_in(judge.scheme, verdicts.values())
         for paper in (paper for paper in page if paper.id in verdicts):
-            state = states.get(paper.id)
+            state, verdict = states.get(paper.id), verdicts[paper.id]
             taken_back = withdrawals(state) if state else {}
+            withdrawn = (
+                judge.scheme.category(tag) for tag, at in taken_back.items() if at >= start
+            )
+            released = verdict.tags if verdict.status in RELEASED else []
+            codes = stated_codes(judge.scheme, decided[paper.id]) if paper.id in decided else {}
             yield Tagged(
                 id=paper.external_id,
                 title=paper.title,
                 scheme=judge.scheme.name,
-                verdict=verdicts[paper.id],
-                categories=list(map(judge.scheme.category, verdicts[paper.id].tags)),
-                withdrawn=[
-                    judge.scheme.category(tag) for tag, at in taken_back.items() if at >= start
+                verdict=verdict,
+                categories=[
+                    with_codes(judge.scheme.category(tag), codes.get(tag, ""))
+                    for tag in verdict.tags
                 ],
+                # A heading whose tag is only spelled otherwise has not gone.
+                withdrawn=[category for category in withdrawn if category.id not in released],
                 changed_at=stamps.from_stamp(state.changed_at) if state else moment,
                 model=judge.model.id if judge.model else None,
                 was_reviewed=paper.id in reviewed,
+                heading_of=heading_of,
             )
+
+
+def _headings_in(scheme: Scheme, verdicts: Iterable[Verdict]) -> Callable[[str], tuple[str, str]]:
+    """Few formats name the suggestions, so they are read only once one is asked for."""
+
+    @cache
+    def read() -> dict[str, tuple[str, str]]:
+        scheme.fetch(tags := {tag for verdict in verdicts for tag in ids_in(verdict.ranking)})
+        found = zip(tags, map(scheme.category, tags), strict=True)
+        return {tag: (category.name, scheme.field_of(category)) for tag, category in found}
+
+    return lambda tag: read()[tag]
 
 
 def count_tags(
@@ -151,12 +175,12 @@ def count_tags(
 ) -> list[TagCount]:
     """Counts the automatic and confirmed tags group by group, the commonest tag first."""
     scheme = choose_scheme(tx, scheme_name)
-    only = scheme.find(category).id if category else None
+    only = set(scheme.with_subdivided(tx, [scheme.find(category).id])) if category else None
     wanted = collections.members(tx, collection), Judge.of(tx, scheme).judged
     tallies = defaultdict[tuple[str | None, str | None, str | None, str], Counter[str]](Counter)
     for group in tag_states.groups(tx, scheme.id, by, *wanted):
         for tag in from_lines(group.tags):
-            if only in (None, tag):
+            if only is None or tag in only:
                 tallies[group.year, group.language, group.collection, tag][group.status] += (
                     group.papers
                 )

@@ -64,20 +64,28 @@ def corrections_of(
     return found
 
 
+def stated_codes(scheme: Scheme, decision: Decision) -> dict[str, str]:
+    """Returns by today's tags the subfields that a reviewer gave to subdivisions."""
+    return {scheme.successor_of(tag) or tag: codes for tag, codes in decision.stated_codes.items()}
+
+
 @dataclass(frozen=True)
 class _NeverAutomatic:
-    """Unless it is marked, a category is automatic once the model has had papers for it."""
+    """Unless it is marked, a category is automatic once the model has had papers for it.
+
+    A whole heading counts as its main heading.
+    """
 
     scheme: Scheme
     marks: Mapping[str, bool]
     sizes: Mapping[str, int]  # training papers, by the model's ids
 
     def __contains__(self, category_id: object) -> bool:
-        if category_id in self.marks:
-            return not self.marks[str(category_id)]
-        return (
-            not self.sizes.get(str(category_id)) and category_id not in self._successors_of_taught
-        )
+        tags = str(category_id), self.scheme.split(str(category_id))[0]
+        for tag in tags:
+            if tag in self.marks:
+                return not self.marks[tag]
+        return not any(map(self.sizes.get, tags)) and self._successors_of_taught.isdisjoint(tags)
 
     @cached_property
     def _successors_of_taught(self) -> frozenset[str]:
@@ -135,6 +143,8 @@ class Judge:
         scheme, paper_ids = self.scheme, [paper.id for paper in page]
         if predicted is None:
             predicted = predictions.current(tx, self.model.id, page) if self.model else {}
+        if scheme.subdivisions:
+            scheme.fetch(tag for said in predicted.values() for tag in ids_in(said.ranking))
         decided = decisions.latest(tx, scheme.id, paper_ids)
         corrections = corrections_of(tx, scheme, paper_ids, decided)
         catalogued = labels.catalogued_among(tx, scheme.id, paper_ids)
@@ -218,10 +228,15 @@ class Judge:
 
         If they did, such a tag would be held back only where it is wrong, and flatter the promise.
         """
-        if tag in self.marks or not self.model:
+        if self._is_marked(tag) or not self.model:
             return False
-        alone = tag in own_labels and self.model.data.per_category.get(tag) == 1
+        main = self.scheme.split(tag)[0]
+        is_own = any(self.scheme.split(label)[0] == main for label in own_labels)
+        alone = is_own and self.model.data.per_category.get(main) == 1
         return alone or tag in self.never_automatic
+
+    def _is_marked(self, tag: str) -> bool:
+        return tag in self.marks or self.scheme.split(tag)[0] in self.marks
 
     def sure_tags(self, current: Prediction, target: Thresholds, language: str | None) -> list[str]:
         """Returns the tags that keep the promise. The other candidates stay suggestions."""
@@ -256,8 +271,9 @@ class Judge:
                 return "merged categories now outrank its tags"
         for tag in current.tags:
             if tag in self.never_automatic:
-                why = "is marked never automatic" if tag in self.marks else "has no training papers"
-                return f"{tag} {why}"
+                if self._is_marked(tag):
+                    return f"{tag} is marked never automatic"
+                return f"{tag} has no training papers"
         return None
 
 

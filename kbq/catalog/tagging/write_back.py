@@ -148,7 +148,7 @@ def _fitted(
     if verdict.status != "confirmed" and (unmarked or matcher.catalogues(in_record)):
         verdict = verdict._replace(settled=True)
     known = (*tags.categories, *tags.withdrawn)
-    meant = (matcher.scheme.by_row[row] for row in map(matcher.row_of, own) if row)
+    meant = map(matcher.scheme.category, filter(None, map(matcher.category_id, own)))
     borne = {
         category.id: category
         for category in (*meant, *known)
@@ -223,8 +223,8 @@ def in_marc(tx: Tx, judge: Judge) -> MarcScheme:
     scheme = judge.scheme
 
     def category(name: str) -> Category | None:
-        row = scheme.by_row.row_of(name) or ("://" in name and scheme.match(name))
-        return scheme.by_row[row] if row else None
+        row = "://" in name and scheme.match(name)
+        return scheme.get(name) or (scheme.by_row[row] if row else None)
 
     return MarcScheme(
         name=scheme.name,

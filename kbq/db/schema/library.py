@@ -44,6 +44,9 @@ schemes = Table(
     Column("numbering", Text),  # how its class numbers nest, if they do
     Column("precision", Float, server_default="0.8"),  # the target; null if an admin wants none
     Column("recall", Float),
+    Column("subdivisions", Boolean, nullable=False, server_default=false()),
+    Column("practice", Text, nullable=False, server_default=""),  # a digest: see kbq/db/practice.py
+    Column("digits", Integer),  # to which derived class numbers are cut
 )
 
 categories = Table(
@@ -69,6 +72,7 @@ categories = Table(
     Column("heading_mark", Boolean),  # an admin's word on that, which outlasts versions
     # Models and decisions may hold its id in another letter case.
     Column("respelled", Boolean, nullable=False, server_default=false()),
+    Column("derived", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("scheme_id", "key"),
     partial_index("ix_categories_irregular", "scheme_id", where=IRREGULAR),
     partial_index("ix_categories_marked", "scheme_id", where="automatic IS NOT NULL"),
@@ -83,6 +87,28 @@ category_terms = Table(
     # In byte order, all that starts with a prefix is one range of the index.
     Column("term", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
     Column("category_id", Integer, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# The catalogue's practice, which is counted from the labels.
+subdivisions = Table(
+    "subdivisions",
+    metadata,
+    part_of("scheme_id", "schemes"),
+    Column("key", Text, primary_key=True),
+    required("text", Text),
+    required("code", Text),
+    required("last_code", Text),
+    required("uses", Integer),
+    sqlite_with_rowid=False,
+)
+
+heading_forms = Table(
+    "heading_forms",
+    metadata,
+    part_of("scheme_id", "schemes"),
+    Column("category_id", Integer, primary_key=True),
+    required("form", Text),
     sqlite_with_rowid=False,
 )
 
@@ -142,6 +168,7 @@ labels = Table(
     refers("category_id", "categories", key=True),
     required("scheme_id", Integer),  # the category's, repeated here for the index below
     required("position", Integer),  # 0 is the primary
+    Column("runs", Text, nullable=False, server_default=""),  # JSON or empty: see kbq/db/labels.py
     # With the position in it, SQLite counts from the index alone.
     partial_index(
         "uq_labels_primary", "scheme_id", "paper_id", "position", where="position = 0", unique=True
@@ -173,6 +200,8 @@ decisions = Table(
     required("decided_at", Moment),
     Column("kind", Text, nullable=False, server_default="decision"),  # or undo, or conflict
     Column("undoes", Integer),  # the id of the decision that an undo takes back
+    # JSON or empty: by tag, the subfield codes that the reviewer gave its subdivisions.
+    Column("codes", Text, nullable=False, server_default=""),
     Index(None, "paper_id", "scheme_id"),
     Index(None, "decided_by", "id"),
 )

@@ -41,7 +41,11 @@ def as_json(paper: Tagged) -> Json:
         "id": paper.id,
         "title": paper.title,
         "categories": paper.verdict.tags,
-        "ranking": [suggestion._asdict() for suggestion in paper.verdict.ranking],
+        "ranking": [
+            suggestion._asdict() | {"heading": heading, "field": field}
+            for suggestion in paper.verdict.ranking
+            for heading, field in [paper.heading_of(suggestion.category)]
+        ],
         "status": paper.verdict.status,
         "reason": paper.verdict.reason,
         "model": paper.model,

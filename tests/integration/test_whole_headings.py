@@ -1,0 +1,141 @@
+"""Headings that are composed of a main heading and subdivisions."""
+
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kbq.catalog.schemes.scheme import choose_scheme
+from kbq.catalog.schemes.subdivision_codes import guessed_code
+from kbq.db.engine import Database
+from kbq.records import Prediction, Suggestion
+from kbq.service import Service
+from kbq.settings import Settings
+from tests.support.catalogues import record
+from tests.support.headings import PUBLISHED, derive, ingest, with_catalogue, written
+from tests.support.library import Library
+
+
+@pytest.fixture(scope="module")
+def derived_once(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("headings")
+    library = Library(folder, f"sqlite:///{folder}/kbq.db")
+    derive(with_catalogue(library))
+    return library
+
+
+@pytest.fixture
+def derived(derived_once, embedded):
+    shutil.copytree(derived_once.folder, embedded.folder, dirs_exist_ok=True)
+    return embedded
+
+
+def scheme_of(library):
+    with Database(library.environment["KBQ_DATABASE_URL"]).read() as tx:
+        return choose_scheme(tx, None)
+
+
+def completions(library, text):
+    service = Service(Settings.from_environment(library.environment))
+    try:
+        return [hit.name for hit in service.categories.search(text, limit=4)]
+    finally:
+        service.close()
+
+
+def decided(library, decision):
+    summary = library.decide("new", decision, "--overrule")
+    assert summary["recorded"] == 1, summary
+    return summary
+
+
+@pytest.mark.parametrize(
+    ("decision", "tags"),
+    [
+        (" courts  --  ALASKA. ", {"Courts--Alaska"}),
+        ("Courts\N{EM DASH}Texas; Bees--Maps", {"Courts--Texas", "Bees--Maps"}),
+        ("Courts--Alaska, Bees|-Bees", {"Courts--Alaska"}),
+        ("$a United States. $b Army $v maps", {"United States. Army--Maps"}),
+        ("covid-19 pandemic, 2020---history", {"COVID-19 Pandemic, 2020---History"}),
+    ],
+)
+def test_a_decision_names_whole_headings_as_people_type_them(derived, decision, tags):
+    decided(derived, decision)
+    paper = derived.papers()["new"]
+    assert set(paper["tags"]) == set(paper["labels"]) == tags
+
+
+def test_the_latest_records_decide_a_subdivisions_subfield(derived):
+    for code in "xv":
+        fields = f"650 _0 $aCourts ${code}Rules."
+        ingest(derived, *(record(f"{code}{n}", f"Rules {code} {n}", fields) for n in range(4)))
+        assert scheme_of(derived).subdivision_codes()["Rules"] == code
+
+
+def test_a_written_heading_stays_kbqs_own_through_a_publishers_file_until_it_is_deleted(derived):
+    decided(derived, "Courts--Texas|Bees--Maps")
+    before = written(derived)
+    assert derived.ask("ingest", "tagged.mrc")["own_tags"] == 2
+    derived.load_scheme(PUBLISHED)
+    assert written(derived, "tagged.mrc") == before
+    derived.run("ingest", "tagged.mrc")
+    kept = "650 _0 $aBees $vMaps. $7urn:kbq:lcsh:sh2--Maps"
+    ingest(derived, record("new", "Benches and hives", kept))
+    assert derived.papers()["new"]["labels"] == ["sh2--Maps"]
+
+
+def test_a_search_completes_subdivisions_the_likeliest_for_that_heading_first(derived):
+    assert completions(derived, "courts--al") == [
+        "Courts--Alaska",
+        "Courts--Alabama",
+        "Courts--Alaska--History",
+        "Courts--Al",
+    ]
+    assert completions(derived, "Courts -- ")[0] == "Courts--Alaska"
+    assert completions(derived, "E-mail--asp")[0] == "E-mail--Economic aspects"
+    assert completions(derived, "Courts--Alaska--h")[0] == "Courts--Alaska--History"
+
+
+def test_a_models_composed_suggestions_follow_the_scheme(derived):
+    tags = ["Bees--diseases", "Courts--Texas", "Courts--Alaska"]
+    said = Prediction([Suggestion(tag, 0.4 - n / 10, 0.4) for n, tag in enumerate(tags)], tags[:1])
+
+    def suggested():
+        return [tag for tag, *_ in scheme_of(derived).bring_up_to_date(said).ranking]
+
+    assert suggested() == ["Bees--Diseases", "Courts--Texas", "Courts--Alaska"]
+    derived.load_scheme(PUBLISHED)
+    assert suggested() == ["sh3", "sh1--Texas", "sh1--Alaska"]
+    assert scheme_of(derived).split("sh3") == ("sh2", ("Diseases",))
+    assert scheme_of(derived).ancestors("sh3") == ["sh2"]
+    derived.load_scheme(PUBLISHED.replace("sh3,Bees--Diseases,https://example.org/sh3,\n", ""))
+    assert scheme_of(derived).successor_of("sh3") == "sh2--Diseases"
+    derived.run("categories", "set", "--no-subdivisions")
+    assert suggested() == ["sh1", "sh2"]
+
+
+def test_any_subdivisions_make_a_tag_that_comes_apart_into_them(derived_once):
+    scheme = scheme_of(derived_once)
+
+    @given(
+        st.sampled_from([category.id for category in scheme.live]),
+        st.lists(st.text("ab19-., ", max_size=6), max_size=4),
+    )
+    def check(main, subdivisions):
+        tag = scheme.composed(main, subdivisions)
+        assert scheme.split(tag) == (main, scheme.headings.spelled(subdivisions))
+        assert scheme.successor_of(tag) == scheme.category(tag).id == tag
+
+    check()
+
+
+def test_a_subdivision_without_a_subfield_is_told_by_its_words():
+    by_code = {
+        "v": ["Periodicals", "Handbooks, manuals, etc", "Early works to 1800"],
+        "x": ["Law and legislation", "Effect of climate on", "Water supply"],
+        "y": ["20th century", "1945-", "To 1500", "Civil War, 1861-1865"],
+        "z": ["United States", "Ontario", "Great Britain", "Lane County", "Washington (State)"],
+    }
+    for code, subdivisions in by_code.items():
+        assert set(map(guessed_code, subdivisions)) == {code}
