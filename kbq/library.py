@@ -410,6 +410,10 @@ class Library:
         """Let others have the undecided papers of the sheets that were made for a reviewer."""
         return _json(self._service.review.release(reviewer))
 
+    def copy_database(self, url: str) -> Json:
+        """Copy this SQLite library into an empty PostgreSQL database, and check the copy."""
+        return _json(self._service.operations.copy_database(url))
+
     def paper(self, paper: str) -> Json:
         """Show a paper by its id or DOI, with its tags, their evidence and their decisions."""
         return _json(self._service.papers.show(paper, scheme=self._scheme))

@@ -7,8 +7,8 @@ import click
 from kbq.cli import display
 from kbq.cli.app import NUMBER, App, reports
 from kbq.cli.jobs import print_jobs
-from kbq.errors import KbqError
-from kbq.results.administration import Status, Upgrade
+from kbq.errors import KbqError, counted
+from kbq.results.administration import DatabaseCopy, Status, Upgrade
 from kbq.service.operations import WORKER_QUEUES
 
 _HEADINGS = {"model_age_days": "model age (days)", "backlog": "unclassified"}
@@ -123,7 +123,7 @@ def prune(app: App) -> None:
 
 @click.group()
 def db() -> None:
-    """Set up or upgrade the database."""
+    """Set up, upgrade or move the database."""
 
 
 @db.command()
@@ -136,3 +136,27 @@ def upgrade(app: App) -> None:
 def _print_upgrade(result: Upgrade) -> None:
     state = "was already" if result.before == result.revision else "is now"
     display.say(f"The database {state} at schema {result.revision}.")
+
+
+@db.command()
+@click.argument("url")
+@reports
+def copy(app: App, url: str) -> None:
+    """Copy this SQLite library into an empty PostgreSQL database, and check the copy.
+
+    URL is like postgresql://user@host/name. Give its password in PGPASSWORD, so that it is in no
+    command line.
+    """
+    with display.busy("Copying"):
+        copied = app.service.operations.copy_database(url)
+    app.show(copied, _print_copy)
+
+
+def _print_copy(copied: DatabaseCopy) -> None:
+    display.say(
+        f"Copied {counted(copied.papers, 'paper')} and all else to {copied.database}. "
+        f"All {sum(copied.rows.values()):,} rows are the same in both."
+    )
+    display.say(
+        "Set KBQ_DATABASE_URL to that URL. The copy gets nothing more from the SQLite file."
+    )

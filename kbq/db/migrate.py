@@ -45,28 +45,33 @@ def upgrade(db: Database, then: Callable[[Tx], object] | None = None) -> tuple[s
 
     `then` is called in it too, if an existing library has been migrated.
     """
-    from alembic import command
-    from alembic.config import Config
-
-    config = Config()
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with db.connect() as connection:
         if db.is_sqlite:
             # Altering a table means copying and dropping it, which would cascade to its children.
             connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
             db.begin_sqlite(connection)
         lock_catalog(connection)
-        before = _stored_revision(db, connection)
-        # One that holds a library already must stay usable.
-        if before is None and (fault := encoding_fault(db, connection)):
-            raise ConflictError(f"{fault}.")
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+        before = apply(db, connection)
         if then and before not in (None, revisions()[-1]):
             then(connection)
         connection.commit()
     db.close()  # so that the connection without foreign keys is not used again
     return before, revisions()[-1]
+
+
+def apply(db: Database, tx: Tx) -> str | None:
+    """Runs the migrations that are due, and returns the revision before them."""
+    from alembic import command
+    from alembic.config import Config
+
+    before = _stored_revision(db, tx)
+    # One that holds a library already must stay usable.
+    if before is None and (fault := encoding_fault(db, tx)):
+        raise ConflictError(f"{fault}.")
+    config = Config(attributes={"connection": tx})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")
+    return before
 
 
 def _stored_revision(db: Database, tx: Tx) -> str | None:

@@ -59,6 +59,13 @@ class Upgrade:
     warnings: list[str]
 
 
+@dataclass(frozen=True, kw_only=True)
+class DatabaseCopy:
+    database: str  # the copy's URL, without its password
+    papers: int
+    rows: dict[str, int]  # by table, each compared with its original
+
+
 class Role(StrEnum):
     """Each may do what those before it may."""
 

@@ -18,16 +18,23 @@ from kbq.db import (
     schemes,
 )
 from kbq.db.engine import Database, Tx, now
-from kbq.errors import ConflictError, KbqError, UnavailableError, check_choices
+from kbq.errors import ArgumentError, ConflictError, KbqError, UnavailableError, check_choices
 from kbq.jobs import describing, timetable
 from kbq.jobs.contract import QUEUES
 from kbq.jobs.dispatch import Broker
 from kbq.locations import worker_module
-from kbq.results.administration import EncoderStatus, LiveWorker, SchemeStatus, Status, Upgrade
-from kbq.results.jobs import UNFINISHED
+from kbq.results.administration import (
+    DatabaseCopy,
+    EncoderStatus,
+    LiveWorker,
+    SchemeStatus,
+    Status,
+    Upgrade,
+)
+from kbq.results.jobs import UNFINISHED, State
 from kbq.results.models import Pruned
 from kbq.service.backend import Area
-from kbq.settings import hide_passwords
+from kbq.settings import Settings, hide_passwords
 
 WORKER_QUEUES = tuple(QUEUES)
 
@@ -69,6 +76,32 @@ class Operations(Area):
                 if fault := migrate.encoding_fault(db, tx):
                     self._backend.listener.warn(f"{fault}, and restore a backup into it.")
         return Upgrade(before=before, revision=revision, warnings=warnings)
+
+    def copy_database(self, url: str) -> DatabaseCopy:
+        """Copy this SQLite library into an empty PostgreSQL database, and compare every row."""
+        from kbq.db.copying import copy_library  # it brings PostgreSQL's driver
+
+        source, note = self._db, self._backend.listener.note
+        if not source.is_sqlite:
+            raise ConflictError("This library is in PostgreSQL already. Copy it with pg_dump.")
+        if missing := self._backend.missing_file():
+            raise ConflictError(f"There is no library in {missing}. Check KBQ_DATABASE_URL.")
+        if not url.startswith("postgres") or "://" not in url:
+            raise ArgumentError("The copy's URL must look like postgresql://user@host/name.")
+        # As a writer, so that nothing is stored which the copy would lack.
+        with source.write() as tx:
+            for job in describing.listing(tx, 1, State.RUNNING, None):
+                raise ConflictError(
+                    f"Job {job.job} is running. Let it end, or use `kbq jobs cancel {job.job}`."
+                )
+            try:
+                checked = Settings.from_environment({"KBQ_DATABASE_URL": url}).database_url
+                with closing(Database(checked, note)) as target:
+                    rows = copy_library(tx, target)
+            except KbqError as error:
+                message = str(error).replace("KBQ_DATABASE_URL", "the copy's URL")
+                raise type(error)(message[0].upper() + message[1:]) from error
+            return DatabaseCopy(database=target.shown_url, papers=papers.total(tx), rows=rows)
 
     def run_worker(self, queues: Sequence[str] = QUEUES, concurrency: int | None = None) -> int:
         """Run a worker until SIGTERM or Ctrl-C, and give its exit status."""
