@@ -47,6 +47,7 @@ def code_of(text: str) -> str | None:
     return _PREFERRED.get(code, code)
 
 
+@lru_cache(maxsize=2000)
 def name_of(code: str) -> str:
     """In English."""
     import langcodes

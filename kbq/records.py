@@ -288,6 +288,7 @@ class Tagged:
     model: int | None
     was_reviewed: bool  # in this scheme, even if the decision was undone
     heading_of: Callable[[str], tuple[str, str]]  # a suggestion's whole heading and MARC field
+    reviewer: str | None = None  # whose decision stands
     # Of the record that it is being written into:
     headings: Sequence[str] = ()  # the ids that its cataloguers gave, and may have deleted since
     borne: Sequence[Category] = ()  # those that it has from kbq

@@ -5,7 +5,7 @@ from kbq.catalog.papers import labelling
 from kbq.catalog.papers.texts import detected_language
 from kbq.catalog.schemes import matching
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
-from kbq.db import models, papers, schemes
+from kbq.db import models, papers, schemes, search_texts
 from kbq.db.engine import Tx
 
 
@@ -13,6 +13,8 @@ def rederive(tx: Tx) -> list[str]:
     """Returns what the library's admin has to know of it."""
     warnings = []
     _detect_languages(tx)
+    for page in papers.pages(tx, ~search_texts.stored()):
+        papers.make_searchable(tx, page)
     for scheme in every_scheme(tx):
         if numbering := scheme.numbering is None and matching.numbering_of(scheme.live):
             scheme = Scheme.read(tx, schemes.change(tx, scheme.id, numbering=numbering))

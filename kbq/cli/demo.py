@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
+from pathlib import Path
 
 import click
 
@@ -46,6 +47,11 @@ def demo(serve: bool, port: int | None) -> None:
         if serve:
             _run("models precision 0.9")
             _run("users add demo --role admin")
+            library = shlex.quote(str(Path(scratch, "kbq.db")))
+            click.echo(
+                "\nThe demo's library is deleted when it stops. Until then, commands reach it with"
+                f"\nKBQ_DATABASE_URL={library}"
+            )
             click.echo("\nOpen the address below, and sign in with the token above. Ctrl-C stops.")
             _run("serve" if port is None else f"serve --port {port}")
     click.echo("\nThe scratch database is gone. Start yours with `kbq categories load FILE`.")

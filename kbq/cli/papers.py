@@ -45,16 +45,18 @@ def papers() -> None:
 @click.option("--category", type=NAME, metavar="ID", help="Labelled or tagged with it.")
 @click.option("--narrower", is_flag=True, help="Or with a category below that one.")
 @click.option("--status", type=click.Choice(STATUSES), help="Under the active model.")
-@click.option("--search", type=NAME, metavar="TEXT", help="In its id, texts, authors or source.")
+@click.option("--search", type=NAME, metavar="TEXT", help="Words in any order, or a DOI.")
 @limit_option
 @reports
-def list_papers(app: App, **options: Any) -> None:
+def list_papers(app: App, limit: int, **options: Any) -> None:
     """List papers, in the order in which they arrived."""
-    listed = app.service.papers.listing(**options)
+    listed = app.service.papers.listing(limit=limit, **options)
     if app.as_json:
         _stream_json(listed)
-    else:
-        _print_list(app, options["scheme"], list(listed))
+        return
+    _print_list(app, options["scheme"], shown := list(listed))
+    if shown and len(shown) == limit and (total := app.service.papers.count(**options)) > limit:
+        display.note(f"These are {limit:,} of {total:,} papers. --limit 0 lists all.")
 
 
 @papers.command()

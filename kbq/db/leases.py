@@ -55,10 +55,13 @@ def of_each(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> list[Lease]:
     return list(map(Lease._make, rows))
 
 
-def first(tx: Tx, scheme_id: int, *conditions: ColumnElement[bool]) -> Lease | None:
-    """The one that ends soonest. Conditions may be on its paper too."""
+def first(
+    tx: Tx, scheme_id: int, *conditions: ColumnElement[bool], newest: bool = False
+) -> Lease | None:
+    """The one that ends soonest or, with `newest`, last. Conditions may be on its paper too."""
+    end = _lease.expires_at.desc() if newest else _lease.expires_at
     query = select(leases).where(_lease.scheme_id == scheme_id, *conditions)
-    row = tx.execute(query.order_by(_lease.expires_at, _lease.paper_id).limit(1)).first()
+    row = tx.execute(query.order_by(end, _lease.paper_id).limit(1)).first()
     return Lease._make(row) if row else None
 
 

@@ -1,13 +1,12 @@
 """Papers, their identifiers and their collections."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import orjson
-from sqlalchemy import ColumnElement, exists, false, func, insert, literal_column, or_, select
+from sqlalchemy import ColumnElement, exists, false, func, insert, literal_column, select
 
-from kbq.db import stamps
+from kbq.db import search_texts, stamps
 from kbq.db.engine import Database, Tx, among, batched, insert_rows, now
 from kbq.db.schema import collection_papers, collections, paper_identifiers, papers
 from kbq.records import Identity, Json, Version
@@ -65,6 +64,18 @@ def total(tx: Tx) -> int:
 
 def add(tx: Tx, added: Sequence[Paper]) -> None:
     insert_rows(tx, papers, added)
+    make_searchable(tx, added)
+
+
+def make_searchable(tx: Tx, given: Sequence[Paper]) -> None:
+    search_texts.store(tx, ((paper.id, "\n".join(_searched_in(paper))) for paper in given))
+
+
+def _searched_in(paper: Paper) -> Iterator[str]:
+    yield from (paper.external_id, origin_of(paper).get("doi") or "", paper.title, paper.abstract)
+    yield from (paper.keywords, paper.authors, paper.source, paper.publisher, paper.full_text)
+    for version in versions_of(paper):
+        yield from (version.title, version.abstract)
 
 
 def identify(tx: Tx, paper_ids: Mapping[Identity, int]) -> None:
@@ -101,6 +112,7 @@ def packed_versions(versions: Iterable[Version]) -> str:
 
 def revise(tx: Tx, revised: Sequence[Paper]) -> None:
     insert_rows(tx, papers, revised, existing="replace")
+    make_searchable(tx, revised)
 
 
 def by_identities(tx: Tx, identities: Iterable[Identity]) -> dict[Identity, Paper]:
@@ -218,18 +230,6 @@ def joined_since(collection_id: int | None, stamp: int) -> ColumnElement[bool]:
         members.paper_id == papers.c.id,
         members.joined_at >= stamp,
     )
-
-
-def containing(tx: Tx, text: str) -> ColumnElement[bool]:
-    names = ("external_id", "title", "abstract", "keywords", "authors", "source", "full_text")
-    # SQLite calls Python to lower a text. Its own LIKE first rules out most by their ASCII letters.
-    rough = "%".join(("", *re.findall("[0-9a-z ]+", text.lower()), ""))
-
-    def in_column(column: ColumnElement[str]) -> ColumnElement[bool]:
-        exactly = column.icontains(text, autoescape=True)
-        return column.like(rough) & exactly if tx.dialect.name == "sqlite" else exactly
-
-    return or_(*(in_column(papers.c[name]) for name in names))
 
 
 def subject_pages(tx: Tx) -> Iterator[Sequence[tuple[int, str]]]:

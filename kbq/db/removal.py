@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import Column, Table, delete, func, select, update
 
+from kbq.db import uploads
 from kbq.db.engine import Tx, among
 from kbq.db.papers import BLANK, Condition
 from kbq.db.schema import (
@@ -110,6 +111,7 @@ def held_for_scheme(tx: Tx, scheme_id: int) -> tuple[int, int]:
 
 def erase_papers(tx: Tx, paper_ids: Collection[int]) -> None:
     """A blank row stays for each, so that row ids have no gaps and none is used twice."""
+    uploads.remove_with_members(tx, among(tx, collection_papers.c.paper_id, paper_ids))
     for column in _referring_to(papers):
         if column.table not in _OF_MODELS:
             _erase(tx, column.table, among(tx, column, paper_ids))
@@ -118,6 +120,7 @@ def erase_papers(tx: Tx, paper_ids: Collection[int]) -> None:
 
 
 def erase_collection(tx: Tx, collection_id: int) -> None:
+    uploads.remove_with_members(tx, collection_papers.c.collection_id == collection_id)
     _erase(tx, collections, collections.c.id == collection_id)
 
 

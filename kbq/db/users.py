@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, delete, insert, literal, select
+from sqlalchemy import ColumnElement, delete, insert, literal, select, update
 
 from kbq.db.engine import Tx, now
 from kbq.db.schema import Moment, sessions, users
@@ -24,6 +24,17 @@ def all_users(tx: Tx) -> list[User]:
 
 def remove(tx: Tx, name: str) -> None:
     tx.execute(delete(users).where(users.c.name_key == name.casefold()))
+
+
+def set_role(tx: Tx, name: str, role: str) -> None:
+    tx.execute(update(users).where(users.c.name_key == name.casefold()).values(role=role))
+
+
+def set_token(tx: Tx, name: str, token_hash: str) -> None:
+    """Also ends the sessions that the former token has started."""
+    named = users.c.name_key == name.casefold()
+    tx.execute(update(users).where(named).values(token_hash=token_hash))
+    tx.execute(delete(sessions).where(sessions.c.user_id.in_(select(users.c.id).where(named))))
 
 
 def by_name(tx: Tx, name: str) -> User | None:

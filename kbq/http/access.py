@@ -79,7 +79,7 @@ def identify(request: Request, credentials: Credentials = None) -> User | None:
                 403, f'"{name}" is not a user of kbq. An admin can add them with `kbq users add`.'
             )
     else:
-        key = request.cookies.get(SESSION_COOKIE)
+        key = _session_key(request)
         user = users.in_session(key) if key else None
     request.state.user = user
     return user
@@ -100,10 +100,10 @@ def sign_in(request: Request, response: Response, token: str) -> User:
     """Sets the session's cookie on `response`, or raises a 401 or a 429."""
     user = request.state.user = _owner_of(request, token)
     users = service_of(request).users
-    if former := request.cookies.get(SESSION_COOKIE):
+    if former := _session_key(request):
         users.end_session(former)
     response.set_cookie(
-        SESSION_COOKIE,
+        _cookie_name(request),
         users.start_session(token),
         max_age=int(SESSION_LENGTH.total_seconds()),
         secure=request.url.scheme == "https",
@@ -114,9 +114,19 @@ def sign_in(request: Request, response: Response, token: str) -> User:
 
 
 def sign_out(request: Request, response: Response) -> None:
-    if key := request.cookies.get(SESSION_COOKIE):
+    if key := _session_key(request):
         service_of(request).users.end_session(key)
-    response.delete_cookie(SESSION_COOKIE, httponly=True)
+    response.delete_cookie(_cookie_name(request), httponly=True)
+
+
+def _cookie_name(request: Request) -> str:
+    """Each library has its own, since a browser shares cookies among the ports of a host."""
+    return f"{SESSION_COOKIE}_{service_of(request).users.realm()}"
+
+
+def _session_key(request: Request) -> str | None:
+    """Sessions that began under 0.2 have a cookie of the plain name."""
+    return request.cookies.get(_cookie_name(request)) or request.cookies.get(SESSION_COOKIE)
 
 
 def _owner_of(request: Request, token: str) -> User:

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from kbq.http import problems
-from kbq.http.options import MAX_BODY_BYTES, Options
+from kbq.http.options import MAX_BODY_BYTES, MAX_UPLOAD_BYTES, UPLOAD_PATHS, Options
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -25,6 +25,10 @@ _HEADERS = {
 }
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _TOO_LARGE = f"A request may have at most {MAX_BODY_BYTES:,} bytes. Send less at a time."
+_FILE_TOO_LARGE = (
+    f"A file may have at most {MAX_UPLOAD_BYTES // 1_000_000} MB. Compress it, or send it in parts."
+)
+_FORM_BYTES = 100_000  # around a file
 
 
 class Guard:
@@ -57,7 +61,7 @@ class Guard:
         request.state.cross_site = _is_cross_site(request)
         # Before the proxy's address gives way to its client's.
         request.state.signed_on = self._signed_on(request)
-        await self._forwarded(scope, _limited(receive), send_with_headers)
+        await self._forwarded(scope, _limited(scope, receive), send_with_headers)
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         shared = self._origins and scope["path"].startswith("/v1/")
@@ -82,8 +86,7 @@ class Guard:
             and request.headers.get("origin") in self._origins
         ):
             raise HTTPException(403, "A page of another site sent this request, so it is refused.")
-        if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            raise HTTPException(413, _TOO_LARGE)
+        _check_size(request.scope, int(request.headers.get("content-length", 0)))
 
     def _signed_on(self, request: Request) -> str | None:
         if not (self._options.user_header and request.client):
@@ -108,7 +111,15 @@ def _is_cross_site(request: Request) -> bool:
     return origin is not None and origin.partition("://")[2] != request.headers.get("host")
 
 
-def _limited(receive: Receive) -> Receive:
+def _check_size(scope: Scope, size: int) -> None:
+    if scope["path"] in UPLOAD_PATHS:
+        if size > MAX_UPLOAD_BYTES + _FORM_BYTES:
+            raise HTTPException(413, _FILE_TOO_LARGE)
+    elif size > MAX_BODY_BYTES:
+        raise HTTPException(413, _TOO_LARGE)
+
+
+def _limited(scope: Scope, receive: Receive) -> Receive:
     """Hold a body that does not state its length to the limit."""
     size = 0
 
@@ -116,8 +127,7 @@ def _limited(receive: Receive) -> Receive:
         nonlocal size
         message = await receive()
         size += len(message.get("body", b""))
-        if size > MAX_BODY_BYTES:
-            raise HTTPException(413, _TOO_LARGE)
+        _check_size(scope, size)
         return message
 
     return counting

@@ -8,6 +8,8 @@ from ipaddress import IPv4Network, IPv6Network
 from kbq.errors import ArgumentError
 
 MAX_BODY_BYTES = 16_000_000  # room for the longest text, at 12 bytes for an escaped character
+MAX_UPLOAD_BYTES = 100_000_000  # of a file that a page takes
+UPLOAD_PATHS = ("/files", "/admin/schemes")
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_FAILED_SIGN_INS = 20  # from one address
 SIGN_IN_WINDOW_SECONDS = 60

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from kbq.languages import name_of
+
 UNKNOWN_LANGUAGE = "und"
 # The keys of `by_frequency`, in words.
 FREQUENCIES = {
@@ -269,7 +271,7 @@ class Target(Thresholds):
                 f"{100 * self.recall:g}% of its subjects."
             )
         unproven = [code for code, threshold in (self.languages or {}).items() if threshold is None]
-        if unproven := [code for code in unproven if code != UNKNOWN_LANGUAGE]:
+        if unproven := [name_of(code) for code in unproven if code != UNKNOWN_LANGUAGE]:
             sentences.append(f"Papers in these languages go to review: {', '.join(unproven)}.")
         pairs = zip(self.usual_fields, kinds, strict=False)
         if waiting := [fields_in_words(key) for key, kind in pairs if kind.threshold is None]:

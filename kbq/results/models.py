@@ -74,11 +74,29 @@ class Promotion(ModelDetails):
 
 @dataclass(frozen=True, kw_only=True)
 class SchemeTarget:
-    """The target of a scheme that has no model yet."""
+    """A scheme's target, apart from what any model makes of it."""
 
     scheme: str
     precision: float | None
     recall: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutomaticPaper:
+    id: str
+    title: str
+    names: list[str]  # of its tags
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetTrial:
+    """What a target would make of the newest papers that have no subjects from a person."""
+
+    target: Target | None
+    papers: int
+    automatic: int
+    automatic_now: int  # under the target that is set
+    least_sure: list[AutomaticPaper]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from kbq.service.suggestions import Suggester
     from kbq.service.tags import Tags
     from kbq.service.training import Training
+    from kbq.service.uploads import Uploads
     from kbq.service.users import Users
 
 
@@ -44,6 +45,7 @@ class Service:
     suggestions: "Suggester"
     tags: "Tags"
     training: "Training"
+    uploads: "Uploads"
     users: "Users"
 
     def __init__(

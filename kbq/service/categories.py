@@ -111,6 +111,13 @@ class Categories(Area):
             return versions.set_settings(tx, scheme, changed)
 
     @checked
+    def settings(self, scheme: Name | None = None) -> SchemeSettings:
+        from kbq.catalog.schemes import versions
+
+        with self._db.read() as tx:
+            return versions.settings_of(choose_scheme_row(tx, scheme), [])
+
+    @checked
     def listing(
         self,
         *,

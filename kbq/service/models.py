@@ -1,16 +1,18 @@
 """Looks up, measures, promotes and rolls back models."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
-from kbq.catalog.models import evaluation, promotion, quality, registry, targets
+from kbq.catalog.models import evaluation, promotion, quality, registry, target_trial, targets
 from kbq.catalog.report_facts import report
+from kbq.catalog.schemes.scheme import choose_scheme_row
 from kbq.errors import KbqError
 from kbq.formats import report as report_page
 from kbq.jobs.parameters import ClassifyParams
 from kbq.output_files import Output, name_of
 from kbq.results.measures import Evaluation, ModelComparison
-from kbq.results.models import ModelDetails, ModelSummary, Promotion, SchemeTarget
-from kbq.results.report import Report
+from kbq.results.models import ModelDetails, ModelSummary, Promotion, SchemeTarget, TargetTrial
+from kbq.results.report import NextStep, Report
 from kbq.service import jobs
 from kbq.service.arguments import Name, Number, Precision, check_recall, checked
 from kbq.service.backend import Area
@@ -80,6 +82,17 @@ class Models(Area):
             return targets.set_precision(tx, scheme, model, precision, recall)
 
     @checked
+    def target(self, *, scheme: Name | None = None) -> SchemeTarget:
+        with self._db.read() as tx:
+            row = choose_scheme_row(tx, scheme)
+        return SchemeTarget(scheme=row.name, precision=row.precision, recall=row.recall)
+
+    @checked
+    def try_precision(self, precision: Precision, *, scheme: Name | None = None) -> TargetTrial:
+        """Show what the active model would make automatic under this target. Nothing changes."""
+        return target_trial.trial(self._db, scheme, precision)
+
+    @checked
     def evaluate(
         self,
         *,
@@ -105,6 +118,11 @@ class Models(Area):
         return facts
 
     @checked
-    def report_body(self, *, scheme: Name | None = None) -> str:
-        """The report as one HTML element for another page, with no script and no inline style."""
-        return report_page.render_body(self.report(scheme=scheme))
+    def report_body(
+        self, *, scheme: Name | None = None, button: Callable[[NextStep], str] | None = None
+    ) -> str:
+        """The report as one HTML element for another page, with no script and no inline style.
+
+        `button` gives the HTML that stands in place of a next step's command.
+        """
+        return report_page.render_body(self.report(scheme=scheme), button)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kbq.catalog.papers.search import PaperQuery, listing, show
+from kbq.catalog.papers.search import PaperQuery, count, listing, show
 from kbq.catalog.schemes.scheme import choose_scheme_row
 from kbq.catalog.tagging import export
 from kbq.db import decisions, papers
@@ -35,12 +35,25 @@ class Papers(Area):
         limit: Number | None = None,
     ) -> Iterator[PaperSummary]:
         """Stream papers in order of arrival. `after` is the last id of the page before."""
-        check_choices("status", [status] if status else [], STATUSES)
-        if narrower and not category:
-            raise ArgumentError("`narrower=` needs `category=`.")
-        query = PaperQuery(scheme, collection, category, status, search, after, narrower)
+        query = _sound(PaperQuery(scheme, collection, category, status, search, after, narrower))
         with self._db.read() as tx:
             yield from listing(tx, query, limit or None)
+
+    @checked
+    def count(
+        self,
+        *,
+        scheme: Name | None = None,
+        collection: Name | None = None,
+        category: Name | None = None,
+        narrower: bool = False,
+        status: str | None = None,
+        search: Name | None = None,
+    ) -> int:
+        """Count the papers that `listing` gives, over all its pages."""
+        query = _sound(PaperQuery(scheme, collection, category, status, search, None, narrower))
+        with self._db.read() as tx:
+            return count(tx, query)
 
     @checked
     def show(
@@ -88,3 +101,10 @@ class Papers(Area):
         with self._db.read() as tx:
             scheme_id = choose_scheme_row(tx, scheme).id
             return decisions.log_after(tx, scheme_id, after or 0, limit or None)
+
+
+def _sound(query: PaperQuery) -> PaperQuery:
+    check_choices("status", [query.status] if query.status else [], STATUSES)
+    if query.narrower and not query.category:
+        raise ArgumentError("`narrower=` needs `category=`.")
+    return query

@@ -10,6 +10,7 @@ from kbq.catalog.review import handouts, queue, sheet_import
 from kbq.catalog.review.deciding import Disagreement, Ref, Review, reviewing
 from kbq.catalog.schemes.finding import codes_typed
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
+from kbq.db import leases
 from kbq.errors import ArgumentError, BadInputError, ConflictError, KbqError, counted, naming_errors
 from kbq.formats.tags import review_sheet
 from kbq.output_files import name_of
@@ -90,6 +91,10 @@ class Reviews(Area):
             outcome = review.decide(
                 found, ids, reviewer=by, overrule=overrule, ref=seen, codes=codes
             )
+            scheme_id = review.judge.scheme.id
+            is_unchanged = isinstance(outcome, Decided) and not outcome.recorded
+            if is_unchanged and not queue.with_a_colleague(tx, scheme_id, found.id, by):
+                leases.remove(tx, scheme_id, [found.id])
         if isinstance(outcome, Disagreement):
             raise ConflictError(outcome.message)
         return outcome
@@ -106,14 +111,19 @@ class Reviews(Area):
     ) -> Undone:
         """Take back the decision that stands, and keep it in the paper's story.
 
-        With `decision`, only if it has that number. With `keep`, the reviewer keeps the paper.
+        With `decision`, only if it has that number. With `keep`, the reviewer gets the paper,
+        so it must not be with a colleague.
         """
         with self._db.write() as tx:
             with reviewing(tx, self._backend.judges, scheme) as review:
                 found, by = search.find(tx, paper), reviewer or _login()
+                theirs = queue.with_a_colleague(tx, review.judge.scheme.id, found.id, by)
+                if theirs and keep:
+                    raise ConflictError(f"Nothing was undone: {queue.whereabouts(theirs, found)}")
                 undone = review.undo(found, by, decision)
-            term = queue.PAGE_TERM if keep else timedelta()
-            queue.reserve(tx, undone.scheme_id, found.id, by, audit=undone.audit, term=term)
+            if not theirs:
+                term = queue.PAGE_TERM if keep else timedelta()
+                queue.reserve(tx, undone.scheme_id, found.id, by, audit=undone.audit, term=term)
             verdict = review.judge.verdicts(tx, [found]).get(found.id, UNCLASSIFIED)
             return Undone(
                 paper=found.external_id,

@@ -2,10 +2,11 @@
 
 import hashlib
 import secrets
+from dataclasses import replace
 from datetime import timedelta
 
-from kbq.db import users
-from kbq.db.engine import lock_catalog
+from kbq.db import leases, users
+from kbq.db.engine import Tx, lock_catalog
 from kbq.errors import ConflictError, NotFoundError, check_choices, closest
 from kbq.results.administration import NewUser, Role, User
 from kbq.service.arguments import Name, checked
@@ -25,8 +26,8 @@ class Users(Area):
             lock_catalog(tx)
             if taken := users.by_name(tx, name):
                 raise ConflictError(
-                    f'There is a user "{taken.name}" already. For a new token or role, remove '
-                    "the user with `kbq users remove` and add them again."
+                    f'There is a user "{taken.name}" already. An admin can give them another '
+                    "token or role on the page Users. Or use `kbq users remove` first."
                 )
             return NewUser(**vars(users.add(tx, name, role, _hashed(token))), token=token)
 
@@ -36,13 +37,36 @@ class Users(Area):
 
     @checked
     def remove(self, name: Name) -> User:
-        """Remove a user. Their token and sessions end at once. Their decisions keep their name."""
+        """Their token, sessions and reservations end at once. Their decisions keep their name."""
         with self._db.write() as tx:
-            if not (user := users.by_name(tx, name)):
-                hint = closest(name, (other.name for other in users.all_users(tx)))
-                raise NotFoundError(f'There is no user "{name}".{hint} See `kbq users list`.')
+            user = _locked(tx, name)
             users.remove(tx, name)
+            for on_sheet in (False, True):
+                leases.end(tx, leases.held_by(user.name, on_sheet=on_sheet))
             return user
+
+    @checked
+    def set_role(self, name: Name, role: str) -> User:
+        check_choices("role", [role], list(Role))
+        with self._db.write() as tx:
+            user = replace(_locked(tx, name), role=Role(role))
+            users.set_role(tx, name, role)
+            if not user.may(Role.REVIEWER):
+                leases.end(tx, leases.held_by(user.name, on_sheet=False))
+            return user
+
+    @checked
+    def renew_token(self, name: Name) -> NewUser:
+        """The former token and its sessions end at once."""
+        token = _new_secret()
+        with self._db.write() as tx:
+            user = _locked(tx, name)
+            users.set_token(tx, name, _hashed(token))
+            return NewUser(**vars(user), token=token)
+
+    def realm(self) -> str:
+        """Name this library, for a browser that is signed in to several on one host."""
+        return _hashed(str(self._db.file or self._db.shown_url))[:8]
 
     def named(self, name: str) -> User | None:
         with self._db.read() as tx:
@@ -66,6 +90,14 @@ class Users(Area):
     def end_session(self, key: str) -> None:
         with self._db.write() as tx:
             users.end_session(tx, _hashed(key))
+
+
+def _locked(tx: Tx, name: str) -> User:
+    lock_catalog(tx)
+    if user := users.by_name(tx, name):
+        return user
+    hint = closest(name, (other.name for other in users.all_users(tx)))
+    raise NotFoundError(f'There is no user "{name}".{hint} See `kbq users list`.')
 
 
 def _new_secret() -> str:

@@ -12,6 +12,8 @@ down_revision = "0003"
 def upgrade() -> None:
     _add_publishers()
     _add_whole_headings()
+    _add_search_texts()
+    _add_uploads()
 
 
 def _add_publishers() -> None:
@@ -44,4 +46,37 @@ def _add_table_of_scheme(name: str, key: sa.Column[Any], *columns: sa.Column[Any
             ["scheme_id"], ["schemes.id"], name=f"fk_{name}_scheme_id", ondelete="CASCADE"
         ),
         sqlite_with_rowid=False,
+    )
+
+
+def _add_search_texts() -> None:
+    op.create_table(
+        "search_texts",
+        sa.Column("paper_id", sa.Integer(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["paper_id"], ["papers.id"], name=op.f("fk_search_texts_paper_id")),
+        sa.PrimaryKeyConstraint("paper_id", name=op.f("pk_search_texts")),
+    )
+
+
+def _add_uploads() -> None:
+    op.create_table(
+        "uploads",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("sent_by", sa.Text(), nullable=False),
+        sa.Column("sent_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("blob_id", sa.Integer(), nullable=False),
+        sa.Column("encoding", sa.Text()),
+        sa.Column("preview", sa.JSON(), nullable=False),
+        sa.Column("collection", sa.Text()),
+        sa.Column("jobs", sa.JSON(), nullable=False),
+        sa.Column("tagged_blob_id", sa.Integer()),
+        sa.Column("tagged", sa.JSON()),
+        *(
+            sa.ForeignKeyConstraint([column], ["blobs.id"], name=op.f(f"fk_uploads_{column}"))
+            for column in ("blob_id", "tagged_blob_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
+        sqlite_autoincrement=True,
     )

@@ -86,6 +86,12 @@ def test_a_sound_model_stays_automatic_and_one_that_read_a_heading_waits_for_a_r
     asked, questions = ["export", *waiting, "--format", "jsonl"], _recorded("format-2")["questions"]
     (then,) = (question["answer"] for question in questions if question["command"] == asked)
     assert "automatic" in {line["status"] for line in then}
+    names = {
+        listed["id"]: listed["name"] for listed in library.ask("categories", "list", *THESAURUS)
+    }
+    for line in then:  # a reason now names its category in words
+        first, space, rest = (line["reason"] or "").partition(" ")
+        line["reason"] = f'"{names[first]}"{space}{rest}' if first in names else line["reason"]
     assert not list(differences(then, answer(library, asked)))
 
     new = (*SECOND, "--collection", "later")

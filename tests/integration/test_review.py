@@ -142,7 +142,10 @@ civil,Civil law,Contracts and torts.,
     assert list(library.papers("--status", "review")) == [f"test-{n:05}" for n in (2, 5, 8, 11)]
     assert "law" not in {one["category"] for line in lines.values() for one in line["ranking"]}
     first = library.review_sheet()[0]
-    assert (first["id"], first["why"]) == ("test-00002", "law was split into crime, civil")
+    assert (first["id"], first["why"]) == (
+        "test-00002",
+        '"Law" was split into "Criminal law", "Civil law"',
+    )
     assert library.import_sheet([first | {"decision": "civil"}])["recorded"] == 1
     assert library.ask("retrain")["outcome"] == "promoted"
     suggestion = library.ask("suggest", "trial verdict")

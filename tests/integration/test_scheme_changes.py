@@ -36,7 +36,7 @@ def test_an_id_in_another_letter_case_withdraws_nothing(tagged):
 def test_a_replacement_inherits_never_automatic(tagged):
     tagged.run("categories", "automatic", "bio", "never")
     tagged.load_scheme(KEPT + "bio,Biology,life\nlife,Life,\n")
-    assert tagged.export()["test-00001"]["reason"] == "life is marked never automatic"
+    assert tagged.export()["test-00001"]["reason"] == '"Life" is marked never automatic'
 
 
 def test_a_retirement_reopens_its_decisions_and_leaves_the_audit_alone(tagged):

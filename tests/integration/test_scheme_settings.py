@@ -72,7 +72,7 @@ def test_a_grouping_heading_is_never_suggested(embedded):
     assert embedded.ask("categories", "grouping", "Law", "yes")["grouping"]
     embedded.load_scheme(corpus.SCHEME + "art,Art\n")
     paper = embedded.export()["test-00002"]
-    assert (paper["status"], paper["reason"]) == ("review", "law is a grouping heading")
+    assert (paper["status"], paper["reason"]) == ("review", '"Law" is a grouping heading')
     assert "law" not in [one["category"] for one in paper["ranking"]] + paper["categories"]
     embedded.run("categories", "grouping", "law", "default")
     assert embedded.export()["test-00002"]["categories"] == ["law"]

@@ -151,7 +151,7 @@ def test_a_language_that_misses_the_target_goes_to_review(embedded):
     embedded.run("classify", "--collection", "new")
     lines = embedded.export("--collection", "new")
     assert [lines[one]["status"] for one in languages] == ["automatic", "review", "review"]
-    assert lines["de"]["reason"].endswith("in the language de")
+    assert lines["de"]["reason"].endswith("in German")
 
 
 def test_a_held_out_papers_own_label_does_not_make_its_category_fit_to_be_automatic(embedded):

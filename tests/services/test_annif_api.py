@@ -241,5 +241,5 @@ def test_suggestions_that_need_a_person_are_not_called_none(embedded):
     embedded.run("categories", "automatic", "astro", "never")
     printed = embedded.run("suggest", STARS).stdout
     assert "No suggestion" not in printed
-    assert printed.index("Astronomy") < printed.index("astro is marked never automatic")
+    assert printed.index("Astronomy") < printed.index('"Astronomy" is marked never automatic')
     assert embedded.run("suggest", "zzz").stdout.startswith("No suggestion: ")

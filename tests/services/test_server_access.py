@@ -14,15 +14,16 @@ from fastapi.routing import iter_route_contexts
 from kbq.http import access
 from kbq.http.options import MAX_BODY_BYTES, MAX_FAILED_SIGN_INS, MAX_TEXT_CHARACTERS
 from tests.support import CHECKOUT
+from tests.support.library import Library
 from tests.support.servers import eventually, free_port
 from tests.support.serving import serving
 
 ROLES = (None, "reader", "reviewer", "admin")
 # The least role of each route. Any other that only reads is a reader's. Any other that writes
-# is at least a reviewer's.
+# is at least a reviewer's. All under /admin are an admin's.
 LEAST = {
     "GET /health": None,
-    "GET /static/{name}": None,
+    "GET /static/{version}/{name}": None,
     "GET /sign-in": None,
     "POST /sign-in": None,
     "POST /sign-out": None,
@@ -31,6 +32,10 @@ LEAST = {
     "POST /try": "reader",
     "POST /jobs": "admin",
     "POST /jobs/{job}/cancel": "admin",
+    "POST /jobs/{job}/retry": "admin",
+    "GET /files": "reviewer",
+    "GET /files/{upload}": "reviewer",
+    "GET /files/{upload}/tagged": "reviewer",
     "POST /v1/projects/{project_id}/suggest": "reader",
     "POST /v1/projects/{project_id}/suggest-batch": "reader",
     "POST /v1/detect-language": "reader",
@@ -63,6 +68,8 @@ def test_every_route_with_no_token_and_with_each_role(embedded, is_open):
         assert set(LEAST) <= {f"{method} {path}" for method, path in routes(site)}
         for method, path in routes(site):
             least = LEAST.get(f"{method} {path}", "reader" if method == "GET" else "reviewer")
+            if path.startswith("/admin"):
+                least = "admin"
             if is_open and path.startswith("/v1/") and not path.endswith("/learn"):
                 least = None
             admitted = [role for role in ROLES if not is_refused(clients[role], method, path)]
@@ -98,7 +105,7 @@ def test_a_session_ends_with_signing_out_with_time_and_with_its_user(library):
         def session():
             answer = site.client().post("/api/session", params={"token": site.token("reader")})
             assert "HttpOnly" in answer.headers["Set-Cookie"]
-            client = site.client(Cookie=f"kbq_session={answer.cookies['kbq_session']}")
+            client = site.client(Cookie=answer.headers["Set-Cookie"].partition(";")[0])
             assert client.get("/api/jobs").status_code == 200
             return client
 
@@ -179,6 +186,10 @@ def test_the_demo_serves_papers_to_review_and_its_log_has_no_token(embedded):
         assert len(waiting.json()["items"]) >= 5
         assert client.get(f"/api/papers/{token}?token={token}").status_code == 404
     assert "Choose another --host" in embedded.error("serve", "--port", url.rpartition(":")[2])
+    library = re.search("^KBQ_DATABASE_URL=(.*)", demo.log.read_text(), re.MULTILINE)[1]
+    assert [user["name"] for user in Library(embedded.folder, library).ask("users", "list")] == [
+        "demo"
+    ]
     demo.terminate()
     assert demo.wait(30) == 0
     log = demo.log.read_text().partition("is ready at")[2]

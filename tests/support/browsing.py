@@ -33,6 +33,21 @@ def press(page, key):
         page.keyboard.press(key)
 
 
+def paper_on(page):
+    return page.locator("#ballot [name=paper]").input_value()
+
+
+def ticked(page):
+    return [box.get_attribute("value") for box in page.locator("[name=tag]:checked").all()]
+
+
+def tick_only(page, *tags):
+    """With the digits' keys."""
+    for digit, box in enumerate(page.locator("[name=tag]").all(), 1):
+        if box.is_checked() != (box.get_attribute("value") in tags):
+            page.keyboard.press(str(digit))
+
+
 def picture_of_the_demo(output):
     with tempfile.TemporaryDirectory() as folder, Library(Path(folder), "") as library:
         demo = library.spawn("demo", "--serve", "--port", 0)
@@ -45,6 +60,7 @@ def picture_of_the_demo(output):
             for paper in ("N02", "N01"):
                 page.goto(f"{url}/review?paper={paper}")
                 if paper == "N02":  # so that there is something to undo
+                    page.wait_for_timeout(1000)
                     press(page, "Enter")
             page.screenshot(path=output)
         demo.terminate()

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from kbq.catalog.schemes.scheme import choose_scheme_row
-from kbq.db import blobs, embeddings, models, removal, schemes
+from kbq.db import blobs, embeddings, models, removal, schemes, uploads
 from kbq.db.engine import Tx, lock_catalog, now
 from kbq.db.models import ModelRow
 from kbq.errors import BadInputError, ConflictError, NotFoundError
@@ -13,6 +13,8 @@ from kbq.results.models import ModelDetails, ModelSummary, Pruned
 ROLLBACKS = 2  # how many models before the active one are kept
 _CANDIDATES_KEPT = timedelta(days=30)
 _STAGED_FILES_KEPT = timedelta(days=7)
+# Tags that went into an older export would undo, at their import, what cataloguers did since.
+UPLOADS_KEPT = timedelta(days=1)
 _JOB_DETAILS_KEPT = timedelta(days=90)
 
 
@@ -119,7 +121,8 @@ def prune(tx: Tx) -> Pruned:
         predictions=predictions,
         encoders=encoders,
         embeddings=vectors,
-        staged_files=removal.remove_staged_files(tx, now(tx) - _STAGED_FILES_KEPT),
+        staged_files=removal.remove_staged_files(tx, now(tx) - _STAGED_FILES_KEPT)
+        + uploads.remove_older(tx, now(tx) - UPLOADS_KEPT),
     )
 
 

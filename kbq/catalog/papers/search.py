@@ -8,7 +8,7 @@ from kbq.catalog.papers import collections
 from kbq.catalog.papers.texts import fields_of
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.catalog.tagging.verdicts import Judge, withdrawals
-from kbq.db import decisions, labels, papers, predictions, stamps, tag_states
+from kbq.db import decisions, labels, papers, predictions, search_texts, stamps, tag_states
 from kbq.db.engine import Database, Tx, from_lines
 from kbq.db.papers import Condition, Paper, Span
 from kbq.db.schemes import all_schemes
@@ -31,17 +31,28 @@ class PaperQuery:
 
 def listing(tx: Tx, query: PaperQuery, limit: int | None) -> Iterator[PaperSummary]:
     judge = _judge(tx, query.scheme, needed=bool(query.category))
-    conditions = [collections.members(tx, query.collection)]
-    if query.search:
-        conditions.append(papers.containing(tx, query.search))
-    if judge and query.category:
-        conditions.append(_in_category(tx, judge, query.category, narrower=query.narrower))
-    if query.status:
-        conditions.append(with_status(judge, query.status))
+    conditions = _conditions(tx, query, judge)
     if query.after:
         conditions.append(papers.in_span(Span(find(tx, query.after).id + 1, papers.last_id(tx), 0)))
     pages = papers.pages(tx, *conditions, size=min(limit or papers.PAGE, papers.PAGE))
     return islice((paper for page in pages for paper in _described(tx, page, judge)), limit)
+
+
+def count(tx: Tx, query: PaperQuery) -> int:
+    """Counts the papers of all the query's pages."""
+    judge = _judge(tx, query.scheme, needed=bool(query.category))
+    return papers.count(tx, *_conditions(tx, query, judge))
+
+
+def _conditions(tx: Tx, query: PaperQuery, judge: Judge | None) -> list[Condition]:
+    conditions = [collections.members(tx, query.collection)]
+    if query.search:
+        conditions.append(search_texts.matching(query.search))
+    if judge and query.category:
+        conditions.append(_in_category(tx, judge, query.category, narrower=query.narrower))
+    if query.status:
+        conditions.append(with_status(judge, query.status))
+    return conditions
 
 
 def show(
@@ -66,13 +77,17 @@ def show(
     return replace(shown, evidence=evidence)
 
 
-def details(tx: Tx, judge: Judge | None, paper: Paper) -> PaperDetails:
+def subjects_from_people(paper: Paper) -> list[str]:
     people = set(Giver) - {Giver.KBQ, Giver.MACHINE}
+    return texts(from_givers(unpacked(paper.subjects), *people))
+
+
+def details(tx: Tx, judge: Judge | None, paper: Paper) -> PaperDetails:
     shown = PaperDetails(
         **vars(_described(tx, [paper], judge)[0]),
         publisher=paper.publisher,
         keywords=from_lines(paper.keywords),
-        subjects=texts(from_givers(unpacked(paper.subjects), *people)),
+        subjects=subjects_from_people(paper),
         versions=papers.versions_of(paper),
         full_text=paper.full_text,
         doi=papers.origin_of(paper).get("doi"),

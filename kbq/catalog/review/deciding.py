@@ -160,7 +160,8 @@ class Review:
         scheme, story = self.judge.scheme, self._story(paper)
         for tag in tags:
             if scheme.successor_of(tag) is None:
-                raise StaleError(f"{tag} has been retired or split. Name another category.")
+                name = scheme.in_words(tag)
+                raise StaleError(f"{name} has been retired or split. Name another category.")
         chosen, last = self._in_order(tags), decisions.standing(story)
         is_open = (
             last is None

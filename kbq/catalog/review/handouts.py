@@ -145,6 +145,7 @@ def _row(judge: Judge, paper: Paper, verdict: Verdict, evidence: Evidence) -> di
         ),
         "alternatives": " | ".join(f"#{number} {identified(tag)}" for number, tag in numbered),
         "evidence": "; ".join(filter(None, grounds)),
+        "record_subjects": " | ".join(search.subjects_from_people(paper)),
         "why": verdict.reason or "audit",
     }
 
@@ -251,7 +252,11 @@ def _reserved_paper(db: Database, judge: Judge, lease: Lease) -> ReservedPaper:
 
 
 def _last_decision(tx: Tx, scheme: Scheme, reviewer: str) -> LastDecision | None:
+    """Returns the reviewer's last decision, if they can undo it."""
     if (last := decisions.last_by(tx, scheme.id, reviewer)) is None:
+        return None
+    is_replaced = decisions.standing(decisions.story(tx, scheme.id, last.paper_id)) != last
+    if is_replaced or queue.with_a_colleague(tx, scheme.id, last.paper_id, reviewer):
         return None
     (paper,) = papers.by_ids(tx, [last.paper_id])
     names = [scheme.category(tag).name for tag in last.categories]

@@ -142,7 +142,7 @@ def reserve_next(
             running, passed_over = leases.running(tx), leases.skipped_by(reviewer)
             theirs = running & leases.held_by(reviewer, on_sheet=False)
             back = ~running & (passed_over if skipped else ~passed_over)
-            found = leases.first(tx, scheme_id, theirs, due) or leases.first(
+            found = leases.first(tx, scheme_id, theirs, due, newest=True) or leases.first(
                 tx, scheme_id, back, due
             )
             if found:
@@ -179,16 +179,26 @@ def reserve(
 
 def reserve_chosen(tx: Tx, scheme_id: int, paper: Paper, reviewer: str) -> Lease:
     lock_catalog(tx)
+    if theirs := with_a_colleague(tx, scheme_id, paper.id, reviewer):
+        raise ConflictError(whereabouts(theirs, paper))
     held = leases.of_paper(tx, scheme_id, paper.id)
-    if held and held.expires_at > now(tx):
-        if held.holder.lower() != reviewer.lower():
-            raise ConflictError(
-                f"{held.holder} has {paper.external_id} {'in a sheet' if held.on_sheet else 'open'}"
-                f", until {held.expires_at:%Y-%m-%d %H:%M} UTC at the latest."
-            )
-        if held.on_sheet:
-            return held
+    if held and held.on_sheet and held.expires_at > now(tx):
+        return held
     return reserve(tx, scheme_id, paper.id, reviewer, audit=bool(held and held.audit))
+
+
+def with_a_colleague(tx: Tx, scheme_id: int, paper_id: int, reviewer: str) -> Lease | None:
+    """Returns the lease by which somebody else has the paper now."""
+    held = leases.of_paper(tx, scheme_id, paper_id)
+    is_theirs = held and held.expires_at > now(tx) and held.holder.lower() != reviewer.lower()
+    return held if is_theirs else None
+
+
+def whereabouts(lease: Lease, paper: Paper) -> str:
+    return (
+        f"{lease.holder} has {paper.external_id} {'in a sheet' if lease.on_sheet else 'open'}, "
+        f"until {lease.expires_at:%Y-%m-%d %H:%M} UTC at the latest."
+    )
 
 
 def skip(tx: Tx, scheme_id: int, paper: Paper, reviewer: str) -> None:

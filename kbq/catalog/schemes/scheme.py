@@ -99,6 +99,11 @@ class Scheme(schemes.SchemeRow):
         known = self.headings.read(wanted := list(category_ids))
         return {tag: self.category(tag).name for tag in wanted if tag in known}
 
+    def in_words(self, *category_ids: str) -> str:
+        """Names categories for a sentence. An id that the scheme never had stands for itself."""
+        names = self.names(category_ids)
+        return ", ".join(f'"{names.get(key, key)}"' for key in category_ids)
+
     def labels_of(self, tx: Tx, paper_ids: Iterable[int]) -> dict[int, list[str]]:
         """Returns each labelled paper's tags, of whole headings, the primary first."""
         if self.subdivisions:
@@ -317,15 +322,15 @@ class Scheme(schemes.SchemeRow):
 
     def split_among(self, category_ids: Iterable[str]) -> str | None:
         for category_id in filter(self.is_split, category_ids):
-            return (
-                f"{category_id} was split into {', '.join(self.category(category_id).replaced_by)}"
-            )
+            successors = self.in_words(*self.category(category_id).replaced_by)
+            return f"{self.in_words(category_id)} was split into {successors}"
         return None
 
     def reopens(self, decided: Sequence[str]) -> str | None:
         """Why a decision for these categories has to be made again, if it has."""
         all_gone = bool(decided) and not self.successors_of(decided)
-        return self.split_among(decided) or (f"{decided[0]} was retired" if all_gone else None)
+        retired = f"{self.in_words(decided[0])} was retired" if all_gone else None
+        return self.split_among(decided) or retired
 
     def named(self, ranking: Sequence[Suggestion]) -> list[RankedCategory]:
         self.fetch(ids_in(ranking))

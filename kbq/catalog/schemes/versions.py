@@ -377,10 +377,10 @@ def _change_settings(tx: Tx, old: SchemeRow, settings: Mapping[str, object]) -> 
         )
     if "subdivisions" in changed and models.active(tx, old.id):
         warnings.append("The model was trained on other labels. Run `kbq train`.")
-    return _settings_of(new, warnings)
+    return settings_of(new, warnings)
 
 
-def _settings_of(row: SchemeRow, warnings: list[str]) -> SchemeSettings:
+def settings_of(row: SchemeRow, warnings: list[str]) -> SchemeSettings:
     return SchemeSettings(
         scheme=row.name,
         version=row.version,

@@ -151,6 +151,7 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tag
                 model=judge.model.id if judge.model else None,
                 was_reviewed=paper.id in reviewed,
                 heading_of=heading_of,
+                reviewer=decided[paper.id].decided_by if paper.id in decided else None,
             )
 
 

@@ -28,6 +28,7 @@ from kbq.db.models import ModelRow
 from kbq.db.papers import Condition, Paper
 from kbq.db.tag_states import TagState
 from kbq.db.written_tags import Fate
+from kbq.languages import name_of
 from kbq.learning.policy.policies import POLICIES, Policy
 from kbq.records import RELEASED, Prediction, Suggestion, Verdict, ids_in, match_key
 from kbq.results.measures import UNKNOWN_LANGUAGE, Target, Thresholds, fields_in_words
@@ -200,7 +201,7 @@ class Judge:
         tags = [tag for tag in self.scheme.successors_of(decision.categories) if tag not in removed]
         ranking = self._ranking(prediction)
         if lacking := [tag for tag in tags if tag in missing]:
-            return Verdict("review", tags, ranking, _missing(lacking[0]), settled=True)
+            return Verdict("review", tags, ranking, self._missing(lacking[0]), settled=True)
         reason = self.scheme.reopens(decision.categories)
         return Verdict("review" if reason else "confirmed", tags, ranking, reason)
 
@@ -209,11 +210,13 @@ class Judge:
         removed, missing, left = correction
         ranking = self._ranking(prediction)
         if missing:
-            return Verdict("review", left + missing, ranking, _missing(missing[0]), settled=True)
+            return Verdict(
+                "review", left + missing, ranking, self._missing(missing[0]), settled=True
+            )
         if left:
             return Verdict("automatic", left, ranking, settled=True)
         others = [tag for tag in ids_in(ranking) if tag not in removed]
-        reason = f"a cataloguer has removed {', '.join(removed)} from its record"
+        reason = f"a cataloguer has removed {self.scheme.in_words(*removed)} from its record"
         return Verdict("review", others[:1], ranking, reason, settled=True)
 
     def offered(self, current: Prediction, own_labels: Collection[str] = ()) -> Prediction:
@@ -264,21 +267,22 @@ class Judge:
             if split := self.scheme.split_among(stored.tags):
                 return split
             if self.scheme.successor_of(stored.tags[0]) is None:
-                return f"{stored.tags[0]} was retired"
+                return f"{self.scheme.in_words(stored.tags[0])} was retired"
             if not self.scheme.may_suggest(stored.tags[0]):
-                return f"{self.scheme.successor_of(stored.tags[0])} is a grouping heading"
+                heading = self.scheme.in_words(*self.scheme.successors_of(stored.tags[:1]))
+                return f"{heading} is a grouping heading"
             if current.tags[0] != current.ranking[0].category:
                 return "merged categories now outrank its tags"
         for tag in current.tags:
             if tag in self.never_automatic:
                 if self._is_marked(tag):
-                    return f"{tag} is marked never automatic"
-                return f"{tag} has no training papers"
+                    return f"{self.scheme.in_words(tag)} is marked never automatic"
+                return f"{self.scheme.in_words(tag)} has no training papers"
         return None
 
-
-def _missing(tag: str) -> str:
-    return f"{tag} is not in its record, and a cataloguer may have removed it"
+    def _missing(self, tag: str) -> str:
+        name = self.scheme.in_words(tag)
+        return f"{name} is not in its record, and a cataloguer may have removed it"
 
 
 def _doubt(current: Prediction, overall: Target, language: str | None, fields: str) -> str:
@@ -289,7 +293,7 @@ def _doubt(current: Prediction, overall: Target, language: str | None, fields: s
     if (target := overall.for_fields(fields)) is None or target.threshold is None:
         return f"the model cannot promise the precision target for {fields_in_words(fields)}"
     if (threshold := target.threshold_for(language)) is None:
-        where = f"the language {language}" if language else "an unknown language"
+        where = name_of(language) if language else "an unknown language"
         return f"the model cannot promise the precision target in {where}"
     if current.ranking[0].score < threshold:
         return "the score is below the threshold"

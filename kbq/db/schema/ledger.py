@@ -137,3 +137,21 @@ sessions = Table(
     part_of("user_id", "users", key=False),
     required("expires_at", Moment),
 )
+
+# Files that were sent from a browser to be tagged.
+uploads = Table(
+    "uploads",
+    metadata,
+    row_id(),
+    required("name", Text),
+    required("sent_by", Text),
+    required("sent_at", Moment),
+    refers("blob_id", "blobs"),
+    Column("encoding", Text),
+    required("preview", JSON),
+    Column("collection", Text),  # by name, once its records are being added
+    required("jobs", JSON),
+    refers("tagged_blob_id", "blobs", optional=True),
+    Column("tagged", JSON(none_as_null=True)),
+    sqlite_autoincrement=True,
+)

@@ -138,6 +138,11 @@ papers = Table(
     partial_index("ix_papers_deleted", "id", where="deleted"),
 )
 
+# Derived from `papers`: see kbq/db/search_texts.py.
+search_texts = Table(
+    "search_texts", metadata, refers("paper_id", "papers", key=True), required("text", Text)
+)
+
 paper_identifiers = Table(
     "paper_identifiers",
     metadata,

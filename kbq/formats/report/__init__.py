@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from kbq.errors import counted
 from kbq.languages import name_of
 from kbq.results.measures import FREQUENCIES
-from kbq.results.report import CategoryQuality, Report
+from kbq.results.report import CategoryQuality, NextStep, Report
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -22,12 +22,12 @@ STYLESHEET = _TEMPLATES / "report.css"  # its rules touch nothing outside the re
 
 def render(report: Report) -> str:
     """A page that stands alone."""
-    return _environment().get_template("page.html").render(vars(report))
+    return _environment().get_template("page.html").render(vars(report), button=None)
 
 
-def render_body(report: Report) -> str:
+def render_body(report: Report, button: Callable[[NextStep], str] | None) -> str:
     """One element. It has no inline style, which a strict content security policy would block."""
-    return _environment().get_template("report.html").render(vars(report))
+    return _environment().get_template("report.html").render(vars(report), button=button)
 
 
 @cache

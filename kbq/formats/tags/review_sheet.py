@@ -23,6 +23,7 @@ COLUMNS = {
     "names": 26,
     "alternatives": 34,
     "evidence": 36,
+    "record_subjects": 30,
     "why": 18,
     "reviewer": 12,
     "ref": 14,

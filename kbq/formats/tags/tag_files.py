@@ -7,7 +7,10 @@ from typing import IO
 
 from kbq.records import Json, Tagged
 
-_COLUMNS = ("id", "title", "categories", "names", "score", "status", "reason", "model", "withdrawn")
+_COLUMNS = (
+    *("id", "title", "categories", "names", "score", "status", "reason", "model", "withdrawn"),
+    "reviewer",
+)
 
 
 def write_csv(tagged: Iterable[Tagged], out: IO[str]) -> None:
@@ -28,6 +31,7 @@ def write_csv(tagged: Iterable[Tagged], out: IO[str]) -> None:
                 not_a_formula(verdict.reason or ""),
                 paper.model,
                 not_a_formula("|".join(category.id for category in paper.withdrawn)),
+                not_a_formula(paper.reviewer or ""),
             ]
         )
 
@@ -50,6 +54,7 @@ def as_json(paper: Tagged) -> Json:
         "reason": paper.verdict.reason,
         "model": paper.model,
         "withdrawn": [category.id for category in paper.withdrawn],
+        "reviewer": paper.reviewer,
     }
 
 

@@ -2,11 +2,21 @@
 
 from fastapi import APIRouter
 
-from kbq.http.pages import papers, rendering, report, review, signing_in
+from kbq.http.pages import (
+    files,
+    models,
+    papers,
+    rendering,
+    report,
+    review,
+    schemes,
+    signing_in,
+    users,
+)
 from kbq.http.pages.rendering import error_page
 
 __all__ = ["error_page", "router"]
 
 router = APIRouter(include_in_schema=False)
-for _part in (signing_in, review, papers, papers, report, rendering):
+for _part in (signing_in, review, papers, files, report, schemes, models, users, rendering):
     router.include_router(_part.router)

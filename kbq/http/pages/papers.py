@@ -1,6 +1,8 @@
 """The pages on papers: a search, the story of one paper's tags, and trying a text."""
 
-from typing import Annotated
+from datetime import datetime
+from operator import itemgetter
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Response
 from pydantic import BaseModel
@@ -8,7 +10,7 @@ from pydantic import BaseModel
 from kbq.errors import BadInputError, NotFoundError
 from kbq.http.options import MAX_TEXT_CHARACTERS
 from kbq.http.pages.rendering import Field, Page, ReadersPage
-from kbq.results.papers import STATUSES
+from kbq.results.papers import STATUSES, PaperDetails
 
 router = APIRouter()
 
@@ -26,25 +28,20 @@ class Filters(BaseModel, str_strip_whitespace=True):
 
 @router.get("/papers")
 def search(page: ReadersPage, filters: Annotated[Filters, Depends()], after: str = "") -> Response:
-    listing = page.service.papers.listing(
-        scheme=page.scheme_name,
-        search=filters.search or None,
-        category=filters.category or None,
-        narrower=filters.narrower and bool(filters.category),
-        status=filters.status or None,
-        collection=filters.collection or None,
-        after=after or None,
-        limit=_PAGE + 1,
-    )
+    query: dict[str, Any] = {name: value for name, value in filters.model_dump().items() if value}
+    query |= {"scheme": page.scheme_name, "narrower": filters.narrower and bool(filters.category)}
     try:
-        found, error = list(listing), ""
+        found = list(page.service.papers.listing(**query, after=after or None, limit=_PAGE + 1))
+        is_whole = not after and len(found) <= _PAGE
+        total, error = len(found) if is_whole else page.service.papers.count(**query), ""
     except (BadInputError, NotFoundError) as refusal:
-        found, error = [], str(refusal)
+        found, total, error = [], 0, str(refusal)
     return page.render(
         "papers.html",
         400 if error else 200,
         papers=found[:_PAGE],
         more=len(found) > _PAGE,
+        total=total,
         after=after,
         names=page.names({tag for paper in found for tag in (*paper.tags, *paper.labels)}),
         filters=filters.model_dump(),
@@ -62,7 +59,25 @@ def story(page: ReadersPage, id: str) -> Response:
         tag for decision in paper.story for tag in (*decision.categories, *decision.suggested)
     )
     names = page.names({*paper.tags, *paper.labels, *paper.withdrawn, *decided})
-    return page.render("paper.html", paper=paper, names=names)
+    return page.render("paper.html", paper=paper, names=names, events=_events(page, paper))
+
+
+def _events(page: Page, paper: PaperDetails) -> list[tuple[datetime, str, object]]:
+    """Lists what has happened to a paper in the order of time: when, what, and its particulars."""
+    jobs = {
+        "added": paper.added_by_job,
+        "revised": paper.revised_by_job,
+        "classified": paper.classified_by_job,
+    }
+    events: list[tuple[datetime, str, object]] = []
+    for what, number in jobs.items():
+        if number:
+            job = page.service.jobs.show(number)
+            ended = job.finished_at if what == "classified" else None
+            events.append((ended or job.started_at or job.created_at, what, number))
+    events += [(past.decided_at, past.kind, past) for past in paper.story]
+    events += [(moment, "withdrawn", tag) for tag, moment in paper.withdrawn.items()]
+    return sorted(events, key=itemgetter(0))
 
 
 @router.get("/try")

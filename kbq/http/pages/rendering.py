@@ -13,11 +13,13 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from kbq.errors import counted
 from kbq.http import access
+from kbq.http.options import MAX_UPLOAD_BYTES
 from kbq.http.pages.marking import marked, words_of
+from kbq.http.pages.wording import prose
 from kbq.http.problems import Problem
 from kbq.results.administration import Role, User
 from kbq.results.categories import SchemeOverview
@@ -32,27 +34,22 @@ _FILES = {
     for path in (*Path(__file__).with_name("static").iterdir(), REPORT_STYLESHEET)
     if path.suffix in _TYPES
 }
-# Such a sentence advises an option of a command, which a page does not have.
-_ABOUT_AN_OPTION = re.compile(r"(?<=\. )[^.]*`[a-z_]+=[A-Z]*`[^.]*\.")
+_ON_THIS_SITE = re.compile(r"/(?![/\\])[!-~]*")
 
 
 @cache
 def address_of(name: str) -> str:
-    """Give an asset's address, which changes with the file."""
-    return f"/static/{name}?v={hashlib.sha256(_FILES[name].read_bytes()).hexdigest()[:10]}"
+    """Give an asset's address. It changes with any of them, since scripts import each other."""
+    contents = b"".join(path.read_bytes() for _, path in sorted(_FILES.items()))
+    return f"/static/{hashlib.sha256(contents).hexdigest()[:10]}/{name}"
 
 
-@router.get("/static/{name}")
-def asset(name: str) -> Response:
+@router.get("/static/{version}/{name}")
+def asset(version: str, name: str) -> Response:
     if not (path := _FILES.get(name)):
         raise HTTPException(404)
     headers = {"Cache-Control": "max-age=31536000, immutable"}
     return Response(path.read_bytes(), media_type=_TYPES[path.suffix], headers=headers)
-
-
-def _prose(message: str) -> Markup:
-    text = str(escape(_ABOUT_AN_OPTION.sub("", message).strip()))
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", text))
 
 
 def _moment(moment: datetime) -> Markup:
@@ -72,15 +69,23 @@ _templates.filters |= {
     "counted": counted,
     "marked": marked,
     "moment": _moment,
+    "number": "{:,}".format,
     "percent": lambda share: f"{share:.0%}",
-    "prose": _prose,
+    "prose": prose,
 }
-_templates.globals |= {"asset": address_of, "words_of": words_of}
+_templates.globals |= {"asset": address_of, "words_of": words_of, "UPLOAD_LIMIT": MAX_UPLOAD_BYTES}
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> Response:
     shared = {"user": request.state.user, "signed_on": request.state.signed_on, "page": None}
-    return HTMLResponse(_templates.get_template(template).render(shared | values), status)
+    response = HTMLResponse(_templates.get_template(template).render(shared | values), status)
+    if request.method == "POST":  # or Back would lead to the browser's own error page
+        response.headers["Cache-Control"] = "private, no-cache"
+    return response
+
+
+def local(address: str) -> str:
+    return address if _ON_THIS_SITE.fullmatch(address) else "/"
 
 
 def redirect(address: str) -> Response:
@@ -92,6 +97,9 @@ def error_page(request: Request, problem: Problem) -> Response:
     path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
     address = f"{path}?{query}" if query else path
     back = address if request.method == "GET" else ""
+    if problem.status == 401 and (resume := getattr(request.state, "resume", None)):
+        ended = "Your session has ended, so nothing was saved. Sign in, and your ticks are back."
+        return render(request, "sign_in.html", 401, next=resume, error=ended, has_users=True)
     if problem.status == 401 and path != "/sign-in":
         wanted = "" if back in ("", "/") else f"?{urlencode({'next': back})}"
         return redirect(f"/sign-in{wanted}")
@@ -123,6 +131,13 @@ class Page:
 
     def render(self, template: str, status: int = 200, **values: object) -> Response:
         return render(self.request, template, status, page=self, **values)
+
+    def fragment(self, template: str, **values: object) -> str:
+        return _templates.get_template(template).render(page=self, **values)
+
+    def about(self, scheme: str) -> "Page":
+        """The same user's page on this scheme, as the library is now."""
+        return _for_reader(self.request, self.service, self.user, scheme)
 
 
 def _for_reader(

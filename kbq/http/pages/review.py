@@ -3,18 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
+from urllib.parse import urlencode
 
-from fastapi import APIRouter, Depends, Form, Response
+from fastapi import APIRouter, Depends, Form, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from kbq.errors import BadInputError, ConflictError, NotFoundError
 from kbq.http.pages.rendering import Page, ReviewersPage, redirect
 from kbq.results.review import Turn
 
-router = APIRouter(prefix="/review")
-
 _HITS = 12
 _MOST_TAGS = 200
+
+
+async def _note_the_way_back(request: Request) -> None:
+    """If the session has ended, signing in leads back to the paper with its ticks."""
+    if request.method == "POST":
+        fields = (await request.form()).multi_items()
+        kept = [field for field in fields if field[0] in ("paper", "ref", "tag", "primary")]
+        request.state.resume = f"/review?{urlencode([*request.query_params.multi_items(), *kept])}"
+
+
+router = APIRouter(prefix="/review", dependencies=[Depends(_note_the_way_back)])
 
 
 class Queue(BaseModel):
@@ -49,9 +59,20 @@ Filled = Annotated[DecisionForm, Form()]
 
 
 @router.get("")
-def next_paper(page: ReviewersPage, queue: InQueue, paper: str = "") -> Response:
+def next_paper(
+    page: ReviewersPage,
+    queue: InQueue,
+    tag: Annotated[list[str], Query(default_factory=list, max_length=_MOST_TAGS)],
+    paper: str = "",
+    ref: str = "",
+    primary: str = "",
+) -> Response:
+    """With `ref`, the address has the form as it was filled in before signing in again."""
     if page.scheme is None:
         return page.render("no_scheme.html", tab="review")
+    if paper and ref:
+        form = DecisionForm(paper=paper, ref=ref, tag=tag, primary=primary)
+        return _show(page, queue, _again(page, queue, form))
     return _show(page, queue, _turn(page, queue, paper))
 
 
@@ -84,13 +105,16 @@ def skip(page: ReviewersPage, queue: InQueue, form: Filled) -> Response:
 
 @router.post("/undo")
 def undo(page: ReviewersPage, queue: InQueue, form: Annotated[UndoForm, Form()]) -> Response:
-    page.service.review.undo(
-        form.paper,
-        scheme=page.scheme_name,
-        reviewer=page.user.name,
-        decision=form.decision,
-        keep=True,
-    )
+    try:
+        page.service.review.undo(
+            form.paper,
+            scheme=page.scheme_name,
+            reviewer=page.user.name,
+            decision=form.decision,
+            keep=True,
+        )
+    except ConflictError as error:
+        return _show(page, queue, _turn(page, queue, ""), 409, refused=str(error))
     return redirect(page.link("/review", **queue.model_dump(), paper=form.paper))
 
 
@@ -137,14 +161,14 @@ def _as_filled(page: Page, turn: Turn, form: DecisionForm, found: Sequence[str] 
 
 def _show(page: Page, queue: Queue, turn: Turn, status: int = 200, **notes: object) -> Response:
     paper = turn.reserved.paper if turn.reserved else None
-    standing = paper.standing if paper else None
+    decided = {tag for past in (paper.story if paper else ()) for tag in past.categories}
     return page.render(
         "review.html" if paper else "review_empty.html",
         status,
         turn=turn,
         queue=queue.model_dump(),
         collections=page.service.papers.collection_names(),
-        standing=standing,
-        names=page.names(standing.categories if standing else []),
+        standing=paper and paper.standing,
+        names=page.names(decided),
         **notes,
     )

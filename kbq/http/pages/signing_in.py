@@ -1,17 +1,13 @@
 """The way in and the way out."""
 
-import re
-
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from kbq.http import access
 from kbq.http.access import Kbq, Reader, Visitor
-from kbq.http.pages.rendering import Field, redirect, render
+from kbq.http.pages.rendering import Field, local, redirect, render
 from kbq.results.administration import Role
 
 router = APIRouter()
-
-_ON_THIS_SITE = re.compile(r"/(?![/\\])[!-~]*")
 
 
 @router.get("/")
@@ -22,13 +18,13 @@ def start(user: Reader) -> Response:
 @router.get("/sign-in")
 def sign_in_page(request: Request, service: Kbq, user: Visitor, next: str = "/") -> Response:
     if user:
-        return redirect(_local(next))
+        return redirect(local(next))
     return _form(request, service, next)
 
 
 @router.post("/sign-in")
 def sign_in(request: Request, service: Kbq, token: Field, next: Field = "/") -> Response:
-    response = redirect(_local(next))
+    response = redirect(local(next))
     try:
         access.sign_in(request, response, token)
     except HTTPException as refusal:
@@ -51,7 +47,3 @@ def _form(
 ) -> Response:
     has_users = bool(service.users.listing())
     return render(request, "sign_in.html", status, next=next, error=error, has_users=has_users)
-
-
-def _local(address: str) -> str:
-    return address if _ON_THIS_SITE.fullmatch(address) else "/"

@@ -1,6 +1,9 @@
 // What every page gains from a script: local times, evidence that follows the eye, live jobs.
 
-const POLL_MILLISECONDS = 4000;
+const IDLE_MILLISECONDS = 4000;
+const BUSY_MILLISECONDS = 1500;
+const TYPING_MILLISECONDS = 300;
+const sent = new Map(); // each renewed part as the server last sent it
 
 function showLocalTimes(root) {
   for (const time of root.querySelectorAll("time")) {
@@ -20,23 +23,79 @@ function showEvidence(subject) {
   }
 }
 
-async function followJobs(activity) {
+async function pageAt(address) {
+  const answer = await fetch(address, { redirect: "error" });
+  if (answer.status >= 500) throw new Error(answer.statusText);
+  return new DOMParser().parseFromString(await answer.text(), "text/html");
+}
+
+// Puts a part of the page, as the server has it now, in place of the one that is shown.
+function renew(part, page) {
+  const fresh = page.getElementById(part.id);
+  if (sent.get(part.id) === fresh.outerHTML) return;
+  sent.set(part.id, fresh.outerHTML);
+  const focused = document.activeElement.id;
+  showLocalTimes(fresh);
+  delete part.dataset.follows;
+  Object.assign(part.dataset, fresh.dataset);
+  part.replaceChildren(...fresh.childNodes);
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+// A part with `data-follows` is asked for again and again. When a job has ended, so are the
+// parts with `data-after-jobs`, which cost more.
+async function follow(part, ended) {
   try {
     if (!document.hidden) {
-      const answer = await fetch(activity.dataset.from, { redirect: "error" });
-      const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-      const fresh = page.getElementById("activity");
-      showLocalTimes(fresh);
-      if (fresh.innerHTML !== activity.innerHTML) {
-        const focused = document.activeElement.id;
-        activity.replaceChildren(...fresh.childNodes);
-        document.getElementById(focused)?.focus({ preventScroll: true });
+      renew(part, await pageAt(part.dataset.follows));
+      if (part.dataset.ended !== ended) {
+        for (const other of document.querySelectorAll("[data-after-jobs]")) {
+          renew(other, await pageAt(other.dataset.afterJobs));
+        }
+        ended = part.dataset.ended;
       }
+      document.getElementById("stale").hidden = true;
     }
   } catch {
     document.getElementById("stale").hidden = false;
   }
-  setTimeout(followJobs, POLL_MILLISECONDS, activity);
+  if (part.dataset.follows) setTimeout(follow, pauseOf(part), part, ended);
+}
+
+const pauseOf = (part) => (part.dataset.busy ? BUSY_MILLISECONDS : IDLE_MILLISECONDS);
+
+// A form that changes something is sent once, however often its button is pressed.
+function sendOnce(event) {
+  const form = event.target;
+  if (form.method !== "post" || form.dataset.next) return;
+  if (form.ariaBusy) event.preventDefault();
+  form.ariaBusy = "true";
+}
+
+// A browser shows only a broken connection if the server refuses a file while it is being sent.
+function checkSize({ target }) {
+  if (!target.dataset.limit) return;
+  const isTooLarge = target.files[0]?.size > Number(target.dataset.limit);
+  target.setCustomValidity(isTooLarge ? target.dataset.refusal : "");
+  if (isTooLarge) target.reportValidity();
+}
+
+// A form with `data-shows` has that part of the page follow its fields.
+function preview({ target }) {
+  const form = target.closest("[data-shows]");
+  if (!form?.checkValidity()) return;
+  const part = document.getElementById(form.dataset.shows);
+  const address = `${form.action}?${new URLSearchParams(new FormData(form))}`;
+  part.ariaBusy = "true";
+  part.dataset.wanted = address;
+  setTimeout(async () => {
+    if (part.dataset.wanted !== address) return;
+    const page = await pageAt(address).catch(() => null);
+    if (part.dataset.wanted !== address) return;
+    if (!page?.getElementById(part.id)) return form.submit();
+    renew(part, page);
+    part.ariaBusy = null;
+  }, TYPING_MILLISECONDS);
 }
 
 showLocalTimes(document);
@@ -44,5 +103,12 @@ showEvidence();
 for (const kind of ["mouseover", "focusin", "change"]) {
   document.addEventListener(kind, (event) => showEvidence(event.target.closest(".subject")));
 }
-const activity = document.getElementById("activity");
-if (activity) setTimeout(followJobs, POLL_MILLISECONDS, activity);
+document.addEventListener("submit", sendOnce);
+document.addEventListener("change", checkSize);
+document.addEventListener("input", preview);
+addEventListener("pageshow", () => {
+  for (const form of document.forms) form.ariaBusy = null;
+});
+for (const part of document.querySelectorAll("[data-follows]")) {
+  setTimeout(follow, pauseOf(part), part, part.dataset.ended);
+}

@@ -1,168 +1,144 @@
-// The review page's keys, and its search that completes as one types.
+// The review page's keys, and the sending of what they decide. Only Enter or a click sends.
 
-const [ballot, subjects, search, hits, news, noKeys] = [
-  "ballot", "subjects", "search", "hits", "news", "no-keys",
-].map((id) => document.getElementById(id));
-const boxes = () => [...(subjects?.querySelectorAll("[name=tag]") ?? [])];
-const radioOf = (box) => box.closest(".subject").querySelector("[name=primary]");
-const nameOf = (box) => box.closest(".subject").querySelector("b").textContent;
-let sent = false;
+import {
+  ballot, boxes, dropDraft, makePrimary, nextPrimary, primaryBox, say, stored, subjects, tick,
+} from "./ballot.js";
+import { allAdded, startSearch } from "./finder.js";
 
-function tick(box, ticked) {
-  box.checked = ticked;
-  box.focus();
-  box.dispatchEvent(new Event("change", { bubbles: true }));
-  news.textContent = `${nameOf(box)} is ${ticked ? "ticked" : "not ticked"}.`;
-}
+const UNSEEN_MILLISECONDS = 700; // nobody has read a paper so soon
+const WORD_MILLISECONDS = 1500; // between two letters of a word
+const PATIENCE_MILLISECONDS = 30_000;
 
-// The primary is always one of the ticked subjects.
-function keepPrimary({ target }) {
-  if (target.name === "primary") target.closest(".subject").querySelector("[name=tag]").checked = true;
-  const ticked = boxes().filter((box) => box.checked);
-  const primary = ticked.find((box) => radioOf(box)?.checked) ?? ticked[0];
-  for (const box of boxes().filter(radioOf)) radioOf(box).checked = box === primary;
-}
-
-function nextPrimary() {
-  const ticked = boxes().filter((box) => box.checked && radioOf(box));
-  const next = ticked[(ticked.findIndex((box) => radioOf(box).checked) + 1) % ticked.length];
-  if (!next) return;
-  radioOf(next).checked = true;
-  news.textContent = `${nameOf(next)} is the primary.`;
-}
+let unseenUntil = performance.now() + UNSEEN_MILLISECONDS;
+let sending = "";
+let last; // the letter that was taken for a key, and how to take that back
 
 function showNotes(open) {
   for (const notes of subjects.querySelectorAll("details")) notes.open = open;
 }
 
 function toggleNotes() {
-  localStorage.allNotes = localStorage.allNotes ? "" : "open";
-  showNotes(Boolean(localStorage.allNotes));
+  stored.allNotes = stored.allNotes ? "" : "open";
+  showNotes(Boolean(stored.allNotes));
 }
 
-function offerNone(button) {
-  button.focus();
-  news.textContent = "Press Enter to save that no subject applies.";
+// Acts on a letter that is a key, and gives a function that takes this back.
+function actOn(letter) {
+  const button = document.querySelector(`[data-key="${CSS.escape(letter)}"]`);
+  if (button) {
+    button.focus();
+    say(`Press Enter to ${button.dataset.does}.`);
+    return () => say("");
+  }
+  if (ballot && letter === "e") {
+    toggleNotes();
+    return toggleNotes;
+  }
+  const primary = primaryBox();
+  if (primary && letter === "p") {
+    nextPrimary();
+    return () => makePrimary(primary);
+  }
+}
+
+// A word that is typed outside the search goes into it, even if it starts with a key's letter.
+function onLetter(typed) {
+  const letter = typed.toLowerCase();
+  const isArmed = last && document.activeElement.dataset.key === last.letter;
+  const isRecent = last && performance.now() - last.at < WORD_MILLISECONDS;
+  const start = (isArmed || isRecent) && last.letter !== letter ? last : undefined;
+  start?.takeBack();
+  const takeBack = start ? undefined : actOn(letter);
+  last = takeBack && { typed, letter, takeBack, at: performance.now() };
+  if (takeBack) return;
+  if (ballot) startSearch((start?.typed ?? "") + typed);
+  else document.querySelector("h1").focus();
 }
 
 function actionOf(key) {
-  const button = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  // One stray letter must not take all subjects from a paper.
-  if (button?.name === "none") return () => offerNone(button);
-  if (button) return () => button.click();
-  if (!ballot) return undefined;
+  if (key === "Enter") return ballot && (() => document.getElementById("confirm").click());
+  if (key === "/") return ballot && (() => startSearch());
+  if (key === "Escape") return ballot && (() => document.getElementById("title").focus());
   const box = /^[1-9]$/.test(key) && boxes()[key - 1];
-  if (box) return () => tick(box, !box.checked);
-  const toSearch = () => search.focus();
-  return { "/": toSearch, a: toSearch, p: nextPrimary, e: toggleNotes }[key];
+  if (!box) return undefined;
+  return () => {
+    box.focus();
+    tick(box, !box.checked);
+  };
 }
 
 function onKey(event) {
-  const key = event.key?.toLowerCase();
-  const hasItsOwn = key === "enter" ? "a, button, summary, select, #search" : "select, #search";
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest(hasItsOwn)) return;
-  // Enter in a form would otherwise press its first button, which is Find.
-  if (localStorage.noKeys && !(key === "enter" && event.target.closest("#ballot"))) return;
-  const action = actionOf(key);
-  if (!action) return;
-  event.preventDefault();
+  const { key = "", target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
   // A key that is held down must not decide the next paper too.
-  if (!event.repeat) action();
-}
-
-let asking;
-let answered = Promise.resolve();
-
-function showHits(html) {
-  hits.innerHTML = html; // the server's own, with all text escaped
-  hits.hidden = hits.childElementCount === 0;
-  search.ariaExpanded = String(!hits.hidden);
-  hits.scrollIntoView({ block: "nearest" });
-  point(hits.firstElementChild);
-}
-
-function point(hit) {
-  for (const item of hits.children) item.ariaSelected = String(item === hit);
-  search.setAttribute("aria-activedescendant", hit?.id ?? "");
-  hit?.scrollIntoView({ block: "nearest" });
-}
-
-async function complete() {
-  asking?.abort();
-  const { signal } = (asking = new AbortController());
-  const address = new URL(search.dataset.from, location);
-  const text = search.value.trim();
-  address.searchParams.set("search", text);
-  try {
-    const answer = await fetch(address, { signal, redirect: "error" });
-    if (!answer.ok) throw new Error(answer.statusText);
-    showHits(await answer.text());
-    const found = hits.childElementCount;
-    news.textContent = text && (found ? `${found} found.` : `No subject starts with “${text}”.`);
-  } catch {
-    if (signal.aborted) return;
-    showHits("");
-    news.textContent = "The search failed. Try again, or reload the page to sign in again.";
-  }
-}
-
-function leaveSearch() {
-  asking?.abort();
-  search.value = news.textContent = "";
-  showHits("");
-}
-
-function add(hit) {
-  const row = hit.querySelector("template").content.firstElementChild;
-  const fresh = row.querySelector("[name=tag]");
-  const box = boxes().find((other) => other.value === fresh.value) ?? fresh;
-  if (box === fresh) subjects.append(row);
-  leaveSearch();
-  tick(box, true);
-}
-
-async function onSearchKey(event) {
-  const pointed = () => hits.querySelector("[aria-selected=true]");
-  if (event.isComposing || !["ArrowDown", "ArrowUp", "Enter", "Escape"].includes(event.key)) return;
+  if (key === "Enter" && event.repeat) return event.preventDefault();
+  if (target.closest(key === "Enter" ? "a, button, summary, select, #search" : "select, #search")) return;
+  // Enter in a form would otherwise press its first button, which is Find.
+  if (stored.noKeys && !(key === "Enter" && target.closest("#ballot"))) return;
+  if (ballot && ["Dead", "Process"].includes(key)) return startSearch(); // an accent, or an IME
+  const action = actionOf(key);
+  if (!action && !/^[\p{L}\p{N}]$/u.test(key)) return;
   event.preventDefault();
-  if (event.key === "ArrowDown") point(pointed()?.nextElementSibling ?? hits.firstElementChild);
-  if (event.key === "ArrowUp") point(pointed()?.previousElementSibling ?? hits.lastElementChild);
-  if (event.key === "Escape") {
-    leaveSearch();
-    document.querySelector("[data-key=enter]").focus();
+  if (key !== "Enter") unseenUntil = 0;
+  if (event.repeat) return;
+  if (!action) return onLetter(key);
+  last = undefined;
+  action();
+}
+
+// Sends a form without leaving the page, so that a server that is away costs nothing.
+async function send(form, button) {
+  if (!(await allAdded())) return;
+  const address = button.getAttribute("formaction") ?? form.action;
+  const answer = await fetch(address, {
+    method: "POST",
+    body: new URLSearchParams(new FormData(form, button)),
+    redirect: "manual",
+    signal: AbortSignal.timeout(PATIENCE_MILLISECONDS),
+  }).catch(() => null);
+  if (answer?.type === "opaqueredirect") {
+    if (form === ballot && !button.hasAttribute("formaction")) dropDraft();
+    sending = "done";
+    history.scrollRestoration = "manual";
+    location.replace(form.dataset.next);
+  } else if (answer && answer.status < 500) {
+    sending = "for the page"; // nothing was saved, and the server's page says why
+    form.requestSubmit(button);
+    sending = "done";
+  } else {
+    const alert = document.getElementById("away");
+    alert.hidden = false;
+    alert.scrollIntoView({ block: "nearest" });
   }
-  if (event.key === "Enter") {
-    await answered; // or a quick typist would get a hit for half of the word
-    if (pointed()) add(pointed());
+}
+
+async function onSubmit(event) {
+  const { target: form, submitter } = event;
+  if (!form.dataset.next || sending === "for the page") return;
+  event.preventDefault();
+  if (sending) return;
+  if (performance.now() < unseenUntil) {
+    unseenUntil = performance.now() + UNSEEN_MILLISECONDS;
+    return say("This page has only just opened, so nothing was saved. Look, then press again.");
   }
+  sending = "under way";
+  document.getElementById("away").hidden = true;
+  await send(form, submitter);
+  if (sending === "under way") sending = "";
 }
 
 document.addEventListener("keydown", onKey);
-document.addEventListener("submit", (event) => {
-  if (sent) event.preventDefault();
-  sent = true;
-  setTimeout(() => (sent = false), 2000);
-});
-document.body.classList.toggle("with-keys", !localStorage.noKeys);
+document.addEventListener("submit", onSubmit);
+addEventListener("pageshow", ({ persisted }) => persisted && (sending = ""));
+document.body.classList.toggle("with-keys", !stored.noKeys);
 
 if (ballot) {
-  ballot.classList.add("scripted");
-  subjects.addEventListener("change", keepPrimary);
-  if (localStorage.allNotes) showNotes(true);
-  noKeys.checked = Boolean(localStorage.noKeys);
+  const noKeys = document.getElementById("no-keys");
+  ballot.addEventListener("input", () => (unseenUntil = 0));
+  if (stored.allNotes) showNotes(true);
+  noKeys.checked = Boolean(stored.noKeys);
   noKeys.addEventListener("change", () => {
-    localStorage.noKeys = noKeys.checked ? "off" : "";
+    stored.noKeys = noKeys.checked ? "off" : "";
     document.body.classList.toggle("with-keys", !noKeys.checked);
-  });
-  Object.assign(search, { role: "combobox", ariaAutoComplete: "list", ariaExpanded: "false" });
-  search.setAttribute("aria-controls", hits.id);
-  search.addEventListener("input", () => (answered = complete()));
-  search.addEventListener("keydown", onSearchKey);
-  search.addEventListener("blur", () => document.hasFocus() && leaveSearch());
-  ballot.elements.none.addEventListener("blur", () => (news.textContent = ""));
-  hits.addEventListener("mousedown", (event) => event.preventDefault());
-  hits.addEventListener("click", ({ target }) => {
-    const hit = target.closest("[role=option]");
-    if (hit) add(hit);
   });
 }

@@ -9,61 +9,18 @@ from playwright.sync_api import expect
 
 from kbq.http.pages.marking import marked
 from tests.support import corpus
-from tests.support.browsing import CHROMIUM, chromium, press, sign_in
-from tests.support.needs import need
+from tests.support.browsing import paper_on, press, tick_only, ticked
 from tests.support.serving import serving
 
 MARKUP = '<img src=x onerror="document.title=1">'
-PAGES = ("/review", "/papers", "/paper?id=train-00001", "/try", "/report", "/jobs")
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need(CHROMIUM, "Chromium (Debian: chromium)")
-    with chromium() as launched:
-        yield launched
+PAGES = ("/review", "/papers", "/paper?id=train-00001", "/try", "/report", "/jobs", "/files")
+ADMINS_PAGES = ("/admin/schemes", "/admin/model", "/admin/target", "/admin/users")
 
 
 @pytest.fixture
 def site(ready):
     with serving(ready) as served:
         yield served
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a browser of its own for a user. No script may fail, and nothing may be blocked."""
-    faults = []
-
-    def opened(site, name=None, role="reviewer", **options):
-        page = browser.new_context(base_url=site.url, **options).new_page()
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("console", lambda one: "Security Policy" in one.text and faults.append(one.text))
-        if name:
-            sign_in(page, "/", site.token(role, name))
-        return page
-
-    yield opened
-    for context in browser.contexts:
-        context.close()
-    assert faults == []
-
-
-def paper_on(page):
-    return page.locator("#ballot [name=paper]").input_value()
-
-
-def ticked(page):
-    return [box.get_attribute("value") for box in page.locator("[name=tag]:checked").all()]
-
-
-def tick_only(page, *tags):
-    """With the digits' keys."""
-    for digit, box in enumerate(page.locator("[name=tag]").all(), 1):
-        if box.is_checked() != (box.get_attribute("value") in tags):
-            page.keyboard.press(str(digit))
 
 
 def test_two_reviewers_decide_search_and_undo_by_keyboard(ready, site, visit):
@@ -79,22 +36,26 @@ def test_two_reviewers_decide_search_and_undo_by_keyboard(ready, site, visit):
         ["Paintings and statues"]
     )
     one.keyboard.press("Enter")
-    expect(one.get_by_role("checkbox", name="Art")).to_be_focused()
+    expect(one.get_by_role("checkbox", name="Art")).to_be_checked()
+    one.keyboard.press("Escape")
     one.keyboard.press("p")
     press(one, "Enter")
     expect(one.locator("#last")).to_contain_text("Art; Law")
     assert paper_on(one) not in (first, second)
 
+    tick_only(two)
     tick_only(two, "bio")
     press(two, "Enter")
     assert paper_on(two) not in (first, second, paper_on(one))
-    press(two, "u")
+    two.keyboard.press("u")
+    press(two, "Enter")
     assert (paper_on(two), ticked(two)) == (second, ["bio"])
     assert ready.export()[second]["status"] == "review"
     two.keyboard.press("n")
     press(two, "Enter")
     skipped = paper_on(two)
-    press(two, "s")
+    two.keyboard.press("s")
+    press(two, "Enter")
     assert paper_on(two) != skipped
 
     lines = ready.export()
@@ -109,18 +70,20 @@ def test_two_reviewers_decide_search_and_undo_by_keyboard(ready, site, visit):
 
 
 def test_a_decision_made_meanwhile_is_shown_before_it_is_replaced(ready, site, visit):
-    page = visit(site, "desk 1")
+    page = visit(site, "desk 1", clock_runs=False)
     paper = paper_on(page)
     tick_only(page)
     press(page, "Enter")
     expect(page.get_by_role("alert")).to_contain_text("Tick at least one")
     tick_only(page, "law")
+    page.clock.run_for(1000)
     ready.decide(paper, "bio", "--reviewer", "desk 2")
     press(page, "Enter")
     expect(page.get_by_role("alert")).to_contain_text("has changed since you opened it")
     expect(page.locator(".standing")).to_contain_text("desk 2 decided Biology")
     assert "overrule" not in page.content()
     assert (ticked(page), ready.export()[paper]["categories"]) == (["law"], ["bio"])
+    page.clock.run_for(1000)
     press(page, "Enter")
     assert ready.export()[paper]["categories"] == ["law"]
 
@@ -170,9 +133,9 @@ def test_a_reader_finds_papers_and_tries_a_text_and_all_stays_text(ready, site, 
     assert page.locator("img, #x").count() == 0
 
 
-def test_every_page_fits_a_narrow_window_and_names_its_controls(site, visit):
-    page = visit(site, "chief", "admin", viewport={"width": 320, "height": 600})
-    for path in PAGES:
+def test_every_page_fits_a_narrow_window_and_names_its_controls(desk, visit):
+    page = visit(desk, "chief", "admin", viewport={"width": 320, "height": 600})
+    for path in (*PAGES, *ADMINS_PAGES):
         assert page.goto(path).status == 200
         assert page.evaluate("document.documentElement.scrollWidth") <= 320, path
         outline = page.locator("body").aria_snapshot()
@@ -183,8 +146,7 @@ def test_every_page_fits_a_narrow_window_and_names_its_controls(site, visit):
 
 def test_the_report_follows_jobs_and_shows_schedules(ready, site, visit):
     ready.run("schedule", "add", "retrain", "0 2 * * 0")
-    page = visit(site, "chief", "admin")
-    page.goto("/report")
+    page = visit(site, "chief", "admin", at="/report")
     expect(page.locator("#activity")).to_contain_text("0 2 * * 0")
     ready.ingest(corpus.papers(1, "late", labelled=False))
     expect(page.locator(".jobs li").first).to_contain_text("Ingest")
@@ -209,12 +171,12 @@ def test_an_empty_library_says_what_to_do_next(embedded, visit):
             page.goto(path)
             expect(page.get_by_role("main")).to_contain_text(advice)
 
-        says("/papers", "kbq ingest")
+        says("/papers", "Add some from a file")
         for path in ("/review", "/try", "/report"):
-            says(path, "kbq categories load")
+            says(path, "Load a scheme")
         embedded.load_scheme()
         for path in ("/review", "/try"):
-            says(path, "kbq train")
+            says(path, "Train a model")
         says("/nowhere", "no page at this address")
         says("/paper?id=nobody", 'There is no paper "nobody"')
         page.get_by_role("button", name="Sign out").click()
