@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Select, exists, func, insert, select, text
 
 from kbq.db.engine import Tx, among, from_lines, insert_rows, lock_catalog
 from kbq.db.papers import Condition
-from kbq.db.schema import exported_tags, papers, tag_states, written_tags
+from kbq.db.schema import exported_tags, papers, tag_states, written_files, written_tags
 from kbq.db.schema.library import CORRECTED
 from kbq.records import RELEASED
 
@@ -43,6 +43,7 @@ class WrittenTag(NamedTuple):
     arrived: bool = False
     same_revision: bool = False  # when it arrived or was last missed, as when it was written
     after_decision: int = 0  # the last row of the paper's story when it was found to be gone
+    was_marked: bool = False  # its record had its 883 already, left from a deleted heading
 
 
 class Arrivals(NamedTuple):
@@ -97,6 +98,14 @@ def last_output(tx: Tx) -> int:
 
 def any_stored(tx: Tx) -> bool:
     return tx.scalar(select(_written.output).limit(1)) is not None
+
+
+def note_files(tx: Tx, digests: Iterable[str]) -> None:
+    insert_rows(tx, written_files, [(digest,) for digest in set(digests)], existing="keep")
+
+
+def has_file(tx: Tx, digest: str) -> bool:
+    return tx.execute(select(written_files).filter_by(digest=digest)).first() is not None
 
 
 def any_unexported(tx: Tx, scheme_id: int, among_papers: Condition) -> bool:

@@ -8,6 +8,7 @@ from kbq.records import Category
 LOCAL = "local"
 LCSH, GND, MESH, FAST = "lcsh", "gnd", "mesh", "fast"
 DEWEY, UDC, LCC, NLM = "ddc", "udc", "lcc", "nlm"
+DEWEY_GROUPS = "sdnb"  # the German National Library's hundred, which bear Dewey's numbers
 KEYWORDS, TOPICS, GENRES, OTHER_CLASSES = "653", "650", "655", "084"
 
 # Fields that hold one classification. Their $2, if they have one, is its edition.
@@ -35,6 +36,25 @@ FOR_TAGS = re.compile(
     r"|(?!942|952|995|999)9\d\d"
 )
 _CLASS_SOURCES = ("acmccs", "bcl", "bkl", "jelc", "msc", "pacs", "rvk", "sdnb", "ssgn", "ykl")
+# How other formats name a vocabulary, in words or by its address.
+_NAMED = {
+    LCSH: r"lcsh|congress subject|id\.loc\.gov/authorities/subjects",
+    LCC: r"\blcc\b|congress class|id\.loc\.gov/authorities/classification",
+    MESH: r"\bmesh\b|medical subject head",
+    GND: r"\b(gnd|swd)\b|gemeinsame normdatei|integrated authority file",
+    FAST: r"\bfast\b|faceted application",
+    DEWEY_GROUPS: r"sdnb|sachgruppe",
+    DEWEY: r"\bddc|dewey",
+    UDC: r"\bud[ck]|universal decimal",
+    "jelc": r"\bjelc?\b",
+    "msc": r"\bmsc|mathematics subject class",
+    "bkl": r"\bbkl?\b|basisklassifikation",
+    "rvk": r"\brvk\b|regensburger verbund",
+    "yso": r"\byso\b",
+}
+_FAST_NUMBER = re.compile(r"(?:fst|https?://id\.worldcat\.org/fast/)0*(\d{1,9})/?")
+_LC_NUMBER = re.compile(r"([a-z]{1,2}) +(\d{8,10})")
+_QUALIFIED_DESCRIPTOR = re.compile(r"(.*D\d{6,9})Q\d{6,9}")
 
 
 class Place(NamedTuple):
@@ -65,9 +85,39 @@ def code_of(source: str) -> str:
     return source.partition("/")[0].strip(" .").lower()
 
 
+def code_for(*names: str) -> str:
+    """Give the code of the vocabulary that one of these names or addresses means, if any."""
+    text = " ".join(names).lower()
+    return next((code for code, pattern in _NAMED.items() if re.search(pattern, text)), "")
+
+
+def id_spellings(identifier: str, vocabulary: str) -> list[str]:
+    """Give the ways in which a scheme may have an id that a record cites."""
+    if fast := _FAST_NUMBER.fullmatch(identifier):
+        bare = [fast[1]] if vocabulary == FAST else []
+        return [identifier, f"http://id.worldcat.org/fast/{fast[1]}", f"fst{fast[1]:0>8}", *bare]
+    if padded := _LC_NUMBER.fullmatch(identifier):
+        return [identifier, padded[1] + padded[2]]
+    return list(dict.fromkeys([identifier, identifier.removesuffix(".html")]))
+
+
+def descriptor_in(identifier: str) -> str | None:
+    """Give the descriptor's part of an id that MeSH has for a descriptor with a qualifier."""
+    return found[1] if (found := _QUALIFIED_DESCRIPTOR.fullmatch(identifier)) else None
+
+
+def stands_for(field: str, actual: str) -> bool:
+    """Tell whether a scheme's tags that are set to go into `field` may stand in the other."""
+    return actual == field or (field == TOPICS and actual in HEADINGS)
+
+
+def is_classification(code: str) -> bool:
+    return code in (*CLASSIFICATIONS.values(), *_CLASS_SOURCES)
+
+
 def is_known(code: str) -> bool:
     """Tell if a word, such as the qualifier in dc.subject.lcsh, is surely a vocabulary's code."""
-    return code in (*THESAURI.values(), *AGENCIES, *CLASSIFICATIONS.values(), *_CLASS_SOURCES)
+    return code in (*THESAURI.values(), *AGENCIES) or is_classification(code)
 
 
 def holds_numbers(field: str) -> bool:

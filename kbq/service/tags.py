@@ -102,7 +102,8 @@ class Tags(Area):
                     if format == "dspace"
                     else write_back.marc_file(tx, opened, format, exports)
                 )
-            write_back.take_note(self._db, file)
+            if not write_back.is_own_output(self._db, opened):
+                write_back.take_note(self._db, file)
             with self._db.read() as tx:
                 exports = export.prepare_each(tx, names, model, collection, since)
                 delivery = Delivery(tx, exports, only_changed=only_changed)

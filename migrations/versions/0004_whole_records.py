@@ -14,6 +14,7 @@ def upgrade() -> None:
     _add_whole_headings()
     _add_search_texts()
     _add_uploads()
+    _add_written_files()
 
 
 def _add_publishers() -> None:
@@ -79,4 +80,16 @@ def _add_uploads() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
         sqlite_autoincrement=True,
+    )
+
+
+def _add_written_files() -> None:
+    op.add_column(
+        "written_tags",
+        sa.Column("was_marked", sa.Boolean(), nullable=False, server_default=sa.false()),
+    )
+    op.create_table(
+        "written_files",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_written_files")),
     )

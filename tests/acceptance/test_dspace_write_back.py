@@ -33,6 +33,7 @@ def write_into(library, content, *options):
         *DSPACE, *options, "--into", library.write("in", content), "--output", "out"
     )
     written = (library.folder / "out").read_bytes()
+    library.sql("DELETE FROM written_files")  # so that it stands for DSpace's next export
     assert library.ask(*DSPACE, *options, "--into", "out", "--output", "again")["changed"] == 0
     assert (library.folder / "again").read_bytes() == written
     return summary, as_dspace_reads(written.decode())

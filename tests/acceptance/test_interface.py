@@ -109,7 +109,7 @@ def test_results_have_the_keys_that_the_manual_names(tmp_path):
     library.fill(train=90)
     unlabelled = (paper | {"categories": None} for paper in corpus.papers(6, "new"))
     library.write("new.jsonl", corpus.as_lines(unlabelled))
-    library.write("items.csv", "id,dc.title\nu1,Stars\n+,New\n")
+    library.write("items.csv", "id,collection,dc.title\nu1,1/2,Stars\n+,1/2,New\n")
     missing = []
     for command, keys in _NAMED_KEYS.items():
         if command == "report":

@@ -56,13 +56,14 @@ ARTICLE = record(
 def write_into(library, content, *options, imported=True):
     """The summary and the output, which is the same when it is written into again.
 
-    That shows kbq the tags in their records, so it is left out unless they are `imported`.
+    If it is `imported`, kbq is then shown the tags in the catalogue's next export.
     """
     name = "marcxml" if isinstance(content, str) or b"\x1d" not in content else "marc"
     command = ("export", "--format", name, *options, "--into")
     summary = library.ask(*command, library.write("in", content), "--output", "out")
     written = (library.folder / "out").read_bytes()
     if imported:
+        library.sql("DELETE FROM written_files")  # a catalogue's export would differ in some byte
         assert library.ask(*command, "out", "--output", "again")["changed"] == 0
         assert (library.folder / "again").read_bytes() == written
     return summary, written
@@ -251,7 +252,7 @@ def test_a_category_is_written_in_the_vocabulary_that_its_uri_shows(catalogue):
     load(catalogue, bare := as_xml(record("1", STARS), record("2", CELLS), record("3", COURTS)))
     summary, written = write_into(catalogue, bare)
     assert [shown(tagged, "650") for tagged in parsed(written)] == [
-        [f"650 10 $aAstronomy $0{lcsh}"],
+        [f"650 10 $aAstronomy. $0{lcsh}"],
         [f"650 17 $aBiologie $2gnd $0{gnd}"],
         ["650 17 $aLaw $2local"],
     ]
@@ -271,11 +272,11 @@ URI = "$0http://example.org/astro"
 @pytest.mark.parametrize(
     ("tag", "source", "expected"),
     [
-        ("", "lcsh", f"650 10 $aAstronomy $xResearch {URI}"),
-        ("650", "mesh", f"650 12 $aAstronomy $xResearch {URI}"),
+        ("", "lcsh", f"650 10 $aAstronomy $xResearch. {URI}"),
+        ("650", "mesh", f"650 12 $aAstronomy $xResearch. {URI}"),
         ("650", "gnd", f"650 17 $aAstronomy--Research $2gnd {URI}"),
         ("651", "yso/eng", f"651 _7 $aAstronomy--Research $2yso/eng {URI}"),
-        ("655", "lcgft", f"655 _7 $aAstronomy--Research $2lcgft {URI}"),
+        ("655", "lcgft", f"655 _7 $aAstronomy $xResearch. $2lcgft {URI}"),
         ("653", "", "653 __ $aAstronomy--Research"),
         ("690", "", f"690 _7 $aAstronomy--Research $2local {URI}"),
         ("082", "", f"082 04 $a520.72 {URI}"),

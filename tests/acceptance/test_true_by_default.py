@@ -33,7 +33,9 @@ def written(library, records, *options):
     source = library.write("in.mrc", b"".join(map(as_binary, records)))
     library.run("export", "--format", "marc", "--into", source, "--output", "out.mrc", *options)
     found = list(pymarc.MARCReader((library.folder / "out.mrc").read_bytes()))
-    return found, {one["001"].data: [f["a"] for f in one.get_fields("650")] for one in found}
+    return found, {
+        one["001"].data: [f["a"].rstrip(".") for f in one.get_fields("650")] for one in found
+    }
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from tests.support import corpus
 from tests.support.catalogues import (
     CELLS,
     STARS,
-    as_csv,
+    as_items,
     as_xml,
     item_id,
     load,
@@ -70,7 +70,7 @@ def tagged_catalogue(library, name, titles):
     """The command that writes into a catalogue which has the tags already."""
     rows = [(item_id(number), f"{title} {number}") for number, title in enumerate(titles)]
     if name == "dspace":
-        load(library, as_csv(("id", "dc.title"), *rows))
+        load(library, as_items(*rows))
     else:
         load(library, as_xml(*(record(*row) for row in rows)))
     library.run("export", "--format", name, "--into", "ingested", "--output", "catalogue")

@@ -9,7 +9,7 @@ import pytest
 
 import kbq
 from tests.support import corpus
-from tests.support.catalogues import STARS, as_csv, item_id
+from tests.support.catalogues import STARS, as_items, item_id
 from tests.support.library import Library, kill_group
 from tests.support.servers import eventually
 
@@ -32,7 +32,7 @@ def prepared(tmp_path_factory):
         library.run("classify")
         library.write("faulty.jsonl", FAULTY)
         rows = ((item_id(number), STARS) for number in range(11))
-        library.write("items.csv", as_csv(("id", "dc.title"), *rows))
+        library.write("items.csv", as_items(*rows))
     return folder
 
 

@@ -11,7 +11,7 @@ import pytest
 from kbq.learning.policy.precision import RISK, Curve, prove
 from kbq.learning.policy.promise import HeldOut, thresholds_by_language
 from tests.support import corpus
-from tests.support.catalogues import as_csv, written_back
+from tests.support.catalogues import as_items, written_back
 from tests.support.hard_corpus import HardCorpus
 from tests.support.shared_libraries import in_english, new_library
 
@@ -103,7 +103,7 @@ def test_further_tags_are_held_to_the_target_in_every_export(embedded):
     embedded.run("models", "precision", "none")
     embedded.run("classify", "--collection", "new")
 
-    items = as_csv(("id", "dc.title"), *((paper["id"], paper["title"]) for paper in new))
+    items = as_items(*((paper["id"], paper["title"]) for paper in new))
     into = ("--into", embedded.write("items.csv", items))
 
     def exported(name, *options):

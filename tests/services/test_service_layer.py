@@ -17,7 +17,7 @@ from kbq.output_files import Stream
 from kbq.service import Service
 from kbq.settings import Settings
 from tests.support import corpus
-from tests.support.catalogues import as_csv, item_id
+from tests.support.catalogues import as_items, item_id
 from tests.support.library import Library
 
 METHOD = ("--method", "tfidf-svm")
@@ -148,7 +148,7 @@ def test_a_script_reviews_retrains_and_rolls_back(script, tagged):
 def test_a_script_writes_the_files_that_the_command_does(script, tagged):
     ours, theirs = tagged.folder / "ours", tagged.folder / "theirs"
     rows = ((item_id(n), paper["title"]) for n, paper in enumerate(corpus.papers(3)))
-    items = tagged.folder / tagged.write("items.csv", as_csv(("id", "dc.title"), *rows))
+    items = tagged.folder / tagged.write("items.csv", as_items(*rows))
     tagged.run("ingest", items)
     script.classify()
     for name, papers, into in (("csv", 45, None), ("jsonl", 45, None), ("dspace", 3, items)):

@@ -114,6 +114,28 @@ def as_koha_stages(path, format):
     return json.loads(staged.stdout)
 
 
+_LINT = r"""
+use MARC::File::USMARC;
+use MARC::Lint;
+my ($file, $lint) = (MARC::File::USMARC->in($ARGV[0]), MARC::Lint->new);
+binmode STDOUT, ":utf8";
+while (my $record = $file->next) {
+    $lint->check_record($record);
+    print $record->field("001")->data, "\t$_\n" for $lint->warnings;
+}
+"""
+
+
+def has_marc_lint():
+    return subprocess.run("perl -MMARC::Lint -e 1", shell=True, capture_output=True).returncode == 0
+
+
+def lint_warnings(path):
+    """What MARC::Lint has against a file in ISO 2709, each after its record's 001."""
+    checked = subprocess.run(["perl", "-e", _LINT, path], capture_output=True, check=True)
+    return set(checked.stdout.decode().splitlines())
+
+
 def item_id(number):
     return str(uuid.UUID(int=number, version=4))
 
@@ -122,6 +144,12 @@ def as_csv(*rows):
     out = io.StringIO()
     csv.writer(out).writerows(rows)
     return out.getvalue()
+
+
+def as_items(*titled):
+    """DSpace's export of items that have only an id and a title."""
+    rows = ((number, "123/1", title) for number, title in titled)
+    return as_csv(("id", "collection", "dc.title"), *rows)
 
 
 def as_dspace_reads(text):

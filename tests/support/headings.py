@@ -61,5 +61,5 @@ def written(library, into=None):
     return {
         " ".join([field.tag, "".join(field.indicators).replace(" ", "_"), *parts]).rstrip(".")
         for field in fields
-        for parts in [[f"${code}{text}" for code, text in field.subfields if code != "7"]]
+        for parts in [[f"${code}{text}" for code, text in field.subfields if code not in "78"]]
     }

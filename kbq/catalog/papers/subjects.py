@@ -9,7 +9,7 @@ from kbq.db import papers, written_tags
 from kbq.db.engine import Tx
 from kbq.db.papers import Paper
 from kbq.db.written_tags import NOT_BY_KBQ, Fate, WrittenTag
-from kbq.formats.marc_vocabularies import EVIDENCE, is_local
+from kbq.formats.marc_vocabularies import EVIDENCE, is_local, stands_for
 from kbq.formats.papers import dspace
 from kbq.records import PLAIN_NAMESPACE, Record
 from kbq.subjects import CATEGORIES, Giver, Subject, unpacked
@@ -99,7 +99,7 @@ class OwnTags:
         """A heading that a cataloguer has reworded or subdivided is theirs, whatever its mark."""
         for matcher in self._matchers:
             if (category := matcher.marked(subject.mark)) and not matcher.spells(category, subject):
-                return structs.replace(subject, giver=Giver.CATALOGUER, ids=(), mark="")
+                return structs.replace(subject, giver=Giver.CATALOGUER, ids=(), main_id="", mark="")
         return subject
 
     def _with_returned(
@@ -141,7 +141,7 @@ def _giver(subject: Subject, written: WrittenTag | None, known: Collection[Giver
     """
     if subject.mark or subject.giver in (Giver.KBQ, Giver.MACHINE):
         return Giver.MACHINE if subject.giver is Giver.MACHINE else Giver.KBQ
-    if written and subject.field in (written.field, CATEGORIES):
+    if written and (subject.field == CATEGORIES or stands_for(written.field, subject.field)):
         return Giver.UNKNOWN if written.fate in _HAS_GONE else Giver.KBQ
     if written or subject.giver in known or Giver.CATALOGUER in known:
         return subject.giver

@@ -258,7 +258,8 @@ def _classes(
 def _class(
     classification: Classification, number: str, used: _Usage | None, parents: tuple[str, ...]
 ) -> Category:
-    texts = [subject.text for subject, _ in used.subjects.most_common()] if used else []
+    commonest_first = used.subjects.most_common() if used else []
+    texts = [text for subject, _ in commonest_first for text in (subject.text, *subject.ids)]
     captions = filter(None, map(classification.caption_in, texts))
     return Category(
         id=number,

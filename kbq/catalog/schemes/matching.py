@@ -7,7 +7,9 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from kbq.db.terms import TermRole, number_in_address, spellings, subject_key
+from kbq.formats.marc_vocabularies import GENRES
 from kbq.records import Category
+from kbq.subjects import heading_key
 
 # How a scheme's numbers nest. These names are stored.
 DEWEY = "dewey"  # digit by digit, but padded with zeros to three: 512.5, 512, 510, 500
@@ -33,9 +35,12 @@ Spellings: TypeAlias = Mapping[str, list[tuple[int, int]]]
 _PATH = "::"
 _DEEPEST_PATH = 20
 _CAPTIONED = re.compile(r"(\S*\d\S*?):?\s+(?:[-–:]\s+)?(.+)")  # 004 Computer science
-_WORDS = (TermRole.NAME, TermRole.SYNONYM, TermRole.FORMER_NAME)
+WORDS = (TermRole.NAME, TermRole.SYNONYM, TermRole.FORMER_NAME)
 # A concept's synonym goes before a grouping heading's name, and the end of a URI comes last.
 _GROUPING, _ADDRESS_END = len(TermRole), 2 * len(TermRole)
+_REPUNCTUATED = 3 * len(TermRole)  # is added where a label is the same but for its punctuation
+_WORD_RANKS = frozenset(role + more for role in WORDS for more in (0, _GROUPING))
+_TIED = re.compile("(.)\u0361(.)")
 
 
 def number_of(category: Category) -> str:
@@ -132,8 +137,10 @@ def spellings_of(by_row: Mapping[int, Category]) -> Spellings:
     for row, category in by_row.items():
         for role, text in spellings(category):
             key = subject_key(text)
-            rank = role + _GROUPING * (category.grouping and role in _WORDS)
+            rank = role + _GROUPING * (category.grouping and role in WORDS)
             found.setdefault(key, []).append((rank, row))
+            if role in WORDS and (plain := heading_key(text)) != key:
+                found.setdefault(plain, []).append((rank + _REPUNCTUATED, row))
             if role == TermRole.URI and (end := number_in_address(key)):
                 found.setdefault(end, []).append((_ADDRESS_END, row))
     return found
@@ -143,7 +150,8 @@ def texts_to_look_up(subject: str, numbering: str | None) -> list[str]:
     last = _path_of(subject)[-1]
     captioned = _CAPTIONED.fullmatch(last)
     numbers = nearest_first(last, numbering)
-    return [subject, last, *numbers, *(captioned.groups()[:1] if captioned else ())]
+    tied = [] if last.isascii() else [heading_key(last), _TIED.sub("\\1\ufe20\\2\ufe21", last)]
+    return [subject, last, *tied, *numbers, *(captioned.groups()[:1] if captioned else ())]
 
 
 @dataclass(frozen=True)
@@ -154,21 +162,39 @@ class Matcher:
     successor_row: Callable[[int], int | None]
     above: Callable[[int], Iterable[Category]]
 
-    def match(self, subject: str) -> int | None:
-        """A live category's row. A subject that could mean several means none."""
-        rows = self._strongest(self._called(subject))
+    def match(self, subject: str, kind: str | None = None) -> int | None:
+        """A live category's row. A subject that could mean several means none.
+
+        `kind` is the MARC field for the subject's kind of heading, where its record says that.
+        """
+        rows = self._strongest(self._of_kind(self._called(subject), kind))
         if not rows:
             *path, last = _path_of(subject)
             hits = self._called(last) or self._by_caption(last) or self._by_class_number(last)
-            rows = self._strongest(self._on_path(hits, path))
+            rows = self._strongest(self._on_path(self._of_kind(hits, kind), path))
         return rows.pop() if len(rows) == 1 else None
 
     def _called(self, text: str) -> list[tuple[int, int]]:
-        hits = self.known.get(subject_key(text), ())
+        hits = self.known.get(key := subject_key(text), [])
+        if (plain := heading_key(text)) != key and any(map(str.isalpha, plain)):
+            ranked = ((rank % _REPUNCTUATED, row) for rank, row in self.known.get(plain, ()))
+            hits = hits + [(n + _REPUNCTUATED, row) for n, row in ranked if n in _WORD_RANKS]
         return [
             (rank, successor)
             for rank, row in hits
             if (successor := self.successor_row(row)) is not None
+        ]
+
+    def _of_kind(self, hits: list[tuple[int, int]], kind: str | None) -> list[tuple[int, int]]:
+        """Keeps the namesakes of this kind, if there are any. A genre is never a topic."""
+        if kind is None or not hits:
+            return hits
+        kinds = [form.field if (form := self.at_row(row).form) else None for _, row in hits]
+        fitting = [hit for hit, its_kind in zip(hits, kinds, strict=True) if its_kind == kind]
+        return fitting or [
+            hit
+            for hit, its_kind in zip(hits, kinds, strict=True)
+            if its_kind is None or GENRES not in (kind, its_kind)
         ]
 
     def _numbered(self, number: str) -> list[tuple[int, int]]:
@@ -183,8 +209,12 @@ class Matcher:
     def _by_caption(self, text: str) -> list[tuple[int, int]]:
         if not (found := _CAPTIONED.fullmatch(text)):
             return []
-        caption = subject_key(found[2])
-        return [hit for hit in self._numbered(found[1]) if caption in _keys(self.at_row(hit[1]))]
+        caption = heading_key(found[2])
+        return [
+            (rank, row)
+            for rank, row in self._numbered(found[1])
+            if any(heading_key(text) == caption for _, text in spellings(self.at_row(row)))
+        ]
 
     def _by_class_number(self, text: str) -> list[tuple[int, int]]:
         numbers = nearest_first(text, self.numbering)

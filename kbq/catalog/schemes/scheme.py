@@ -1,6 +1,6 @@
 """A scheme: finds categories by what people call them, and follows replacements and parents."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -185,25 +185,25 @@ class Scheme(schemes.SchemeRow):
         return category
 
     @cached_property
-    def _matched(self) -> dict[str, int | None]:
-        return {}
+    def _matched(self) -> dict[str | None, dict[str, int | None]]:
+        return defaultdict(dict)
 
     def match(self, subject: str) -> int | None:
         """The row of the live category that a name, a number or an address means."""
         try:
-            return self._matched[subject]
+            return self._matched[None][subject]
         except KeyError:
             return self.match_each([subject])[subject]
 
-    def match_each(self, subjects: Iterable[str]) -> dict[str, int | None]:
-        """Matches them all in one query, after which `match` needs none for them."""
-        if len(self._matched) > _MATCHES_KEPT:
-            self._matched.clear()
-        found = {subject: self._matched.get(subject, 0) for subject in subjects}
+    def match_each(self, subjects: Iterable[str], kind: str | None = None) -> dict[str, int | None]:
+        """Matches them all in one query. `kind` is the MARC field of such headings, if known."""
+        if len(matched := self._matched[kind]) > _MATCHES_KEPT:
+            matched.clear()
+        found = {subject: matched.get(subject, 0) for subject in subjects}
         if new := [subject for subject, row in found.items() if row == 0]:
             matcher = self._matcher(new)
-            found |= {subject: matcher.match(subject) for subject in new}
-            self._matched.update(found)
+            found |= {subject: matcher.match(subject, kind) for subject in new}
+            matched.update(found)
         return found
 
     def _matcher(self, subjects: Sequence[str]) -> matching.Matcher:

@@ -268,6 +268,7 @@ def _decisive(category: Category) -> object:
         category.replaced_by,
         category.parents,
         category.grouping,
+        category.form,
     )
 
 

@@ -162,7 +162,8 @@ def _updates(
     imported = {
         tag.output
         for tag in tags
-        if tag.fate in (*_AWAITED, Fate.SEEN) and (found(tag) or tag.category in marked)
+        if tag.fate in (*_AWAITED, Fate.SEEN)
+        and (found(tag) or (tag.category in marked and not tag.was_marked))
     }
     for tag in (*tags, *unlisted):
         if record.revision and record.revision < tag.revision:

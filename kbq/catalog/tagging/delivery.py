@@ -1,5 +1,6 @@
 """Writes a catalogue's own records with their tags, and tells what became of each."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, count, islice
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from kbq.catalog.tagging import corrections, write_back
 from kbq.catalog.tagging.export import Export
 from kbq.catalog.tagging.write_back import Revision, Withdrawals
+from kbq.db import written_tags
 from kbq.db.engine import Tx
 from kbq.db.written_tags import Fate, WrittenTag
 from kbq.errors import BadInputError, counted
@@ -17,6 +19,7 @@ from kbq.formats.tags.catalogue_records import Batches, CatalogueFile, Change, F
 from kbq.output_files import Output, Outputs, file_of, name_of, numbered
 from kbq.records import RELEASED
 from kbq.results.papers import ExportSummary, SchemeChanges, SkippedRecord
+from kbq.subjects import mark_of
 
 _NAMED = 10
 
@@ -39,6 +42,7 @@ class Delivery:
         self._untagged: Counter[str] = Counter()  # by the scheme's name
         self._skipped: list[SkippedRecord] = []
         self._files: list[Output] = []
+        self._digests: list[str] = []  # of those that have changes
         self.written: list[Written] = []
         self._tags: list[WrittenTag] = []  # their outputs are counted from this export's first
 
@@ -52,6 +56,7 @@ class Delivery:
     def record(self, tx: Tx) -> None:
         """Remember what was written. If the files then fail to appear, it is written again."""
         corrections.note_written(tx, self._tags)
+        written_tags.note_files(tx, self._digests)
 
     def objections(self) -> list[str]:
         """Say why what was written should not be loaded unless a person wants it so."""
@@ -110,13 +115,17 @@ class Delivery:
         self, header: bytes, parts: Iterator[Revision | Filler], outputs: Outputs, output: Output
     ) -> None:
         self._files.append(output)
+        digest, earlier = hashlib.sha256(header), len(self.written)
         with outputs.binary(output, withheld=True) as out:
             out.write(header)
             for part in parts:
                 out.write(part.content or b"")
+                digest.update(part.content or b"")
                 if isinstance(part, Revision) and part.is_changed and part.paper_id:
                     self.written.append(Written(part.paper_id, part.changes, output))
                     self._tags += self._written_tags(part)
+        if len(self.written) > earlier:
+            self._digests.append(digest.hexdigest())
 
     def _written_tags(self, revision: Revision) -> Iterator[WrittenTag]:
         record, output = revision.original.record, len(self._files)
@@ -126,7 +135,8 @@ class Delivery:
                 field = revision.fields[scheme.name]
                 for tags, fate in ((change.added, Fate.WRITTEN), (change.removed, Fate.WITHDRAWN)):
                     for tag in tags:
-                        yield WrittenTag(*key, tag, field, fate, output, record.revision)
+                        written = WrittenTag(*key, tag, field, fate, output, record.revision)
+                        yield written._replace(was_marked=mark_of(scheme.name, tag) in record.marks)
 
     def _write_batches(
         self,

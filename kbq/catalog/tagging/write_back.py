@@ -1,6 +1,8 @@
 """Finds the papers of a catalogue's records, and gives each record its paper's tags."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from shlex import quote
@@ -33,6 +35,7 @@ from kbq.formats.tags.dspace_items import UUID
 from kbq.formats.tags.marc_fields import MarcScheme
 from kbq.records import PLAIN_NAMESPACE, RELEASED, Category, Identity, Record, Tagged
 from kbq.subjects import Giver, from_givers, unpacked
+from kbq.text import DAMAGE
 
 _RECORDS_AT_ONCE = 500
 # So many records, if they are also this share of those that bear the scheme's tags. A retraining
@@ -59,6 +62,14 @@ class Revision:
     @property
     def is_changed(self) -> bool:
         return self.content not in (None, self.original.content)
+
+
+def is_own_output(db: Database, opened: Opener) -> bool:
+    """Tell whether kbq wrote this very file, whose tags may never have reached the catalogue."""
+    with opened() as source, suppress(*DAMAGE), db.read() as tx:  # its reader names any damage
+        digest = hashlib.file_digest(source.lines.raw, "sha256").hexdigest()
+        return written_tags.has_file(tx, digest)
+    return False
 
 
 def take_note(db: Database, parts: Iterable[CatalogueRecord | Filler]) -> None:
@@ -160,10 +171,14 @@ def _fitted(
         if (state := recorded[other].get(paper.id)) and state.status in RELEASED
         for tag in from_lines(state.tags)
     )
+    # A bare heading adds nothing to the same with a cataloguer's subdivisions.
+    theirs = from_givers(in_record, Giver.CATALOGUER, Giver.UNKNOWN) if tags.released else []
+    subdivided = (matcher.main_heading_id(subject) for subject in theirs if subject.parts[1:])
+    headings = matcher.headings(unpacked(paper.subjects), record.catalogue)
     return replace(
         tags,
         verdict=verdict,
-        headings=matcher.headings(unpacked(paper.subjects), record.catalogue),
+        headings=[*headings, *filter(None, subdivided)],
         borne=list(borne.values()),
         shared_names=list(shared),
     )

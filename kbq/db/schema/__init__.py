@@ -46,6 +46,7 @@ from kbq.db.schema.library import (
     stamps,
     subdivisions,
     tag_states,
+    written_files,
     written_tags,
 )
 
@@ -92,5 +93,6 @@ __all__ = [
     "uploads",
     "users",
     "workers",
+    "written_files",
     "written_tags",
 ]

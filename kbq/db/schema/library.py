@@ -259,6 +259,9 @@ exported_tags = Table(
 )
 
 # Each tag that was written into a catalogue's record: see kbq/db/written_tags.py.
+# The SHA-256 of each file that brought tags, which says nothing of what its catalogue has.
+written_files = Table("written_files", metadata, Column("digest", Text, primary_key=True))
+
 written_tags = Table(
     "written_tags",
     metadata,
@@ -273,6 +276,7 @@ written_tags = Table(
     required("arrived", Boolean),
     required("same_revision", Boolean),
     required("after_decision", Integer),
+    Column("was_marked", Boolean, nullable=False, server_default=false()),
     Index(None, "output"),
     partial_index("ix_written_tags_corrected", "scheme_id", "paper_id", where=CORRECTED),
     sqlite_with_rowid=False,

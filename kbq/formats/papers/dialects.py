@@ -9,8 +9,10 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from kbq.formats import marc_vocabularies
-from kbq.formats.papers import markup
+from kbq.formats.papers import markup, stated_subjects
 from kbq.formats.papers.fields import (
     SEPARATORS,
     bounded,
@@ -21,6 +23,7 @@ from kbq.formats.papers.fields import (
     to_record,
 )
 from kbq.formats.papers.paths import Finder, key_of
+from kbq.formats.papers.stated_subjects import Stated
 from kbq.formats.papers.versions import as_catalogued, mark_of, marked, paired
 from kbq.formats.tables.rows import Row
 from kbq.records import CONTENTS_MARK, HANDLE, MAX_FULL_TEXT, Json, Record, Rejection, handle_in
@@ -191,7 +194,9 @@ class _Values:
 
     def keywords(self) -> list[str]:
         return [
-            markup.bare_heading(term) if tidy else term for _, term, tidy in self._terms("keywords")
+            markup.bare_heading(term) if tidy else term
+            for _, term, tidy in self._terms("keywords")
+            if not isinstance(term, Stated)
         ]
 
     def subjects(self) -> tuple[Subject, ...] | None:
@@ -202,21 +207,26 @@ class _Values:
             self._terms("categories"), key=lambda t: not (t[2] and markup.is_major_heading(t[1]))
         )
         subjects = (
-            self._subject(path, clean(markup.bare_heading(term) if tidy else term))
+            self._subject(path, clean(markup.bare_heading(term) if tidy else term), term)
             for path, term, tidy in found
         )
         return tuple(dict.fromkeys(subject for subject in subjects if subject.text))
 
-    def _subject(self, path: str, text: str) -> Subject:
+    def _subject(self, path: str, text: str, term: str) -> Subject:
         if self.dialect.has_own_categories or path in self.dialect.verbatim:
             return Subject(text, field=CATEGORIES)
+        if isinstance(term, Stated):
+            field = _DUBLIN_CORE_SUBJECT.search(path)
+            return structs.replace(term.subject, field=field[0]) if field else term.subject
         # Authors do not subdivide their keywords.
         is_keyword = path in self.paths("keywords") and len(parts_of(text)) == 1
         giver = Giver.AUTHOR if is_keyword else Giver.CATALOGUER
         if not (field := _DUBLIN_CORE_SUBJECT.search(path)):
             return Subject(text, giver)
-        vocabulary = field[1] if marc_vocabularies.is_known(field[1] or "") else ""
-        return Subject(text, giver, field=field[0], vocabulary=vocabulary)
+        qualifier = field[1] or ""
+        is_code = marc_vocabularies.is_known(qualifier)
+        vocabulary = qualifier if is_code else marc_vocabularies.code_for(qualifier)
+        return stated_subjects.numbered(Subject(text, giver, field=field[0], vocabulary=vocabulary))
 
     def _terms(self, name: str) -> Iterator[tuple[str, str, bool]]:
         """Yield each term with its path, and whether another system may have starred it."""
@@ -224,10 +234,14 @@ class _Values:
             own = path in self.dialect.verbatim
             separator = SEPARATORS[name] if own and path in _OWN_NAMES else self.dialect.separator
             for cell in self.find(path):
+                if not own and (whole := stated_subjects.undivided(cell)):
+                    yield path, whole, True
+                    continue
                 if not own:  # a line break may be what separates them
                     lines = cell.splitlines() if "\\n" in separator else [cell]
                     cell = "\n".join(markup.plain_text(line, self.dialect.markup) for line in lines)
-                yield from ((path, term, not own) for term in split(separator, cell))
+                for term in split(separator, cell):
+                    yield path, term if own else stated_subjects.of_text(term), not own
 
     def _prose(self, name: str) -> list[str]:
         """Read the first path that has text or, for other titles and abstracts, every path."""

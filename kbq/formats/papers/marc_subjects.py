@@ -15,7 +15,7 @@ from kbq.subjects import MARK, SUBDIVISIONS, Form, Giver, Subject, with_form
 _ISBD_END = re.compile(r"(?:\s+[/:;=]|(?<![A-Z.])\.|,)$")
 _PRIMARY = "1"  # the first indicator of 650
 PROVENANCE = "883"
-_NOT_GENERATED = "2"  # the first indicator of 883
+NOT_GENERATED = "2"  # the first indicator of 883
 _AGENCY = re.compile(r"\((.*?)\)\s*")
 _SHORTEST_ID = 6  # another agency's shorter number could be anybody's
 # UNIMARC's fields, with those of MARC 21 that serve the same purpose.
@@ -48,7 +48,7 @@ def of_fields(fields: Sequence[Any], *, unimarc: bool = False) -> list[Subject]:
             return tag in _FROM_UNIMARC
         return tag in vocabularies.EVIDENCE or bool(vocabularies.FOR_TAGS.fullmatch(tag))
 
-    notes = {} if unimarc else machine_notes(fields)
+    notes = {} if unimarc else _confirmations(fields) | machine_notes(fields)
     found: list[Subject] = []
     for field in sorted((field for field in fields if holds(field.tag)), key=rank):
         note = next((notes[link] for link in links_of(field) if link in notes), None)
@@ -58,7 +58,13 @@ def of_fields(fields: Sequence[Any], *, unimarc: bool = False) -> list[Subject]:
 
 def machine_notes(fields: Iterable[Any]) -> dict[str, Any]:
     """The 883 fields that say that a machine made another field, by their links to it."""
-    notes = (f for f in fields if f.tag == PROVENANCE and f.indicator1 != _NOT_GENERATED)
+    notes = (f for f in fields if f.tag == PROVENANCE and f.indicator1 != NOT_GENERATED)
+    return {link: note for note in notes for link in links_of(note)}
+
+
+def _confirmations(fields: Iterable[Any]) -> dict[str, Any]:
+    """kbq's 883 fields for the tags that a person has confirmed, likewise."""
+    notes = (f for f in fields if f.tag == PROVENANCE and f.get("u", "").startswith(MARK))
     return {link: note for note in notes for link in links_of(note)}
 
 
@@ -73,8 +79,9 @@ def marks_in(fields: Iterable[Any]) -> tuple[str, ...]:
 
 
 def _as_noted(subject: Subject, field: Any, note: Any) -> Subject:
-    if note is None:  # a person gave it, or confirmed it
-        marks = [mark for mark in field.get_subfields("7") if mark.startswith(MARK)]
+    if note is None or note.indicator1 == NOT_GENERATED:  # a person gave it, or confirmed it
+        given = field.get_subfields("7") if note is None else note.get_subfields("u")
+        marks = [mark for mark in given if mark.startswith(MARK)]
         return structs.replace(subject, mark=marks[0]) if marks else subject
     mark = note.get("u", "")
     if mark.startswith(MARK) or note.get("a", "").startswith("kbq "):
@@ -137,7 +144,8 @@ def _ids_by_part(field: Any, heading: Subject) -> tuple[list[str], list[str]]:
 
 def _source(field: Any, tag: str, ids: list[str], *, has_indicator: bool) -> str:
     if tag in vocabularies.CLASSIFICATIONS:
-        return vocabularies.CLASSIFICATIONS[tag]
+        is_group = vocabularies.DEWEY_GROUPS in field.get("2", "")  # as in 23sdnb
+        return vocabularies.DEWEY_GROUPS if is_group else vocabularies.CLASSIFICATIONS[tag]
     named = has_indicator and vocabularies.WITH_THESAURUS.fullmatch(tag)
     if named and field.indicator2 in vocabularies.THESAURI:
         return vocabularies.THESAURI[field.indicator2]

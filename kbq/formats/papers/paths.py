@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from kbq.errors import InputError
+from kbq.formats.papers import stated_subjects
 from kbq.formats.papers.versions import marked
 from kbq.formats.tables.rows import column_key
 from kbq.formats.xml_stream import local_name
@@ -75,6 +76,9 @@ def _found(values: Mapping[str, Any], steps: tuple[str, ...]) -> Iterator[str]:
             kind, _, wanted = condition.partition("=")
             if kind and not fnmatchcase(str(inner.get(kind) or "").lower(), wanted.lower()):
                 continue
+            if key == "subjects" and not steps[1:]:
+                yield from stated_subjects.of_object(inner, name_of(inner))
+                continue
             texts = _found(inner, steps[1:]) if steps[1:] else filter(None, [name_of(inner)])
             language = inner.get("lang") or inner.get("language")
             yield from (marked(text, language) for text in texts)
@@ -138,6 +142,8 @@ def within(record: Any) -> Finder:
         for found in _matches(record, path):
             if isinstance(found, str):
                 yield str(found)
+            elif (stated := stated_subjects.of_element(found, _text)) is not None:
+                yield from stated
             elif text := _text(found).strip():
                 yield marked(text, language_of(found))
 

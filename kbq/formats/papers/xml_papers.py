@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from kbq.formats import xml_stream
-from kbq.formats.papers import dspace, headers, marc, marc_records, paths
+from kbq.formats.papers import dspace, headers, marc, marc_records, paths, stated_subjects
 from kbq.formats.papers.dialects import Dialect, dialects
 from kbq.formats.papers.fields import with_plain_text
 from kbq.formats.papers.paths import among, language_of, person
@@ -84,13 +84,13 @@ def item_of(record: Any, source: InputFile) -> Item | None:
         return Deletion(("oai", identifier))
     metadata = record.find("{*}metadata/*")
     item = None if metadata is None else _content(metadata, source)
+    sets = [clean(text_of(spec)) for spec in header.iterfind("{*}setSpec")]
     if isinstance(item, Record) and identifier:
         # A harvest may lag behind the catalogue, so it does not speak for that.
-        item = replace(item, catalogue=None)
+        item = replace(stated_subjects.with_sets(item, sets), catalogue=None)
         return replace(item, id=identifier, namespace="oai", local_id=False, former_id=None)
     if isinstance(item, Deletion) and identifier:
         return Deletion(("oai", identifier))
-    sets = [clean(text_of(spec)) for spec in header.iterfind("{*}setSpec")]
     fields = None if metadata is None else next(metadata.iter("{*}dc"), metadata)
     return item or _dublin_core_item(record.sourceline, fields, identifier, sets, source)
 
@@ -166,6 +166,7 @@ def _dublin_core_item(
         _put_best_first(values)
     dialect = dialects("other")[source.system].mapped(source.columns.mapping)
     item = dialect.record(line, among(values), "")
+    item = stated_subjects.with_sets(item, sets) if isinstance(item, Record) else item
     return with_plain_text(item, identifier, [*values["categories"], *values["subject"]])
 
 

@@ -10,6 +10,7 @@ from kbq.formats import xml_stream
 from kbq.formats.schemes import (
     annif_subjects,
     dspace_vocabulary,
+    listed_subjects,
     marc_authorities,
     mesh,
     rdf,
@@ -21,7 +22,11 @@ from kbq.locations import PRESETS
 from kbq.records import Category
 from kbq.text import Lines
 
-_BY_XML_ROOT = {"node": dspace_vocabulary.read, "DescriptorRecordSet": mesh.read}
+_BY_XML_ROOT = {
+    "node": dspace_vocabulary.read,
+    "DescriptorRecordSet": mesh.read,
+    "subjects": listed_subjects.read_eprints_xml,
+}
 
 
 def preset_names() -> list[str]:
@@ -52,11 +57,16 @@ def _read(lines: Lines, variant: str | None) -> Iterable[Category]:
         return _BY_XML_ROOT[root](lines)
     if root != "RDF" and marc_authorities.recognises(lines):
         return marc_authorities.read(lines)
+    if mesh.is_ascii(lines):
+        return mesh.read_ascii(lines)
+    if reader := listed_subjects.reader_for(lines):
+        return reader(lines)
     if syntax := rdf.syntax_of(lines):
         return skos.read(lines, syntax, variant)
     if root:
         raise InputError(
             f"XML that starts with <{root}> is no scheme that kbq knows. It reads SKOS, "
-            "MARC authority records, MeSH descriptors and DSpace's vocabularies."
+            "MARC authority and classification records, MeSH descriptors, and the vocabularies of "
+            "DSpace and EPrints."
         )
     return scheme_table.read(lines)

@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kbq.errors import InputError
-from kbq.formats.papers import marc_records
-from kbq.formats.schemes import concepts
+from kbq.formats.marc_vocabularies import GND
+from kbq.formats.papers import marc_headings, marc_records
+from kbq.formats.schemes import concepts, marc_classes
 from kbq.records import Category, Label, LabelKind, match_key
+from kbq.subjects import SUBDIVISIONS, text_of
 from kbq.text import Lines, clean, unreadable
 
 _DELETED = "dsx"  # leader/05
 _REFERENCE_OR_SUBDIVISION, _NODE_LABEL = ("b", "c", "d", "g"), "e"  # 008/09
-_SUBDIVISIONS = "vxyz"
-_NOT_TEXT = "iw0123456789"
+_NOT_TEXT = "iw"
 _ENGLISH_THESAURI = ("0", "1", "2", "3", "5")  # the second indicator of a linking entry
 _GND_BROADER = ("obal", "obge", "obin", "obpa")
+_GND_MARK = re.compile(r"^\(DE-588\)|d-nb\.info/gnd/|^rswk")
 _ADDRESS = re.compile(r"(?:\(uri\)\s*)?(https?://\S+)", re.I)
 _LANGUAGE = re.compile(r"(?:L:|[\w-]+/)([a-z]{2,3})")  # GND's $9 L:eng, and $2 yso/swe
 
@@ -38,10 +40,14 @@ def recognises(lines: Lines) -> bool:
 def read(lines: Lines) -> list[Category]:
     unit = "line" if lines.head.startswith(("<", "=")) else "record"
     distinct, authorities = concepts.Distinct(unit), []
+    classes = marc_classes.Classes(unit)
     for number, record, damage in marc_records.entries(lines):
         place = f"{unit} {number:,}"
         if record is None:
             raise InputError(f"{place}: {damage}.")
+        if marc_classes.is_class(record):
+            classes.add(number, record, lines)
+            continue
         if record.leader[6] not in "z " or record.get("245"):
             raise InputError(
                 f"{place}: this is no authority record. Load papers with `kbq ingest`."
@@ -49,7 +55,8 @@ def read(lines: Lines) -> list[Category]:
         if authority := _authority(record, place, lines):
             distinct.add(number, authority.category)
             authorities.append(authority)
-    return _linked(list({authority.category.id: authority for authority in authorities}.values()))
+    headings = {authority.category.id: authority for authority in authorities}
+    return _linked(list(headings.values())) + classes.categories()
 
 
 def _authority(record: Any, place: str, lines: Lines) -> _Authority | None:
@@ -59,10 +66,11 @@ def _authority(record: Any, place: str, lines: Lines) -> _Authority | None:
     is_deleted = record.leader[5] in _DELETED
     if kind in _REFERENCE_OR_SUBDIVISION or (main is not None and main.tag[1] == "8"):
         return None
-    if not is_deleted and (main is None or not _heading(main)):
+    vocabulary = _vocabulary(record)
+    if not is_deleted and (main is None or not _heading(main, vocabulary)):
         raise InputError(f"{place}: the record has no heading (1XX).")
     language = concepts.language_of(next(iter(_values(record, "040", "b")), None))
-    labels = _labels(record, main, language)
+    labels = _labels(record, main, language, vocabulary)
     if any(lines.garbled(label.text) for label in labels):
         raise InputError(f"{place}: in a heading, {unreadable(lines)}.")
     own = [_control(record, "001"), *_values(record, "010", "a"), *_values(record, "035", "a")]
@@ -84,33 +92,46 @@ def _authority(record: Any, place: str, lines: Lines) -> _Authority | None:
         retired=is_deleted,
         grouping=kind == _NODE_LABEL,
         close_matches=tuple(dict.fromkeys(_addresses(list(matches)))),
+        form=None if main is None else marc_headings.authority_form(main, vocabulary),
     )
-    return _Authority(category, [*numbers, *filter(None, [uri])], _references(record))
+    return _Authority(category, [*numbers, *filter(None, [uri])], _references(record, vocabulary))
 
 
-def _labels(record: Any, main: Any, language: str) -> list[Label]:
-    labels = [Label(_heading(main), language, "preferred")] if main is not None else []
+def _vocabulary(record: Any) -> str:
+    """Only GND's records need to be told from others, since their $z is no subdivision."""
+    marks = (
+        *_values(record, "035", "a"),
+        *_values(record, "024", "a0"),
+        *_values(record, "040", "f"),
+    )
+    return GND if any(map(_GND_MARK.search, marks)) else ""
+
+
+def _labels(record: Any, main: Any, language: str, vocabulary: str) -> list[Label]:
+    labels = [Label(_heading(main, vocabulary), language, "preferred")] if main is not None else []
     for field in _fields(record, "4"):
         is_hidden = field.get("w", "")[3:4] in ("a", "b", "c", "d")  # "reference not displayed"
         kind: LabelKind = "hidden" if is_hidden else "alternative"
-        labels.append(Label(_heading(field), _language(field) or language, kind))
+        labels.append(Label(_heading(field, vocabulary), _language(field) or language, kind))
     for field in _fields(record, "7"):  # the same heading in another thesaurus or language
         its_language = _language(field) or ("en" if field.indicator2 in _ENGLISH_THESAURI else "")
         is_name = its_language not in ("", language) and language
         labels.append(
-            Label(_heading(field), its_language, "preferred" if is_name else "alternative")
+            Label(
+                _heading(field, vocabulary), its_language, "preferred" if is_name else "alternative"
+            )
         )
     return labels
 
 
-def _references(record: Any) -> dict[str, list[Reference]]:
+def _references(record: Any, vocabulary: str) -> dict[str, list[Reference]]:
     references: dict[str, list[Reference]] = {}
     for field in _fields(record, "5"):
         code, relators = field.get("w", "")[:1], field.get_subfields("4")
         is_broader = code == "g" or any(relator in _GND_BROADER for relator in relators)
         role = "parents" if is_broader else "narrower" if code == "h" else "related"
         cited = map(_bare_number, field.get_subfields("0"))
-        references.setdefault(role, []).append((*cited, _heading(field)))
+        references.setdefault(role, []).append((*cited, _heading(field, vocabulary)))
     if record.leader[5] in _DELETED:
         successors = _values(record, "682", "0") or _values(record, "682", "a")
         references["replaced_by"] = [
@@ -154,14 +175,16 @@ def _fields(record: Any, group: str) -> Iterator[Any]:
     return (field for field in record.fields if field.tag[:1] == group and field.tag[1:] < "86")
 
 
-def _heading(field: Any) -> str:
-    text = ""
-    for code, raw in field.subfields:
-        if code not in _NOT_TEXT and (value := clean(raw)):
-            joint = "--" if code in _SUBDIVISIONS else " "
-            value = f"({value})" if code == "g" and value[0] != "(" else value  # GND's qualifier
-            text = f"{text}{joint}{value}" if text else value
-    return text
+def _heading(field: Any, vocabulary: str) -> str:
+    if form := marc_headings.authority_form(field, vocabulary):
+        return text_of(form)
+    parts = ((code, clean(text)) for code, text in field.subfields if code.islower())
+    joined = (
+        f"{'--' if code in SUBDIVISIONS else ' '}{text}"
+        for code, text in parts
+        if text and code not in _NOT_TEXT
+    )
+    return "".join(joined).removeprefix("--").strip()
 
 
 def _language(field: Any) -> str:

@@ -8,6 +8,7 @@ from xml.sax.saxutils import quoteattr
 
 from kbq.errors import InputError
 from kbq.formats import xml_stream
+from kbq.formats.schemes import json_ld
 from kbq.text import DAMAGE, MAX_NESTING, CutOffError, Lines, clean
 
 if TYPE_CHECKING:
@@ -51,6 +52,12 @@ def statements(lines: Lines, syntax: str) -> Iterator["Quad"]:
         "Turtle": RdfFormat.TRIG,  # which includes Turtle and N-Triples
     }[syntax]
     try:
+        if syntax == "JSON-LD" and json_ld.is_in_pieces(lines):
+            for document in json_ld.pieces(lines):
+                yield from parse(
+                    document, kind, base_iri=_BASE, lenient=True, rename_blank_nodes=True
+                )
+            return
         text: Any = _ShallowJson(lines.text) if syntax == "JSON-LD" else lines.text
         for part in _xml_parts(lines) if syntax == "RDF/XML" else [text]:
             # Real schemes have thousands of addresses with a space in them.

@@ -22,7 +22,7 @@ from kbq.text import clean
 if TYPE_CHECKING:
     from pyoxigraph import Quad
 
-_NAMESPACES = {
+NAMESPACES = {
     "www.w3.org/2004/02/skos/core#": "skos",
     "www.w3.org/2008/05/skos-xl#": "skosxl",
     "www.w3.org/1999/02/22-rdf-syntax-ns#": "rdf",
@@ -36,6 +36,7 @@ _NAMESPACES = {
     "d-nb.info/standards/elementset/gnd#": "gndo",
     "id.nlm.nih.gov/mesh/vocab#": "meshv",
     "www.loc.gov/mads/rdf/v1#": "madsrdf",
+    "id.loc.gov/ontologies/bflc/": "bflc",
     "www.yso.fi/onto/yso-meta/": "yso-meta",
     "zbw.eu/namespaces/zbw-extensions/": "zbwext",
     "vocab.getty.edu/ontology#": "gvp",
@@ -61,7 +62,13 @@ _PROPERTIES = {
     "member": "skos:member",
     "related": "skos:related|gndo:related(Term|SubjectHeading)|meshv:seeAlso"
     "|madsrdf:hasReciprocalAuthority",
-    "in_scheme": "skos:(inScheme|topConceptOf)",
+    "in_scheme": "skos:(inScheme|topConceptOf)|madsrdf:isMemberOfMADSScheme",
+    "in_collection": "madsrdf:isMemberOfMADSCollection",
+    "marc": "bflc:marcKey",
+    "components": "madsrdf:componentList",
+    "first": "rdf:first",
+    "rest": "rdf:rest",
+    "outside": "madsrdf:has(Broader|Narrower|Reciprocal|Corresponding)ExternalAuthority",
     "exact": "skos:exactMatch|owl:sameAs|madsrdf:hasExactExternalAuthority",
     "close": "skos:closeMatch|madsrdf:hasCloseExternalAuthority",
     "replaced_by": "dcterms:isReplacedBy|madsrdf:useInstead",
@@ -93,7 +100,7 @@ def short(iri: str) -> str:
     """Write an IRI with a prefix, as people do, if its namespace is a known one."""
     address = iri.partition("://")[2]
     name = re.split("[#/]", address)[-1]
-    prefix = _NAMESPACES.get(address.removesuffix(name))
+    prefix = NAMESPACES.get(address.removesuffix(name))
     return f"{prefix}:{name}" if prefix else iri
 
 

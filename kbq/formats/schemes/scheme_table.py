@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kbq.errors import InputError, closest
-from kbq.formats.schemes import concepts
+from kbq.formats.schemes import concepts, outline
 from kbq.formats.tables.rows import Row, column_key, fit_of, open_table
 from kbq.records import SOURCES, Category, Label, LabelKind, Rejection, match_key
 from kbq.text import Lines, clean, unreadable
@@ -26,6 +26,7 @@ _HEADERS = {
     "description": "description scopenote definition note notes",
     "parent": "parent parents parentid parentcode parenturi broader broaderterm broaderterms "
     "broaderid broaderconcept bt",
+    "level": "level depth hierarchylevel ebene",
     "related": "related relatedterm relatedterms relatedconcepts seealso rt",
     "replaced_by": "replacedby isreplacedby",
     "retired": "retired deprecated obsolete",
@@ -94,20 +95,35 @@ def read(lines: Lines) -> list[Category]:
     """Read all rows or none, since a category that was left out by mistake would be retired."""
     fit = fit_of(field_of, IDENTIFYING)
     table = open_table(lines, fit, "id or uri")
-    headers = table.header.cells
+    columns = chosen(table.header.cells)
+    rows = table.named(lambda header: header if header in columns else None)
+    return of_rows(table.header.cells, rows, lines)
+
+
+def of_rows(
+    headers: list[str], rows: Iterable[Row | Rejection], lines: Lines, unit: str = "line"
+) -> list[Category]:
+    """Read rows whose values are keyed by these headers, of which one must identify them."""
     columns = chosen(headers)
     fields = {column.field for column in columns.values()}
     key = next(field for field in ("id", "uri", "notation") if field in fields)
-    distinct, named = concepts.Distinct(), False
-    for row in table.named(lambda header: header if header in columns else None):
+    distinct, named = concepts.Distinct(unit), False
+    levels: dict[str, str] = {}
+    for row in rows:
         if isinstance(row, Rejection):
-            raise InputError(f"line {row.line:,}: {row.cause}.")
+            raise InputError(f"{unit} {row.line:,}: {row.cause}.")
         if lines.garbled(row.text):
-            raise InputError(f"line {row.line:,}: {unreadable(lines)}.")
-        cells = {columns[header]: clean(str(value)) for header, value in row.values.items()}
+            raise InputError(f"{unit} {row.line:,}: {unreadable(lines)}.")
+        cells = {columns[h]: clean(str(value)) for h, value in row.values.items() if h in columns}
         named = named or any(text for (field, _), text in cells.items() if field == "name")
-        distinct.add(row.line, _category(row, cells, key))
+        distinct.add(row.line, category := _category(row, cells, key))
+        if level := cells.get(Column("level")):
+            levels[category.id] = level
     categories = list(_with_known_references(distinct.found.values()))
+    if "scheme" in headers and "uri" not in fields:  # InvenioRDM has the URI as the id
+        categories = [replace(c, uri=c.id) if "://" in c.id else c for c in categories]
+    if levels and not any(category.parents for category in categories):
+        categories = outline.with_parents(categories, levels)
     if named or not categories:
         return categories
     return _named_otherwise(categories, headers, all_read=len(columns) == len(set(headers) - {""}))

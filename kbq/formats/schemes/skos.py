@@ -5,13 +5,13 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import islice, starmap
 from operator import attrgetter
 from urllib.parse import unquote
 
 from kbq.errors import InputError
-from kbq.formats.schemes import concepts, rdf, rdf_graph
+from kbq.formats.schemes import concepts, rdf, rdf_forms, rdf_graph
 from kbq.formats.schemes.rdf_graph import Description, Graph, Text, is_blank, scratch_store
 from kbq.records import MAX_ID_LENGTH, Category, Label, LabelKind, match_key
 from kbq.text import Lines, clean, unreadable
@@ -19,6 +19,7 @@ from kbq.text import Lines, clean, unreadable
 _PINS = {"wikidata": "wikidata.org/", "wikipedia": "wikipedia.org/wiki/"}
 _TRUE, _FALSE = ("true", "1"), ("false", "0")
 _PLACING = frozenset(("broader", "in_scheme"))
+_MATCHING = ("exact", "close", "outside")
 _GROUPING = frozenset(("collection", "heading"))
 BATCH = 10_000
 
@@ -73,8 +74,16 @@ def _categories(graph: Graph, lines: Lines, variant: str) -> Iterator[Category]:
 def _concepts(graph: Graph) -> tuple[list[str], list[str]]:
     """List the nodes that are declared a skos:Concept, and the other concepts and collections."""
     declared, others, labelled = list[str](), list[str](), list[str]()
+    cited, unplaced = set[str](), set[str]()
     for node, about in graph.resources():
         roles, kinds = about.by_role.keys(), graph.kinds(about)
+        if rdf_forms.is_subdivision(node, about):
+            continue
+        if roles & _PLACING or "in_collection" in roles:
+            matches = (match for role in _MATCHING for match in about.values(role))
+            cited.update(match for match in matches if _namespace(match) != _namespace(node))
+        elif "preferred" in roles and roles.isdisjoint((*_MATCHING, "member_of")):
+            unplaced.add(node)
         if any(rdf_class.endswith("/skos/core#Concept") for rdf_class in about.values("type")):
             # A blank node without a name only points at a concept elsewhere.
             if "preferred" in roles or not is_blank(node):
@@ -90,7 +99,14 @@ def _concepts(graph: Graph) -> tuple[list[str], list[str]]:
         others += labelled
     elif any("gnd#preferredName" in predicate for predicate in graph.roles):
         others += labelled  # GND has dozens of classes, and many concepts with nothing above them
-    return declared, sorted(others)
+    # A file may name the concepts of other vocabularies that its own are matched with.
+    own = {_namespace(node) for node in (*declared, *others) if node not in unplaced}
+    outside = {node for node in cited & unplaced if _namespace(node) not in own}
+    return [node for node in declared if node not in outside], sorted(set(others) - outside)
+
+
+def _namespace(node: str) -> str:
+    return node[: max(node.rfind("/"), node.rfind("#"), 0)]
 
 
 def _ids(graph: Graph, declared: list[str], others: list[str]) -> dict[str, str]:
@@ -137,7 +153,7 @@ class _Reader:
         notes += [note for part in about.parts() for note in self._sorted(part.texts("scope_note"))]
         exact = tuple(clean(match) for match in about.values("exact") if not is_blank(match))
         replaced_by = self._known(about, "replaced_by")
-        return concepts.category_of(
+        category = concepts.category_of(
             self._ids[node],
             labels,
             notes,
@@ -154,6 +170,8 @@ class _Reader:
             ),
             pins=_pins(exact) if exact else {},
         )
+        form = rdf_forms.form_of(self._graph, about, category.name)
+        return replace(category, form=form) if form else category
 
     def _labels(self, about: Description) -> list[Label]:
         names = about.texts("preferred") or about.texts("title") or about.texts("text")

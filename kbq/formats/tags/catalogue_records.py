@@ -1,6 +1,6 @@
 """What a catalogue's own export is made of, whatever its format."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeAlias
@@ -55,7 +55,7 @@ class CatalogueRecord:
     content: bytes | None  # None if it would harm the catalogue even as it is
     record: Record | None = None  # by which its paper is found
     # It is told in which fields the record had subjects at its last ingest, and may refuse.
-    draft: Callable[[Container[str]], Draft] | None = None
+    draft: Callable[[Collection[str]], Draft] | None = None
     fault: str = ""  # why it cannot be revised
 
 

@@ -8,7 +8,7 @@ later column anew, which reorders its values and strips their authority keys.
 """
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -59,6 +59,7 @@ class Items:
             self._names = [name.strip() for name in table.header.cells]
             self._id = list(map(key_of, self._names)).index("id")
             self._check_names()
+            self._check_whole()
             self._is_resaved = source.lines.encoding != "utf-8" or "," not in table.header.text
             for row in table.rows:
                 rows += 1
@@ -84,6 +85,16 @@ class Items:
             # Taken for another column, its values would be replaced by the tags.
             if name != self._field and name.casefold() == self._field.casefold():
                 raise InputError(f'it has "{name}" for {self._field}. Give the export unedited.')
+
+    def _check_whole(self) -> None:
+        """DSpace leaves out a field that no item has, but never the collection or the title."""
+        keys = set(map(key_of, self._names))
+        is_whole = "collection" in keys and not keys.isdisjoint(("dc.title", "dcterms.title"))
+        if self._field not in self._names and not is_whole:
+            raise InputError(
+                f"columns were cut out of it, and it has no {self._field}. The import would "
+                "replace any values that the items have there. Give the export with all columns."
+            )
 
     def __iter__(self) -> Iterator[CatalogueRecord]:
         with self._opened() as source:
@@ -125,10 +136,14 @@ class Items:
 
 
 class _Draft:
-    def __init__(self, cells: dict[str, str], field: str, in_use: Container[str]) -> None:
-        if key_of(field) in in_use and key_of(field) not in map(key_of, cells):
+    def __init__(self, cells: dict[str, str], field: str, in_use: Collection[str]) -> None:
+        present = set(map(key_of, cells))
+        cut = sorted(name for name in in_use if name.startswith("dc") and name not in present)
+        # If one column of subjects was cut out, so may that of the tags have been.
+        if cut and (key_of(field) in cut or field not in cells):
+            lacking = field if key_of(field) in cut else cut[0]
             raise UnsafeError(
-                f"it had values in {field}, and the file lacks that column. Export it with "
+                f"it had values in {lacking}, and the file lacks that column. Export it with "
                 "all columns or, if the values are gone, ingest that export first",
                 may_pass=False,
             )

@@ -10,8 +10,9 @@ from kbq.formats.papers import marc_records
 from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import marc_drafts
 from kbq.formats.tags.catalogue_records import CatalogueRecord, UnsafeError
+from kbq.formats.tags.category_fields import Field
 from kbq.formats.tags.marc_drafts import DIRECTORY_ENTRY, LEADER
-from kbq.formats.tags.marc_fields import Field, MarcScheme
+from kbq.formats.tags.marc_fields import MarcScheme
 
 _SUBFIELD, _FIELD_END, _RECORD_END = b"\x1f", b"\x1e", b"\x1d"
 _SHAPE = re.compile(rb"\d{5}.{7}\d{5}.{7}((?:[^\x1e]{3}\d{9})*)\x1e(.*)\x1d", re.DOTALL)

@@ -10,12 +10,14 @@ from kbq.formats.papers import marc, marc_records
 from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import marc_fields
 from kbq.formats.tags.catalogue_records import CatalogueRecord, Change, UnsafeError
-from kbq.formats.tags.marc_fields import Field, MarcScheme
+from kbq.formats.tags.category_fields import Field
+from kbq.formats.tags.marc_fields import MarcScheme
 from kbq.records import PLAIN_NAMESPACE, Identity, Record, Tagged
 from kbq.text import clean
 
 # In the leader. Authority and holdings records, and their like, have numbers of their own.
 _NOT_BIBLIOGRAPHIC = "quvwxyz"
+_WITHOUT_PUNCTUATION = "cn"  # leader/18
 _FOREIGN_NUMBER = re.compile(r"\((.+?)\)\s*(.+)")
 LEADER, DIRECTORY_ENTRY = 24, 12
 _LONGEST_RECORD, _LONGEST_FIELD = 99_999, 9_999
@@ -70,7 +72,9 @@ class _Draft:
     def apply(self, paper: Tagged) -> Change:
         old = self._parsed.record.fields
         fields = [old[at] if isinstance(at, int) else at.parsed() for at in self._layout]
-        layout, change = marc_fields.revised(fields, paper, self._schemes[paper.scheme])
+        punctuated = self._parsed.record.leader[18] not in _WITHOUT_PUNCTUATION
+        scheme = self._schemes[paper.scheme]
+        layout, change = marc_fields.revised(fields, paper, scheme, punctuated=punctuated)
         self._layout = [self._layout[at] if isinstance(at, int) else at for at in layout]
         return change
 

@@ -1,41 +1,28 @@
 """A paper's tags as MARC 21 fields, and what they change among the fields of its record.
 
-Each field of kbq's names its scheme and category: in a linked 883 while it is a machine's, and in
-$7 once a person has confirmed it. No other field is ever changed or removed.
+Each field of kbq's names its scheme and category in a linked 883 or, in some vocabularies, in $7
+once a person has confirmed it. No other field is ever changed or removed.
 """
 
 import re
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, count
-from typing import Any, NamedTuple
+from itertools import accumulate, count, repeat
+from typing import Any
 from urllib.parse import unquote
 
 from kbq.formats import marc_vocabularies as vocabularies
-from kbq.formats.marc_vocabularies import KEYWORDS, TOPICS, Place
+from kbq.formats.marc_vocabularies import GENRES, KEYWORDS, TOPICS, Place
 from kbq.formats.papers import marc_subjects, markup
-from kbq.formats.papers.marc_subjects import PROVENANCE, links_of
+from kbq.formats.papers.marc_subjects import NOT_GENERATED, PROVENANCE, links_of
+from kbq.formats.tags import category_fields
 from kbq.formats.tags.catalogue_records import Change
+from kbq.formats.tags.category_fields import Field
 from kbq.records import Category, Tagged, match_key
-from kbq.subjects import MARK, Subject, mark_of
+from kbq.subjects import MARK, Subject, heading_key, mark_of
 from kbq.text import clean
 
 _MODEL = re.compile(r"kbq model (\d{1,9})")
-# Call numbers say that no national library has assigned them. A name's form is its usual one.
-_INDICATORS = {
-    "050": " 4",
-    "060": " 4",
-    "072": " 7",
-    "082": "04",
-    "083": "0 ",
-    "600": "17",
-    "610": "27",
-    "611": "27",
-    "630": "07",
-    "656": " 7",
-    "657": " 7",
-    "688": " 7",
-}
 _KNOWN_BY_ADDRESS = {
     "id.loc.gov/authorities/subjects/": "lcsh",
     "id.nlm.nih.gov/mesh/": "mesh",
@@ -43,21 +30,6 @@ _KNOWN_BY_ADDRESS = {
     "id.worldcat.org/fast/": "fast",
     "www.yso.fi/onto/yso/": "yso",
 }
-_WITHOUT_IDS = ("072", KEYWORDS)
-_NOT_THE_HEADING = "012789"  # Koha adds a $9 when it links a heading to its authority record
-
-
-class Field(NamedTuple):
-    tag: str
-    indicators: str
-    subfields: Sequence[tuple[str, str]]
-
-    def parsed(self) -> Any:
-        """Give it as pymarc's field."""
-        import pymarc
-
-        subfields = [pymarc.Subfield(*pair) for pair in self.subfields]
-        return pymarc.Field(self.tag, pymarc.Indicators(*self.indicators), subfields)
 
 
 @dataclass(frozen=True)
@@ -88,11 +60,12 @@ class MarcScheme:
         return (str(n) for n in count(801 + 100 * self.number) if str(n) not in taken)
 
 
-def _fields_of(paper: Tagged, category: Category, scheme: MarcScheme, link: str) -> list[Field]:
-    """The heading and, unless a person chose it, its 883."""
-    heading = _heading(category, scheme, is_first=category == paper.categories[0])
-    mark = mark_of(scheme.name, category.id)
-    if paper.verdict.status == "confirmed":
+def _with_mark(
+    heading: Field, paper: Tagged, category: Category, scheme: MarcScheme, link: str
+) -> list[Field]:
+    """Give the heading as kbq's, and its 883 if it has one."""
+    mark, is_confirmed = mark_of(scheme.name, category.id), paper.verdict.status == "confirmed"
+    if is_confirmed and category_fields.takes_provenance(scheme.place_of(category)):
         return [heading._replace(subfields=[*heading.subfields, ("7", mark)])]
     linked = ("8", f"{link}\\p")
     # A broader class is no candidate itself, and has no confidence.
@@ -101,53 +74,31 @@ def _fields_of(paper: Tagged, category: Category, scheme: MarcScheme, link: str)
         for suggestion in paper.verdict.ranking
         if suggestion.category == category.id
     )
+    made = [("a", f"kbq model {paper.model}"), *(("c", f"{chance:.4f}") for chance in chances)]
     provenance = [
         linked,
-        ("a", f"kbq model {paper.model}"),
-        *(("c", f"{chance:.4f}") for chance in chances),
+        *([("a", "kbq review")] if is_confirmed else made),
         ("d", f"{paper.changed_at:%Y%m%d}"),
         ("u", mark),
     ]
     return [
         heading._replace(subfields=[linked, *heading.subfields]),
-        Field(PROVENANCE, "0 ", provenance),
+        Field(PROVENANCE, f"{NOT_GENERATED if is_confirmed else 0} ", provenance),
     ]
 
 
-def _authority_of(category: Category, place: Place) -> str | None:
-    """Give the value for $0, which takes a URI, or a number after the code of its agency."""
-    agency, form = vocabularies.AGENCIES.get(place.vocabulary, ("", ""))
-    return category.uri or (f"({agency}){category.id}" if re.fullmatch(form, category.id) else None)
-
-
-def _heading(category: Category, scheme: MarcScheme, *, is_first: bool) -> Field:
-    tag, source = place = scheme.place_of(category)
-    first, second = list(_INDICATORS.get(tag, "  "))
-    parts, states_source = [category.name], tag != KEYWORDS
-    if vocabularies.holds_numbers(tag):
-        parts = [category.notation or category.id]
-    if tag in vocabularies.CLASSIFICATIONS:
-        source = re.sub(r"^[A-Za-z]+/?", "", source)  # what is left is the edition
-        states_source = source[:1].isdigit() and tag.startswith("08")
-    elif vocabularies.WITH_THESAURUS.fullmatch(tag):
-        known = (n for n, code in vocabularies.THESAURI.items() if code == source.lower())
-        second = next(known, "7")
-        states_source = second == "7"
-        first = ("1" if is_first else "2") if tag == TOPICS and scheme.ranked else first
-        if not states_source:  # these thesauri write a subdivision after two hyphens
-            parts = [part for part in re.split(r"\s?--\s?", category.name) if part] or parts
-    subfields = [("x" if at else "a", part) for at, part in enumerate(parts)]
-    if states_source:
-        subfields.append(("2", source))
-    if tag not in _WITHOUT_IDS and (authority := _authority_of(category, place)):
-        subfields.append(("0", authority))
-    return Field(tag, first + second, [(code, clean(text)) for code, text in subfields])
+def _heading(paper: Tagged, category: Category, scheme: MarcScheme, *, stop: bool) -> Field:
+    level = ("1" if category == paper.categories[0] else "2") if scheme.ranked else " "
+    return category_fields.field_of(category, scheme.place_of(category), level, stop=stop)
 
 
 def revised(
-    fields: Sequence[Any], paper: Tagged, scheme: MarcScheme
+    fields: Sequence[Any], paper: Tagged, scheme: MarcScheme, *, punctuated: bool = True
 ) -> tuple[list[int | Field], Change]:
-    """Give the positions of those of pymarc's `fields` that stay, with new ones among them."""
+    """Give the positions of those of pymarc's `fields` that stay, with new ones among them.
+
+    A record that is not `punctuated` says in its leader that it leaves punctuation out.
+    """
     notes = {at: field for at, field in enumerate(fields) if _is_own_note(field, scheme)}
     claimed = {at: _claimed(field, notes, scheme) for at, field in enumerate(fields)}
     own = {
@@ -155,10 +106,9 @@ def revised(
         for at, category in claimed.items()
         if category and _is_untouched(fields[at], category)
     }
+    confirmed = {at for at in own if _is_confirmed(fields[at], notes, scheme)}
     if not paper.was_reviewed:  # whoever confirmed these did so elsewhere, or before a restore
-        own = {
-            at: category for at, category in own.items() if not _is_confirmed(fields[at], scheme)
-        }
+        own = {at: category for at, category in own.items() if at not in confirmed}
     theirs = [field for at, field in enumerate(fields) if at not in own]
     tags = paper.released
     # A mark without its heading shows that a cataloguer has deleted or reworded that.
@@ -168,17 +118,26 @@ def revised(
     overruled -= {category.id for category in own.values()}
     present = _meant(_without_other_schemes(theirs, scheme), scheme) | overruled
     free = scheme.free_links({link for field in fields for link in links_of(field)})
+    in_chain = _places_in_chains(fields, theirs)
 
     result: dict[int, int | Field] = {at: at for at in range(len(fields)) if at not in own}
     added: list[Field] = []
     borne = set[str]()
     for category in (tag for tag in tags if tag.id not in present):
-        heading, *note = _fields_of(paper, category, scheme, next(free))
-        if any(_is_written(field, heading, ignoring="0789", exactly=False) for field in theirs):
+        plain = _heading(paper, category, scheme, stop=punctuated)
+        if any(_is_alike(field, plain) for field in theirs):
             continue
         borne.add(category.id)
         at = next((at for at, tag in own.items() if tag.id == category.id), None)
-        if at is not None and _is_written(fields[at], heading, ignoring="89", exactly=True):
+        if at is not None and scheme.place.field == TOPICS:
+            plain = _as_typed(fields[at], plain)
+        if plain.tag == vocabularies.CHAINS:
+            is_placed = at is not None and fields[at].tag == plain.tag
+            indicators = fields[at].indicators if at is not None and is_placed else next(in_chain)
+            plain = plain._replace(indicators="".join(indicators))
+        heading, *note = _with_mark(plain, paper, category, scheme, next(free))
+        is_as_sure = (at in confirmed) == (paper.verdict.status == "confirmed")
+        if at is not None and is_as_sure and _is_written(fields[at], plain):
             result[at] = at
         elif at is not None and fields[at].tag == heading.tag:
             result[at] = heading
@@ -201,6 +160,15 @@ def revised(
     return ordered, Change(frozenset(category.id for category in own.values()), frozenset(borne))
 
 
+def _places_in_chains(fields: Sequence[Any], theirs: Sequence[Any]) -> Iterator[str]:
+    """The indicators of 689 number a chain and its links. kbq lengthens no cataloguer's chain."""
+    chains = {field.indicator1 for field in theirs if field.tag == vocabularies.CHAINS}
+    taken = {"".join(field.indicators) for field in fields if field.tag == vocabularies.CHAINS}
+    places = (f"{number:02}" for number in range(100))
+    yield from (place for place in places if place[0] not in chains and place not in taken)
+    yield from repeat("  ")
+
+
 def _is_own_note(field: Any, scheme: MarcScheme) -> bool:
     if field.tag != PROVENANCE:
         return False
@@ -210,8 +178,12 @@ def _is_own_note(field: Any, scheme: MarcScheme) -> bool:
     return model is not None and int(model[1]) in scheme.models
 
 
-def _is_confirmed(field: Any, scheme: MarcScheme) -> bool:
-    return any(mark.startswith(scheme.mark) for mark in field.get_subfields("7"))
+def _is_confirmed(field: Any, notes: dict[int, Any], scheme: MarcScheme) -> bool:
+    by_people = (note for note in notes.values() if note.indicator1 == NOT_GENERATED)
+    links = {link for note in by_people for link in links_of(note)}
+    return not links.isdisjoint(links_of(field)) or any(
+        mark.startswith(scheme.mark) for mark in field.get_subfields("7")
+    )
 
 
 def _named(mark: str, scheme: MarcScheme) -> str | None:
@@ -234,10 +206,9 @@ def _claimed(field: Any, notes: dict[int, Any], scheme: MarcScheme) -> Category 
 
 
 def _is_untouched(field: Any, category: Category) -> bool:
-    parts = [text for code, text in field.subfields if code not in _NOT_THE_HEADING]
     names = category.name, *category.names().values()  # kbq never writes a synonym
     spellings = (*names, *category.former_names, category.id, category.notation or "")
-    return _key("--".join(parts)) in map(_key, spellings)
+    return _words(_parts(field.subfields)) in (_words([spelling]) for spelling in spellings)
 
 
 def _without_other_schemes(fields: Sequence[Any], scheme: MarcScheme) -> list[Any]:
@@ -260,17 +231,47 @@ def _meant(fields: Sequence[Any], scheme: MarcScheme) -> set[str | None]:
     return set(map(scheme.meant_by, marc_subjects.of_fields(headings)))
 
 
-def _is_written(field: Any, heading: Field, *, ignoring: str, exactly: bool) -> bool:
-    """Unless `exactly`, the level in the first indicator and the letter case do not count."""
-
-    def content(subfields: Any) -> list[tuple[str, str]]:
-        form = _plain if exactly else _key
-        return [(code, form(text)) for code, text in subfields if code not in ignoring]
-
-    if field.tag != heading.tag or field.indicator2 != heading.indicators[1]:
+def _is_alike(field: Any, heading: Field) -> bool:
+    """Whether it has the same words from the same vocabulary, however it divides them."""
+    tags = {field.tag, heading.tag}
+    if len(tags) > 1 and (GENRES in tags or not tags.issubset(vocabularies.HEADINGS)):
         return False
-    same_level = not exactly or field.indicator1 == heading.indicators[0]
-    return same_level and content(field.subfields) == content(heading.subfields)
+    sources = [text for code, text in heading.subfields if code == "2"]
+    return (
+        (field.indicator2 == heading.indicators[1] or field.tag == vocabularies.CHAINS)
+        and list(map(match_key, field.get_subfields("2"))) == list(map(match_key, sources))
+        and _words(_parts(field.subfields)) == _words(_parts(heading.subfields))
+    )
+
+
+def _as_typed(field: Any, heading: Field) -> Field:
+    """Keep the field and the subfields of kbq's tag, since a cataloguer may have corrected them.
+
+    What is still in 650 with nothing but $a and $x, and without a full stop, nobody has typed.
+    """
+    parts = [(code, text) for code, text in field.subfields if code.islower()]
+    codes = {code for code, _ in parts}
+    is_typed = field.tag != TOPICS or not codes <= {"a", "x"} or parts[-1][1].endswith(".")
+    is_heading = field.tag in vocabularies.HEADINGS
+    if not (is_typed and is_heading and _is_alike(field, heading)):
+        return heading
+    first = heading.indicators[0] if field.tag == heading.tag == TOPICS else field.indicator1
+    rest = [(code, text) for code, text in heading.subfields if not code.islower()]
+    return Field(field.tag, first + heading.indicators[1], [*parts, *rest])
+
+
+def _is_written(field: Any, heading: Field) -> bool:
+    """Koha adds a $9 when it links a heading to its authority record."""
+
+    def content(subfields: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+        return [(code, _plain(text)) for code, text in subfields if code not in "789"]
+
+    is_there = field.tag == heading.tag and "".join(field.indicators) == heading.indicators
+    return is_there and content(field.subfields) == content(heading.subfields)
+
+
+def _parts(subfields: Iterable[tuple[str, str]]) -> list[str]:
+    return [text for code, text in subfields if code.islower()]
 
 
 def _plain(text: str) -> str:
@@ -278,8 +279,8 @@ def _plain(text: str) -> str:
     return clean(markup.without_entities(text)).rstrip(".")
 
 
-def _key(text: str) -> str:
-    return re.sub(r"\.? ?-- ?", "--", match_key(_plain(text)))
+def _words(parts: Iterable[str]) -> list[str]:
+    return heading_key("--".join(map(_plain, parts))).replace("-", " ").split()
 
 
 def _place_of(tag: str, tags: Sequence[str]) -> int:

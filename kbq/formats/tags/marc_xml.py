@@ -12,7 +12,8 @@ from kbq.formats.papers import marc_records
 from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import marc_drafts
 from kbq.formats.tags.catalogue_records import CatalogueRecord, Filler
-from kbq.formats.tags.marc_fields import Field, MarcScheme
+from kbq.formats.tags.category_fields import Field
+from kbq.formats.tags.marc_fields import MarcScheme
 from kbq.text import DAMAGE, MAX_RECORD_CHARACTERS, CutOffError, Lines, too_long
 
 _CHUNK = 1 << 18
