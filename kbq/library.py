@@ -258,6 +258,14 @@ class Library:
         page = None if html is None else Path(html)
         return _json(self._service.models.report(scheme=self._scheme, html=page))
 
+    def export_model(self, model: int, file: FilePath) -> Json:
+        """Write a model, its scheme and its encoder to a file for another library."""
+        return _json(self._service.model_files.export(model, Path(file)))
+
+    def import_model(self, file: FilePath) -> Json:
+        """Take a model from another library's file, and try it on this one's labels."""
+        return _json(self._service.model_files.load(Path(file), scheme=self._scheme))
+
     def promote(self, model: int) -> Json:
         """Make a model the active one for its scheme."""
         return _json(self._service.models.promote(model))

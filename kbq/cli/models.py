@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from kbq.cli import display, measures
+from kbq.cli import display, measures, model_files
 from kbq.cli.app import (
     NAME,
     NUMBER,
@@ -34,7 +34,11 @@ _MOST_SHOWN, _LARGEST_SHOWN = 150, 20
 
 @click.group()
 def models() -> None:
-    """Look up, compare, promote and roll back models."""
+    """Look up, compare, promote, roll back, export and import models."""
+
+
+models.add_command(model_files.export_model)
+models.add_command(model_files.import_model)
 
 
 @models.command("list")
@@ -179,7 +183,7 @@ def _figures(quality: Quality) -> dict[str, float | None]:
 
 def _print_model(app: App, model: ModelDetails) -> None:
     data, validation = model.data, model.validation
-    comparison, quality = model.comparison, model.quality
+    comparison, quality, origin = model.comparison, model.quality, data.imported
     untrained = [category for category in model.categories if not data.per_category.get(category)]
     names = CategoryNames(app, model.scheme, untrained[:_LISTED])
     primary = validation if validation and validation.tagging == "primary" else None
@@ -212,7 +216,9 @@ def _print_model(app: App, model: ModelDetails) -> None:
             and f"{'passed' if comparison.passed else 'refused'}: {comparison.reason}",
             "replaced": model.previous and f"model {model.previous}",
             "size": "pruned" if model.pruned else f"{model.bytes / 1e6:.1f} MB",
-            "trained": model.created_at,
+            "trained": origin.trained_at if origin else model.created_at,
+            "imported": origin and model.created_at,
+            "accuracy at home": origin and measures.held_out_accuracy(origin.validation),
             "promoted": model.promoted_at,
         }
     )

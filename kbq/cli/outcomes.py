@@ -10,6 +10,7 @@ from kbq.results.jobs import (
     Ingested,
     JobDetails,
     JobResult,
+    Proven,
     Reading,
     Retrained,
     State,
@@ -47,6 +48,9 @@ def print_result(result: JobResult) -> None:
             display.say(_embed(result))
         case TrainedModel():
             _print_trained(result)
+        case Proven():
+            accuracy = measures.held_out_accuracy(result.validation)
+            display.say(f"Model {result.model}'s accuracy: {accuracy}. {promise(result.target)}")
         case Classified():
             display.say(_classify(result))
         case Retrained():

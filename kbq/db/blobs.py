@@ -34,13 +34,18 @@ def size(tx: Tx, blob_id: int) -> int:
     return int(tx.scalar(select(blobs.c.size).where(blobs.c.id == blob_id)) or 0)
 
 
+def checksum(tx: Tx, blob_id: int) -> str | None:
+    stored: str | None = tx.scalar(select(blobs.c.sha256).where(blobs.c.id == blob_id))
+    return stored
+
+
 def remove(tx: Tx, blob_id: int) -> None:
     tx.execute(delete(blobs).where(blobs.c.id == blob_id))
 
 
 def read_checked(db: Database, blob_id: int) -> bytes:
     with db.read() as tx:
-        expected = tx.scalar(select(blobs.c.sha256).where(blobs.c.id == blob_id))
+        expected = checksum(tx, blob_id)
     data = BlobReader(db, blob_id).readall()
     if hashlib.sha256(data).hexdigest() != expected:
         raise DamagedBlobError("its stored bytes do not match their checksum")

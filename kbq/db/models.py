@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import ColumnElement, Row, exists, insert, select, update
+from sqlalchemy import ColumnElement, Row, delete, exists, insert, select, update
 
-from kbq.db.engine import Tx, from_lines, insert_rows, now, to_lines
+from kbq.db.engine import Tx, among, from_lines, insert_rows, now, to_lines
 from kbq.db.predictions import ranking_from, ranking_text
 from kbq.db.schema import held_out_papers, model_papers, models, papers
 from kbq.json_values import from_json, to_json
@@ -57,7 +57,8 @@ def add(tx: Tx, **values: object) -> int:
 
 
 def add_papers(tx: Tx, model_id: int, paper_ids: Iterable[int]) -> None:
-    insert_rows(tx, model_papers, [(model_id, paper_id) for paper_id in sorted(paper_ids)])
+    rows = [(model_id, paper_id) for paper_id in sorted(paper_ids)]
+    insert_rows(tx, model_papers, rows, existing="keep")
 
 
 def add_held_out(tx: Tx, model_id: int, held_out: Iterable[HeldOutPaper]) -> None:
@@ -73,6 +74,12 @@ def add_held_out(tx: Tx, model_id: int, held_out: Iterable[HeldOutPaper]) -> Non
         said = to_lines(whole.tags), ranking_text(whole), fields, reductions, measured_on
         rows.append((model_id, paper_id, to_lines(labels), *said))
     insert_rows(tx, held_out_papers, rows)
+
+
+def remove_held_out(tx: Tx, model_id: int, paper_ids: Iterable[int] | None = None) -> None:
+    held = held_out_papers.c
+    removed = delete(held_out_papers).where(held.model_id == model_id)
+    tx.execute(removed if paper_ids is None else removed.where(among(tx, held.paper_id, paper_ids)))
 
 
 def get(tx: Tx, model_id: int) -> ModelRow | None:

@@ -15,10 +15,12 @@ from kbq.db.schema import (
     decisions,
     embeddings,
     encoders,
+    examined_papers,
     held_out_papers,
     ingested_lines,
     job_steps,
     jobs,
+    learnt_texts,
     metadata,
     model_papers,
     models,
@@ -41,7 +43,7 @@ def remove_model(tx: Tx, model_id: int, blob_id: int) -> int:
     """Removes all of a model but its row, which is history. Returns how many predictions went."""
     tx.execute(update(models).where(models.c.id == model_id).values(blob_id=None, encoder_id=None))
     tx.execute(delete(blobs).where(blobs.c.id == blob_id))
-    for table in (model_papers, held_out_papers):
+    for table in (*_OF_MODELS, learnt_texts, examined_papers):
         tx.execute(delete(table).where(table.c.model_id == model_id))
     return tx.execute(delete(predictions).where(predictions.c.model_id == model_id)).rowcount
 

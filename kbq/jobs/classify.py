@@ -11,6 +11,7 @@ from kbq.db.jobs import Job
 from kbq.db.models import ModelRow
 from kbq.db.papers import Condition, Paper, Span
 from kbq.errors import KbqError
+from kbq.jobs import prove
 from kbq.jobs.contract import Commit, Context, JobKind, Stage, Work, results_of
 from kbq.jobs.parameters import ClassifyParams, TrainParams
 from kbq.json_values import from_json
@@ -111,6 +112,6 @@ _CLASSIFY = Stage("classify", _plan, run)
 KIND = JobKind(
     prepare=_prepare,
     follows=_follows,
-    stages=[_CLASSIFY],
+    stages=[prove.stage(lambda tx, job: registry.get(tx, _model_of(job))), _CLASSIFY],
     summarise=lambda tx, job: Classified(model=_model_of(job), **totals(tx, job)),
 )

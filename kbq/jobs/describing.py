@@ -19,6 +19,7 @@ from kbq.results.jobs import (
     JobDetails,
     JobResult,
     JobSummary,
+    Proven,
     Retrained,
     StageProgress,
     State,
@@ -30,6 +31,7 @@ _RESULTS: dict[str, type[JobResult]] = {
     "ingest": Ingested,
     "embed": Embedded,
     "train": TrainedModel,
+    "prove": Proven,
     "classify": Classified,
     "retrain": Retrained,
 }

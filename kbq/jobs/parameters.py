@@ -82,6 +82,12 @@ class TrainParams(Recipe):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ProveParams:
+    kind: ClassVar[str] = "prove"
+    model: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class ClassifyParams:
     kind: ClassVar[str] = "classify"
     scheme: str | None = None
@@ -107,4 +113,6 @@ class ChallengeParams(RetrainParams, Recipe):
     encoder_series: int | None = None
 
 
-Params: TypeAlias = IngestParams | EmbedParams | TrainParams | ClassifyParams | RetrainParams
+Params: TypeAlias = (
+    IngestParams | EmbedParams | TrainParams | ProveParams | ClassifyParams | RetrainParams
+)

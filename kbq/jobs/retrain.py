@@ -12,7 +12,7 @@ from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.db.models import ModelRow
 from kbq.db.papers import Condition
-from kbq.jobs import classify, embed, train, training_steps
+from kbq.jobs import classify, embed, prove, train, training_steps
 from kbq.jobs.contract import TRAIN_QUEUE, Commit, Context, JobKind, Stage, Work, results_of
 from kbq.jobs.parameters import ChallengeParams, RetrainParams
 from kbq.json_values import from_json
@@ -157,6 +157,7 @@ KIND = JobKind(
     prepare=_prepare,
     follows=lambda _tx, _job, _earlier: True,
     stages=[
+        prove.stage(lambda tx, job: registry.choose(tx, _params(job).scheme, None)),
         embed.FIT,
         embed.EMBED,
         *training_steps.stages(_select_if_changed, _contested),

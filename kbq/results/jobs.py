@@ -79,6 +79,15 @@ class TrainedModel:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Proven:
+    """How an imported model does on the library's own labels."""
+
+    model: int
+    validation: Validation | None
+    target: Target | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Classified:
     model: int
     classified: int
@@ -105,7 +114,7 @@ class Retrained:
     warnings: list[str] | None = None
 
 
-JobResult: TypeAlias = Ingested | Embedded | TrainedModel | Classified | Retrained
+JobResult: TypeAlias = Ingested | Embedded | TrainedModel | Proven | Classified | Retrained
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,17 @@ from kbq.results.measures import Comparison, Gain, Quality, Target, Validation
 
 
 @dataclass(frozen=True, kw_only=True)
+class Origin:
+    """Where an imported model comes from."""
+
+    version: str  # of the kbq that exported it
+    scheme: str
+    trained_at: datetime
+    validation: Validation | None  # there, which proves nothing here
+    erased_papers: int  # that it learnt from, and that cannot be recognised
+
+
+@dataclass(frozen=True, kw_only=True)
 class TrainingSummary:
     """What a model learnt from."""
 
@@ -26,6 +37,7 @@ class TrainingSummary:
     subjects_look_equal: bool = False
     unread_fields: list[str] = field(default_factory=list)  # since it could not be measured on them
     removed_tags: int = 0  # by cataloguers, from papers that have no labels
+    imported: Origin | None = None  # then all of the above is of another library
 
     @property
     def read_fields(self) -> list[str]:

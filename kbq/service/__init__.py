@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from kbq.service.ingest import Ingest
     from kbq.service.jobs import Jobs
     from kbq.service.knowledge import KnowledgeBases
+    from kbq.service.model_files import ModelFiles
     from kbq.service.models import Models
     from kbq.service.operations import Operations
     from kbq.service.papers import Papers
@@ -37,6 +38,7 @@ class Service:
     ingest: "Ingest"
     jobs: "Jobs"
     knowledge: "KnowledgeBases"
+    model_files: "ModelFiles"
     models: "Models"
     operations: "Operations"
     papers: "Papers"

@@ -50,7 +50,7 @@ class Categories(Area):
         from kbq.catalog.schemes import versions
         from kbq.formats.schemes import read_scheme
 
-        changed = _given_settings(tagging=tagging, language=language)
+        changed = given_settings(tagging=tagging, language=language)
         given = read_scheme(file, encoding, language)
         try:
             with self._db.write() as tx:
@@ -77,9 +77,8 @@ class Categories(Area):
         """Make a version of the scheme from the stored records' subjects in this vocabulary."""
         from kbq.catalog.schemes import deriving
 
-        _given_settings(marc_source=marc_source)
-        if digits is not None and not 1 <= digits <= _MOST_DIGITS:
-            raise ArgumentError(f"give a number from 1 to {_MOST_DIGITS}.", "digits")
+        given_settings(marc_source=marc_source)
+        check_digits(digits)
         with self._db.write() as tx:
             return deriving.derive(
                 tx,
@@ -106,7 +105,7 @@ class Categories(Area):
         """Change the settings that are given, and show them all. An empty text unsets one."""
         from kbq.catalog.schemes import versions
 
-        changed = _given_settings(tagging, language, marc_field, marc_source, broader, subdivisions)
+        changed = given_settings(tagging, language, marc_field, marc_source, broader, subdivisions)
         with self._db.write() as tx:
             return versions.set_settings(tx, scheme, changed)
 
@@ -185,7 +184,13 @@ class Categories(Area):
             return categories.show(tx, scheme, marked)
 
 
-def _given_settings(
+def check_digits(digits: int | None) -> int | None:
+    if digits is not None and digits not in range(1, _MOST_DIGITS + 1):
+        raise ArgumentError(f"give a number from 1 to {_MOST_DIGITS}.", "digits")
+    return digits and int(digits)
+
+
+def given_settings(
     tagging: str | None = None,
     language: str | None = None,
     marc_field: str | None = None,

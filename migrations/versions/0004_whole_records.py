@@ -15,6 +15,7 @@ def upgrade() -> None:
     _add_search_texts()
     _add_uploads()
     _add_written_files()
+    _add_imported_models()
 
 
 def _add_publishers() -> None:
@@ -92,4 +93,31 @@ def _add_written_files() -> None:
         "written_files",
         sa.Column("digest", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_written_files")),
+    )
+
+
+def _add_imported_models() -> None:
+    def of_model(table: str) -> sa.ForeignKeyConstraint:
+        name = op.f(f"fk_{table}_model_id")
+        return sa.ForeignKeyConstraint(["model_id"], ["models.id"], name=name, ondelete="CASCADE")
+
+    op.create_table(
+        "learnt_texts",
+        sa.Column("model_id", sa.Integer(), nullable=False),
+        sa.Column("hash", sa.BigInteger(), nullable=False),
+        of_model("learnt_texts"),
+        sa.PrimaryKeyConstraint("model_id", "hash", name=op.f("pk_learnt_texts")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "examined_papers",
+        sa.Column("model_id", sa.Integer(), nullable=False),
+        sa.Column("paper_id", sa.Integer(), nullable=False),
+        sa.Column("content_hash", sa.BigInteger(), nullable=False),
+        of_model("examined_papers"),
+        sa.ForeignKeyConstraint(
+            ["paper_id"], ["papers.id"], name=op.f("fk_examined_papers_paper_id")
+        ),
+        sa.PrimaryKeyConstraint("model_id", "paper_id", name=op.f("pk_examined_papers")),
+        sqlite_with_rowid=False,
     )

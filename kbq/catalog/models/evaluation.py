@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
 
-from kbq.catalog.models import registry, scoring
+from kbq.catalog.models import learnt_records, registry, scoring
 from kbq.catalog.models.documents import unjudged_tags, without_answers
 from kbq.catalog.models.quality import Scorecard
 from kbq.catalog.models.training_data import TrainingData
@@ -34,6 +34,8 @@ def evaluate(
 ) -> Evaluation:
     with db.read() as tx:
         model = registry.choose(tx, scheme_name, model_id)
+    learnt_records.recognise(db, model)
+    with db.read() as tx:
         scheme = scheme_by_id(tx, model.scheme_id)
         labelled = collections.require_papers(tx, collection) & labels.labelled(scheme.id)
         # Of a paper that the model has learnt, only what it said before that is a fair test.
@@ -98,6 +100,9 @@ def _predicted_with_labels(
 def compare(db: Database, model_ids: tuple[int, int], collection: str | None) -> ModelComparison:
     with db.read() as tx:
         pair = first, second = [registry.choose(tx, None, model_id) for model_id in model_ids]
+    for model in pair:
+        learnt_records.recognise(db, model)
+    with db.read() as tx:
         if first.scheme_id != second.scheme_id:
             raise BadInputError(
                 f"Models {first.id} and {second.id} are for different schemes. "
@@ -145,6 +150,8 @@ def gain_over_active(
     with db.read() as tx:
         if (active := models.active(tx, scheme.id)) is None:
             return None
+    learnt_records.recognise(db, active)
+    with db.read() as tx:
         said = {
             paper: prediction for paper, (_, prediction) in models.held_out(tx, active.id).items()
         }

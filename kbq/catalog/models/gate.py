@@ -12,6 +12,7 @@ from kbq.db import decisions, models, papers
 from kbq.db.engine import Database
 from kbq.db.models import ModelRow
 from kbq.db.papers import read_in_batches
+from kbq.errors import counted
 from kbq.learning.policy import intervals
 from kbq.learning.policy.policies import EQUAL, Policy
 from kbq.learning.training import MAX_HELD_OUT, MIN_TO_HOLD_OUT, Trained
@@ -36,7 +37,9 @@ class Contest:
     @classmethod
     def of(cls, db: Database, champion: ModelRow, scheme: Scheme, data: TrainingData) -> "Contest":
         with db.read() as tx:
-            held_out, known = models.held_out(tx, champion.id), models.papers_of(tx, champion.id)
+            held_out = models.held_out(tx, champion.id)
+            # An imported model has been tried on papers that it never learnt from.
+            known = models.papers_of(tx, champion.id) | held_out.keys()
             # The challenger could not be asked about a paper that has been deleted.
             present = papers.ids(tx, papers.with_ids(tx, held_out), papers.in_collection(None))
             held_out = {paper_id: held_out[paper_id] for paper_id in present}
@@ -95,9 +98,20 @@ class Contest:
             )
             said.update(zip((paper.id for paper in batch), predicted, strict=True))
         verdict = self._verdict(said, margin)
+        if self.champion.data.imported and not verdict.papers:
+            return self._by_size(data)
         if verdict.passed and (reason := self._spoilt(data, trained)):
             return replace(verdict, passed=False, reason=reason)
         return verdict
+
+    def _by_size(self, data: TrainingData) -> Comparison:
+        """To be the more recent says nothing against a model of another library's many labels."""
+        own, theirs = data.summary.papers, self.champion.data.papers
+        reason = (
+            f"there are too few labels to compare it with the imported model {self.champion.id}, "
+            f"and it has learnt from {counted(own, 'paper')} against that one's {theirs:,}"
+        )
+        return Comparison(champion=self.champion.id, papers=0, passed=own >= theirs, reason=reason)
 
     def _spoilt(self, data: TrainingData, trained: Trained) -> str | None:
         """The judged fit lacks the held-out papers' labels, but the final one learns them."""

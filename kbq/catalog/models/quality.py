@@ -87,6 +87,8 @@ def measure_held_out(
             judged = eligible[place] if model.target else paper
             verdict = judge.verdict_for(judged.prediction, paper.language, paper.fields)
         card.add(paper.labels, paper.prediction, verdict, paper.language)
+    if model.data.imported:
+        return card.report(model.data.per_category)
     # The fit that was measured lacked the held-out papers or, of folds, at least the paper itself.
     folds = model.validation and model.validation.held_out == "cross-validation"
     learnt = Counter(model.data.per_category) - (Counter(held.keys()) if folds else held)

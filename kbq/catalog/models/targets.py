@@ -35,6 +35,8 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
         return models.change(tx, model.id, target=None)
     judge = Judge.of(tx, scheme, model)
     stored = _stored(tx, judge)
+    # An imported model's own papers were another library's, and prove nothing here.
+    labelled = len(stored) if model.data.imported else model.data.papers
     blank = promise.blank_target(judge.policy, scheme.precision, scheme.recall, len(stored))
     by_fields = defaultdict[str, list[tuple[HeldOutPaper, str, str | None]]](list)
     for paper, language in stored:
@@ -45,11 +47,11 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
             tx, model.id, target=Target(**vars(replace(blank, outcome="outdated")))
         )
     proven = {
-        fields: _proven(judge, _trial(judge, tried), blank, model.data.papers)
+        fields: _proven(judge, _trial(judge, tried), blank, labelled)
         for fields, tried in sorted(by_fields.items())
     }
     if not proven:
-        lacking = max(MIN_TO_VALIDATE, 2 * blank.labels_needed) - model.data.papers
+        lacking = max(MIN_TO_VALIDATE, 2 * blank.labels_needed) - labelled
         unmeasured = replace(
             blank, outcome="too few labels", more_labels=promise.rounded_up(lacking)
         )
@@ -60,7 +62,7 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
     every, eligible = _trial(judge, ((paper, paper.measured_on, code) for paper, code in stored))
     if len(proven) > 1 and all(len(paper.predictions) == 1 for paper, _ in stored):
         # A model from before 0.3 was proven on all its papers together, and may not grow bolder.
-        together = _proven(judge, (every, eligible), blank, model.data.papers)
+        together = _proven(judge, (every, eligible), blank, labelled)
         proven = {fields: max(own, together, key=_strictness) for fields, own in proven.items()}
     leading = next((key for key in usual if proven[key].threshold is not None), usual[0])
     target = Target(

@@ -78,7 +78,10 @@ def recount(tx: Tx, scheme: Scheme) -> Scheme:
     if not (scheme.subdivisions or scheme.marc_source or scheme.practice):
         return scheme
     counted = _counted(scheme, labels.every_run(tx, scheme.id))
-    if counted == practice.of_scheme(tx, scheme.id):
+    known = practice.of_scheme(tx, scheme.id)
+    given = {key: used for key, used in known.subdivisions.items() if not used.uses}
+    counted = counted._replace(subdivisions={**given, **counted.subdivisions})
+    if counted == known:
         return scheme
     lock_catalog(tx)
     practice.clear(tx, scheme.id)
@@ -92,11 +95,26 @@ def add_new(tx: Tx, scheme: Scheme, paper_ids: Iterable[int]) -> None:
         return
     runs = list(chain.from_iterable(labels.runs_of_papers(tx, scheme.id, paper_ids).values()))
     if scheme.headings.unused(text for _, run in runs for text in run.subdivisions):
-        known, counted = practice.of_scheme(tx, scheme.id), _counted(scheme, runs).subdivisions
-        new = {key: used for key, used in counted.items() if key not in known.subdivisions}
-        practice.add(tx, scheme.id, Practice(new, {}))
-        digest = Practice({**known.subdivisions, **new}, known.forms).digest()
-        schemes.change(tx, scheme.id, practice=digest)
+        _add_unknown(tx, scheme, _counted(scheme, runs).subdivisions)
+
+
+def add_given(tx: Tx, scheme: Scheme, subdivisions: Iterable[tuple[str, str, str]]) -> None:
+    """Notes those of a model's file. They have no uses, and last until the labels have some."""
+    given = {
+        key: Subdivision(tidied(text), within, last, 0)
+        for text, within, last in subdivisions
+        if (key := spelling_key(text))
+    }
+    if scheme.subdivisions and given:
+        _add_unknown(tx, scheme, given)
+
+
+def _add_unknown(tx: Tx, scheme: Scheme, subdivisions: Mapping[str, Subdivision]) -> None:
+    known = practice.of_scheme(tx, scheme.id)
+    new = {key: used for key, used in subdivisions.items() if key not in known.subdivisions}
+    practice.add(tx, scheme.id, Practice(new, {}))
+    digest = Practice({**known.subdivisions, **new}, known.forms).digest()
+    schemes.change(tx, scheme.id, practice=digest)
 
 
 def _counted(scheme: Scheme, newest_first: Iterable[tuple[int, Run]]) -> Practice:

@@ -162,7 +162,7 @@ class _Difference:
             new = _next_version(old, given)
             if new.retired and not old.retired:
                 self.retired.append(new.id)
-            elif not old.retired and _is_another_subject(old, new):
+            elif not old.retired and is_another_subject(old, new):
                 self.reused += 1
             if old.name_in(self.old_language) != new.name_in(self.language):
                 self.renamed.append(old.id)
@@ -232,7 +232,7 @@ def _replaced(outline: _Outline) -> set[str]:
     return replaced
 
 
-def _is_another_subject(old: Category, new: Category) -> bool:
+def is_another_subject(old: Category, new: Category) -> bool:
     """Two schemes may both count their categories from 1."""
     if old.derived or not old.id.isdigit() or old.name == new.name:
         return False

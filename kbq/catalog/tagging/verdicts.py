@@ -235,7 +235,8 @@ class Judge:
             return False
         main = self.scheme.split(tag)[0]
         is_own = any(self.scheme.split(label)[0] == main for label in own_labels)
-        alone = is_own and self.model.data.per_category.get(main) == 1
+        data = self.model.data  # an imported model never learnt from the paper
+        alone = is_own and not data.imported and data.per_category.get(main) == 1
         return alone or tag in self.never_automatic
 
     def _is_marked(self, tag: str) -> bool:

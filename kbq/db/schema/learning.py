@@ -114,6 +114,25 @@ held_out_papers = Table(
     Column("measured_on", Text, nullable=False, server_default=""),  # the fields, if those fewer
 )
 
+# What an imported model learnt from, as hashes: see kbq/catalog/models/learnt_records.py.
+learnt_texts = Table(
+    "learnt_texts",
+    metadata,
+    part_of("model_id", "models"),
+    Column("hash", BigInteger, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# The papers that have been compared with those. The ones that match are in `model_papers`.
+examined_papers = Table(
+    "examined_papers",
+    metadata,
+    part_of("model_id", "models"),
+    refers("paper_id", "papers", key=True),
+    required("content_hash", BigInteger),
+    sqlite_with_rowid=False,
+)
+
 predictions = Table(
     "predictions",
     metadata,

@@ -26,7 +26,7 @@ from kbq.learning.sources.term_index import TermIndex
 from kbq.learning.task import Task
 from kbq.records import Evidence
 
-_TERMS_PER_PAPER = 120
+_TERMS_PER_PAPER = 100
 
 
 @stored("neighbours")
