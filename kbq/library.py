@@ -15,6 +15,7 @@ from kbq.results.jobs import JobDetails, State
 from kbq.service import Service
 from kbq.service.arguments import as_moment
 from kbq.service.backend import Listener
+from kbq.service.connections import DEFAULT_RATE
 from kbq.service.ingest import reading
 from kbq.service.review import SHEET_ROWS
 from kbq.service.tags import DSPACE_BATCH, DSPACE_FIELD
@@ -153,6 +154,54 @@ class Library:
         if isinstance(papers, str | os.PathLike):
             return _job(ingest.files([os.fspath(papers)], how, rejects=saved, wait=wait))
         return _job(ingest.records(papers, how, rejects=saved, wait=wait))
+
+    def add_connection(
+        self,
+        name: str,
+        *,
+        kind: str,
+        url: FilePath,
+        write: bool = False,
+        rate: float = DEFAULT_RATE,
+    ) -> Json:
+        """Connect to a folder, koha, dspace or invenio. It only reads until it may `write`."""
+        connections, address = self._service.connections, os.fspath(url)
+        return _json(connections.add(name, kind=kind, url=address, write=write, rate=rate))
+
+    def connections(self) -> list[Json]:
+        """The connections, with the environment variables that hold their secrets."""
+        return list(map(_json, self._service.connections.listing()))
+
+    def set_connection(
+        self, name: str, *, write: bool | None = None, rate: float | None = None
+    ) -> Json:
+        """Let a connection write or only read, or change its requests a second."""
+        return _json(self._service.connections.set(name, write=write, rate=rate))
+
+    def remove_connection(self, name: str) -> Json:
+        """Remove a connection, with its schedules and its journal. Papers and tags stay."""
+        return _json(self._service.connections.remove(name))
+
+    def sync(
+        self,
+        name: str,
+        *,
+        dry_run: bool = False,
+        limit: int | None = None,
+        revert: int | None = None,
+        full: bool = False,
+        yes: bool = False,
+        wait: bool = True,
+    ) -> Json:
+        """Fetch what has changed, tag it with every scheme, and write back."""
+        job = self._service.connections.sync(
+            name, dry_run=dry_run, limit=limit, revert=revert, full=full, yes=yes, wait=wait
+        )
+        return _job(job)
+
+    def journal(self, job: int) -> list[Json]:
+        """What a sync wrote, would write or skipped, with each record's subjects as they were."""
+        return list(map(_json, self._service.connections.journal(job)))
 
     def collections(self) -> list[Json]:
         """The collections, with the number of papers in each."""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,20 +25,24 @@ _LONGEST_PAUSE = 900.0
 _BUSY_STATUSES = (429, 503)
 _FAULT_STATUSES = (408, 500, 502, 504, *range(520, 525))  # the last are a proxy's
 
+_certificates = cache(httpx.create_ssl_context)  # which are slow to load
+
 logging.getLogger("stamina").addHandler(logging.NullHandler())
 
 
 class Reply(NamedTuple):
     status: int
     content: bytes
+    headers: Mapping[str, str]
 
 
 class PassingError(Exception):
     """Asking again may help. The message goes on from the server's address."""
 
-    def __init__(self, what: str, pause: float | None = None) -> None:
+    def __init__(self, what: str, pause: float | None = None, status: int | None = None) -> None:
         super().__init__(what)
         self.pause = pause
+        self.status = status  # of a server that is busy or has a fault
 
 
 class Client:
@@ -51,76 +56,74 @@ class Client:
         self.url = url
         self._on_pause = on_pause
         self._has_answered = False
-        self._tried, self._asked_to_wait = 0, 0.0
         # Wikimedia asks for a way to reach whoever runs the client.
         details = f" ({contact.encode('ascii', 'backslashreplace').decode()})" if contact else ""
         agent = f"kbq/{version('kbq')}{details} httpx/{httpx.__version__}"
-        self._client = httpx.Client(
-            headers={"User-Agent": agent}, timeout=timeout, follow_redirects=True
-        )
+        headers = {"User-Agent": agent}
+        self._client = httpx.Client(headers=headers, timeout=timeout, verify=_certificates())
 
     def close(self) -> None:
         self._client.close()
 
     def ask(self, parameters: Mapping[str, Any], read: Callable[[Reply], _Answer]) -> _Answer:
         """What `read` makes of the reply. It may raise `PassingError` to get another."""
-        self._tried, self._asked_to_wait = 0, 0.0
-        retrying = stamina.retry(
-            on=self._back_off,
+
+        def attempt() -> _Answer:
+            reply = self.send("GET", self.url, params=parameters, follow_redirects=True)
+            try:
+                return read(reply)
+            except PassingError as error:
+                retry_after = _retry_after(reply)
+                error.pause = error.pause if retry_after is None else retry_after
+                raise
+
+        return self.persist(attempt)
+
+    def persist(self, attempt: Callable[[], _Answer]) -> _Answer:
+        """Repeat an attempt that raises `PassingError`, with ever longer pauses."""
+        tried, asked_to_wait = 0, 0.0
+
+        def back_off(error: BaseException) -> bool | float:
+            nonlocal asked_to_wait
+            if not isinstance(error, PassingError) or (error.pause or 0) > _LONGEST_PAUSE:
+                return False
+            asked_to_wait = error.pause or 0
+            if error.pause is not None:
+                return 0.0  # a server's own pause may be long, so `_sit_out` takes it
+            return self._has_answered or tried < _ATTEMPTS_UNANSWERED
+
+        @stamina.retry(
+            on=back_off,
             attempts=_ATTEMPTS,
             timeout=None,
             wait_initial=_FIRST_PAUSE,
             wait_max=_LAST_PAUSE,
         )
+        def counted_attempt() -> _Answer:
+            nonlocal tried
+            self._sit_out(asked_to_wait)
+            tried += 1
+            return attempt()
+
         try:
-            return retrying(self._attempt)(parameters, read)
+            return counted_attempt()
         except PassingError as error:
-            tried = counted(self._tried, "attempt")
+            attempts = counted(tried, "attempt")
             if not self._has_answered:
                 raise UnavailableError(
-                    f"Cannot reach {self._shown} in {tried} ({_cause(error.__cause__)}). "
+                    f"Cannot reach {self._shown} in {attempts} ({_cause(error.__cause__)}). "
                     "Check the address and the network."
                 ) from error
             when = f"in {error.pause:,.0f} s" if error.pause else "later"
             raise UnavailableError(
-                f"{self._shown} {error}. kbq gave up after {tried}. Try again {when}."
+                f"{self._shown} {error}. kbq gave up after {attempts}. Try again {when}."
             ) from error
 
-    @property
-    def _shown(self) -> str:
-        return hide_passwords(self.url)
-
-    def _back_off(self, error: BaseException) -> bool | float:
-        """Whether to ask again. A server's own pause may be long, so `_attempt` sits it out."""
-        if not isinstance(error, PassingError) or (error.pause or 0) > _LONGEST_PAUSE:
-            return False
-        self._asked_to_wait = error.pause or 0
-        if error.pause is not None:
-            return 0.0
-        return self._has_answered or self._tried < _ATTEMPTS_UNANSWERED
-
-    def _attempt(self, parameters: Mapping[str, Any], read: Callable[[Reply], _Answer]) -> _Answer:
-        until = time.monotonic() + self._asked_to_wait
-        while (left := until - time.monotonic()) > 0:
-            self._on_pause()
-            time.sleep(min(left, 1))
-        self._tried += 1
-        reply, retry_after = self._request(parameters)
-        self._has_answered = True
-        try:
-            if reply.status in _BUSY_STATUSES:
-                raise PassingError(f"is busy (status {reply.status})")
-            if reply.status in _FAULT_STATUSES:
-                raise PassingError(f"has a fault (status {reply.status})")
-            return read(reply)
-        except PassingError as error:
-            error.pause = error.pause if retry_after is None else retry_after
-            raise
-
-    def _request(self, parameters: Mapping[str, Any]) -> tuple[Reply, float | None]:
+    def send(self, method: str, url: str, **options: Any) -> Reply:
+        """Make one request, with httpx's options. A fault that may pass raises `PassingError`."""
         content = bytearray()
         try:
-            with self._client.stream("GET", self.url, params=parameters) as response:
+            with self._client.stream(method, url, **options) as response:
                 for chunk in response.iter_bytes():
                     content += chunk
                     if len(content) > MAX_WHOLE_BYTES:
@@ -133,16 +136,31 @@ class Client:
             ) from error
         except httpx.HTTPError as error:
             raise PassingError(f"stopped answering ({_cause(error)})") from error
-        retry_after = _seconds(response.headers.get("Retry-After", ""))
-        return Reply(response.status_code, bytes(content)), retry_after
+        self._has_answered = True
+        reply = Reply(status := response.status_code, bytes(content), response.headers)
+        if status in (*_BUSY_STATUSES, *_FAULT_STATUSES):
+            what = "is busy" if status in _BUSY_STATUSES else "has a fault"
+            raise PassingError(f"{what} (status {status})", _retry_after(reply), status)
+        return reply
+
+    @property
+    def _shown(self) -> str:
+        return hide_passwords(self.url)
+
+    def _sit_out(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            self._on_pause()
+            time.sleep(min(left, 1))
 
 
 def _cause(error: BaseException | None) -> str:
     return str(error) or type(error).__name__
 
 
-def _seconds(retry_after: str) -> float | None:
+def _retry_after(reply: Reply) -> float | None:
     """The header holds seconds or a date."""
+    retry_after = reply.headers.get("Retry-After", "")
     if retry_after.isdecimal():
         return float(retry_after)
     try:

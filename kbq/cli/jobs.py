@@ -154,7 +154,7 @@ def _print_rejects(listed: list[RejectedRecord]) -> None:
 
 @click.group()
 def schedule() -> None:
-    """Retrain, classify and harvest at set times. `kbq beat` starts what is due."""
+    """Sync, retrain, classify and harvest at set times. `kbq beat` starts what is due."""
 
 
 @schedule.command()
@@ -165,6 +165,7 @@ def schedule() -> None:
 @collection_option
 @click.option("--url", help="For harvest: the OAI-PMH address.")
 @click.option("--no-labels", is_flag=True, help="For harvest: ignore the records' subjects.")
+@click.option("--connection", type=NAME, help="For sync: the connection's name.")
 @reports
 def add(app: App, no_labels: bool, **options: Any) -> None:
     """Schedule a task. CRON is minute, hour, day, month and weekday, in quotes.
@@ -215,6 +216,11 @@ def _print_started(started: list[JobDetails]) -> None:
         display.say(f"Job {job.job} ({job.kind}): {job.state}. {error}".strip())
 
 
+def _of(schedule: ScheduleSummary) -> list[str]:
+    names = schedule.connection, schedule.scheme, schedule.url, schedule.collection
+    return [name for name in names if name]
+
+
 def _print_schedules(listed: list[ScheduleSummary]) -> None:
     display.table(
         ("schedule", "task", "of", "cron", "time zone", "next run", "last job"),
@@ -222,7 +228,7 @@ def _print_schedules(listed: list[ScheduleSummary]) -> None:
             (
                 str(summary.schedule),
                 summary.task,
-                [name for name in (summary.scheme, summary.url, summary.collection) if name],
+                _of(summary),
                 summary.cron,
                 summary.time_zone,
                 f"{summary.next_run.astimezone(ZoneInfo(summary.time_zone)):%Y-%m-%d %H:%M}"

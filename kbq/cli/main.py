@@ -19,6 +19,8 @@ _SECTIONS = {
         ("categories", "categories", "Load, look up and delete subject schemes."),
         ("kb", "kb", "Load knowledge bases, and link categories to their entities."),
         ("ingest", "ingest", "Load papers from files, or harvest them over OAI-PMH."),
+        ("connections", "connections", "Connect to Koha, DSpace, InvenioRDM or a folder."),
+        ("sync", "connections", "Fetch a catalogue's changes, tag them, and write the tags back."),
         ("collections", "papers", "List and delete the names that papers were loaded under."),
     ],
     "Learn and tag": [
@@ -42,7 +44,7 @@ _SECTIONS = {
         ("serve", "serve", "Serve the review pages, and an API for other programs."),
         ("users", "serve", "Say who may use the server."),
         ("jobs", "jobs", "Follow, cancel and retry jobs."),
-        ("schedule", "jobs", "Retrain, classify and harvest at set times."),
+        ("schedule", "jobs", "Sync, retrain, classify and harvest at set times."),
         ("beat", "jobs", "Start the scheduled jobs."),
         ("prune", "operations", "Free the space of old models, predictions and vectors."),
         ("worker", "operations", "Run the steps of jobs, as a service."),

@@ -1,8 +1,12 @@
 """A job's result in a sentence or two, and the exit status that goes with it."""
 
+from collections.abc import Sequence
+from shlex import quote
+
 from kbq.cli import display, measures
 from kbq.cli.app import App
 from kbq.errors import KbqError, counted
+from kbq.results.connections import RecordChange
 from kbq.results.jobs import (
     Classified,
     Embedded,
@@ -14,6 +18,7 @@ from kbq.results.jobs import (
     Reading,
     Retrained,
     State,
+    Synced,
     TrainedModel,
 )
 from kbq.results.measures import Target
@@ -32,6 +37,8 @@ def print_outcome(job: JobDetails) -> None:
     if job.unfinished:
         behind = f" behind job {display.cell(job.waiting_for)}" if job.waiting_for else ""
         display.say(f"Job {job.job} is {job.state}{behind}. Follow it: kbq jobs wait {job.job}")
+    elif isinstance(job.result, Synced):
+        _print_synced(job, job.result)
     elif job.result and (
         job.state == State.DONE or (isinstance(job.result, Ingested) and job.result.read)
     ):
@@ -57,8 +64,50 @@ def print_result(result: JobResult) -> None:
             display.say(_retrain(result))
 
 
+def print_changes(changes: Sequence[RecordChange], *, in_full: bool = False) -> None:
+    """`in_full`, each record has its former subjects and its outcome too."""
+    further = ("before", "outcome", "cause") if in_full else ()
+    display.table(
+        ("record", "title", "added", "removed", *further),
+        (
+            (
+                change.record,
+                display.shorten(change.title, 40),
+                *("; ".join(headings) for headings in (change.added, change.removed)),
+                *(("; ".join(change.before), change.outcome, change.cause) if in_full else ()),
+            )
+            for change in changes
+        ),
+    )
+
+
 def promise(target: Target | None) -> str:
     return target.promise if target else ""
+
+
+def _print_synced(job: JobDetails, done: Synced) -> None:
+    if job.state != State.DONE and not (done.read or done.written or done.due):
+        return
+    deleted = f" Deleted at the source: {done.deleted:,}." if done.deleted else ""
+    display.say(
+        f"Read {counted(done.read, 'record')}: {done.added:,} added, {done.updated:,} updated, "
+        f"{done.unchanged:,} unchanged, {done.rejected:,} rejected.{deleted} "
+        f"Classified {counted(done.classified, 'paper')}."
+    )
+    print_changes(done.changes)
+    number = done.due if done.dry_run else done.written
+    tags = f"{counted(done.tags_added, 'tag')} added, {done.tags_removed:,} removed"
+    what = f"{counted(number, 'record')}{f': {tags}' if number else ''}."
+    name = quote(done.connection)
+    if done.dry_run:
+        display.say(f"Would write {what} This was a dry run, or the connection only reads.")
+    else:
+        files = f" See {', '.join(done.files)}." if done.files else ""
+        left = f" Left to write: {done.due:,}." if done.due else ""
+        back = f" To take it back: kbq sync {name} --revert {job.job}" if number else ""
+        display.say(f"Wrote {what}{files}{left}{back}")
+    if number > len(done.changes):
+        display.say(f"All of them: kbq connections journal {job.job}")
 
 
 def _reading(reading: Reading) -> str:

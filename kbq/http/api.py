@@ -241,10 +241,24 @@ class Retrain(OfPapers):
         return service.training.retrain(**self.given())
 
 
+class Sync(Strict):
+    kind: Literal["sync"]
+    connection: Name
+    dry_run: bool = False
+    limit: Number | None = None
+    revert: Number | None = None
+    full: bool = False
+    yes: bool = False
+
+    def submit(self, service: Service) -> JobDetails:
+        options = self.given()
+        return service.connections.sync(options.pop("connection"), **options)
+
+
 @_jobs.post("", status_code=202, response_model=_JOB, dependencies=_ADMINS)
 def submit_job(
     service: Kbq,
-    job: Annotated[Ingest | Embed | Train | Classify | Retrain, Body(discriminator="kind")],
+    job: Annotated[Ingest | Embed | Train | Classify | Retrain | Sync, Body(discriminator="kind")],
 ) -> Response:
     """The options are those of the command of that kind. `Location` is where to follow it."""
     submitted = job.submit(service)

@@ -23,6 +23,7 @@ from kbq.results.jobs import (
     Retrained,
     StageProgress,
     State,
+    Synced,
     TrainedModel,
 )
 
@@ -34,6 +35,7 @@ _RESULTS: dict[str, type[JobResult]] = {
     "prove": Proven,
     "classify": Classified,
     "retrain": Retrained,
+    "sync": Synced,
 }
 
 
@@ -111,7 +113,7 @@ def _seconds(start: datetime | None, end: datetime | None) -> float | None:
 
 class _Task(NamedTuple):
     kind: str
-    source: str  # a file or an address
+    source: str  # a file, an address or a connection
     scheme: str = ""  # empty if none was named
     collection: str | None = None
 
@@ -142,5 +144,7 @@ def unmended_failures(tx: Tx) -> list[JobSummary]:
 def _tasks(kind: str, params: Json) -> list[_Task]:
     if kind == "ingest":
         return [_Task(kind, os.path.normpath(file["name"])) for file in params["files"]]
+    if kind == "sync":
+        return [_Task(kind, params["connection"])]
     collection = params.get("collection") if kind == "classify" else None
     return [_Task(kind, "", match_key(params.get("scheme") or ""), collection)]

@@ -172,6 +172,23 @@ def begun_by(tx: Tx, job: Job) -> Begun:
     return list(zip(_params(job).files, checkpoints, strict=False))
 
 
+def load_stream(context: Context, name: str, stream: IO[bytes], checkpoint: Checkpoint) -> None:
+    """Load a file from its start, within a step of another kind of job."""
+    file = PaperSource(name=name)
+    intake = Intake(context.job.id, context.step.id, None, True, False, unique=True)
+    with context.writing() as tx:
+        ingests.forget_lines(tx, context.step.id)
+    for batch in _read(stream, IngestParams(), checkpoint):
+        with context.writing() as tx:
+            _store(tx, intake, batch, file, checkpoint)
+            context.lock_job(tx)
+    with context.writing() as tx:
+        intake.finish(tx)
+        ingests.forget_lines(tx, context.step.id)
+    with context.db.read() as tx:
+        _check_usable(tx, context.job.id, file, checkpoint)
+
+
 def _params(job: Job) -> IngestParams:
     return from_json(IngestParams, job.params)
 

@@ -1,5 +1,7 @@
 """Moves jobs from state to state. SQL holds the truth, so messages may be lost or repeated."""
 
+import os
+import socket
 from dataclasses import replace
 from datetime import timedelta
 
@@ -10,7 +12,8 @@ from kbq.db.jobs import Job, Step
 from kbq.errors import ConflictError, KbqError, NotFoundError
 from kbq.jobs.contract import kind_of
 from kbq.jobs.parameters import Params, RetrainParams
-from kbq.json_values import from_json, to_json
+from kbq.json_values import to_json
+from kbq.records import Json
 from kbq.results.jobs import State
 
 MAX_LOSSES = 3
@@ -21,17 +24,16 @@ ABANDONED = "The command that ran this job was stopped."
 
 
 class AlreadyRunningError(ConflictError):
-    def __init__(self, job_id: int, scheme: str) -> None:
+    def __init__(self, job_id: int, work: str) -> None:
         self.job_id = job_id
-        super().__init__(f'Job {job_id} is already retraining the scheme "{scheme}".')
+        super().__init__(f"Job {job_id} is already {work}.")
 
 
 def submit(tx: Tx, params: Params, *, embedded: bool) -> Job:
     """Record a job. A request that cannot work raises, unless an earlier job may yet mend that."""
     if isinstance(params, RetrainParams):
-        scheme = choose_scheme_row(tx, params.scheme).name
-        _refuse_second_retrain(tx, scheme, None)
-        params = replace(params, scheme=scheme)
+        params = replace(params, scheme=choose_scheme_row(tx, params.scheme).name)
+    refuse_rival(tx, params)
     job = jobs.add(tx, params.kind, to_json(params), embedded=embedded)
     if not waiting_for(tx, job):
         _advance(tx, job)
@@ -100,8 +102,7 @@ def retry(tx: Tx, job_id: int, *, embedded: bool) -> Job:
         raise ConflictError(f"Job {job_id} is done, so there is nothing to retry.")
     if job.unfinished and not job.embedded and not embedded:
         raise ConflictError(f"Job {job_id} is still {job.state}. Use `kbq jobs wait {job_id}`.")
-    if scheme := _retrained_scheme(job):
-        _refuse_second_retrain(tx, scheme, job.id)
+    _refuse_second(tx, _exclusive_work(job.kind, job.params), job.id)
     jobs.reopen_steps(tx, job_id)
     fresh = {"error": None, "result": None, "finished_at": None}
     job = jobs.change(tx, job_id, state=State.QUEUED, embedded=embedded, **fresh)
@@ -129,16 +130,45 @@ def goes_on(tx: Tx, job: Job) -> bool:
     return job.unfinished
 
 
-def _refuse_second_retrain(tx: Tx, scheme: str, own_id: int | None) -> None:
+def refuse_rival(tx: Tx, params: Params) -> None:
+    """Raise if another job is at the same work, of a kind that is never done twice at once."""
+    _refuse_second(tx, _exclusive_work(params.kind, to_json(params)), None)
+
+
+def own_name() -> str:
+    """Name this process, as the worker of an embedded job's steps."""
+    return f"{os.getpid()}@{socket.gethostname()}"
+
+
+def _refuse_second(tx: Tx, work: str | None, own_id: int | None) -> None:
+    if work is None:
+        return
     jobs.lock_submissions(tx)
     for job in (*jobs.unfinished(tx, embedded=True), *jobs.unfinished(tx, embedded=False)):
-        rival = _retrained_scheme(job) == scheme and job.id != own_id
-        if rival and goes_on(tx, job):
-            raise AlreadyRunningError(job.id, scheme)
+        if job.id == own_id or _exclusive_work(job.kind, job.params) != work:
+            continue
+        workers = [step.worker or "" for step in jobs.steps_of(tx, job.id, State.RUNNING)]
+        if job.embedded and workers and all(map(_has_exited, workers)):  # before its lease does
+            jobs.end(tx, job.id, State.FAILED, error=ABANDONED)
+        elif goes_on(tx, job):
+            raise AlreadyRunningError(job.id, work)
 
 
-def _retrained_scheme(job: Job) -> str | None:
-    return from_json(RetrainParams, job.params).scheme if job.kind == "retrain" else None
+def _exclusive_work(kind: str, params: Json) -> str | None:
+    if kind == "sync":
+        return f'syncing "{params["connection"]}"'
+    return f'retraining the scheme "{params.get("scheme")}"' if kind == "retrain" else None
+
+
+def _has_exited(worker: str) -> bool:
+    process, _, host = worker.partition("@")
+    if os.name != "posix" or host != socket.gethostname() or not process.isdecimal():
+        return False
+    try:
+        os.kill(int(process), 0)  # which sends no signal
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
 
 
 def _advance(tx: Tx, job: Job) -> None:

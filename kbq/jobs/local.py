@@ -6,7 +6,6 @@ A command runs its job's steps itself, on all cores where that pays. A server ha
 import multiprocessing
 import os
 import signal
-import socket
 import threading
 import time
 from collections.abc import Sequence
@@ -42,7 +41,9 @@ def run_job(db: Database, settings: Settings, job_id: int) -> None:
             if (processes := min(settings.processes, useful)) > 1:
                 _run_side_by_side(db, settings, job_id, [step.id for step in waiting], processes)
             elif waiting:
-                run_step(db, waiting[0].id, _own_name(), settings.lease_seconds, embedded=True)
+                run_step(
+                    db, waiting[0].id, ledger.own_name(), settings.lease_seconds, embedded=True
+                )
             else:
                 time.sleep(0.2)  # another command has taken the job over
     except KeyboardInterrupt:
@@ -95,14 +96,10 @@ def _exit_with_parent() -> None:
 
 def _run_in_child(settings: Settings, step_id: int) -> None:
     db = _child_database(settings.database_url)
-    run_step(db, step_id, _own_name(), settings.lease_seconds, embedded=True)
+    run_step(db, step_id, ledger.own_name(), settings.lease_seconds, embedded=True)
 
 
 _child_database = cache(Database)
-
-
-def _own_name() -> str:
-    return f"{os.getpid()}@{socket.gethostname()}"
 
 
 class OwnWorker:
@@ -155,7 +152,7 @@ def _work(settings: Settings) -> None:
         while _has_work(db):
             dispatch.sweep(db, inbox := _Inbox(), timedelta(0))
             for step_id in inbox:
-                run_step(db, step_id, _own_name(), settings.lease_seconds, embedded=False)
+                run_step(db, step_id, ledger.own_name(), settings.lease_seconds, embedded=False)
             if not inbox:
                 time.sleep(_IDLE_SECONDS)
 

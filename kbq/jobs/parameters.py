@@ -113,6 +113,23 @@ class ChallengeParams(RetrainParams, Recipe):
     encoder_series: int | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class SyncParams:
+    kind: ClassVar[str] = "sync"
+    connection: str
+    dry_run: bool = False  # also if the connection only reads, once the job is prepared
+    limit: int | None = None
+    revert: int | None = None
+    full: bool = False
+    yes: bool = False
+
+
 Params: TypeAlias = (
-    IngestParams | EmbedParams | TrainParams | ProveParams | ClassifyParams | RetrainParams
+    IngestParams
+    | EmbedParams
+    | TrainParams
+    | ProveParams
+    | ClassifyParams
+    | RetrainParams
+    | SyncParams
 )

@@ -14,18 +14,19 @@ from kbq.db.engine import Database, Tx, now
 from kbq.db.jobs import ScheduleRow
 from kbq.errors import BadInputError, KbqError, NotFoundError, closest
 from kbq.jobs import ledger
-from kbq.jobs.parameters import ClassifyParams, IngestParams, RetrainParams
+from kbq.jobs.parameters import ClassifyParams, IngestParams, RetrainParams, SyncParams
 from kbq.json_values import from_json, to_json
 from kbq.results.jobs import ScheduleRemoval, ScheduleSummary, State
 from kbq.settings import hide_passwords
 
-Scheduled: TypeAlias = RetrainParams | ClassifyParams | IngestParams
+Scheduled: TypeAlias = RetrainParams | ClassifyParams | IngestParams | SyncParams
 
 # What can be scheduled, with the parameters of the job that it starts.
 TASKS: dict[str, type[Scheduled]] = {
     "retrain": RetrainParams,
     "classify": ClassifyParams,
     "harvest": IngestParams,
+    "sync": SyncParams,
 }
 _OVERDUE_AFTER = timedelta(minutes=10)
 _NICKNAMES = {
@@ -57,7 +58,7 @@ def next_run(cron: str, time_zone: str, after: datetime) -> datetime:
 
 def add(tx: Tx, task: str, params: Scheduled, cron: str, time_zone: str) -> ScheduleSummary:
     first = next_run(cron, time_zone, now(tx))
-    if not isinstance(params, IngestParams):
+    if isinstance(params, RetrainParams | ClassifyParams):
         params = replace(params, scheme=choose_scheme_row(tx, params.scheme).name)
     added = jobs.add_schedule(
         tx, kind=task, params=to_json(params), cron=cron, time_zone=time_zone, next_run=first
@@ -124,8 +125,9 @@ def _described(tx: Tx, schedule: ScheduleRow) -> ScheduleSummary:
         task=schedule.kind,
         cron=schedule.cron,
         time_zone=schedule.time_zone,
-        scheme=None if isinstance(params, IngestParams) else params.scheme,
-        collection=params.collection,
+        scheme=schedule.params.get("scheme"),
+        collection=schedule.params.get("collection"),
+        connection=schedule.params.get("connection"),
         url=next((hide_passwords(source.url) for source in sources if source.url), None),
         next_run=schedule.next_run,
         overdue=schedule.next_run + _OVERDUE_AFTER < now(tx),

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from kbq.records import Json
+from kbq.results.connections import RecordChange
 from kbq.results.measures import Quality, Target, Validation
 from kbq.results.models import Pruned
 
@@ -114,7 +115,31 @@ class Retrained:
     warnings: list[str] | None = None
 
 
-JobResult: TypeAlias = Ingested | Embedded | TrainedModel | Proven | Classified | Retrained
+@dataclass(frozen=True, kw_only=True)
+class Synced:
+    connection: str
+    dry_run: bool  # it was asked for one, or the connection only reads
+    reverted: int | None  # the job whose writes it takes back
+    # Of the records that were fetched, as an ingest counts them.
+    read: int
+    added: int
+    updated: int
+    unchanged: int
+    rejected: int
+    deleted: int
+    classified: int
+    written: int  # records
+    due: int  # records that are left to write
+    # Of the records that were written or, in a dry run, are due.
+    tags_added: int
+    tags_removed: int
+    changes: list[RecordChange]  # the first few
+    skipped: list[RecordChange]  # with those that could not be read, or came back changed
+    files: list[str]  # that it has put into a folder
+    warnings: list[str]
+
+
+JobResult: TypeAlias = Ingested | Embedded | TrainedModel | Proven | Classified | Retrained | Synced
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -176,6 +201,7 @@ class ScheduleSummary:
     scheme: str | None
     collection: str | None
     url: str | None
+    connection: str | None = None
     next_run: datetime
     overdue: bool
     last_job: int | None

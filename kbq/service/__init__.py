@@ -13,6 +13,7 @@ from kbq.settings import Settings
 
 if TYPE_CHECKING:
     from kbq.service.categories import Categories
+    from kbq.service.connections import Connections
     from kbq.service.deleting import Deleting
     from kbq.service.ingest import Ingest
     from kbq.service.jobs import Jobs
@@ -34,6 +35,7 @@ class Service:
     """Each area is a module of its name, imported when first used, since most bring NumPy."""
 
     categories: "Categories"
+    connections: "Connections"
     deleting: "Deleting"
     ingest: "Ingest"
     jobs: "Jobs"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from kbq.errors import ArgumentError, check_choices
 from kbq.jobs import timetable
-from kbq.jobs.parameters import ClassifyParams, IngestParams, RetrainParams, harvested
+from kbq.jobs.parameters import ClassifyParams, IngestParams, RetrainParams, SyncParams, harvested
 from kbq.locations import worker_module
 from kbq.results.jobs import JobDetails, ScheduleRemoval, ScheduleSummary
 from kbq.service import jobs
@@ -28,13 +28,23 @@ class Schedules(Area):
         collection: Name | None = None,
         url: str | None = None,
         labels: bool = True,
+        connection: Name | None = None,
     ) -> ScheduleSummary:
-        """`url` and `labels` are for a harvest."""
+        """`url` and `labels` are for a harvest, and `connection` for a sync."""
         check_choices("task", [task], TASKS)
         if (task == "harvest") != bool(url):
             raise ArgumentError("harvest needs `url=`, and the other tasks take none.")
+        if (task == "sync") != bool(connection):
+            raise ArgumentError("sync needs `connection=`, and the other tasks take none.")
+        if connection and (scheme or collection or not labels):
+            raise ArgumentError("A sync takes in every record, and tags it with every scheme.")
         params: timetable.Scheduled
-        if url:
+        if connection:
+            from kbq.catalog.syncing import connections
+
+            with self._db.read() as tx:
+                params = SyncParams(connection=connections.choose(tx, connection).name)
+        elif url:
             files = [harvested(url)]
             params = IngestParams(collection=collection, labels=labels, files=files)
         elif task == "retrain":

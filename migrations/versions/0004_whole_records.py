@@ -16,6 +16,7 @@ def upgrade() -> None:
     _add_uploads()
     _add_written_files()
     _add_imported_models()
+    _add_connections()
 
 
 def _add_publishers() -> None:
@@ -121,3 +122,51 @@ def _add_imported_models() -> None:
         sa.PrimaryKeyConstraint("model_id", "paper_id", name=op.f("pk_examined_papers")),
         sqlite_with_rowid=False,
     )
+
+
+def _add_connections() -> None:
+    def required(**kinds: sa.types.TypeEngine[Any]) -> list[sa.Column[Any]]:
+        return [sa.Column(name, kind, nullable=False) for name, kind in kinds.items()]
+
+    def refers(table: str, column: str, ondelete: str | None = None) -> sa.ForeignKeyConstraint:
+        name, target = op.f(f"fk_{table}_{column}"), f"{column.removesuffix('_id')}s.id"
+        return sa.ForeignKeyConstraint([column], [target], name, ondelete=ondelete)
+
+    number, text, moment = sa.Integer(), sa.Text(), sa.DateTime(timezone=True)
+    op.create_table(
+        "connections",
+        *required(id=number, name=text, kind=text, url=text, writes=sa.Boolean(), rate=sa.Float()),
+        sa.Column("listed_at", moment),
+        sa.Column("all_listed_at", moment),
+        *required(uncopied=number),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_connections")),
+        sa.UniqueConstraint("name", name=op.f("uq_connections_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "record_copies",
+        *required(connection_id=number, key=text),
+        sa.Column("paper_id", number),
+        *required(content=sa.LargeBinary(), listed_by=number, skipped_by=number),
+        sa.Column("settled_at", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("connection_id", "key", name=op.f("pk_record_copies")),
+        refers("record_copies", "connection_id", "CASCADE"),
+        refers("record_copies", "paper_id"),
+    )
+    op.create_table(
+        "journal",
+        *required(job_id=number, key=text, connection_id=number),
+        sa.Column("paper_id", number),
+        *required(outcome=text, cause=text, change=sa.JSON()),
+        *required(old_content=sa.LargeBinary(), new_content=sa.LargeBinary()),
+        sa.PrimaryKeyConstraint("job_id", "key", name=op.f("pk_journal")),
+        refers("journal", "job_id", "CASCADE"),
+        refers("journal", "connection_id", "CASCADE"),
+        refers("journal", "paper_id"),
+    )
+    for table, *columns in (
+        ("record_copies", "paper_id"),
+        ("journal", "connection_id", "outcome"),
+        ("journal", "paper_id"),
+    ):
+        op.create_index(op.f("_".join(("ix", table, *columns))), table, columns)

@@ -32,14 +32,29 @@ def main_heading(heading):
     return heading[1].partition("--")[0].rstrip(".")
 
 
-class Koha:
+class Catalogue:
+    """Its clock moves on with each save."""
+
+    def __init__(self):
+        self.records, self.saved_at = {}, {}
+        self.now = datetime(2025, 1, 1, tzinfo=UTC)
+
+    def store(self, number, record):
+        self.now += timedelta(seconds=1)
+        self.records[number], self.saved_at[number] = record, self.now
+
+    def main_headings(self, record):
+        return set(map(main_heading, self.headings(record)))
+
+
+class Koha(Catalogue):
     """An import replaces the whole record. Each save sets its 005, if the system keeps one."""
 
     format, suffix, places = "marc", "mrc", ("650",)
 
     def __init__(self, *, dates_saves=True):
-        self.dates_saves, self.records = dates_saves, {}
-        self._now = datetime(2025, 1, 1, tzinfo=UTC)
+        super().__init__()
+        self.dates_saves = dates_saves
 
     def create(self, serial, title, abstract, year):
         record = pymarc.Record(leader=LEADER, force_utf8=True)
@@ -54,11 +69,10 @@ class Koha:
         return f"b{serial}"
 
     def store(self, number, record):
-        self._now += timedelta(seconds=1)
+        super().store(number, record)
         if self.dates_saves:
             record.remove_fields("005")
-            record.add_ordered_field(pymarc.Field("005", data=f"{self._now:%Y%m%d%H%M%S}.0"))
-        self.records[number] = record
+            record.add_ordered_field(pymarc.Field("005", data=f"{self.now:%Y%m%d%H%M%S}.0"))
 
     def add(self, number, heading):
         parts = dict(zip("ax", heading[1].split("--"), strict=False))
@@ -93,27 +107,22 @@ class Koha:
         return pymarc.Field(tag, pymarc.Indicators(*indicators), parts)
 
 
-class DSpace:
+class DSpace(Catalogue):
     """An import replaces the columns that the file has. No value says who gave it, or when."""
 
     format, suffix, dates_saves = "dspace", "csv", False
     places = ("dc.subject.lcsh", "dc.subject.classification")
 
-    def __init__(self):
-        self.records = {}
-
     def create(self, serial, title, abstract, year):
-        self.records[item_id(serial)] = {
+        item = {
             "collection": ["123456789/2"],
             "dc.title": [title],
             "dc.description.abstract": [abstract],
             "dc.date.issued": [str(year)],
             "dc.language.iso": ["en"],
         }
+        self.store(item_id(serial), item)
         return item_id(serial)
-
-    def store(self, number, record):
-        self.records[number] = record
 
     def add(self, number, heading):
         column, text = heading
@@ -152,6 +161,12 @@ class DSpace:
         return {name: values for name, values in record.items() if name not in self.places}
 
 
+class Invenio(DSpace):
+    """A subject is a term of a vocabulary, or a keyword. Items are kept as DSpace's are."""
+
+    places = ("terms", "keywords")
+
+
 @dataclass
 class Book:
     """This is the truth about one record. Its sets hold main headings."""
@@ -178,8 +193,7 @@ class Simulation:
         self.books, self.events = {}, Counter()
 
     def present(self, book):
-        record = self.catalogue.records[book.number]
-        return set(map(main_heading, self.catalogue.headings(record)))
+        return self.catalogue.main_headings(self.catalogue.records[book.number])
 
     def tags(self, book):
         return self.present(book) - book.own.keys()
@@ -232,6 +246,9 @@ class Simulation:
         self._edit("saved a tagged record", self.automatic)
         self._edit("saved before the tags arrived", lambda book: book.due)
 
+    def let_a_cataloguer_add_to(self, number):
+        self._edit("added during a sync", lambda book: book.number == number, add=True)
+
     def let_reviewers_work(self, *, informed):
         """Returns their decisions, which avoid records whose edits kbq has not been told of."""
 
@@ -272,6 +289,18 @@ class Simulation:
                 self.events[event] += 1
         return decisions
 
+    def note_ingest(self):
+        for book in self.books.values():
+            book.ingested = True
+
+    def note_arrival(self, changed):
+        """A sync has written these records, given as they were and as they are."""
+        for book in self.books.values():
+            book.due = set()
+        for number, versions in changed.items():
+            before, after = map(self.catalogue.main_headings, versions)
+            self.books[number].ever_written |= after - before
+
     def load(self, staged, how):
         """The import is whole, partial or skipped."""
         numbers = list(staged)
@@ -280,7 +309,7 @@ class Simulation:
             book.due = set()
         for number, record in staged.items():
             book = self.books[number]
-            written = set(map(main_heading, self.catalogue.headings(record))) - self.present(book)
+            written = self.catalogue.main_headings(record) - self.present(book)
             book.ever_written |= written
             if number in arriving:
                 self.catalogue.store(number, record)

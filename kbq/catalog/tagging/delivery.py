@@ -35,7 +35,11 @@ class Written(NamedTuple):
 class Delivery:
     """One export into a catalogue's file. Nothing appears before its `Outputs` have ended."""
 
-    def __init__(self, tx: Tx, exports: Sequence[Export], *, only_changed: bool) -> None:
+    def __init__(
+        self, tx: Tx, exports: Sequence[Export], *, only_changed: bool, limit: int | None = None
+    ) -> None:
+        """Past the `limit` of changed records, the others are left out."""
+        self._limit = limit
         self._tx, self._exports, self._only_changed = tx, exports, only_changed
         self._withdrawals = [Withdrawals(export.judge.scheme) for export in exports]
         self._counts: Counter[str] = Counter()
@@ -85,6 +89,8 @@ class Delivery:
         for part in parts:
             if isinstance(part, Filler):
                 yield part
+                continue
+            if part.is_changed and len(self.written) == self._limit:
                 continue
             is_wanted = part.is_changed or (part.content is not None and not self._only_changed)
             if part.fault:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 
@@ -64,6 +64,17 @@ def prepare_each(
     return in_use
 
 
+def of_all_schemes(tx: Tx) -> list[Export]:
+    """Prepare the schemes that have a model or decisions, for a few papers at a time.
+
+    Their papers are not counted, so this costs the same in a library of any size.
+    """
+    every = (Judge.of(tx, scheme) for scheme in every_scheme(tx))
+    members = collections.members(tx, None)
+    exports = (_uncounted(tx, judge, members & _with_verdicts(judge), 0) for judge in every)
+    return [tags for tags in exports if tags.model or papers.any_match(tx, tags.wanted)]
+
+
 def _nothing_to_export(tx: Tx, export: Export, collection: str | None) -> ConflictError:
     judge = export.judge
     model = judge.model or registry.choose(tx, judge.scheme.name, None)  # which says to train one
@@ -75,10 +86,7 @@ def _nothing_to_export(tx: Tx, export: Export, collection: str | None) -> Confli
 
 def _export(tx: Tx, judge: Judge, collection: str | None, since: datetime | None) -> Export:
     members = collections.require_papers(tx, collection)
-    model, scheme_id = judge.model, judge.scheme.id
-    # An undo can leave a paper with no verdict, and with tags to take back.
-    undone = tag_states.recorded(scheme_id, tag_states.with_status(UNCLASSIFIED.status))
-    wanted = members & (judge.judged | undone if _is_live(judge) else judge.judged)
+    scheme_id, wanted = judge.scheme.id, members & _with_verdicts(judge)
     is_empty = not papers.any_match(tx, wanted)
     unclassified = papers.count(tx, members, ~wanted)
     if since and not _is_live(judge):
@@ -90,10 +98,21 @@ def _export(tx: Tx, judge: Judge, collection: str | None, since: datetime | None
         changed = tag_states.recorded(scheme_id, tag_states.changed_since(start))
         newcomers = wanted & collections.joined_since(tx, collection, start)
         wanted = (changed & (wanted | collections.deleted_from(tx, collection))) | newcomers
+    export = _uncounted(tx, judge, wanted, start)
+    return replace(export, is_empty=is_empty, unclassified=unclassified)
+
+
+def _with_verdicts(judge: Judge) -> Condition:
+    # An undo can leave a paper with no verdict, and with tags to take back.
+    undone = tag_states.recorded(judge.scheme.id, tag_states.with_status(UNCLASSIFIED.status))
+    return judge.judged | undone if _is_live(judge) else judge.judged
+
+
+def _uncounted(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Export:
     return Export(
-        model.id if model else None,
-        is_empty,
-        unclassified,
+        judge.model.id if judge.model else None,
+        False,
+        0,
         wanted,
         _tagged(tx, judge, wanted, start),
         judge,

@@ -51,6 +51,7 @@ from kbq.db.schema.library import (
     written_files,
     written_tags,
 )
+from kbq.db.schema.syncing import connections, journal, record_copies
 
 __all__ = [
     "Moment",
@@ -63,6 +64,7 @@ __all__ = [
     "category_terms",
     "collection_papers",
     "collections",
+    "connections",
     "decisions",
     "embeddings",
     "encoders",
@@ -74,6 +76,7 @@ __all__ = [
     "ingested_lines",
     "job_steps",
     "jobs",
+    "journal",
     "kb_entities",
     "kb_keys",
     "kb_relations",
@@ -86,6 +89,7 @@ __all__ = [
     "paper_identifiers",
     "papers",
     "predictions",
+    "record_copies",
     "rejects",
     "schedules",
     "schemes",
