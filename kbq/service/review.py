@@ -2,13 +2,14 @@
 
 import getpass
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from kbq.catalog.papers import search
 from kbq.catalog.review import handouts, queue, sheet_import
 from kbq.catalog.review.deciding import Disagreement, Ref, Review, reviewing
-from kbq.catalog.schemes.finding import codes_typed
+from kbq.catalog.schemes.finding import codes_typed, tag_as_typed
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
 from kbq.db import leases
 from kbq.errors import ArgumentError, BadInputError, ConflictError, KbqError, counted, naming_errors
@@ -49,7 +50,12 @@ class Reviews(Area):
     def candidates(self, tags: Names, *, scheme: Name | None = None) -> list[Candidate]:
         with self._db.read() as tx:
             chosen = choose_scheme(tx, scheme)
-            return [handouts.candidate(chosen, chosen.find(tag).id) for tag in tags]
+            return [
+                replace(
+                    handouts.candidate(chosen, chosen.find(tag).id), id=tag_as_typed(chosen, tag)
+                )
+                for tag in tags
+            ]
 
     @checked
     def skip(self, paper: Name, reviewer: Name, *, scheme: Name | None = None) -> None:

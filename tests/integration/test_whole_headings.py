@@ -1,6 +1,7 @@
 """Headings that are composed of a main heading and subdivisions."""
 
 import shutil
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -36,12 +37,13 @@ def scheme_of(library):
         return choose_scheme(tx, None)
 
 
+def service_of(library):
+    return closing(Service(Settings.from_environment(library.environment)))
+
+
 def completions(library, text):
-    service = Service(Settings.from_environment(library.environment))
-    try:
+    with service_of(library) as service:
         return [hit.name for hit in service.categories.search(text, limit=4)]
-    finally:
-        service.close()
 
 
 def decided(library, decision):
@@ -64,6 +66,54 @@ def test_a_decision_names_whole_headings_as_people_type_them(derived, decision, 
     decided(derived, decision)
     paper = derived.papers()["new"]
     assert set(paper["tags"]) == set(paper["labels"]) == tags
+
+
+def test_confirmed_headings_are_written_in_the_catalogues_own_subfields(derived):
+    decided(derived, "Bees--Texas--Statistics|Alaska--Statistics--Maps|United States. Army--Alaska")
+    assert written(derived) == {
+        "610 10 $aUnited States. $bArmy $zAlaska",
+        "650 _0 $aBees $zTexas $vStatistics",
+        "651 _0 $aAlaska $xStatistics $vMaps",
+    }
+
+
+def test_a_new_subdivision_gets_the_subfield_that_is_typed_or_else_a_guess(derived):
+    summary = decided(derived, "Bees--juneau (alaska)|Courts $z Nunavik|Courts--Histroy")
+    assert any('"Histroy"' in note and "Closest: History" in note for note in summary["warnings"])
+    assert written(derived) == {
+        "650 _0 $aBees $zJuneau (Alaska)",
+        "650 _0 $aCourts $zNunavik",
+        "650 _0 $aCourts $xHistroy",
+    }
+    decided(derived, "Bees--NUNAVIK|Courts $x Maps")
+    assert written(derived) == {"650 _0 $aBees $zNunavik", "650 _0 $aCourts $xMaps"}
+
+
+def test_a_subfield_that_is_typed_into_the_search_reaches_the_decision(derived):
+    with service_of(derived) as service:
+        (hit,) = service.categories.search("Courts--Alaska $y Thaw")
+        (candidate,) = service.review.candidates([hit.id])
+        assert candidate.name == "Courts--Alaska--Thaw"
+        assert service.review.decide("new", [candidate.id]).categories == [candidate.name]
+    assert written(derived) == {"650 _0 $aCourts $zAlaska $yThaw"}
+
+
+def test_a_loaded_scheme_takes_fields_and_subfields_from_the_records(library):
+    with_catalogue(library).load_scheme(PUBLISHED, "--tagging", "equal")
+    library.run("categories", "set", "--marc-source", "lcsh")
+    assert "--subdivisions" in library.decide("new", "Courts--Alaska")["warnings"][0]
+    library.run("categories", "set", "--subdivisions")
+    assert library.ask("categories", "show", "Bees")["papers"] == 4
+    assert list(library.papers("--category", "bees--diseases")) == ["r5"]
+    decided(library, "stadiums--texas|Juneau (Alaska)--Maps|Bees--Diseases--Texas")
+    assert set(library.papers()["new"]["labels"]) == {"sh5", "sh7--Maps", "sh2--Diseases--Texas"}
+    assert "new" in library.papers("--category", "Stadiums")
+    assert written(library) == {
+        "650 _0 $aStadiums $zTexas $0https://example.org/sh5",
+        "650 _0 $aBees $xDiseases $zTexas",
+        "651 _0 $aJuneau (Alaska) $vMaps",
+    }
+    assert completions(library, "Courts--Al")[:2] == ["Courts--Alaska", "Courts--Alabama"]
 
 
 def test_the_latest_records_decide_a_subdivisions_subfield(derived):

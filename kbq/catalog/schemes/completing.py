@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 from kbq.catalog.schemes import finding
@@ -37,6 +38,7 @@ def completions(tx: Tx, scheme: Scheme, text: str, limit: int) -> list[Category]
     if start and (typed := finding.known(scheme, text)):
         rest = [category for category in found if category.id != typed.id]
         is_new = bool(scheme.headings.unused(scheme.split(typed.id)[1][-1:]))
+        typed = replace(typed, id=finding.tag_as_typed(scheme, text))
         found = [*rest[: max(limit - 1, 1)], typed] if is_new else [typed, *rest]
     return [category for category in found if category.id != heading.id][:limit]
 

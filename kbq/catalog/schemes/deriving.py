@@ -133,7 +133,7 @@ def _decided(tx: Tx, row: SchemeRow) -> set[str]:
 def _usage(
     by_paper: Iterable[Sequence[Subject]], key_of: Callable[[Subject], str | None]
 ) -> dict[str, _Usage]:
-    usage = defaultdict[str, _Usage](_Usage)
+    usage, key_of = defaultdict[str, _Usage](_Usage), cache(key_of)
     for subjects in by_paper:
         keys = set()
         for subject in subjects:

@@ -50,6 +50,16 @@ def codes_typed(scheme: "Scheme", names: Iterable[str]) -> dict[str, str]:
     return {find(scheme, name).id: codes for name, codes in typed.items() if codes.strip()}
 
 
+def tag_as_typed(scheme: "Scheme", name: str) -> str:
+    """Gives the tag with any subfields that were typed, so that a form can hand them on."""
+    tag = find(scheme, name).id
+    if not (codes := codes_typed(scheme, [name]).get(tag)):
+        return tag
+    main, subdivisions = scheme.split(tag)
+    coded = zip(codes.rjust(len(subdivisions))[-len(subdivisions) :], subdivisions, strict=False)
+    return joined(main, (text if code == " " else f"${code}{text}" for code, text in coded))
+
+
 def known(scheme: "Scheme", name: str) -> Category | None:
     """Gives the one category that the name means, or the heading that starts with one."""
     if (category := _listed(scheme, name)) or not scheme.subdivisions:

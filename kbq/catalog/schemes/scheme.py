@@ -356,7 +356,10 @@ def choose_scheme_row(tx: Tx, name: str | None) -> schemes.SchemeRow:
     rows = schemes.all_schemes(tx)
     names = ", ".join(row.name for row in rows)
     if not rows:
-        raise NotFoundError("There are no categories yet. Run `kbq categories load FILE`.")
+        raise NotFoundError(
+            "There are no categories yet. Run `kbq categories load FILE`, or take them from your "
+            "records with `kbq categories derive`."
+        )
     if name is None and len(rows) > 1:
         raise BadInputError(f"There are several schemes. Name one with `scheme=`: {names}.")
     for row in rows:
