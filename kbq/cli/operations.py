@@ -72,7 +72,7 @@ def _print_status(state: Status) -> None:
     display.table(
         [_HEADINGS.get(key, key) for key in keys],
         ([getattr(scheme, key) for key in keys] for scheme in state.schemes),
-        empty="There are no categories yet. Run `kbq categories load FILE`.",
+        empty="There are no categories yet. Run `kbq categories load FILE` or `derive`.",
     )
     if noteworthy := state.unfinished_jobs + state.failed_jobs:
         display.say()

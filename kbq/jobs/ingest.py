@@ -133,7 +133,9 @@ def _unmatched_warning(tx: Tx, totals: Totals) -> str:
     names = ", ".join(f'"{name}" ({n:,})' for name, n in islice(totals.unmatched.items(), _SHOWN))
     names += " and others" if len(totals.unmatched) > _SHOWN else ""
     if not schemes.all_schemes(tx):
-        return f"{subjects} will be matched when you run `kbq categories load`: {names}."
+        return (
+            f"{subjects} will be matched when you run `kbq categories load` or `derive`: {names}."
+        )
     lead = "" if totals.matched_labels else "No label matches, so these papers are unlabelled. "
     return f"{lead}{subjects} matched no category: {names}. See `kbq categories list`."
 

@@ -103,18 +103,18 @@ class Categories(Area):
         subdivisions: bool | None = None,
     ) -> SchemeSettings:
         """Change the settings that are given, and show them all. An empty text unsets one."""
-        from kbq.catalog.schemes import versions
+        from kbq.catalog.schemes import settings
 
         changed = given_settings(tagging, language, marc_field, marc_source, broader, subdivisions)
         with self._db.write() as tx:
-            return versions.set_settings(tx, scheme, changed)
+            return settings.set_settings(tx, scheme, changed)
 
     @checked
     def settings(self, scheme: Name | None = None) -> SchemeSettings:
-        from kbq.catalog.schemes import versions
+        from kbq.catalog.schemes import settings
 
         with self._db.read() as tx:
-            return versions.settings_of(choose_scheme_row(tx, scheme), [])
+            return settings.settings_of(choose_scheme_row(tx, scheme), [])
 
     @checked
     def listing(
@@ -177,10 +177,10 @@ class Categories(Area):
         self, category: Name, grouping: bool | None, *, scheme: Name | None = None
     ) -> CategoryDetails:
         """A grouping heading is never suggested. None leaves it to the scheme's file."""
-        from kbq.catalog.schemes import versions
+        from kbq.catalog.schemes import settings
 
         with self._db.write() as tx:
-            marked = versions.mark_grouping(tx, scheme, category, grouping)
+            marked = settings.mark_grouping(tx, scheme, category, grouping)
             return categories.show(tx, scheme, marked)
 
 

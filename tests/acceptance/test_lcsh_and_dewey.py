@@ -43,8 +43,9 @@ def test_the_pages_commands_lead_from_a_catalogue_to_written_headings(embedded):
         printed = embedded.run(*shlex.split(command)).stdout
         assert re.match(".*".join(map(re.escape, shown.split("..."))), printed), command
         if command == "classify":
-            best = embedded.export()["new"]["ranking"][0]
-            assert (best["heading"].split("--")[0], best["field"]) == ("Courts", "650")
+            ranking = embedded.export()["new"]["ranking"]
+            fields = {ranked["heading"].split("--")[0]: ranked["field"] for ranked in ranking}
+            assert (fields["Courts"], fields["Alaska"]) == ("650", "651")
         elif command.startswith("review export"):
             decide_as_the_page_says(embedded.folder / "sheet.csv")
 

@@ -109,7 +109,7 @@ def test_a_loaded_scheme_takes_fields_and_subfields_from_the_records(library):
     assert set(library.papers()["new"]["labels"]) == {"sh5", "sh7--Maps", "sh2--Diseases--Texas"}
     assert "new" in library.papers("--category", "Stadiums")
     assert written(library) == {
-        "650 _0 $aStadiums $zTexas $0https://example.org/sh5",
+        "650 _0 $aStadiums $zTexas. $0https://example.org/sh5",
         "650 _0 $aBees $xDiseases $zTexas",
         "651 _0 $aJuneau (Alaska) $vMaps",
     }
@@ -133,6 +133,27 @@ def test_a_written_heading_stays_kbqs_own_through_a_publishers_file_until_it_is_
     kept = "650 _0 $aBees $vMaps. $7urn:kbq:lcsh:sh2--Maps"
     ingest(derived, record("new", "Benches and hives", kept))
     assert derived.papers()["new"]["labels"] == ["sh2--Maps"]
+
+
+def test_a_main_heading_that_a_cataloguer_subdivides_does_not_count_as_removed(derived):
+    derived.run("categories", "set", "--no-subdivisions")
+    derived.run("models", "precision", "none")
+    derived.run("train", "--method", "tfidf-svm")
+    derived.run("categories", "set", "--subdivisions")
+    derived.run("classify")
+    main, *others = derived.export()["new"]["categories"]
+    written(derived)
+    ingest(derived, record("new", "Benches and hives", f"650 _0 $a{main} $zTexas."))
+    fates = dict(derived.sql("SELECT category, fate FROM written_tags"))
+    assert fates == {main: "gone"} | dict.fromkeys(others, "missing")
+
+
+def test_a_scheme_whose_ids_are_its_headings_tells_a_whole_one_from_its_main_heading(embedded):
+    embedded.load_scheme("id,name\nBees,Bees\nBees--Diseases,Bees--Diseases\n")
+    embedded.run("categories", "set", "--subdivisions")
+    embedded.run("categories", "grouping", "Bees--Diseases", "yes")
+    assert [listed["grouping"] for listed in embedded.ask("categories", "list")] == [False, True]
+    assert '"Bees"' in embedded.error("categories", "automatic", "Bees--Maps", "never")
 
 
 def test_a_search_completes_subdivisions_the_likeliest_for_that_heading_first(derived):

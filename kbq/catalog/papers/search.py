@@ -6,6 +6,7 @@ from itertools import islice
 
 from kbq.catalog.papers import collections
 from kbq.catalog.papers.texts import fields_of
+from kbq.catalog.schemes.heading_uses import labelled_with, with_subdivided
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.catalog.tagging.verdicts import Judge, withdrawals
 from kbq.db import decisions, labels, papers, predictions, search_texts, stamps, tag_states
@@ -134,11 +135,11 @@ def _in_category(tx: Tx, judge: Judge, name: str, *, narrower: bool) -> Conditio
     category = scheme.find(name)
     if scheme.split(category.id)[1]:
         tags = [category.id]
-        labelled = papers.with_ids(tx, scheme.labelled_with(tx, category.id))
+        labelled = papers.with_ids(tx, labelled_with(tx, scheme, category.id))
     else:
         row = scheme.row_of(category.id)
         wanted = scheme.with_narrower(category.id) if narrower else {row: category}
-        tags = scheme.with_subdivided(tx, [member.id for member in wanted.values()])
+        tags = with_subdivided(tx, scheme, [member.id for member in wanted.values()])
         labelled = labels.labelled_as(tx, wanted)
     has_tag = tag_states.with_any_tag(tx, scheme.id, tags)
     return labelled | (tag_states.recorded(scheme.id, has_tag) & judge.judged)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from kbq.catalog.schemes import completing
+from kbq.catalog.schemes.heading_uses import labelled_with
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import labels, schemes
@@ -46,7 +47,7 @@ def show(tx: Tx, scheme_name: str | None, name: str) -> CategoryDetails:
     row = scheme.row_of(category.id)
     counts = labels.counts(tx, scheme.id, [row]).get(row, (0, 0))
     if scheme.split(category.id)[1]:
-        theirs = scheme.labelled_with(tx, category.id).values()
+        theirs = labelled_with(tx, scheme, category.id).values()
         counts = len(theirs), sum(tags[0] == category.id for tags in theirs)
     other_labels: dict[str, list[str]] = {}
     for text, language, kind in category.labels:

@@ -32,6 +32,7 @@ class Heading(NamedTuple):
     tag: str  # the one tag of all that mean this heading
     main: Category
     subdivisions: tuple[str, ...]  # as the catalogue spells them
+    listed_id: str  # of the category that is the whole of it, or else of its main heading
 
 
 def joined(main: str, subdivisions: Iterable[str]) -> str:
@@ -98,11 +99,11 @@ class Headings:
         for tag, (category, rest) in given.items():
             main, own = self._main_of(category, mains) if tag in divided else (category, ())
             if not rest:
-                found[tag] = Heading(category.id, main, own)
+                found[tag] = Heading(category.id, main, own, category.id)
                 continue
             if category.retired and category.replaced_by:  # so that the tag follows it
                 main, own = category, ()
-            found[tag] = Heading(joined(main.id, own + rest), main, own + rest)
+            found[tag] = Heading(joined(main.id, own + rest), main, own + rest, main.id)
             if not main.retired:
                 composed[tag] = joined(main.name, own + rest)
         wholes = self.named(composed.values())
@@ -110,7 +111,7 @@ class Headings:
         for tag, name in composed.items():
             whole = read[wholes[name].id] if name in wholes else None
             if whole and whole.main.id in (found[tag].main.id, whole.tag):
-                found[tag] = found[tag]._replace(tag=whole.tag)
+                found[tag] = found[tag]._replace(tag=whole.tag, listed_id=whole.tag)
         return found
 
     def _main_of(
@@ -170,10 +171,10 @@ class Headings:
         return category
 
     def _category(self, tag: str) -> Category:
-        canonical, main, subdivisions = self[tag]
+        canonical, main, subdivisions, listed_id = self[tag]
         if not subdivisions:
             return main if main.form else replace(main, form=self._form(main, ()))
-        if row := self._cache.row_of(canonical):
+        if listed_id == canonical and (row := self._cache.row_of(canonical)):
             whole = self._cache[row]
             parents = tuple(dict.fromkeys((main.id, *whole.parents)))
             return replace(

@@ -33,7 +33,7 @@ def label_of(scheme: Scheme, subject: Subject, row: int) -> tuple[int, Run]:
     main, subdivisions = category, tuple[str, ...]()
     if scheme.subdivisions:
         if "--" in category.name:
-            _, main, subdivisions = scheme.headings[category.id]
+            _, main, subdivisions, _ = scheme.headings[category.id]
             row = scheme.row_of(main.id)
         rest = subject.parts[_parts_meant(scheme, subject, category) :]
         subdivisions += tuple(text for text in rest if len(text) <= _LONGEST_SUBDIVISION)

@@ -1,7 +1,7 @@
 """A scheme: finds categories by what people call them, and follows replacements and parents."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -10,7 +10,7 @@ from kbq import languages
 from kbq.catalog.schemes import finding, matching
 from kbq.catalog.schemes.cache import CategoryCache
 from kbq.catalog.schemes.headings import Headings, joined
-from kbq.db import labels, schemes, tag_states
+from kbq.db import labels, schemes
 from kbq.db.engine import Tx
 from kbq.errors import ArgumentError, BadInputError, NotFoundError
 from kbq.formats.marc_vocabularies import Place
@@ -51,10 +51,8 @@ class Scheme(schemes.SchemeRow):
 
     def row_of(self, category_id: str) -> int:
         """A composed heading has the row of its main heading."""
-        if "--" in category_id and (heading := self.headings[category_id]).tag == joined(
-            heading.main.id, heading.subdivisions
-        ):
-            category_id = heading.main.id
+        if "--" in category_id:
+            category_id = self.headings[category_id].listed_id
         if (row := self.by_row.row_of(category_id)) is None:
             raise KeyError(category_id)
         return row
@@ -71,7 +69,7 @@ class Scheme(schemes.SchemeRow):
         """Gives the id of its main heading, and its subdivisions as the catalogue spells them."""
         if not (self.subdivisions or "--" in tag):
             return tag, ()
-        _, main, subdivisions = self.headings[tag]
+        _, main, subdivisions, _ = self.headings[tag]
         return main.id, subdivisions
 
     def composed(self, main_id: str, subdivisions: Iterable[str]) -> str:
@@ -128,18 +126,6 @@ class Scheme(schemes.SchemeRow):
             paper_id: list(dict.fromkeys((row, spelled(run.subdivisions)) for row, run in runs))
             for paper_id, runs in by_paper.items()
         }
-
-    def labelled_with(self, tx: Tx, tag: str) -> dict[int, list[str]]:
-        """Returns the labels of the papers that have just this whole heading among them."""
-        found = self.labels_of(tx, labels.papers_with(tx, self.row_of(self.split(tag)[0])))
-        return {paper_id: tags for paper_id, tags in found.items() if tag in tags}
-
-    def with_subdivided(self, tx: Tx, main_ids: Collection[str]) -> list[str]:
-        """Returns these, and the papers' tags that are one of them with subdivisions."""
-        if not (self.subdivisions and (wanted := set(main_ids))):
-            return list(main_ids)
-        in_use = self.headings.read(tag_states.in_use(tx, self.id))
-        return list(wanted.union(tag for tag, whole in in_use.items() if whole.main.id in wanted))
 
     def ancestors(self, category_id: str) -> list[str]:
         """The ids of its live broader categories, nearest first."""
@@ -252,10 +238,8 @@ class Scheme(schemes.SchemeRow):
     def _successor_entry(self, category_id: str) -> tuple[str | None, bool]:
         """Returns the id of the category's successor, and whether that may be suggested."""
         if "--" in category_id:
-            tag, main, subdivisions = self.headings[category_id]
-            if subdivisions and not main.retired and tag != category_id:
-                return self._successor_entry(tag)
-            if subdivisions and not main.retired and tag == joined(main.id, subdivisions):
+            tag, main, _, listed_id = self.headings[category_id]
+            if listed_id != tag and not main.retired:
                 return tag, not main.grouping
         if category_id not in self._successor_entries:
             found: tuple[str | None, bool] = category_id, True
@@ -268,7 +252,7 @@ class Scheme(schemes.SchemeRow):
         if not (last := self._last_replacement(category)).retired:
             return last.id, not last.grouping
         # A heading can still be composed after the publisher has dropped its ready-made form.
-        _, main, subdivisions = self.headings[last.id]
+        _, main, subdivisions, _ = self.headings[last.id]
         if last.replaced_by or main.retired:
             return None, False
         return self.composed(main.id, subdivisions), not main.grouping
@@ -311,7 +295,7 @@ class Scheme(schemes.SchemeRow):
         """A model may go on composing headings after the scheme has done away with them."""
         successor, may_suggest = self._successor_entry(tag)
         if successor and "--" in successor and not self.subdivisions:
-            successor = self.by_row[self.row_of(successor)].id
+            successor = self.headings[successor].listed_id
         return successor, may_suggest
 
     def is_split(self, category_id: str) -> bool:

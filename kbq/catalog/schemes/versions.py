@@ -1,4 +1,4 @@
-"""Changes a scheme: loads a version of its file, or sets what an admin decides beside it."""
+"""Makes a new version of a scheme, and brings its labels and tags in line."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -6,22 +6,23 @@ from dataclasses import dataclass, field, replace
 
 from kbq.catalog.papers import labelling
 from kbq.catalog.schemes import matching
-from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row
+from kbq.catalog.schemes.heading_uses import with_subdivided
+from kbq.catalog.schemes.scheme import Scheme, choose_scheme_row
+from kbq.catalog.schemes.settings import OF_LABELS, change_settings, language_warning, refresh_tags
 from kbq.catalog.schemes.takeover import with_derived
-from kbq.db import entities, labels, models, schemes, tag_states, terms
+from kbq.db import entities, labels, schemes, tag_states, terms
 from kbq.db.engine import Tx, batched, from_lines, lock_catalog, now
 from kbq.db.schemes import SchemeRow
 from kbq.errors import BadInputError, ConflictError, counted, first_few
 from kbq.formats.marc_vocabularies import DEWEY, Place
 from kbq.records import Category, match_key
-from kbq.results.categories import CategoryChange, SchemeLoad, SchemeSettings
+from kbq.results.categories import CategoryChange, SchemeLoad
 from kbq.tokens import split_words
 
 FIRST_SCHEME = "default"
 CATEGORIES_AT_ONCE = 10_000
 
 _PAPERS_AT_ONCE = 20_000
-_OF_LABELS = ("numbering", "marc_field", "marc_source", "subdivisions")  # settings that decide them
 
 
 class MostlyLostError(ConflictError):
@@ -80,7 +81,7 @@ def store_version(
     warnings = (
         loss if dry_run else None,
         _circle(outline.successors),
-        _language_warning(after.language, outline.named_in) if "language" in settings else None,
+        language_warning(after.language, outline.named_in) if "language" in settings else None,
         _stray_parents(outline),
     )
     report = SchemeLoad(
@@ -99,7 +100,7 @@ def store_version(
         row = schemes.change(tx, row.id, numbering=numbering, size=report.categories, **settings)
         _follow(tx, Scheme.read(tx, row), before, difference)
     elif not dry_run:
-        _change_settings(tx, before, settings)
+        change_settings(tx, before, settings)
     return report
 
 
@@ -190,16 +191,16 @@ class _Difference:
 
 def _follow(tx: Tx, new: Scheme, before: SchemeRow, difference: _Difference) -> None:
     """Bring labels, links and tags in line with the new version."""
-    is_set_otherwise = any(getattr(new, name) != getattr(before, name) for name in _OF_LABELS)
+    is_set_otherwise = any(getattr(new, name) != getattr(before, name) for name in OF_LABELS)
     if difference.matches_otherwise or is_set_otherwise:
         new = labelling.relabel_all(tx, new)
-    tag_states.touch(tx, new.id, new.with_subdivided(tx, difference.renamed))
+    tag_states.touch(tx, new.id, with_subdivided(tx, new, difference.renamed))
     if entities.any_stored(tx):
         from kbq.catalog import knowledge_bases  # the linker takes long to import
 
         knowledge_bases.relink(tx, new)
     if before.version:
-        _refresh_tags(tx, new)
+        refresh_tags(tx, new)
 
 
 def _loss_of_most(present: SchemeRow, difference: _Difference, outline: _Outline) -> str | None:
@@ -338,89 +339,3 @@ def _tagged(tx: Tx, scheme_id: int, rows: Mapping[str, int]) -> tuple[Counter[in
             tagged.update(its_rows)
             both.update(its_rows.intersection(own_labels.get(paper_id, ())))
     return tagged, both
-
-
-def set_settings(tx: Tx, scheme_name: str | None, settings: Mapping[str, object]) -> SchemeSettings:
-    lock_catalog(tx)
-    return _change_settings(tx, choose_scheme_row(tx, scheme_name), settings)
-
-
-def _change_settings(tx: Tx, old: SchemeRow, settings: Mapping[str, object]) -> SchemeSettings:
-    """It makes no new version: the categories stay as they are."""
-    changed = {name: value for name, value in settings.items() if getattr(old, name) != value}
-    new = schemes.change(tx, old.id, **changed) if changed else old
-    warning = None
-    if "language" in changed:
-        stored = schemes.categories_of(tx, old.id).values()
-        renamed = [
-            category.id
-            for category in stored
-            if category.name_in(old.language) != category.name_in(new.language)
-        ]
-        tag_states.touch(tx, old.id, Scheme.read(tx, new).with_subdivided(tx, renamed))
-        warning = _language_warning(
-            new.language,
-            {code for category in stored if not category.retired for code in category.names()},
-        )
-    scheme = Scheme.read(tx, new)
-    if changed.keys() & _OF_LABELS:
-        scheme = labelling.relabel_all(tx, scheme)
-    if changed.keys() & {"marc_field", "marc_source"}:  # each tag is written otherwise
-        tag_states.touch(tx, old.id, tag_states.in_use(tx, old.id))
-    if changed.keys() & {"tagging", "broader", "subdivisions"}:
-        _refresh_tags(tx, scheme)
-    warnings = [warning] if warning else []
-    model = models.active(tx, old.id) if "tagging" in changed else None
-    if model and model.data.tagging != new.tagging:
-        warnings.append(
-            f"Model {model.id} was trained for the other tagging, and its tags stay as they are. "
-            "Run `kbq retrain`."
-        )
-    if "subdivisions" in changed and models.active(tx, old.id):
-        warnings.append("The model was trained on other labels. Run `kbq train`.")
-    return settings_of(new, warnings)
-
-
-def settings_of(row: SchemeRow, warnings: list[str]) -> SchemeSettings:
-    return SchemeSettings(
-        scheme=row.name,
-        version=row.version,
-        categories=row.size,
-        tagging=row.tagging,
-        language=row.language,
-        marc_field=row.marc_field,
-        marc_source=row.marc_source,
-        broader=row.broader,
-        subdivisions=row.subdivisions,
-        warnings=warnings,
-    )
-
-
-def _language_warning(language: str | None, named: set[str]) -> str | None:
-    """A warning, if the names state their languages and this is none of them."""
-    if not language or not named or named & {"", language}:
-        return None
-    return (
-        f'No category has a name in "{language}", so names stay in another language. '
-        f"The scheme has: {', '.join(sorted(named))}."
-    )
-
-
-def _refresh_tags(tx: Tx, scheme: Scheme) -> None:
-    from kbq.catalog.models import targets  # it brings SciPy, which a first load does not need
-
-    targets.refresh(tx, scheme)
-
-
-def mark_grouping(tx: Tx, scheme_name: str | None, name: str, grouping: bool | None) -> str:
-    """A change makes a new version, since models learn from it. Returns the category's id."""
-    lock_catalog(tx)
-    scheme = choose_scheme(tx, scheme_name)
-    category = scheme.find_listed(name)
-    row = scheme.row_of(category.id)
-    schemes.mark_grouping(tx, row, grouping)
-    if schemes.by_rows(tx, scheme.id, [row])[row].grouping != category.grouping:
-        scheme = Scheme.read(tx, schemes.add_version(tx, scheme.name))
-        scheme = labelling.relabel_all(tx, scheme)  # a heading gives way to its namesakes
-        _refresh_tags(tx, scheme)
-    return category.id

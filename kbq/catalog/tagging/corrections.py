@@ -61,7 +61,8 @@ def observe(
         tags = [tag for tag in stored.get(sighting.paper.id, ()) if tag.catalogue == catalogue]
         state = states.get(sighting.paper.id)
         given = from_lines(state.tags) if state and state.status in RELEASED else []
-        updates += _updates(matcher, sighting, tags, given)
+        is_automatic = state is not None and state.status == "automatic"
+        updates += _updates(matcher, sighting, tags, given, is_automatic=is_automatic)
         if headings_too:
             updates += _deleted_headings(matcher, sighting)
     reverted = _reverted_outputs(updates)
@@ -130,7 +131,12 @@ class _Update(NamedTuple):
 
 
 def _updates(
-    matcher: SubjectMatcher, sighting: Sighting, tags: Sequence[WrittenTag], given: Sequence[str]
+    matcher: SubjectMatcher,
+    sighting: Sighting,
+    tags: Sequence[WrittenTag],
+    given: Sequence[str],
+    *,
+    is_automatic: bool,
 ) -> Iterator[_Update]:
     """`given` are the tags that the paper has now."""
     scheme, (paper, record, subjects) = matcher.scheme, sighting
@@ -141,6 +147,8 @@ def _updates(
     theirs = {
         matcher.category_id(subject) for subject in subjects if subject.giver is Giver.CATALOGUER
     }
+    if is_automatic:  # a main heading that a cataloguer has subdivided was not wrong
+        theirs |= {scheme.split(tag)[0] for tag in theirs if tag}
 
     def found(tag: WrittenTag) -> Subject | None:
         category = scheme.category(tag.category)

@@ -8,6 +8,7 @@ from functools import cache
 
 from kbq.catalog.models import registry
 from kbq.catalog.papers import collections
+from kbq.catalog.schemes.heading_uses import with_subdivided
 from kbq.catalog.schemes.headings import with_codes
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row, every_scheme
 from kbq.catalog.tagging.verdicts import Judge, stated_codes, withdrawals
@@ -195,7 +196,7 @@ def count_tags(
 ) -> list[TagCount]:
     """Counts the automatic and confirmed tags group by group, the commonest tag first."""
     scheme = choose_scheme(tx, scheme_name)
-    only = set(scheme.with_subdivided(tx, [scheme.find(category).id])) if category else None
+    only = set(with_subdivided(tx, scheme, [scheme.find(category).id])) if category else None
     wanted = collections.members(tx, collection), Judge.of(tx, scheme).judged
     tallies = defaultdict[tuple[str | None, str | None, str | None, str], Counter[str]](Counter)
     for group in tag_states.groups(tx, scheme.id, by, *wanted):
