@@ -216,6 +216,18 @@ class Library:
         )
         return list(map(_json, counts))
 
+    def doubts(self, *, collection: str | None = None, limit: int | None = None) -> list[Json]:
+        """The catalogued records that may have a wrong or a missing subject, likeliest first."""
+        listed = self._service.doubts.listing(
+            scheme=self._scheme, collection=collection, limit=limit, wait=True
+        )
+        return list(map(_json, listed))
+
+    def rejected_headings(self, *, collection: str | None = None) -> list[Json]:
+        """The headings that reviewers have rejected, for cataloguers to mend."""
+        rejected = self._service.doubts.rejected(scheme=self._scheme, collection=collection)
+        return list(map(_json, rejected))
+
     def delete_papers(
         self, ids: Sequence[str] = (), *, collection: str | None = None, dry_run: bool = False
     ) -> Json:
@@ -414,6 +426,7 @@ class Library:
         limit: int | None = SHEET_ROWS,
         audit: int | None = None,
         seed: int | None = None,
+        doubts: bool = False,
     ) -> Json:
         """Write the papers that wait for review to a .csv or .xlsx file, the most useful first.
 
@@ -426,6 +439,7 @@ class Library:
             reviewer=reviewer,
             limit=limit,
             audit=audit,
+            doubts=doubts,
             seed=seed,
             wait=True,
         )

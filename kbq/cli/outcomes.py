@@ -9,6 +9,7 @@ from kbq.errors import KbqError, counted
 from kbq.results.connections import RecordChange
 from kbq.results.jobs import (
     Classified,
+    Doubted,
     Embedded,
     IngestDryRun,
     Ingested,
@@ -60,6 +61,9 @@ def print_result(result: JobResult) -> None:
             display.say(f"Model {result.model}'s accuracy: {accuracy}. {promise(result.target)}")
         case Classified():
             display.say(_classify(result))
+        case Doubted():
+            judged = counted(result.judged, "catalogued record")
+            display.say(f"Judged {judged}. `kbq papers doubts` lists {result.doubts:,} of them.")
         case Retrained():
             display.say(_retrain(result))
 

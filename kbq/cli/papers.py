@@ -30,13 +30,14 @@ from kbq.results.papers import (
     PaperSummary,
     TagCount,
 )
+from kbq.results.review import DoubtedPaper, DoubtedSubject, RejectedHeading
 
 _NOTES = {"undo": "undid this", "conflict": "conflict: not applied"}
 
 
 @click.group()
 def papers() -> None:
-    """Look up, count and delete papers."""
+    """Look up, count, check and delete papers."""
 
 
 @papers.command("list")
@@ -83,6 +84,30 @@ def count(app: App, by: tuple[str, ...], **options: Any) -> None:
 
 
 @papers.command()
+@scheme_option
+@collection_option
+@limit_option
+@click.option(
+    "--rejected",
+    is_flag=True,
+    help="List instead every heading that reviewers have rejected, for cataloguers to mend.",
+)
+@click.option("--no-wait", is_flag=True, help="List what the last search found, and start none.")
+@reports
+def doubts(app: App, limit: int, rejected: bool, no_wait: bool, **options: Any) -> None:
+    """List catalogued records that may have a wrong or a missing subject, the likeliest first.
+
+    Each record is judged by a model that has not learnt from it. That takes about as long as a
+    training, and is done again only when catalogued records have changed.
+    """
+    if rejected:
+        app.show(app.service.doubts.rejected(**options), _print_rejected)
+    else:
+        found = app.service.doubts.listing(limit=limit, wait=not no_wait, **options)
+        app.show(found, _print_doubts)
+
+
+@papers.command()
 @click.argument("ids", metavar="[ID]...", type=NAME, nargs=-1)
 @click.option("--collection", type=NAME, help="All of its papers, instead of ids.")
 @yes_option
@@ -92,6 +117,30 @@ def delete(app: App, ids: tuple[str, ...], collection: str | None, **options: bo
     """Delete papers for good, with their labels, tags and decisions in every scheme."""
     request = partial(app.service.deleting.papers, ids, collection=collection)
     confirm_and_delete(app, request, **options)
+
+
+def _print_doubts(listed: list[DoubtedPaper]) -> None:
+    def named(subjects: list[DoubtedSubject]) -> str:
+        return "; ".join(subject.name for subject in subjects)
+
+    display.table(
+        ("id", "title", "may be wrong", "may be missing", "chance"),
+        (
+            (p.id, display.shorten(p.title, 60), named(p.wrong), named(p.missing), f"{p.score:.0%}")
+            for p in listed
+        ),
+        empty="No doubt is open.",
+    )
+    if listed:
+        display.say("To review them, run `kbq review export FILE --doubts`.")
+
+
+def _print_rejected(listed: list[RejectedHeading]) -> None:
+    display.table(
+        ("id", "title", "field", "heading", "rejected by"),
+        ((h.id, display.shorten(h.title, 60), h.field, h.heading, h.decided_by) for h in listed),
+        empty="No record has a heading that a reviewer has rejected.",
+    )
 
 
 def _print_counts(by: list[str], counts: list[TagCount]) -> None:

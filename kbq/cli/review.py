@@ -19,7 +19,7 @@ from kbq.cli.app import (
 )
 from kbq.cli.measures import audit_result
 from kbq.errors import counted
-from kbq.results.review import Released, SheetExport, SheetImport, Undone
+from kbq.results.review import Decided, Released, SheetExport, SheetImport, Undone
 from kbq.service.review import SHEET_ROWS
 
 _file_argument = click.argument("file", type=click.Path(path_type=Path))
@@ -51,6 +51,7 @@ def review() -> None:
     help="Automatic papers to add. Default: a tenth of --limit.",
 )
 @click.option("--seed", type=NUMBER, metavar="N", help="Makes the random choices repeatable.")
+@click.option("--doubts", is_flag=True, help="Take the records of `kbq papers doubts` instead.")
 @no_wait_option
 @reports
 def export_sheet(app: App, file: Path, no_wait: bool, **options: Any) -> None:
@@ -82,6 +83,21 @@ def import_sheet(app: App, file: Path, **options: Any) -> None:
 
 @review.command()
 @click.argument("paper", type=NAME)
+@click.argument("tags", metavar="[CATEGORY]...", type=NAME, nargs=-1)
+@click.option("--none", is_flag=True, help="Say that no category applies.")
+@scheme_option
+@click.option("--reviewer", type=NAME, help="Who decides. Default: your login name.")
+@click.option("--overrule", is_flag=True, help="Replace an earlier, different decision.")
+@reports
+def decide(app: App, paper: str, tags: tuple[str, ...], none: bool, **options: Any) -> None:
+    """Confirm all the categories of PAPER, by id or name, any primary first."""
+    if bool(tags) == none:
+        raise click.UsageError("Give either its categories or --none.")
+    app.show(app.service.review.decide(paper, tags, **options), _print_decided)
+
+
+@review.command()
+@click.argument("paper", type=NAME)
 @scheme_option
 @click.option("--reviewer", type=NAME, help="Who undoes it. Default: your login name.")
 @reports
@@ -96,6 +112,11 @@ def undo(app: App, paper: str, **options: Any) -> None:
 def release(app: App, reviewer: str) -> None:
     """Let others have the undecided papers of the sheets that were made for REVIEWER."""
     app.show(app.service.review.release(reviewer), _print_released)
+
+
+def _print_decided(result: Decided) -> None:
+    outcome = "Recorded" if result.recorded else "It was already decided"
+    display.say(f"{outcome} for {result.paper}: {'|'.join(result.categories) or 'none'}.")
 
 
 def _print_undone(result: Undone) -> None:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 import orjson
-from sqlalchemy import ColumnElement, exists, insert, select
+from sqlalchemy import ColumnElement, exists, func, insert, select
 
 from kbq.db.engine import Tx, among, now
 from kbq.db.schema import decisions, papers
@@ -79,6 +79,16 @@ def last_rows(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, int
     """Returns the id of each paper's last row of any kind."""
     rows = _fetch(tx, scheme_id, among(tx, decisions.c.paper_id, paper_ids))
     return {row.paper_id: row.id for row in rows}
+
+
+def last_id(tx: Tx) -> int:
+    return tx.scalar(select(func.max(decisions.c.id))) or 0
+
+
+def undone_since(tx: Tx, scheme_id: int, decision_id: int) -> list[int]:
+    """Returns the papers that have lost a decision which stood when this one was the last."""
+    undos = (decisions.c.id > decision_id) & (decisions.c.undoes <= decision_id)
+    return [undo.paper_id for undo in _fetch(tx, scheme_id, undos)]
 
 
 def last_by(tx: Tx, scheme_id: int, reviewer: str) -> Decision | None:

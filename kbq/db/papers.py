@@ -14,6 +14,7 @@ from kbq.records import Identity, Json, Version
 Condition: TypeAlias = ColumnElement[bool]
 
 PAGE = 2000
+NONE: Condition = false()
 _FILES = "file of "
 
 

@@ -82,6 +82,10 @@ def with_status(status: str) -> ColumnElement[bool]:
     return _state.status == status
 
 
+def with_withdrawals() -> ColumnElement[bool]:
+    return _state.withdrawn != ""
+
+
 def with_any_tag(tx: Tx, scheme_id: int, category_ids: Collection[str]) -> ColumnElement[bool]:
     if len(category_ids) <= _FEW_TAGS:
         lines = literal("\n") + _state.tags + "\n"

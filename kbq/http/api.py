@@ -28,7 +28,7 @@ from kbq.results.administration import Status
 from kbq.results.categories import CategoryDetails, CategoryHit, CategorySummary, SchemeOverview
 from kbq.results.jobs import JobDetails, JobSummary, RejectedRecord, State
 from kbq.results.papers import STATUSES, LoggedDecision, PaperDetails, PaperSummary, Suggestions
-from kbq.results.review import Decided
+from kbq.results.review import Decided, DoubtedPaper, RejectedHeading
 from kbq.service import Service
 from kbq.service.ingest import reading
 from kbq.service.training import METHODS
@@ -86,6 +86,22 @@ def list_papers(
 def show_paper(service: Kbq, paper: Name, scheme: Name | None = None) -> Response:
     """Show a paper by its id or DOI, with its tags, their evidence and who decided them."""
     return reply(service.papers.show(paper, scheme=scheme))
+
+
+@_lookups.get("/doubts", response_model=shape_of(list[DoubtedPaper]))
+def list_doubts(
+    service: Kbq, scheme: Name | None = None, collection: Name | None = None, limit: PageSize = PAGE
+) -> Response:
+    """The open doubts of the last job of the kind `doubts`, the likeliest first."""
+    return reply(service.doubts.listing(scheme=scheme, collection=collection, limit=limit))
+
+
+@_lookups.get("/rejected-headings", response_model=shape_of(list[RejectedHeading]))
+def list_rejected_headings(
+    service: Kbq, scheme: Name | None = None, collection: Name | None = None
+) -> Response:
+    """The headings that reviewers have rejected, and that still stand in their records."""
+    return reply(service.doubts.rejected(scheme=scheme, collection=collection))
 
 
 @_lookups.get("/schemes", response_model=shape_of(list[SchemeOverview]))
@@ -231,6 +247,14 @@ class Classify(OfPapers):
         return service.tags.classify(**self.given())
 
 
+class Doubts(Strict):
+    kind: Literal["doubts"]
+    scheme: Name | None = None
+
+    def submit(self, service: Service) -> JobDetails:
+        return service.doubts.search(**self.given())
+
+
 class Retrain(OfPapers):
     kind: Literal["retrain"]
     all_papers: bool = False
@@ -258,7 +282,9 @@ class Sync(Strict):
 @_jobs.post("", status_code=202, response_model=_JOB, dependencies=_ADMINS)
 def submit_job(
     service: Kbq,
-    job: Annotated[Ingest | Embed | Train | Classify | Retrain | Sync, Body(discriminator="kind")],
+    job: Annotated[
+        Ingest | Embed | Train | Classify | Doubts | Retrain | Sync, Body(discriminator="kind")
+    ],
 ) -> Response:
     """The options are those of the command of that kind. `Location` is where to follow it."""
     submitted = job.submit(service)

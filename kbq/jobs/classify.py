@@ -36,7 +36,7 @@ def _prepare(tx: Tx, job: Job) -> ClassifyParams:
 def _follows(tx: Tx, job: Job, earlier: Job) -> bool:
     params = _params(job)
     if earlier.kind not in ("train", "retrain"):
-        return True
+        return earlier.kind != "doubts"
     if earlier.kind == "retrain":  # it classifies too
         return params.model is None
     # Hours of training hold up only a job that needs the model they will make.

@@ -16,7 +16,7 @@ from kbq.records import Json
 from kbq.results.jobs import JobResult
 
 # Each is a module of this package that defines KIND.
-KINDS = ("ingest", "embed", "train", "prove", "classify", "retrain", "sync")
+KINDS = ("ingest", "embed", "train", "prove", "classify", "doubts", "retrain", "sync")
 DEFAULT_QUEUE, TRAIN_QUEUE = QUEUES = ("default", "train")
 
 # Stores what a step has computed, and returns the step's result.

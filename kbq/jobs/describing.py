@@ -14,6 +14,7 @@ from kbq.json_values import from_json
 from kbq.records import Json, match_key
 from kbq.results.jobs import (
     Classified,
+    Doubted,
     Embedded,
     Ingested,
     JobDetails,
@@ -30,6 +31,7 @@ from kbq.results.jobs import (
 RECENT_JOBS = 200  # how far back a status looks
 _RESULTS: dict[str, type[JobResult]] = {
     "ingest": Ingested,
+    "doubts": Doubted,
     "embed": Embedded,
     "train": TrainedModel,
     "prove": Proven,

@@ -114,6 +114,15 @@ class ChallengeParams(RetrainParams, Recipe):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DoubtsParams(Recipe):
+    """All but the scheme is filled in when the job's turn has come."""
+
+    kind: ClassVar[str] = "doubts"
+    method: str = "hybrid"
+    encoder_series: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class SyncParams:
     kind: ClassVar[str] = "sync"
     connection: str
@@ -131,5 +140,6 @@ Params: TypeAlias = (
     | ProveParams
     | ClassifyParams
     | RetrainParams
+    | DoubtsParams
     | SyncParams
 )

@@ -96,6 +96,12 @@ class Classified:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Doubted:
+    judged: int  # catalogued records
+    doubts: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Retrained:
     classified: int
     abstained: int
@@ -139,7 +145,9 @@ class Synced:
     warnings: list[str]
 
 
-JobResult: TypeAlias = Ingested | Embedded | TrainedModel | Proven | Classified | Retrained | Synced
+JobResult: TypeAlias = (
+    Ingested | Embedded | TrainedModel | Proven | Classified | Doubted | Retrained | Synced
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -116,8 +116,40 @@ class Turn:
     reserved: ReservedPaper | None
     waiting: int  # further papers that are in line
     last: LastDecision | None  # the reviewer's own
+    has_doubts: bool = False  # about catalogued papers
     # Why there is no paper, and what else there is to do.
     skipped: int = 0
     with_others: int = 0
     can_audit: bool = False
     unclassified: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class DoubtedSubject:
+    category: str
+    name: str
+    score: float  # the chance that the record is mistaken about it
+
+
+@dataclass(frozen=True, kw_only=True)
+class DoubtedPaper:
+    id: str
+    title: str
+    categories: list[str]  # those of its record
+    score: float  # the chance of any mistake
+    wrong: list[DoubtedSubject]
+    missing: list[DoubtedSubject]
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RejectedHeading:
+    """A cataloguer's subject that still stands in the record."""
+
+    id: str
+    title: str
+    heading: str  # as the record has it
+    field: str
+    category: str
+    decided_by: str
+    decided_at: datetime

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from kbq.service.categories import Categories
     from kbq.service.connections import Connections
     from kbq.service.deleting import Deleting
+    from kbq.service.doubts import Doubts
     from kbq.service.ingest import Ingest
     from kbq.service.jobs import Jobs
     from kbq.service.knowledge import KnowledgeBases
@@ -37,6 +38,7 @@ class Service:
     categories: "Categories"
     connections: "Connections"
     deleting: "Deleting"
+    doubts: "Doubts"
     ingest: "Ingest"
     jobs: "Jobs"
     knowledge: "KnowledgeBases"

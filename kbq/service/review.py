@@ -20,6 +20,7 @@ from kbq.results.review import Candidate, Decided, Released, SheetExport, SheetI
 from kbq.service import jobs
 from kbq.service.arguments import Encoding, Name, Names, Number, checked
 from kbq.service.backend import Area
+from kbq.service.doubts import bring_up_to_date
 
 SHEET_ROWS = 200
 
@@ -35,15 +36,24 @@ class Reviews(Area):
         paper: Name | None = None,
         audit: bool = False,
         skipped: bool = False,
+        doubts: bool = False,
     ) -> Turn:
         """Lend the reviewer the next paper, or `paper`. Asking again gives the same one.
 
         `audit` asks for an automatic paper, and `skipped` for one that they have skipped.
+        With `doubts`, the papers are the catalogued ones that the last search has doubted.
         """
         with self._db.read() as tx:
             judge = self._backend.judges.of(tx, choose_scheme_row(tx, scheme))
         return handouts.turn(
-            self._db, judge, collection, reviewer, identifier=paper, audit=audit, skipped=skipped
+            self._db,
+            judge,
+            collection,
+            reviewer,
+            identifier=paper,
+            audit=audit,
+            skipped=skipped,
+            doubts=doubts,
         )
 
     @checked
@@ -150,23 +160,31 @@ class Reviews(Area):
         limit: Number | None = SHEET_ROWS,
         audit: Number | None = None,
         seed: Number | None = None,
+        doubts: bool = False,
         wait: bool = False,
     ) -> SheetExport:
         """`limit` papers that wait, then `audit` automatic ones: by default a tenth as many.
 
         Papers that someone else has are left out. With `reviewer`, these are reserved for them.
+        With `doubts`, the papers are the catalogued ones that are doubted, and none is an audit.
         """
         if file.suffix.lower() not in (".csv", ".xlsx"):
             raise ArgumentError("its name must end in .csv or .xlsx.", "file")
+        if doubts and audit:
+            raise ArgumentError("Give either `doubts=` or `audit=`.")
         outputs = self._outputs("file", private=True)
         outputs.check(file)
         self._spare_decisions(file, scheme)
-        if wait:
+        if wait and doubts:
+            bring_up_to_date(self._backend, scheme, collection)
+        elif wait:
             jobs.wait_for_workers(self._backend)
         sizes = {"limit": limit or None, "audit": audit, "seed": seed}
         with (
             self._db.snapshot() as db,
-            handouts.sheet(db, scheme, collection, reviewer=reviewer, **sizes) as rows,
+            handouts.sheet(
+                db, scheme, collection, reviewer=reviewer, doubts=doubts, **sizes
+            ) as rows,
             outputs,
             outputs.binary(file) as out,
         ):

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+from kbq.catalog.review import doubts
 from kbq.catalog.tagging import export, write_back
 from kbq.catalog.tagging.delivery import Delivery
 from kbq.catalog.tagging.export import Export
@@ -109,11 +110,16 @@ class Tags(Area):
                 delivery = Delivery(tx, exports, only_changed=only_changed)
                 delivery.write(file, outputs, output)
                 objection = " ".join(delivery.objections())
+                to_mend = [
+                    reminder
+                    for tags in exports
+                    for reminder in doubts.reminders(tx, tags.judge.scheme, tags.wanted)
+                ]
             if objection and not (yes or confirm(objection)):
                 raise ConflictError(f"{objection} Nothing was written. Use `yes=` to go on.")
             with self._db.write() as tx:
                 delivery.record(tx)
-        return delivery.summary(file.warnings)
+        return delivery.summary([*file.warnings, *to_mend])
 
     @contextmanager
     def _exporting(

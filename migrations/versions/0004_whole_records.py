@@ -10,6 +10,7 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
+    _add_doubts()
     _add_publishers()
     _add_whole_headings()
     _add_search_texts()
@@ -17,6 +18,27 @@ def upgrade() -> None:
     _add_written_files()
     _add_imported_models()
     _add_connections()
+
+
+def _add_doubts() -> None:
+    op.create_table(
+        "doubt_searches",
+        sa.Column("scheme_id", sa.Integer(), sa.ForeignKey("schemes.id"), primary_key=True),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("last_decision", sa.Integer(), nullable=False),
+    )
+    op.create_table(
+        "doubts",
+        sa.Column("scheme_id", sa.Integer(), sa.ForeignKey("schemes.id"), primary_key=True),
+        sa.Column("paper_id", sa.Integer(), sa.ForeignKey("papers.id"), primary_key=True),
+        sa.Column("scheme_version", sa.Integer(), nullable=False),
+        sa.Column("content_hash", sa.BigInteger(), nullable=False),
+        sa.Column("subjects", sa.Text(), nullable=False),
+        sa.Column("chance", sa.Float(), nullable=False),
+        sa.Column("wrong", sa.JSON(), nullable=False),
+        sa.Column("missing", sa.JSON(), nullable=False),
+        sa.Column("alternatives", sa.JSON(), nullable=False),
+    )
 
 
 def _add_publishers() -> None:

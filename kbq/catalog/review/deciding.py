@@ -21,8 +21,11 @@ from kbq.db.papers import Paper
 from kbq.errors import BadInputError, ConflictError, closest
 from kbq.records import UNCLASSIFIED
 from kbq.results.review import Decided
+from kbq.subjects import Giver, from_givers, texts, unpacked
 
-_REF = re.compile(r"p(\d{1,9})-([0-9a-f]{6})-t([0-9a-f]{6})-m(\d{1,9})-d(\d{1,9})(-audit)?")
+_REF = re.compile(
+    r"p(\d{1,9})-([0-9a-f]{6})-t([0-9a-f]{6})-m(\d{1,9})-d(\d{1,9})(-audit)?(?:-s([0-9a-f]{6}))?"
+)
 
 
 class Ref(NamedTuple):
@@ -37,24 +40,38 @@ class Ref(NamedTuple):
     model_id: int
     decision_id: int  # of the last row of the paper's story then, or 0
     audit: bool
+    headings: str = ""  # where they are in doubt, it tells a record that was mended since
 
     @classmethod
-    def of(cls, paper: Paper, model_id: int, decision_id: int, *, audit: bool) -> "Ref":
-        return cls(paper.id, *digests(paper), model_id, decision_id, audit)
+    def of(
+        cls, paper: Paper, model_id: int, decision_id: int, *, audit: bool, doubted: bool = False
+    ) -> "Ref":
+        headings = _headings_digest(paper) if doubted else ""
+        return cls(paper.id, *digests(paper), model_id, decision_id, audit, headings)
 
     @classmethod
     def parse(cls, cell: str) -> "Ref | None":
         if not (found := _REF.fullmatch(cell.lower())):
             return None
-        return cls(int(found[1]), found[2], found[3], int(found[4]), int(found[5]), bool(found[6]))
+        paper_id, identity, text, model, decision, audit, headings = found.groups("")
+        return cls(int(paper_id), identity, text, int(model), int(decision), bool(audit), headings)
 
     def __str__(self) -> str:
-        return "p{}-{}-t{}-m{}-d{}".format(*self) + ("-audit" if self.audit else "")
+        ending = "-audit" if self.audit else self.headings and f"-s{self.headings}"
+        return "p{}-{}-t{}-m{}-d{}".format(*self) + ending
+
+    def is_outdated(self, paper: Paper) -> bool:
+        return self.text != digests(paper)[1] or self.headings not in ("", _headings_digest(paper))
 
 
 def digests(paper: Paper) -> tuple[str, str]:
     identity = hashlib.sha256(paper.external_id.encode()).hexdigest()[:6]
     return identity, f"{paper.content_hash & 0xFFFFFF:06x}"
+
+
+def _headings_digest(paper: Paper) -> str:
+    headings = sorted(texts(from_givers(unpacked(paper.subjects), Giver.CATALOGUER)))
+    return hashlib.sha256(repr(headings).encode()).hexdigest()[:6]
 
 
 class StaleError(ConflictError):
@@ -171,7 +188,7 @@ class Review:
         is_same = last and self._in_order(last.categories) == chosen and not is_open
         if last and is_same and (codes or {}).items() <= stated_codes(scheme, last).items():
             return False
-        if paper.deleted or (ref and ref.text != digests(paper)[1]):
+        if paper.deleted or (ref and ref.is_outdated(paper)):
             raise StaleError(
                 f"{paper.external_id} has changed since it was given out. Review it again."
             )

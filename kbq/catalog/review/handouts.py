@@ -6,17 +6,20 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from kbq.catalog.models import registry, scoring
-from kbq.catalog.models.documents import documents_of
+from kbq.catalog.models.documents import documents_of, unjudged_tags
 from kbq.catalog.papers import collections, search
 from kbq.catalog.review import queue
 from kbq.catalog.review.deciding import Ref
-from kbq.catalog.review.queue import LEAST_AUDIT, WAITING_PER_AUDIT, Backlog
-from kbq.catalog.schemes.scheme import Scheme
+from kbq.catalog.review.doubts import in_words
+from kbq.catalog.review.queue import LEAST_AUDIT, WAITING_PER_AUDIT, Backlog, Doubts
+from kbq.catalog.schemes.scheme import Scheme, choose_scheme
+from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import decisions, leases, papers
+from kbq.db import doubts as stored_doubts
+from kbq.db.doubts import StoredDoubt
 from kbq.db.engine import Database, Tx, lock_catalog
 from kbq.db.leases import Lease
-from kbq.db.models import ModelRow
 from kbq.db.papers import Paper, read_in_batches
 from kbq.errors import ConflictError, KbqError
 from kbq.records import UNCLASSIFIED, Evidence, Verdict
@@ -36,6 +39,7 @@ def sheet(
     limit: int | None,
     audit: int | None,
     seed: int | None,
+    doubts: bool,
 ) -> Iterator[list[dict[str, str]]]:
     """`limit` papers that wait, then `audit` automatic ones: by default a tenth as many.
 
@@ -43,14 +47,17 @@ def sheet(
     """
     generator = random.Random(seed)
     with db.read() as tx:
-        model = registry.choose(tx, scheme_name, None)
-        judge = Judge.for_model(tx, model)
+        if doubts:  # they need no model
+            judge = Judge.of(tx, choose_scheme(tx, scheme_name))
+        else:
+            judge = Judge.for_model(tx, registry.choose(tx, scheme_name, None))
         members = collections.require_papers(tx, collection)
-        if not papers.any_match(tx, members, judge.judged):
+        if not (doubts or papers.any_match(tx, members, judge.judged)):
             raise ConflictError(
                 f"No paper in {collections.phrase(collection)} is classified. Run `kbq classify`."
             )
-        backlog = Backlog(judge, members & queue.free_for_sheet(tx, model.scheme_id, reviewer))
+        free = members & queue.free_for_sheet(tx, judge.scheme.id, reviewer)
+        backlog = Doubts(judge, free) if doubts else Backlog(judge, free)
         waiting = backlog.in_order(tx, limit, generator)
         if audit is None:
             audit = max((limit or len(waiting)) // WAITING_PER_AUDIT, LEAST_AUDIT)
@@ -61,8 +68,8 @@ def sheet(
                 _reserved(db, backlog, reviewer, waiting, limit, audited)
             )
         rows = [
-            *_rows(db, judge, model, waiting[:limit], audit=False),
-            *_rows(db, judge, model, audited, audit=True),
+            *_rows(db, judge, waiting[:limit], audit=False),
+            *_rows(db, judge, audited, audit=True),
         ]
         yield [row | {"reviewer": reviewer or ""} for row in rows]
 
@@ -102,23 +109,44 @@ def _reserved(
 
 
 def _rows(
-    db: Database, judge: Judge, model: ModelRow, paper_ids: Sequence[int], *, audit: bool
+    db: Database, judge: Judge, paper_ids: Sequence[int], *, audit: bool
 ) -> Iterator[dict[str, str]]:
+    scheme, model = judge.scheme, judge.model
     for batch in read_in_batches(db, paper_ids):
         with db.read() as tx:
             verdicts = judge.verdicts(tx, batch)
-            seen = decisions.last_rows(tx, judge.scheme.id, verdicts)
+            seen = decisions.last_rows(tx, scheme.id, verdicts)
+            doubts = stored_doubts.of_papers(tx, scheme.id, verdicts)
+        for paper in (paper for paper in batch if paper.id in doubts):
+            verdicts[paper.id] = _in_doubt(scheme, paper, verdicts[paper.id], doubts[paper.id])
         batch = [paper for paper in batch if paper.id in verdicts]
-        firsts = ["".join(verdicts[paper.id].tags[:1]) for paper in batch]
-        found = scoring.explain(
-            db, judge.scheme, model, documents_of(batch, model.data.read_fields), firsts
-        )
+        # The model has learnt a doubted record's own subjects, so it would only vouch for them.
+        firsts = [
+            "".join(
+                [*(doubts[paper.id].missing if paper.id in doubts else verdicts[paper.id].tags)][:1]
+            )
+            for paper in batch
+        ]
+        found = [Evidence([], [], [])] * len(batch)
+        if model:
+            documents = documents_of(batch, model.data.read_fields)
+            found = scoring.explain(db, scheme, model, documents, firsts)
         for paper, evidence in zip(batch, found, strict=True):
-            ref = Ref.of(paper, model.id, seen.get(paper.id, 0), audit=audit)
-            yield _row(judge, paper, verdicts[paper.id], evidence) | {"ref": str(ref)}
+            doubt, model_id = doubts.get(paper.id), model.id if model else 0
+            ref = Ref.of(paper, model_id, seen.get(paper.id, 0), audit=audit, doubted=bool(doubt))
+            yield _row(judge, paper, verdicts[paper.id], evidence, doubt) | {"ref": str(ref)}
 
 
-def _row(judge: Judge, paper: Paper, verdict: Verdict, evidence: Evidence) -> dict[str, str]:
+def _in_doubt(scheme: Scheme, paper: Paper, verdict: Verdict, doubt: StoredDoubt) -> Verdict:
+    """All that the record has stays suggested, so that a hasty yes rejects none of it."""
+    own = sorted(unjudged_tags(paper, SubjectMatcher(scheme), verdict.tags))
+    tags = list(dict.fromkeys([*verdict.tags, *own, *doubt.missing]))
+    return verdict._replace(tags=tags, ranking=[], reason=in_words(scheme, doubt))
+
+
+def _row(
+    judge: Judge, paper: Paper, verdict: Verdict, evidence: Evidence, doubt: StoredDoubt | None
+) -> dict[str, str]:
     scores = {suggested.category: f" ({suggested.score:.0%})" for suggested in verdict.ranking}
 
     def named(tag: str) -> str:
@@ -127,7 +155,7 @@ def _row(judge: Judge, paper: Paper, verdict: Verdict, evidence: Evidence) -> di
     def identified(tag: str) -> str:
         return named(tag) if judge.scheme.category(tag).name == tag else f"{tag}: {named(tag)}"
 
-    others = [tag for tag in scores if tag not in verdict.tags]
+    others = [tag for tag in (doubt.alternatives if doubt else scores) if tag not in verdict.tags]
     numbered = enumerate(others[: judge.scheme.policy.alternatives], len(verdict.tags) + 1)
     similar = ", ".join(f'"{like.title or like.id}"' for like in evidence.papers)
     grounds = (
@@ -159,12 +187,14 @@ def turn(
     identifier: str | None,
     audit: bool,
     skipped: bool,
+    doubts: bool,
 ) -> Turn:
     with db.read() as tx:
-        backlog = Backlog(judge, collections.members(tx, collection))
+        backlog = (Doubts if doubts else Backlog)(judge, collections.members(tx, collection))
+        doubt_search = doubts and stored_doubts.last_search(tx, judge.scheme.id)
         chosen = search.find(tx, identifier) if identifier else None
     scheme, model_id = judge.scheme, judge.model.id if judge.model else None
-    order = queue.order_for(db, scheme.id, scheme.version, model_id, collection)
+    order = queue.order_for(db, scheme.id, scheme.version, model_id, collection, doubt_search)
     if chosen is None:
         lease = queue.reserve_next(db, backlog, order, reviewer, audit=audit, skipped=skipped)
     elif chosen.deleted:
@@ -182,6 +212,7 @@ def turn(
             reserved=reserved,
             waiting=len(order.waiting),
             last=_last_decision(tx, scheme, reviewer),
+            has_doubts=stored_doubts.any_open(tx, scheme.id, backlog.members),
         )
         if reserved:
             return result
@@ -212,11 +243,16 @@ def _reserved_paper(db: Database, judge: Judge, lease: Lease) -> ReservedPaper:
         (paper,) = papers.by_ids(tx, [lease.paper_id])
         details = search.details(tx, judge, paper)
         verdict = judge.verdicts(tx, [paper]).get(paper.id, UNCLASSIFIED)
+        if doubt := stored_doubts.of_papers(tx, scheme.id, [paper.id]).get(paper.id):
+            verdict = _in_doubt(scheme, paper, verdict, doubt)
+            details = replace(details, reason=verdict.reason)
         story = decisions.story(tx, scheme.id, paper.id)
         if story and (story[-1].kind, story[-1].decided_by) == (decisions.UNDO, lease.holder):
             accepted = scheme.successors_of(
                 story[-1].categories
             )  # they usually want to mend a part
+        elif doubt:
+            accepted = [tag for tag in verdict.tags if tag not in doubt.missing]
         elif lease.audit:
             accepted = list(dict.fromkeys([*verdict.tags, *details.labels]))
         else:
@@ -225,18 +261,19 @@ def _reserved_paper(db: Database, judge: Judge, lease: Lease) -> ReservedPaper:
         if not scheme.policy.has_primary:
             accepted = sorted(accepted, key=lambda tag: -scores.get(tag, 0))
         tags = list(dict.fromkeys([*accepted, *verdict.tags, *details.labels]))
-        others = [tag for tag in scores if tag not in tags]
+        others = [tag for tag in (doubt.alternatives if doubt else scores) if tag not in tags]
         room = 1 + scheme.policy.alternatives  # at most nine, since each has a digit's key
         tags += others[: max(room - len(tags), _LEAST_ALTERNATIVES)]
         candidates = [candidate(scheme, tag) for tag in tags]
     evidence, warnings = [Evidence([], [], [])] * len(tags), []
-    if model and verdict.ranking:
+    if model and (verdict.ranking or doubt):
         document = documents_of([paper], model.data.read_fields).take([0] * len(tags))
         try:
             evidence = scoring.explain(db, scheme, model, document, tags)
         except KbqError as error:
             warnings = [str(error)]
-    ref = Ref.of(paper, model.id if model else 0, story[-1].id if story else 0, audit=lease.audit)
+    seen = model.id if model else 0, story[-1].id if story else 0
+    ref = Ref.of(paper, *seen, audit=lease.audit, doubted=bool(doubt))
     return ReservedPaper(
         paper=details,
         ref=str(ref),

@@ -3,14 +3,14 @@
 import random
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from cachetools import TTLCache, cached
 
 from kbq.catalog.papers.search import with_status
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import decisions, labels, leases, papers, predictions
+from kbq.db import decisions, doubts, labels, leases, papers, predictions
 from kbq.db.engine import Database, Tx, from_lines, lock_catalog, now, to_lines
 from kbq.db.leases import Lease
 from kbq.db.models import learnt_from
@@ -86,6 +86,22 @@ class Backlog:
         return self.judge.model.id if self.judge.model else 0
 
 
+class Doubts(Backlog):
+    """These are the catalogued papers whose subjects are in doubt, the likeliest first."""
+
+    @property
+    def waiting(self) -> Condition:
+        return self.members & doubts.doubted(self.judge.scheme.id)
+
+    @property
+    def auditable(self) -> Condition:
+        return papers.NONE
+
+    def in_order(self, tx: Tx, limit: int | None, generator: random.Random) -> list[int]:
+        found = doubts.likeliest_first(tx, self.judge.scheme.id, self.members)
+        return [doubt.paper_id for doubt in found]
+
+
 def _sample(tx: Tx, among: Condition, size: int | None, generator: random.Random) -> list[int]:
     paper_ids = papers.ids(tx, among)
     return generator.sample(
@@ -107,7 +123,7 @@ class Order:
 
     def refill(self, tx: Tx, backlog: Backlog) -> None:
         never_reserved = backlog.members & ~leases.leased(backlog.judge.scheme.id)
-        fresh, generator = Backlog(backlog.judge, never_reserved), random.Random()
+        fresh, generator = replace(backlog, members=never_reserved), random.Random()
         self.waiting = fresh.in_order(tx, CANDIDATES, generator)
         self.audit = fresh.drawn_for_audit(tx, CANDIDATES // WAITING_PER_AUDIT, generator)
 

@@ -104,11 +104,12 @@ class SubjectMatcher:
     def runs(self, subjects: Sequence[Subject]) -> Labels:
         """Returns those rows, each with what its headings add to it."""
         found: Labels = {}
-        for row, run in dict.fromkeys(map(self._label, self._labelling(subjects))):
+        for row, run in dict.fromkeys(map(self._label, self.labelling(subjects))):
             found.setdefault(row, []).append(run)
         return found
 
-    def _labelling(self, subjects: Sequence[Subject]) -> list[Subject]:
+    def labelling(self, subjects: Sequence[Subject]) -> list[Subject]:
+        """Returns the subjects that give it its labels."""
         giver = Giver.CATALOGUER if self.catalogues(subjects) else Giver.AUTHOR
         matched = [
             subject
@@ -127,7 +128,7 @@ class SubjectMatcher:
             for subject in subjects
             if subject.giver is Giver.CATALOGUER and source in (None, subject.source)
         ]
-        return list(dict.fromkeys(filter(None, map(self.category_id, self._labelling(given)))))
+        return list(dict.fromkeys(filter(None, map(self.category_id, self.labelling(given)))))
 
     def is_of_vocabulary(self, subject: Subject) -> bool:
         """Whether its record says that it is from the vocabulary which the scheme has named."""

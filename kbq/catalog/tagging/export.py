@@ -11,6 +11,7 @@ from kbq.catalog.papers import collections
 from kbq.catalog.schemes.heading_uses import with_subdivided
 from kbq.catalog.schemes.headings import with_codes
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row, every_scheme
+from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.verdicts import Judge, stated_codes, withdrawals
 from kbq.db import decisions, papers, stamps, tag_states
 from kbq.db.engine import Tx, from_lines, now
@@ -18,6 +19,7 @@ from kbq.db.papers import Condition
 from kbq.errors import BadInputError, ConflictError
 from kbq.records import RELEASED, UNCLASSIFIED, Tagged, Verdict, ids_in
 from kbq.results.papers import TagCount
+from kbq.subjects import unpacked
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,11 @@ def _export(tx: Tx, judge: Judge, collection: str | None, since: datetime | None
 
 def _with_verdicts(judge: Judge) -> Condition:
     # An undo can leave a paper with no verdict, and with tags to take back.
-    undone = tag_states.recorded(judge.scheme.id, tag_states.with_status(UNCLASSIFIED.status))
+    undone = tag_states.recorded(
+        judge.scheme.id,
+        tag_states.with_status(UNCLASSIFIED.status)
+        | (tag_states.with_status("catalogued") & tag_states.with_withdrawals()),
+    )
     return judge.judged | undone if _is_live(judge) else judge.judged
 
 
@@ -135,7 +141,7 @@ def _is_live(judge: Judge) -> bool:
 
 
 def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tagged]:
-    moment = now(tx)
+    moment, matcher = now(tx), SubjectMatcher(judge.scheme)
     for page in papers.pages(tx, wanted):
         verdicts = judge.verdicts(tx, page)
         judge.scheme.fetch({tag for verdict in verdicts.values() for tag in verdict.tags})
@@ -151,6 +157,9 @@ def _tagged(tx: Tx, judge: Judge, wanted: Condition, start: int) -> Iterator[Tag
         for paper in (paper for paper in page if paper.id in verdicts):
             state, verdict = states.get(paper.id), verdicts[paper.id]
             taken_back = withdrawals(state) if state else {}
+            # A script that follows the export must not take a person's heading out either.
+            for heading in matcher.headings(unpacked(paper.subjects)) if taken_back else ():
+                taken_back.pop(heading, None)
             withdrawn = (
                 judge.scheme.category(tag) for tag, at in taken_back.items() if at >= start
             )

@@ -373,8 +373,9 @@ def withdrawals(state: TagState) -> dict[str, int]:
 
 
 def _withdrawn(old: TagState, new: Verdict, stamp: int) -> str:
-    were = from_lines(old.tags) if old.status in RELEASED and not new.settled else []
-    are = list(map(match_key, new.tags)) if new.status in RELEASED else []
+    is_undone = (old.status, new.status) == ("confirmed", "catalogued")
+    were = from_lines(old.tags) if is_undone or (old.status in RELEASED and not new.settled) else []
+    are = list(map(match_key, new.tags)) if is_undone or new.status in RELEASED else []
     taken = withdrawals(old) | dict.fromkeys(were, stamp)
     still = {tag: when for tag, when in taken.items() if match_key(tag) not in are}
     return orjson.dumps(still).decode() if still else ""

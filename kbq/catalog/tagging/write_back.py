@@ -185,17 +185,26 @@ def _fitted(
 
 
 def _revision(original: CatalogueRecord, paper: Paper, tagged: Mapping[str, Tagged]) -> Revision:
-    unsettled = {scheme: tags for scheme, tags in tagged.items() if not tags.verdict.settled}
+    due = {scheme: left for scheme, tags in tagged.items() if (left := _to_write(tags))}
     if original.draft is None:
         return Revision(original, paper.id, original.content, tagged)
     try:
         draft = original.draft({subject.field for subject in unpacked(paper.subjects)})
-        changes = _applied(draft, unsettled)
+        changes = _applied(draft, due)
         fields = {scheme: draft.field_of(scheme) for scheme in changes}
         return Revision(original, paper.id, draft.content(), tagged, changes, fields=fields)
     except UnsafeError as error:
         content = original.content if error.may_pass else None
         return Revision(original, paper.id, content, tagged, fault=str(error))
+
+
+def _to_write(tags: Tagged) -> Tagged | None:
+    """A record that cataloguers have settled only loses what an undone decision put into it."""
+    if not tags.verdict.settled:
+        return tags
+    withdrawn = {tag.id for tag in tags.withdrawn} if tags.was_reviewed else set()
+    undone = [tag for tag in tags.borne if tag.id in withdrawn]
+    return replace(tags, categories=[], borne=undone) if undone else None
 
 
 def _applied(draft: Draft, tagged: Mapping[str, Tagged]) -> dict[str, Change]:
@@ -297,8 +306,9 @@ class Withdrawals:
 
     def _follows_decision(self, tx: Tx, revision: Revision) -> bool:
         """A decision whose categories were retired since is no longer what the reviewer chose."""
-        if revision.tagged[self.scheme.name].verdict.status != "confirmed":
-            return False
+        verdict = revision.tagged[self.scheme.name].verdict
+        if verdict.status != "confirmed":
+            return verdict.settled  # such a record loses a tag only by an undo
         made = decisions.latest(tx, self.scheme.id, filter(None, [revision.paper_id])).values()
         return all(
             self.scheme.successor_of(tag) for decision in made for tag in decision.categories

@@ -144,6 +144,29 @@ predictions = Table(
     required("tags", Text),  # category ids, one to a line
     required("ranking", Text),  # JSON: up to ten of [category id, score, confidence]
 )
+
+doubt_searches = Table(
+    "doubt_searches",
+    metadata,
+    refers("scheme_id", "schemes", key=True),
+    required("fingerprint", Text),  # of the catalogued records
+    required("last_decision", Integer),  # that it knew of
+)
+
+doubts = Table(
+    "doubts",
+    metadata,
+    refers("scheme_id", "schemes", key=True),
+    refers("paper_id", "papers", key=True),
+    required("scheme_version", Integer),  # these three as they were judged
+    required("content_hash", BigInteger),
+    required("subjects", Text),
+    required("chance", Float),  # of any mistake
+    required("wrong", JSON),  # these two by category id, with the chance of each
+    required("missing", JSON),
+    required("alternatives", JSON),
+)
+
 kb_entities = Table(
     "kb_entities",
     metadata,

@@ -109,6 +109,9 @@ def revised(
     confirmed = {at for at in own if _is_confirmed(fields[at], notes, scheme)}
     if not paper.was_reviewed:  # whoever confirmed these did so elsewhere, or before a restore
         own = {at: category for at, category in own.items() if at not in confirmed}
+    if paper.verdict.settled:  # only what an undone decision has brought is taken out
+        undone = {category.id for category in paper.borne}
+        own = {at: tag for at, tag in own.items() if at in confirmed and tag.id in undone}
     theirs = [field for at, field in enumerate(fields) if at not in own]
     tags = paper.released
     # A mark without its heading shows that a cataloguer has deleted or reworded that.

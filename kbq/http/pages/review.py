@@ -33,6 +33,7 @@ class Queue(BaseModel):
     collection: str = ""
     audit: bool = False
     skipped: bool = False
+    doubts: bool = False
 
 
 class DecisionForm(BaseModel):
@@ -140,6 +141,7 @@ def _turn(page: Page, queue: Queue, paper: str) -> Turn:
         paper=paper or None,
         audit=queue.audit,
         skipped=queue.skipped,
+        doubts=queue.doubts,
     )
 
 
