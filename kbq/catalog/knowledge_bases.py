@@ -6,7 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kbq import knowledge
@@ -14,7 +14,7 @@ from kbq.catalog.schemes.scheme import Scheme, choose_scheme, every_scheme
 from kbq.db import entities, papers, schemes
 from kbq.db.engine import Database, Tx, batched, lock_catalog
 from kbq.db.entities import LinkRow, count_linked
-from kbq.errors import ConflictError, counted, first_few, naming_errors
+from kbq.errors import ConflictError, KbqError, UnavailableError, counted, first_few, naming_errors
 from kbq.knowledge import linking
 from kbq.knowledge.entities import Wanted, merged_entity
 from kbq.knowledge.names import (
@@ -85,12 +85,38 @@ def fetch(
     with db.read() as tx:
         scheme = choose_scheme(tx, scheme_name)
         categories = with_pins(tx, scheme)
+        linked = entities.linked_ids(tx, scheme.id, source)
     languages = Wanted(language=language, scheme_languages=_languages([scheme])).languages
     categories = [category.in_language(code_of(languages[0])) for category in categories]
     module = importlib.import_module(f"kbq.knowledge.{source}")
     with closing(MediaWiki(url or module.default_url(languages[0]), contact, timeout)) as api:
-        found = module.fetch(api, *_requests(categories, source), languages)
-        return _store(db, source, [(hide_passwords(api.url), found)])
+        found = _UntilFault(module.fetch(api, *_requests(categories, source, linked), languages))
+        stored = _store(db, source, [(hide_passwords(api.url), found)])
+    if found.fault and found.count:
+        raise UnavailableError(
+            f"{found.fault} What had been fetched is kept, and the next fetch starts with the "
+            "categories that have no link."
+        )
+    if found.fault:
+        raise found.fault
+    return stored
+
+
+@dataclass
+class _UntilFault:
+    """The entities that a server has given before it failed."""
+
+    fetched: Iterable[Entity]
+    count: int = 0
+    fault: KbqError | None = None
+
+    def __iter__(self) -> Iterator[Entity]:
+        try:
+            for entity in self.fetched:
+                self.count += 1
+                yield entity
+        except KbqError as error:
+            self.fault = error
 
 
 def _languages(schemes: Iterable[Scheme]) -> tuple[str, ...]:
@@ -105,10 +131,13 @@ def _inputs(source: str, path: Path) -> list[Path]:
         return sorted(file for file in path.iterdir() if file.is_file() and file.name[0] != ".")
 
 
-def _requests(categories: Sequence[Category], source: str) -> tuple[list[str], list[str]]:
+def _requests(
+    categories: Sequence[Category], source: str, last: Collection[str]
+) -> tuple[list[str], list[str]]:
     """What to ask an API for: ids or Wikipedia titles, and names to search."""
     ids, names = list[str](), list[str]()
-    for category, its_mentions in zip(categories, mentions_of(categories), strict=True):
+    mentioned = zip(categories, mentions_of(categories), strict=True)
+    for category, its_mentions in sorted(mentioned, key=lambda pair: pair[0].id in last):
         pins = category.pins.get(source, category.pins.get("wikipedia"))
         known = [identity.id for identity in authority_ids(category) if identity.source == source]
         ids += [*map(plain_id, pins or ()), *known]

@@ -201,6 +201,15 @@ def count_linked(tx: Tx, scheme_id: int, source: str) -> int:
     return tx.scalars(query).one()
 
 
+def linked_ids(tx: Tx, scheme_id: int, source: str) -> set[str]:
+    """The ids of the categories that have a link in this source."""
+    linked = categories.join(category_links).join(kb_entities)
+    query = select(categories.c.external_id).select_from(linked)
+    return set(
+        tx.scalars(query.where(categories.c.scheme_id == scheme_id, _entity.source == source))
+    )
+
+
 def replace_links_of_category(tx: Tx, category_id: int, rows: Sequence[LinkRow]) -> None:
     tx.execute(delete(category_links).where(category_links.c.category_id == category_id))
     insert_rows(tx, category_links, rows)

@@ -1,13 +1,16 @@
 """A polite client for the MediaWiki Action API, which Wikipedia and Wikidata both speak."""
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
+from urllib.parse import parse_qsl
 
 import httpx
 import orjson
 
-from kbq.errors import KbqError
+from kbq.errors import KbqError, UnavailableError
 from kbq.records import Json
+from kbq.settings import hide_passwords
 from kbq.web import Client, PassingError, Reply
 
 # How their codes start. They come with the status 200.
@@ -19,7 +22,13 @@ _PASSING_ERRORS = (
     "cirrussearch-backend-error",
     "internal_api_error_",
 )
+# Some were founded before their language had its present code.
+_WIKIS = {
+    "nb": "no", "gsw": "als", "yue": "zh-yue", "nan": "zh-min-nan", "lzh": "zh-classical",
+    "rup": "roa-rup", "sgs": "bat-smg", "vro": "fiu-vro",
+}  # fmt: skip
 _PAUSE_SECONDS = 5  # what MediaWiki's maxlag manual asks for
+_PATIENCE_SECONDS, _ROUNDS = 300, 20  # for one request; a round has several attempts
 
 
 class MediaWikiError(KbqError):
@@ -30,7 +39,8 @@ class MediaWikiError(KbqError):
 
 class MediaWiki(Client):
     def get(self, **parameters: Any) -> Json:
-        reply = self.ask(parameters | {"format": "json", "maxlag": 5}, self._parsed)
+        own = dict(parse_qsl(self.url.partition("?")[2], keep_blank_values=True))
+        reply = self._wait_for(own | parameters | {"format": "json", "maxlag": 5})
         if "error" in reply:
             raise MediaWikiError(self.url, reply["error"])
         return reply
@@ -43,6 +53,26 @@ class MediaWiki(Client):
             if reply.get("continue", position) == position:
                 return
             position = reply["continue"]
+
+    def _wait_for(self, parameters: Json) -> Json:
+        """Wikidata often lags for minutes, and asks its clients to go on asking."""
+        started = time.monotonic()
+        for _ in range(_ROUNDS):
+            try:
+                return self.ask(parameters, self._parsed)
+            except UnavailableError as error:
+                busy = error.__cause__
+                if not (isinstance(busy, PassingError) and str(busy).startswith("is busy")):
+                    raise
+                if (pause := busy.pause or 0) > _PATIENCE_SECONDS:
+                    raise
+            if time.monotonic() - started + pause > _PATIENCE_SECONDS:
+                break
+            time.sleep(pause)
+        waited = f"{time.monotonic() - started:,.0f} s"
+        raise UnavailableError(
+            f"{hide_passwords(self.url)} {busy}, even after {waited}. Try later."
+        )
 
     def _parsed(self, reply: Reply) -> Json:
         if reply.status == httpx.codes.FORBIDDEN:
@@ -61,6 +91,11 @@ class MediaWiki(Client):
         if (code := str(value.get("error", {}).get("code"))).startswith(_PASSING_ERRORS):
             raise PassingError(f"is busy ({code})", _PAUSE_SECONDS)
         return value
+
+
+def wiki_of(language: str) -> str:
+    """Give the name of a language's Wikipedia, as its address starts."""
+    return _WIKIS.get(language, language)
 
 
 def chunks(items: Sequence[str], size: int) -> Iterator[Sequence[str]]:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from kbq.errors import InputError
 from kbq.knowledge import files
 from kbq.knowledge.entities import Wanted, with_neighbours
-from kbq.knowledge.mediawiki import MediaWiki, MediaWikiError, chunks
+from kbq.knowledge.mediawiki import MediaWiki, MediaWikiError, chunks, wiki_of
 from kbq.knowledge.names import PROPERTIES, bridge_to_article, statement
 from kbq.languages import code_of
 from kbq.records import BRIDGE, Entity, Json, Label, LabelKind
@@ -60,27 +61,38 @@ def fetch(
     titles = [
         key for key in ids if not (key in statements or "|" in key or _ITEM_ID.fullmatch(key))
     ]
-    for batch in chunks(list(statements.values()), _STATEMENTS_PER_SEARCH):
-        search = {"srsearch": f"haswbstatement:{'|'.join(batch)}", "srlimit": 50, "srprop": ""}
-        hits = api.get(action="query", list="search", **search).get("query", {}).get("search", ())
-        item_ids += [hit["title"] for hit in hits]
-    for name in names:
-        search = {"search": name, "language": languages[0], "limit": _SEARCH_RESULTS}
-        reply = api.get(action="wbsearchentities", type="item", **search)
-        item_ids += [hit["id"] for hit in reply["search"]]
     whole = {"props": _WHOLE, "sitefilter": "|".join(map(_site, languages))}
     found, neighbours = set[str](), set[str]()
-    for by, values, asked in (
-        ("ids", item_ids, whole),
-        ("titles", titles, whole | {"sites": _site(languages[0])}),
-    ):
-        for entity, item in _get(api, by, values, asked, languages):
+    by_title = whole | {"sites": _site(languages[0])}
+    # Each search's results are fetched before many more searches, so that a fault loses little.
+    hits = (
+        ("ids", batch, whole)
+        for batch in _search(api, list(statements.values()), names, languages[0])
+    )
+    for by, values, asked in chain([("ids", item_ids, whole), ("titles", titles, by_title)], hits):
+        for entity, item in _get(
+            api, by, [key for key in values if key not in found], asked, languages
+        ):
             yield _in_all_languages(entity, item)
             found.add(entity.id)
             neighbours.update(to for how, to in entity.relations if how in _TOPICAL)
     brief = {"props": "info|labels|descriptions", "languages": "|".join(_with_mul(languages))}
     for entity, _ in _get(api, "ids", sorted(neighbours - found), brief, languages):
         yield replace(entity, relations=(), partial=True)
+
+
+def _search(
+    api: MediaWiki, statements: Sequence[str], names: Sequence[str], language: str
+) -> Iterator[list[str]]:
+    """Yields the ids of the items with these statements or names, a request's worth at a time."""
+    for batch in chunks(statements, _STATEMENTS_PER_SEARCH):
+        search = {"srsearch": f"haswbstatement:{'|'.join(batch)}", "srlimit": 50, "srprop": ""}
+        hits = api.get(action="query", list="search", **search).get("query", {}).get("search", ())
+        yield [hit["title"] for hit in hits]
+    asked = {"action": "wbsearchentities", "type": "item", "limit": _SEARCH_RESULTS}
+    for batch in chunks(names, _IDS_PER_REQUEST // _SEARCH_RESULTS):
+        replies = (api.get(**asked, search=name, language=language) for name in batch)
+        yield [hit["id"] for reply in replies for hit in reply["search"]]
 
 
 def _get(
@@ -199,4 +211,4 @@ def _claims(item: Json, prop: str) -> list[str]:
 
 
 def _site(language: str) -> str:
-    return f"{language.replace('-', '_')}wiki"
+    return f"{wiki_of(language).replace('-', '_')}wiki"

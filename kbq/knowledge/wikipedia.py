@@ -9,10 +9,10 @@ from typing import NamedTuple
 import mwparserfromhell
 from lxml import etree
 
-from kbq.errors import InputError
+from kbq.errors import InputError, KbqError
 from kbq.knowledge import files
 from kbq.knowledge.entities import Wanted, in_language
-from kbq.knowledge.mediawiki import MediaWiki, chunks
+from kbq.knowledge.mediawiki import MediaWiki, chunks, wiki_of
 from kbq.languages import code_of
 from kbq.records import BRIDGE, Entity, Json
 from kbq.text import CutOffError, clean
@@ -64,29 +64,45 @@ def _in_language(articles: Iterator[Entity], tag: str | None) -> Iterator[Entity
 
 
 def default_url(language: str) -> str:
-    return f"https://{language}.wikipedia.org/w/api.php"
+    return f"https://{wiki_of(language)}.wikipedia.org/w/api.php"
 
 
 def fetch(
     api: MediaWiki, ids: Sequence[str], names: Sequence[str], languages: Sequence[str]
 ) -> Iterator[Entity]:
     """The articles of these titles, and the best search results for these names."""
-    found = (title for name in names for title in _search(api, name))
-    titles = [
-        title for title in dict.fromkeys(chain(ids, found)) if _ILLEGAL_IN_TITLES.isdisjoint(title)
-    ]
-    for batch in chunks(titles, _TITLES_PER_REQUEST):
-        # Whole articles come one to a reply, so continuation walks through the batch.
-        replies = api.continued(
-            action="query",
-            titles="|".join(batch),
-            redirects=1,
-            prop="extracts|info|pageprops",
-            explaintext=1,
-            ppprop="disambiguation|wikibase_item",
-        )
-        articles = _articles([reply.get("query", {}) for reply in replies])
-        yield from _in_language(articles, languages[0])
+    # Each search's results are fetched before many more searches, so that a fault loses little.
+    found = (
+        [title for name in batch for title in _search(api, name)]
+        for batch in chunks(names, _TITLES_PER_REQUEST // _SEARCH_RESULTS)
+    )
+    asked: set[str] = set()
+    for listed in chain([ids], found):
+        titles = [title for title in dict.fromkeys(listed) if title not in asked]
+        asked.update(titles)
+        for batch in chunks(
+            list(filter(_ILLEGAL_IN_TITLES.isdisjoint, titles)), _TITLES_PER_REQUEST
+        ):
+            yield from _in_language(_get(api, batch), languages[0])
+
+
+def _get(api: MediaWiki, titles: Sequence[str]) -> Iterator[Entity]:
+    # Whole articles come one to a reply, so continuation walks through the batch.
+    replies = api.continued(
+        action="query",
+        titles="|".join(titles),
+        redirects=1,
+        prop="extracts|info|pageprops",
+        explaintext=1,
+        ppprop="disambiguation|wikibase_item",
+    )
+    queries: list[Json] = []
+    try:
+        queries.extend(reply.get("query", {}) for reply in replies)
+    except KbqError:
+        yield from _articles(queries)
+        raise
+    yield from _articles(queries)
 
 
 def _search(api: MediaWiki, name: str) -> list[str]:

@@ -92,3 +92,30 @@ def test_recorded_wikidata_replies_give_items_though_one_id_is_unknown(embedded,
     assert [one["name"] for one in embedded.ask("kb", "show")["categories"][0]["links"]] == [
         "universe"
     ]
+
+
+def test_a_wiki_that_lags_for_long_is_waited_for_at_its_own_address(embedded):
+    embedded.load_scheme("id,name,wikipedia\na,A,Star\n")
+    star = {"query": {"pages": {"1": {"title": "Star", "extract": "A star is a ball of plasma."}}}}
+    replies = [*[LAGGED] * 20, star]
+    with web_server(lambda _: replies.pop(0)) as (url, requests):
+        assert embedded.ask("kb", "fetch", "--url", f"{url}?wiki=own")["entities"] == 1
+    assert requests[-1]["wiki"] == "own"
+
+
+def test_a_fetch_that_fails_keeps_what_it_has_and_the_next_starts_with_the_rest(library):
+    library.load_scheme("id,name,wikipedia\na,A,Star\nb,B,Cell\n")
+    star = {"pages": {"1": {"title": "Star", "extract": "A star is a ball of plasma."}}}
+    replies = [{"continue": {"excontinue": 1}, "query": star}]
+    with web_server(lambda _: replies.pop() if replies else (500, {}, "")) as (url, requests):
+        assert "is kept" in library.error("kb", "fetch", "--url", url)
+        assert "is kept" not in library.error("kb", "fetch", "--url", url)
+    assert [len(found["links"]) for found in library.ask("kb", "show")["categories"]] == [1, 0]
+    assert requests[-1]["titles"] == "Cell|Star"
+
+
+def test_norwegian_is_asked_for_under_the_name_of_its_wiki(embedded):
+    embedded.load_scheme("id,name,wikipedia\na,A,Stjerne\n")
+    with web_server(lambda _: {"entities": {}}) as (url, requests):
+        embedded.run("kb", "fetch", "wikidata", "--url", url, "--language", "nb")
+    assert (requests[0]["sites"], requests[0]["sitefilter"]) == ("nowiki", "nowiki|enwiki")
