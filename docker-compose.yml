@@ -2,11 +2,17 @@
 name: kbq
 
 x-kbq: &kbq
-  build: .
+  build:
+    context: .
+    args:
+      EXTRAS: ${EXTRAS:-}
   init: true
   environment:
     KBQ_DATABASE_URL: postgresql://kbq:${POSTGRES_PASSWORD:?set it in .env}@postgres/kbq
     KBQ_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
+    KBQ_LEASE_SECONDS: ${KBQ_LEASE_SECONDS:-}
+    KBQ_STEP_LIMIT_SECONDS: ${KBQ_STEP_LIMIT_SECONDS:-}
+    KBQ_PROCESSES: ${KBQ_PROCESSES:-}
 
 x-after-migration: &after-migration
   <<: *kbq

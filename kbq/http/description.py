@@ -1,10 +1,12 @@
-"""`/openapi.json`. It leaves `/v1` to Annif's own description."""
+"""`/openapi.json` for kbq's own routes, and `/v1/openapi.json` for those that are Annif's."""
 
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
+from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 
+from kbq.http import annif
 from kbq.http.access import Reader
 from kbq.http.problems import MEDIA_TYPE, Problem
 
@@ -25,6 +27,24 @@ _FAILURES = {
 @router.get("/openapi.json")
 def openapi(request: Request, _: Reader) -> dict[str, Any]:
     return describe(request.app)
+
+
+@router.get("/v1/openapi.json", dependencies=annif.router.dependencies)
+def annif_openapi(request: Request) -> dict[str, Any]:
+    """Annif's paths are relative to `/v1`, which is the server's address."""
+    app = FastAPI(title="kbq", version=request.app.version, servers=[{"url": annif.router.prefix}])
+    # The route reads its form itself, since the names of the metadata are open.
+    form = {"application/x-www-form-urlencoded": {"schema": annif.SuggestForm.model_json_schema()}}
+    for route in (route for route in annif.router.routes if isinstance(route, APIRoute)):
+        app.add_api_route(
+            route.path.removeprefix(annif.router.prefix),
+            route.endpoint,
+            methods=sorted(route.methods or ()),
+            status_code=route.status_code,
+            operation_id=route.name,
+            openapi_extra={"requestBody": {"content": form}} if route.name == "suggest" else None,
+        )
+    return describe(app)
 
 
 def describe(app: FastAPI) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 from annif_client import AnnifClient
 from hypothesis import example, given, settings
@@ -243,3 +244,13 @@ def test_suggestions_that_need_a_person_are_not_called_none(embedded):
     assert "No suggestion" not in printed
     assert printed.index("Astronomy") < printed.index('"Astronomy" is marked never automatic')
     assert embedded.run("suggest", "zzz").stdout.startswith("No suggestion: ")
+
+
+def test_the_routes_are_described_where_annif_describes_its_own(shared):
+    described = httpx.get(f"{shared[1].url}/v1/openapi.json").json()
+    suggest = described["paths"]["/projects/{project_id}/suggest"]["post"]
+    (form,) = suggest["requestBody"]["content"].values()
+    assert (described["servers"], "text" in form["schema"]["properties"]) == (
+        [{"url": "/v1"}],
+        True,
+    )
