@@ -210,7 +210,7 @@ class Library:
     def count_tags(
         self, *, by: Sequence[str] = (), collection: str | None = None, category: str | None = None
     ) -> list[Json]:
-        """The papers with each automatic or confirmed tag, `by` year, language or collection."""
+        """The papers with each tag, a cataloguer's too, `by` year, language or collection."""
         counts = self._service.papers.count_tags(
             by=by, scheme=self._scheme, collection=collection, category=category
         )

@@ -78,7 +78,7 @@ def show(app: App, identifier: str, scheme: str | None, no_evidence: bool) -> No
 @click.option("--category", type=NAME, metavar="ID", help="Default: all categories.")
 @reports
 def count(app: App, by: tuple[str, ...], **options: Any) -> None:
-    """Count the papers that have each tag, automatic or confirmed."""
+    """Count the papers that have each tag: automatic, confirmed or a cataloguer's."""
     keys = list(dict.fromkeys(key.strip() for given in by for key in given.split(",")))
     app.show(app.service.papers.count_tags(by=keys, **options), partial(_print_counts, keys))
 
@@ -144,7 +144,7 @@ def _print_rejected(listed: list[RejectedHeading]) -> None:
 
 
 def _print_counts(by: list[str], counts: list[TagCount]) -> None:
-    columns = ("category", "name", "papers", "automatic", "confirmed")
+    columns = ("category", "name", "papers", "automatic", "confirmed", "catalogued")
     display.table(
         (*by, *columns),
         (

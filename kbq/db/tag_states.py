@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
+    Join,
     exists,
     func,
     literal,
@@ -18,7 +19,7 @@ from sqlalchemy import (
 from kbq.db import stamps
 from kbq.db.engine import Tx, among, from_lines, insert_rows, now
 from kbq.db.papers import Condition
-from kbq.db.schema import collection_papers, collections, papers, tag_states
+from kbq.db.schema import categories, collection_papers, collections, labels, papers, tag_states
 from kbq.records import RELEASED
 
 _state = tag_states.c
@@ -127,14 +128,34 @@ class TagGroup(NamedTuple):
 
 
 def groups(tx: Tx, scheme_id: int, by: Sequence[str], *conditions: Condition) -> Iterator[TagGroup]:
-    source = papers.join(tag_states)
+    wanted = _state.scheme_id == scheme_id, _state.status.in_(RELEASED), *conditions
+    return _grouped(tx, papers.join(tag_states), by, _state.status, _state.tags, wanted)
+
+
+def label_groups(
+    tx: Tx, scheme_id: int, by: Sequence[str], *conditions: Condition
+) -> Iterator[TagGroup]:
+    """Groups catalogued papers likewise, by each of their labels."""
+    source = papers.join(labels).join(categories, categories.c.id == labels.c.category_id)
+    wanted = labels.c.scheme_id == scheme_id, *conditions
+    return _grouped(tx, source, by, None, categories.c.external_id, wanted)
+
+
+def _grouped(
+    tx: Tx,
+    source: Join,
+    by: Sequence[str],
+    status: ColumnElement[str] | None,
+    tags: ColumnElement[str],
+    conditions: Sequence[Condition],
+) -> Iterator[TagGroup]:
     if "collection" in by:
         members = collection_papers.alias()
         source = source.outerjoin(members, members.c.paper_id == papers.c.id)
         source = source.outerjoin(collections, collections.c.id == members.c.collection_id)
-    state = tag_states.c.status, tag_states.c.tags
     keys = [key if name in by else null() for name, key in _GROUP_KEYS.items()]
-    query = select(*keys, *state, func.count()).select_from(source)
-    query = query.where(tag_states.c.scheme_id == scheme_id, state[0].in_(RELEASED), *conditions)
-    query = query.group_by(*(key for name, key in _GROUP_KEYS.items() if name in by), *state)
+    shown = literal("catalogued") if status is None else status
+    query = select(*keys, shown, tags, func.count()).select_from(source).where(*conditions)
+    grouping = [key for name, key in _GROUP_KEYS.items() if name in by]
+    query = query.group_by(*grouping, *([] if status is None else [status]), tags)
     return map(TagGroup._make, tx.execute(query.execution_options(yield_per=10_000)))

@@ -147,6 +147,7 @@ class TagCount:
     collection: str | None = None
     category: str
     name: str
-    papers: int  # automatic and confirmed together
+    papers: int  # the other three together
     automatic: int
     confirmed: int
+    catalogued: int

@@ -74,7 +74,7 @@ class Papers(Area):
         collection: Name | None = None,
         category: Name | None = None,
     ) -> list[TagCount]:
-        """The papers that have each tag, automatic or confirmed, under the active model."""
+        """Count the papers with each tag: the active model's, a reviewer's or a cataloguer's."""
         check_choices("grouping", by, GROUPINGS)
         with self._db.read() as tx:
             return export.count_tags(tx, scheme, by, collection, category)

@@ -21,7 +21,7 @@ def test_counts_agree_with_the_papers_that_are_listed(library):
     expected = Counter(
         (one["date"] and int(one["date"][:4]), one["language"], home, tag)
         for one in library.papers().values()
-        if one["status"] in ("automatic", "confirmed")
+        if one["status"] in ("automatic", "confirmed", "catalogued")
         for home in [name for name in homes if one["id"] in homes[name]] or [None]
         for tag in one["tags"]
     )

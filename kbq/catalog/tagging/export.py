@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
+from itertools import chain
 
 from kbq.catalog.models import registry
 from kbq.catalog.papers import collections
@@ -13,7 +14,7 @@ from kbq.catalog.schemes.headings import with_codes
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row, every_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.verdicts import Judge, stated_codes, withdrawals
-from kbq.db import decisions, papers, stamps, tag_states
+from kbq.db import decisions, labels, papers, stamps, tag_states
 from kbq.db.engine import Tx, from_lines, now
 from kbq.db.papers import Condition
 from kbq.errors import BadInputError, ConflictError
@@ -203,12 +204,17 @@ def count_tags(
     collection: str | None,
     category: str | None,
 ) -> list[TagCount]:
-    """Counts the automatic and confirmed tags group by group, the commonest tag first."""
+    """Counts automatic, confirmed and cataloguers' tags group by group, the commonest first."""
     scheme = choose_scheme(tx, scheme_name)
     only = set(with_subdivided(tx, scheme, [scheme.find(category).id])) if category else None
-    wanted = collections.members(tx, collection), Judge.of(tx, scheme).judged
+    members = collections.members(tx, collection)
+    catalogued = labels.catalogued(scheme.id) & ~decisions.decided(scheme.id)
+    groups = chain(
+        tag_states.groups(tx, scheme.id, by, members, Judge.of(tx, scheme).judged, ~catalogued),
+        tag_states.label_groups(tx, scheme.id, by, members, catalogued),
+    )
     tallies = defaultdict[tuple[str | None, str | None, str | None, str], Counter[str]](Counter)
-    for group in tag_states.groups(tx, scheme.id, by, *wanted):
+    for group in groups:
         for tag in from_lines(group.tags):
             if only is None or tag in only:
                 tallies[group.year, group.language, group.collection, tag][group.status] += (
@@ -225,6 +231,7 @@ def count_tags(
             papers=tally.total(),
             automatic=tally["automatic"],
             confirmed=tally["confirmed"],
+            catalogued=tally["catalogued"],
         )
         for (year, language, its_collection, tag), tally in tallies.items()
     ]
