@@ -17,6 +17,7 @@ Identity: TypeAlias = tuple[str, str]  # a namespace, and a value in it
 PLAIN_NAMESPACE = "id"  # every paper has its own id in it
 # The kinds of a record's links. MARC's 001 is followed by the namespace of its catalogue.
 HANDLE, BIBLIONUMBER, CONTROL_NUMBER = "handle", "biblionumber", "001"
+RECORD_NUMBER = "number"  # what Koha calls a biblionumber, followed by the name of another system
 
 SOURCES = ("wikipedia", "wordnet", "freebase", "wikidata")
 
@@ -66,9 +67,11 @@ class Record:
     files: tuple[str, ...] = ()  # the paths of documents that it names as its own
     document: str | None = None  # its path, from the name of its folder on, if it is one itself
     former_id: str | None = None  # the id that it got before kbq knew its system, if another
+    former_title: str | None = None  # as earlier releases read it, if otherwise
+    former_hash: str | None = None  # the id that they made up for it
     made_up_id: bool = False  # it has none, so its DOI or a hash of its text stands in
     links: tuple[Identity, ...] = ()  # besides its DOI, what other records of the work may have
-    other_ids: tuple[Identity, ...] = ()  # by which its paper is sought, but never joined
+    other_ids: tuple[Identity, ...] = ()  # that it had in other catalogues
     # The catalogue whose own whole record it is, so that a subject which it lacks is gone there.
     catalogue: str | None = None
     revision: str = ""  # when that catalogue last saved it, as in MARC's 005
@@ -85,6 +88,7 @@ class Deletion:
 
     identity: Identity
     text: str = ""
+    number: Identity | None = None  # its link of that kind, which tells namesakes apart
 
 
 @dataclass(frozen=True, slots=True)
@@ -299,6 +303,12 @@ class Tagged:
         """These are the tags that may go into a catalogue."""
         tags = self.categories if self.verdict.status in RELEASED else []
         return [tag for tag in tags if tag.id not in self.headings]
+
+
+def record_numbers(identities: Iterable[Identity]) -> list[Identity]:
+    """Those that are a library system's own number for a record, which no cataloguer edits."""
+    kinds = (BIBLIONUMBER, RECORD_NUMBER)
+    return [identity for identity in identities if identity[0].partition(" ")[0] in kinds]
 
 
 def match_key(name: str) -> str:

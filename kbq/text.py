@@ -32,12 +32,19 @@ DAMAGE: tuple[Any, ...] = (
 )
 # One that can be read as ASCII cannot be true if it names UTF-16 or UTF-32.
 _XML_DECLARATION = re.compile(rb"""(?i)\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf-?[13])([\w.-]+)""")
+_SEPARATORS_AS_SPACES = bytes.maketrans(b"\x1d\x1e\x1f", b"   ")
 _COLOUR_CODE = r"\x1b\[[0-9;]*m"
 _UNPRINTABLE = re.compile(
     _COLOUR_CODE + "|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufeff\ufffe\uffff]"
 )
 # A Latin or Cyrillic letter in UTF-8, read as Windows-1252.
 _MOJIBAKE = re.compile("Ã[\xa1-\xbf„†‡ˆ‰]|Å[‚¡™›¼¾]|Ð[°-¿]Ð")
+# The same for any script, and for a combining accent. MARC-8 makes "©" of the first byte.
+_TRAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
+_DOUBLE_ENCODED = re.compile(
+    f"Ã(?![\xa0’”»…–—]){_TRAIL}|[a-z][ÂÃÄÅÌ]{_TRAIL}|â[€\x80]{_TRAIL}|Å[‚¡™›¼¾\x80-\x9f]"
+    f"|(?:[ÎÏÐÑ×ØÙ]{_TRAIL}){{3}}|(?:[à-í]{_TRAIL}{{2}}){{2}}|[^\\W\\d]©[ĐÞʹ♭ƠƯʼʻłøđþæœʺıðơư]"
+)
 _SURROGATES = re.compile("[\ud800-\udfff]")
 # Composing takes time by the square of a run of accents, so a run is cut where no script goes on.
 _MOST_MARKS = 30
@@ -114,11 +121,25 @@ def _encoding_of(start: bytes) -> str:
         return declared[1].decode()
     import chardet
 
-    found = chardet.detect(start, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_HEAD)
+    text = start.translate(_SEPARATORS_AS_SPACES)  # or PICA+ would be taken for a binary file
+    found = chardet.detect(text, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_HEAD)
     encoding = found["encoding"] or "utf-8"
     # A control character makes chardet name a code page, though no byte speaks for one.
     reads_as_ascii = start.isascii() and start.decode(encoding, "replace") == start.decode()
-    return "utf-8" if reads_as_ascii else encoding
+    is_legacy = not encoding.lower().startswith("utf")
+    return "utf-8" if reads_as_ascii or (is_legacy and _is_mostly_utf8(start)) else encoding
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """One stray byte makes chardet rule out UTF-8, which other encodings fit only by chance."""
+    text = data.decode(errors="replace")
+    misfits = text.count(UNREADABLE)
+    return 0 < misfits <= len(text) - len(text.encode("ascii", "ignore")) - misfits
+
+
+def is_double_encoded(text: str) -> bool:
+    """Tell whether UTF-8 was taken for another encoding, and converted to UTF-8 once more."""
+    return not text.isascii() and bool(_DOUBLE_ENCODED.search(unicodedata.normalize("NFC", text)))
 
 
 class _Text(io.TextIOWrapper):

@@ -128,13 +128,13 @@ def _ingest(done: Ingested) -> str:
         f"{done.added:,} added, {done.updated:,} updated, {done.unchanged:,} unchanged, "
         f"{done.rejected:,} rejected"
     )
-    deleted = f" Deleted at the source: {done.deleted:,}." if done.deleted else ""
+    parts += f", {done.deleted:,} deleted at the source" if done.deleted else ""
     matched = done.matched_labels
     labels = f" {counted(matched, 'subject')} matched the scheme, as labels." if matched else ""
     if done.own_tags:
         labels += f" Recognised {counted(done.own_tags, 'tag')} of kbq's own, as no labels."
     trial = " This was a dry run: nothing is stored." if isinstance(done, IngestDryRun) else ""
-    return f"Read {counted(done.read, 'record')}: {parts}.{labels}{deleted}{trial}"
+    return f"Read {counted(done.read, 'record')}: {parts}.{labels}{trial}"
 
 
 def _embed(done: Embedded) -> str:

@@ -11,7 +11,7 @@ from kbq.text import DAMAGE, MAX_NESTING, MAX_RECORD_CHARACTERS, CutOffError, Li
 # Where APIs put their lists of records, and what they put around those and around each record.
 LISTS = (
     *("results", "items", "papers", "records", "data", "hits", "docs", "documents", "result"),
-    *("articles", "entry", "publications", "works"),
+    *("articles", "entry", "entries", "publications", "works"),
 )
 _WRAPPERS = (
     *("message", "hits", "response", "resultList", "data", "attributes", "_source"),

@@ -244,7 +244,7 @@ def _load(
     with context.writing() as tx:
         intake.finish(tx)
     with context.db.read() as tx:
-        _check_usable(tx, context.job.id, file, checkpoint)
+        _check_usable(tx, context.job.id, file, checkpoint, since)
 
 
 def _intake(job: Job, step_id: int, file: PaperSource) -> Intake:
@@ -318,12 +318,16 @@ def _store(
     checkpoint.totals += Totals.of(outcome)
 
 
-def _check_usable(tx: Tx, job_id: int, file: PaperSource, checkpoint: Checkpoint) -> None:
+def _check_usable(
+    tx: Tx, job_id: int, file: PaperSource, checkpoint: Checkpoint, since: str | None = None
+) -> None:
     totals = checkpoint.totals
     if not totals.items and not file.url:  # a repository may have nothing new
         raise InputError("the file has no records.")
     # Nor do a repository's notices of deletion show that its records can be read.
-    if totals.rejected and totals.rejected == (totals.read if file.url else totals.items):
+    readable = totals.read - totals.deleted if file.url else totals.items
+    # All that a repository has changed since its last harvest may well be a few bad records.
+    if totals.rejected == readable > (_SHOWN if since else 0):
         (first,) = ingests.rejects_of(tx, job_id, 1, file.name)
         place = f"{checkpoint.layout.unit.capitalize()} {first.line:,}"
         raise InputError(f"no record is usable. {place}: {first.cause}.")

@@ -2,6 +2,7 @@
 
 import re
 
+from benchmarks import reading
 from tests.support.library import Library
 from tests.support.reading import read
 
@@ -23,6 +24,12 @@ def test_every_export_loads_with_its_counts_and_loads_again_with_nothing_new(dat
         )
         expected[name] = (int(records), int(abstracts), 0, [])
     assert found == expected
+
+
+def test_real_records_have_the_title_language_and_headings_of_an_independent_count(data):
+    files = [file for file in reading.files_in(data) if file.name != "train.mrc.xz"]
+    results = [result for file in files for result in reading.compared(file, limit=200)]
+    assert (len(results) > 1500, list(filter(None, results))) == (True, [])
 
 
 def test_the_same_doi_from_crossref_and_openalex_is_one_paper(embedded, data):

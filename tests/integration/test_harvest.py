@@ -121,3 +121,20 @@ def test_a_pause_of_hours_is_not_sat_out(embedded):
     with web_server(lambda _: (503, {"Retry-After": "7200"}, "")) as (url, requests):
         assert "Try again in 7,200 s" in embedded.error("ingest", url)
     assert len(requests) == 1
+
+
+def test_an_address_keeps_its_own_query_on_every_page(embedded):
+    replies = [FIRST, LAST]
+    with web_server(lambda _: replies.pop(0)) as (url, requests):
+        embedded.run("ingest", f"{url}?journal=x&page=oai&set=a&verb=Identify")
+    resumed = {"journal": "x", "page": "oai", "verb": "ListRecords", "resumptionToken": "t&1"}
+    assert (requests[0]["page"], arguments(requests)[1]) == ("oai", resumed)
+
+
+def test_an_ill_formed_record_is_named_and_stops_no_harvest(embedded):
+    broken = oai_record("oai:x:7", "Salt & sand")
+    replies = [oai_reply(broken, oai_record("a", "Stars"), token="t"), LAST, oai_reply(broken)]
+    with web_server(lambda _: replies.pop(0)) as (url, _):
+        first, later = (embedded.ask("ingest", url) for _ in range(2))
+    assert (first["added"], first["rejected"], later["rejected"]) == (2, 1, 1)
+    assert "oai:x:7 is not well-formed" in first["warnings"][0]

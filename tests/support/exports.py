@@ -152,3 +152,21 @@ def pdf(text, trailer=""):
     )
     body = "".join(f"{number} 0 obj\n{one}\nendobj\n" for number, one in enumerate(objects, 1))
     return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R{trailer}>>\n%%EOF\n"
+
+
+def typeset(*pages, title=""):
+    """A PDF whose pages are lists of lines, each a size and a text."""
+    font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+    for lines in pages:
+        shown = " ".join(f"/F {size} Tf 0 {-1.5 * size} Td ({text}) Tj" for size, text in lines)
+        stream, contents = f"BT 20 780 Td {shown} ET", f"/Contents {len(objects) + 2} 0 R"
+        objects += [
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]{contents}/Resources{font}>>",
+            f"<</Length {len(stream)}>>stream\n{stream}\nendstream",
+        ]
+    objects.append(f"<</Title({title})>>")
+    trailer = f"/Info {len(objects)} 0 R"
+    body = "".join(f"{number} 0 obj\n{part}\nendobj\n" for number, part in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer\n<</Root 1 0 R{trailer}>>\n%%EOF\n".encode()

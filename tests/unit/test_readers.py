@@ -13,7 +13,7 @@ from kbq.formats.tables.workbook import sheets
 from kbq.records import Deletion, Record, Rejection, Version
 from kbq.subjects import texts
 from kbq.text import clean
-from tests.support import exports
+from tests.support import exports, library_formats
 from tests.support import more_exports as more
 from tests.support.exports import pdf
 from tests.support.more_exports import harvested, marc_record, table
@@ -352,6 +352,7 @@ def test_the_gaps_in_a_workbook_are_not_filled_in():
 
 SAMPLES = {name: text.encode() for name, text in (exports.TEXTS | more.TEXTS).items()}
 SAMPLES |= {f"{name} binary": data for name, data in (exports.BINARIES | more.BINARIES).items()}
+SAMPLES |= {name: text.encode() for name, text in library_formats.TEXTS.items()}
 SAMPLES["annif"] = b"Tides move sand\t<http://e.org/1> <http://e.org/2>\nBees\t<http://e.org/3>\n"
 SAMPLES["continued rows"] = b"eprintid,title,subjects,creators_name.family\n1,T,['a'],A\n,,b,B\n"
 _SPLINTERS = (

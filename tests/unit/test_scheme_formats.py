@@ -334,3 +334,10 @@ def test_stw_has_both_its_languages(data):
     stw = {one.id: one for one in read_scheme(data / "knowledge/stw/stw-skos.ttl.gz")}
     assert stw["13569-0"].names() == {"de": "Verkehrsrecht", "en": "Traffic law"}
     assert (stw["70386"].grouping, stw["70386"].notation) == (True, "B.05.03")
+
+
+def test_a_row_that_sums_up_a_table_is_no_category(read):
+    assert list(read("id,name,papers\na,Art,3\nsum,Sums,4\nTotal,2,7\nGesamt:,,7\n")) == [
+        "a",
+        "sum",
+    ]

@@ -5,15 +5,25 @@ such as a DOI or a handle, may lead to several, and join it only to the same wor
 record that its own system keeps apart from it.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import count
 
 from kbq.catalog.papers import same_work
+from kbq.catalog.papers.id_kinds import (
+    CATALOGUES,
+    DOI,
+    HARVESTED,
+    NUMBER_AT_END,
+    ROADS,
+    given_ids,
+    kind_of,
+    system_of,
+)
 from kbq.db import identifiers, papers
 from kbq.db.engine import Tx, to_lines
 from kbq.db.papers import Paper
+from kbq.formats.tags.dspace_items import UUID
 from kbq.records import (
     BIBLIONUMBER,
     CONTROL_NUMBER,
@@ -22,28 +32,12 @@ from kbq.records import (
     PLAIN_NAMESPACE,
     Identity,
     Record,
-    doi_in,
     handle_in,
+    record_numbers,
     stable_id,
 )
 
 ID_TAKEN = "another work has the same id, so both are kept, and the new one has a longer id"
-
-_DOI = "doi"
-_HARVESTED = "harvested"  # the number at the end of an OAI-PMH identifier
-_LINKS = (_DOI, HANDLE, BIBLIONUMBER, CONTROL_NUMBER, _HARVESTED)
-_NUMBER_AT_END = re.compile(r":([\w-]+)$")
-_MADE_UP = re.compile(r"(?:^|:)kbq-[0-9a-f]{16}(?::\d+)?$")
-_CATALOGUES = ("marc", "koha")  # whose local ids outlast a file, unlike a BibTeX key
-# A catalogue's number for a record comes by several roads. By kind of identity, the surest first.
-_ROADS = {
-    BIBLIONUMBER: "marc",
-    "koha": "marc",
-    "marc": "marc",
-    CONTROL_NUMBER: "marc",
-    _HARVESTED: "harvest",
-    "table": "report",
-}
 
 
 class Register:
@@ -57,15 +51,23 @@ class Register:
         self._held: defaultdict[int, set[Identity]] = defaultdict(set)
         self._by_number: defaultdict[str, set[Identity]] = defaultdict(set)
         self._load([identity for record in records for identity in _possible(record)])
+        self._claimed = {
+            paper.id for record in records for paper in self._papers((record.namespace, record.id))
+        }
         linked = {
             paper_id
             for record in records
-            for link in (*_links(record), *_ids_in_a_file(record), *self._by_other_roads(record))
+            for link in (
+                *_possible(record),
+                *_ids_in_a_file(record),
+                *self._by_other_roads(record),
+                *self._under_another_003(record),
+            )
             for paper_id in self._owners.get(link, ())
             if paper_id not in self._owners.get((record.namespace, record.id), ())
         }
-        # Of a record that has both an 001 and Koha's number, the paper may have another number.
-        numbered = filter(_biblionumbers, records)
+        # Of a record with both an 001 and its system's number, the paper may have another number.
+        numbered = filter(_record_numbers, records)
         linked.update(
             paper.id
             for record in numbered
@@ -83,24 +85,27 @@ class Register:
         namesakes = self._papers((record.namespace, record.id)) if is_lasting else []
         repeated = (paper for paper in namesakes if paper.id in in_file)
         return next(
-            (paper for paper in repeated if not self._has_another(paper, _biblionumbers(record))),
+            (paper for paper in repeated if not self._has_another(paper, _record_numbers(record))),
             None,
         )
 
     def candidates(self, record: Record, in_file: Container[int] = ()) -> Iterator[Paper]:
         """Yields the record's papers, best first. Several were stored apart before being linked."""
-        numbered = _biblionumbers(record)
+        numbered = _record_numbers(record)
         by_number = [
             paper
             for link in numbered
             for paper in self._papers(link)
-            if same_work.may_be(paper, record)
+            if self._is_meant_by_number(paper, record, in_file)
         ]
         yield from by_number
         for paper in _closest_first(self._papers((record.namespace, record.id)), record):
             # Koha lets two records have one 001, and numbers a record anew when it is reloaded.
             is_twin = self._has_another(paper, numbered) and (
-                paper.id in in_file or not same_work.may_be(paper, record)
+                paper.id in in_file
+                or numbered[0][0] != BIBLIONUMBER
+                or not same_work.may_be(paper, record)
+                or same_work.differ_in_authors(paper, record)
             )
             if not is_twin and _is_meant_by_id(paper, record):
                 yield paper
@@ -111,7 +116,7 @@ class Register:
                 if not self._has_another(paper, numbered)
             )
         for link in (*_links(record), *_ids_in_a_file(record)):
-            is_same = same_work.is_surely if link[0] == _DOI else same_work.may_be
+            is_same = same_work.is_surely if link[0] == DOI else same_work.may_be
             for paper in sorted(self._papers(link), key=lambda owner: owner.deleted):
                 if is_same(paper, record) and not self._is_apart(paper, record, in_file):
                     yield paper
@@ -120,6 +125,8 @@ class Register:
                 titles_agree = same_work.has_title_of(paper, record)
                 if titles_agree and not self._is_apart(paper, record, in_file):
                     yield paper
+
+        yield from self._by_earlier_ids(record, in_file)
 
     def is_taken(self, record: Record) -> bool:
         """Whether a paper has the id that this record gives itself in kbq's own column."""
@@ -156,6 +163,39 @@ class Register:
             if not self._owners[identity]:
                 self._add(identity, identity, paper)
 
+    def _is_meant_by_number(self, paper: Paper, record: Record, in_file: Container[int]) -> bool:
+        if _record_numbers(record)[0][0] == BIBLIONUMBER:
+            return same_work.may_be(paper, record)
+        # A copy of another library's record may still have that library's number.
+        if paper.id in in_file and self._is_apart(paper, record, in_file):
+            return False
+        return same_work.may_be(paper, record) or not same_work.is_another(paper, record)
+
+    def _by_earlier_ids(self, record: Record, in_file: Container[int]) -> Iterator[Paper]:
+        """Yields the papers that a catalogue's record was, before it had its present id."""
+
+        def free(identities: Iterable[Identity]) -> Iterator[Paper]:
+            for paper in (paper for identity in identities for paper in self._papers(identity)):
+                is_taken = paper.id in in_file or paper.id in self._claimed
+                if not (is_taken or self._has_another(paper, _record_numbers(record))):
+                    yield paper
+
+        for paper in free([(PLAIN_NAMESPACE, record.former_hash or "")]):
+            if same_work.was_hashed_as(paper, record):
+                yield paper
+        for identity in (*self._under_another_003(record), *_ids_in_a_table(record)):
+            for paper in free([identity]):
+                is_same = UUID.fullmatch(identity[1]) or same_work.is_by_another_id(paper, record)
+                if is_same and not self._is_apart(paper, record, in_file):
+                    yield paper
+        yield from (p for p in free(record.other_ids) if same_work.is_by_another_id(p, record))
+
+    def _under_another_003(self, record: Record) -> list[Identity]:
+        """An editor fills in a record's 003, and an import changes or removes it."""
+        own = (record.namespace, record.id)
+        known = self._by_number.get(record.id, ()) if kind_of(own) == "marc" else ()
+        return sorted(other for other in known if kind_of(other) == "marc" and other != own)
+
     def _add(self, identity: Identity, stored_as: Identity, paper: Paper) -> None:
         self._note(identity, paper.id)
         self.added[stored_as] = paper.id
@@ -171,7 +211,7 @@ class Register:
         if paper_id not in self._owners[identity]:
             self._owners[identity].append(paper_id)
         self._held[paper_id].add(identity)
-        if _kind(identity) in _ROADS:
+        if kind_of(identity) in ROADS:
             self._by_number[identity[1]].add(identity)
 
     def _by_other_roads(self, record: Record) -> list[Identity]:
@@ -180,7 +220,7 @@ class Register:
             other
             for own in _numbers(record)
             for other in sorted(self._by_number.get(own[1], ()), key=_surest_first)
-            if _ROADS[_kind(other)] != _ROADS[_kind(own)]
+            if ROADS[kind_of(other)] != ROADS[kind_of(own)]
         ]
 
     def _papers(self, identity: Identity) -> list[Paper]:
@@ -189,9 +229,11 @@ class Register:
     def _has_another(self, paper: Paper, identities: Sequence[Identity]) -> bool:
         """Whether the system of one of these ids knows the paper, and only by another id."""
         held = self._held[paper.id]
-        numbers = (identity for identity in held if identity[0] == BIBLIONUMBER)
-        systems = set(map(_system, (*_given_ids(held), *numbers))) if identities else set()
-        return any(_system(identity) in systems and identity not in held for identity in identities)
+        numbers = record_numbers(held)
+        systems = set(map(system_of, (*given_ids(held), *numbers))) if identities else set()
+        return any(
+            system_of(identity) in systems and identity not in held for identity in identities
+        )
 
     def _is_apart(self, paper: Paper, record: Record, in_file: Container[int]) -> bool:
         if not _has_own_id(record):
@@ -199,51 +241,9 @@ class Register:
         own = (record.namespace, record.id)
         if paper.id in in_file and own not in self._held[paper.id]:
             return True
-        outlasts_file = not record.local_id or record.namespace.startswith(_CATALOGUES)
+        outlasts_file = not record.local_id or record.namespace.startswith(CATALOGUES)
         lasting = [own] if outlasts_file else []
-        return self._has_another(paper, (*lasting, *_biblionumbers(record)))
-
-
-def survives(deleted: Identity, held: Collection[Identity]) -> bool:
-    """Whether a paper with these identities has another record than the one that is deleted."""
-    twins: list[str] = []  # the same record, as its system's own export names it
-    if deleted[0] == "oai" and handle_in(deleted[1]):
-        twins.append("dspace")
-    if deleted[0] == "oai" and CONTROL_NUMBER in map(_kind, held):
-        twins += _CATALOGUES
-    if deleted[0] == "oai" and (number := _NUMBER_AT_END.search(deleted[1])):
-        numbered = {_kind(identity) for identity in held if identity[1] == number[1]}
-        twins += [*_CATALOGUES, "table"] if numbered & (_ROADS.keys() - {_HARVESTED}) else []
-    if _kind(deleted) == "marc":
-        twins.append("koha")
-    if _kind(deleted) in _CATALOGUES:
-        numbers = {deleted[1], *(value for kind, value in held if kind == BIBLIONUMBER)}
-        twins += ["table"] if any(("table", number) in held for number in numbers) else []
-    return any(
-        identity != deleted and _kind(identity) not in twins for identity in _given_ids(held)
-    )
-
-
-def _given_ids(held: Collection[Identity]) -> list[Identity]:
-    """Returns the ids that a paper's records had as their own, without those that kbq made."""
-    ids = [identity for identity in held if _kind(identity) not in (*_LINKS, identifiers.FILE)]
-    endings = tuple(f":{value}" for kind, value in ids if kind != PLAIN_NAMESPACE)
-    return [
-        (kind, value)
-        for kind, value in ids
-        if not (kind.startswith(identifiers.RETIRED) or _MADE_UP.search(value))
-        and not (kind == PLAIN_NAMESPACE and (f":{value}".endswith(endings) or doi_in(value)))
-    ]
-
-
-def _kind(identity: Identity) -> str:
-    return identity[0].partition(" ")[0]
-
-
-def _system(identity: Identity) -> str:
-    """All repositories' ids are in one namespace, and each starts with its repository's name."""
-    namespace, value = identity
-    return value.rpartition(":")[0] if namespace == "oai" else namespace
+        return self._has_another(paper, (*lasting, *_record_numbers(record)))
 
 
 def _has_own_id(record: Record) -> bool:
@@ -256,27 +256,27 @@ def _links(record: Record) -> list[Identity]:
         (record.origin or {}).get("doi"),
         record.namespace == "oai" and handle_in(record.id),
     )
-    return [*record.links, *([(HANDLE, handle)] if handle else []), *([(_DOI, doi)] if doi else [])]
+    return [*record.links, *([(HANDLE, handle)] if handle else []), *([(DOI, doi)] if doi else [])]
 
 
-def _biblionumbers(record: Record) -> list[Identity]:
-    return [link for link in record.links if link[0] == BIBLIONUMBER]
+def _record_numbers(record: Record) -> list[Identity]:
+    return record_numbers(record.links)
 
 
 def _harvested_number(record: Record) -> list[Identity]:
     """Koha's KOHA-OAI-TEST:17 is its record 17, and other catalogues do likewise."""
-    number = _NUMBER_AT_END.search(record.id) if record.namespace == "oai" else None
-    return [(_HARVESTED, number[1])] if number else []
+    number = NUMBER_AT_END.search(record.id) if record.namespace == "oai" else None
+    return [(HARVESTED, number[1])] if number else []
 
 
 def _numbers(record: Record) -> list[Identity]:
     """What may be the record's number in a catalogue, the surest first."""
     given = ((record.namespace, record.id), *record.links, *_harvested_number(record))
-    return sorted((identity for identity in given if _kind(identity) in _ROADS), key=_surest_first)
+    return sorted((identity for identity in given if kind_of(identity) in ROADS), key=_surest_first)
 
 
 def _surest_first(number: Identity) -> tuple[int, Identity]:
-    return list(_ROADS).index(_kind(number)), number
+    return list(ROADS).index(kind_of(number)), number
 
 
 def _ids_in_a_file(record: Record) -> list[Identity]:
@@ -286,6 +286,14 @@ def _ids_in_a_file(record: Record) -> list[Identity]:
         for kind, value in record.links
         if kind.startswith(CONTROL_NUMBER) and record.namespace == "oai"
     ]
+
+
+def _ids_in_a_table(record: Record) -> list[Identity]:
+    """Returns the ids that a catalogue's record may have had in a table of the library's making."""
+    if not (record.catalogue or record.namespace == "dspace"):
+        return []
+    values = (record.id, *(value for _, value in record.links))
+    return [(PLAIN_NAMESPACE, value) for value in dict.fromkeys(values)]
 
 
 def _with_content(record: Record) -> str:
@@ -304,7 +312,9 @@ def _names(record: Record) -> list[str]:
 def _possible(record: Record) -> list[Identity]:
     local = [(record.namespace, _with_content(record))] if record.local_id else []
     names = ((PLAIN_NAMESPACE, name) for name in _names(record))
-    return [*names, *local, *_links(record), *_harvested_number(record)]
+    former = [(PLAIN_NAMESPACE, record.former_hash)] if record.former_hash else []
+    earlier = (*former, *_ids_in_a_table(record), *record.other_ids)
+    return [*names, *local, *_links(record), *_harvested_number(record), *earlier]
 
 
 def _is_named_by_doi(record: Record) -> bool:
@@ -329,9 +339,9 @@ def _is_meant_by_id(paper: Paper, record: Record) -> bool:
         return same_work.is_surely(paper, record)
     if not record.local_id:
         # A repository or an index never gives the id of one work to another.
-        may_be_reused = _kind((record.namespace, record.id)) in (PLAIN_NAMESPACE, *_CATALOGUES)
+        may_be_reused = kind_of((record.namespace, record.id)) in (PLAIN_NAMESPACE, *CATALOGUES)
         return not (may_be_reused and same_work.is_another(paper, record))
     dois = (papers.origin_of(paper).get("doi"), (record.origin or {}).get("doi"))
-    if all(dois) and (dois[0] != dois[1] or record.namespace.startswith(_CATALOGUES)):
+    if all(dois) and (dois[0] != dois[1] or record.namespace.startswith(CATALOGUES)):
         return bool(dois[0] == dois[1])
     return same_work.may_be(paper, record) and not same_work.is_another(paper, record)

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from itertools import chain, groupby
 from operator import attrgetter
 
-from kbq.catalog.papers import labelling, last_seen, same_work, subjects
-from kbq.catalog.papers.identities import ID_TAKEN, Register, survives
+from kbq.catalog.papers import labelling, last_seen, same_work, subject_counts, subjects
+from kbq.catalog.papers.deletions import meant_by, survives
+from kbq.catalog.papers.identities import ID_TAKEN, Register
 from kbq.catalog.papers.subjects import OwnTags
 from kbq.catalog.papers.texts import detected_language, free_keywords
 from kbq.catalog.schemes import practice
@@ -22,7 +23,7 @@ from kbq.db.engine import Tx, from_lines, lock_catalog, to_lines
 from kbq.db.papers import BLANK, Paper
 from kbq.formats.papers import dspace
 from kbq.languages import is_latin
-from kbq.records import CONTENTS_MARK, Deletion, Identity, Item, Record, Rejection
+from kbq.records import CONTENTS_MARK, Deletion, Item, Record, Rejection
 from kbq.subjects import Giver, Subject, from_givers, packed, parts_of, unpacked
 from kbq.text import storable
 from kbq.tokens import split_words
@@ -57,16 +58,13 @@ class Intake:
         for deleting, run in groupby(items, lambda item: isinstance(item, Deletion)):
             in_run = list(run)
             if deleting:
-                self._delete(
-                    tx, [item.identity for item in in_run if isinstance(item, Deletion)], outcome
-                )
+                self._delete(tx, [item for item in in_run if isinstance(item, Deletion)], outcome)
             else:
                 outcome.rejections += [item for item in in_run if isinstance(item, Rejection)]
                 self._store(
                     tx, [item for item in in_run if isinstance(item, Record)], unit, outcome
                 )
-                outcome.counts["read"] += len(in_run)
-        outcome.counts.update(rejected=len(outcome.rejections), items=len(items))
+        outcome.counts.update(read=len(items), rejected=len(outcome.rejections), items=len(items))
         return outcome
 
     def finish(self, tx: Tx) -> None:
@@ -145,16 +143,19 @@ class Intake:
         if self.collection and first_lines:
             papers.add_to_collection(tx, self.collection, list(first_lines))
 
-    def _delete(self, tx: Tx, identities: Sequence[Identity], outcome: Outcome) -> None:
-        found = papers.by_identities(tx, identities)
+    def _delete(self, tx: Tx, deletions: Sequence[Deletion], outcome: Outcome) -> None:
+        wanted = (known for notice in deletions for known in (notice.identity, notice.number))
+        found = papers.by_identities(tx, filter(None, wanted))
         held = identifiers.of_papers(tx, {paper.id for paper in found.values()})
         present: dict[int, Paper] = {}
-        for identity in filter(found.__contains__, dict.fromkeys(identities)):
-            paper = found[identity]
-            if survives(identity, held[paper.id]):
+        for notice in deletions:
+            identity, paper = notice.identity, meant_by(notice, found, held)
+            outcome.counts["unchanged" if paper and paper.deleted else "deleted"] += 1
+            if paper and survives(identity, held[paper.id]):
                 identifiers.retire(tx, identity, paper.id)
                 held[paper.id] = held[paper.id] - {identity} | {(identifiers.RETIRED, identity[1])}
-            else:
+                found.pop(identity, None)
+            elif paper:
                 present[paper.id] = paper
         # The changed hash makes its predictions and vectors stale.
         gone = [
@@ -165,7 +166,6 @@ class Intake:
         papers.revise(tx, gone)
         for matcher in self._matchers:
             labelling.refresh(tx, matcher, gone)
-        outcome.counts["deleted"] += len(gone)
 
     def _refresh_schemes(self, tx: Tx) -> None:
         state = attrgetter("id", "version", "marc_field", "marc_source", "subdivisions")
@@ -194,18 +194,14 @@ class Intake:
     def _note(self, record: Record, given: Sequence[Subject], outcome: Outcome) -> None:
         if record.remark:
             outcome.remarks[record.remark] += 1
-        matched: dict[str, bool] = {}
-        for subject in given if self.with_labels else ():
-            if subject.giver is Giver.KBQ:
-                outcome.counts["own_tags"] += 1
-            elif subject.giver in (Giver.CATALOGUER, Giver.AUTHOR):
-                is_label = any(matcher.row_of(subject) for matcher in self._matchers)
-                matched[subject.text] = is_label or matched.get(subject.text, False)
-        self._has_labelled = self._has_labelled or any(matched.values())
-        for text, is_label in matched.items():
-            outcome.counts["matched_labels" if is_label else "unmatched_labels"] += 1
-            if not is_label:
-                outcome.unmatched[text[:200]] += 1
+        if self.with_labels:
+            matched, unmatched = subject_counts.of_record(given, self._matchers)
+            own_tags = len(from_givers(given, Giver.KBQ))
+            outcome.counts.update(
+                matched_labels=matched, unmatched_labels=len(unmatched), own_tags=own_tags
+            )
+            outcome.unmatched.update(text[:200] for text in unmatched)
+            self._has_labelled = self._has_labelled or bool(matched)
 
 
 def _outdate_by_authors(tx: Tx, changes: Sequence[tuple[Paper, Paper]]) -> None:

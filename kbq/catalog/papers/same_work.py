@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from kbq.db import papers
-from kbq.db.engine import Tx
+from kbq.db.engine import Tx, from_lines
 from kbq.db.papers import Paper
 from kbq.records import MAX_ID_LENGTH, PLAIN_NAMESPACE, Identity, Record, doi_in
 from kbq.text import clean
@@ -55,7 +55,7 @@ def is_another(paper: Paper, record: Record) -> bool:
 
     A new title with the old text is the same work, and so is a new text under the old title.
     """
-    other_authors = _differ_in_authors(paper, record)
+    other_authors = differ_in_authors(paper, record)
     if paper.title and paper.title == record.title and not other_authors:  # the usual case
         return False
     dois = (papers.origin_of(paper).get("doi"), (record.origin or {}).get("doi"))
@@ -72,6 +72,21 @@ def is_another(paper: Paper, record: Record) -> bool:
     if same_text is False or other_authors or other_year or all(dois):
         return True
     return not _is_reworded(old, new)
+
+
+def is_by_another_id(paper: Paper, record: Record) -> bool:
+    """Enough where an id is the paper's in another catalogue, which may be a coincidence."""
+    has_titles = bool(paper.title and record.title)
+    return has_titles and is_surely(paper, record) and not differ_in_authors(paper, record)
+
+
+def was_hashed_as(paper: Paper, record: Record) -> bool:
+    """Enough where its text once gave the paper's id. Many a work is just an "Annual report"."""
+    if record.abstract:
+        return True
+    stored = tuple(from_lines(paper.authors))
+    by_others = stored and record.authors and not any(n.startswith(stored) for n in record.authors)
+    return not (by_others or _differ_in_year(paper, record))
 
 
 def _is_reworded(old: list[str], new: list[str]) -> bool:
@@ -104,7 +119,7 @@ def _is_same_text(paper: Paper, record: Record) -> bool | None:
     return True if shared >= _REVISED and length > _LONGEST_NOTE else None
 
 
-def _differ_in_authors(paper: Paper, record: Record) -> bool:
+def differ_in_authors(paper: Paper, record: Record) -> bool:
     """Whether both name authors, with no name in common. Initials do not count."""
     if not (paper.authors and record.authors):
         return False
@@ -119,7 +134,7 @@ def _differ_in_year(paper: Paper, record: Record) -> bool:
 def _title_pairs(paper: Paper, record: Record) -> Iterator[tuple[str, str]]:
     """Each title of the paper with each of the record, in any of their languages."""
     old = [paper.title, *(version.title for version in papers.versions_of(paper))]
-    new = [record.title, *(version.title for version in record.versions or ())]
+    new = [record.title, record.former_title, *(version.title for version in record.versions or ())]
     return product(
         (title[:_LONGEST] for title in old if title), (title[:_LONGEST] for title in new if title)
     )
@@ -239,10 +254,24 @@ def _attached(
     )
     for paper in (*by_id, *by_file):
         if _may_take(paper, record):
-            return replace(_named(record, paper.external_id), title=paper.title or record.title)
+            return _as_supplement(_named(record, paper.external_id), paper)
     origin = (record.origin or {}) | {_FOLDER: _folder(record)}
     taken = (PLAIN_NAMESPACE, record.id) in found
     return replace(record, id=_in_folder(record) if taken else record.id, origin=origin)
+
+
+def _as_supplement(document: Record, paper: Paper) -> Record:
+    """A document replaces only what was read from a document, and no record's own wording."""
+    is_document = _FOLDER in papers.origin_of(paper) and bool(paper.full_text)
+    has_own_title = paper.title and not (is_document and paper.full_text.startswith(paper.title))
+    is_excerpt = not paper.abstract or (is_document and paper.abstract in paper.full_text)
+    from_pdf = (document.document or "").lower().endswith(".pdf")
+    return replace(
+        document,
+        title=paper.title if has_own_title else document.title,
+        former_title=paper.title,
+        abstract=document.abstract if is_excerpt or not from_pdf else None,
+    )
 
 
 def _may_take(paper: Paper, record: Record) -> bool:

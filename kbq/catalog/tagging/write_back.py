@@ -31,9 +31,14 @@ from kbq.formats.tags.catalogue_records import (
     Opener,
     UnsafeError,
 )
-from kbq.formats.tags.dspace_items import UUID
 from kbq.formats.tags.marc_fields import MarcScheme
-from kbq.records import PLAIN_NAMESPACE, RELEASED, Category, Identity, Record, Tagged
+from kbq.records import (
+    RELEASED,
+    Category,
+    Record,
+    Tagged,
+    record_numbers,
+)
 from kbq.subjects import Giver, from_givers, unpacked
 from kbq.text import DAMAGE
 
@@ -219,28 +224,17 @@ def _applied(draft: Draft, tagged: Mapping[str, Tagged]) -> dict[str, Change]:
 def papers_of(tx: Tx, records: Sequence[Record]) -> list[Paper | None]:
     resolved = same_work.resolved(tx, records)
     register = Register(tx, resolved)
-    named = papers.by_identities(
-        tx, [identity for record in records for identity in _other_ids(record)]
-    )
 
-    def candidates(record: Record, as_given: Record) -> Iterator[Paper]:
-        for paper in register.candidates(record):
-            # A catalogue may have given one 001 to two works, or replaced a record by another.
-            if record.namespace == "dspace" or same_work.may_be(paper, record):
-                yield paper
-        for identity in filter(named.__contains__, _other_ids(as_given)):
-            paper = named[identity]
-            has_titles = bool(paper.title and record.title)
-            if UUID.fullmatch(identity[1]) or (has_titles and same_work.is_surely(paper, record)):
-                yield paper
+    def fits(paper: Paper, record: Record) -> bool:
+        """A catalogue may have given one 001 to two works, or replaced a record by another."""
+        is_by_001 = record.namespace.startswith("marc") and not record_numbers(record.links)
+        in_doubt = is_by_001 and same_work.differ_in_authors(paper, record)
+        return record.namespace == "dspace" or (same_work.may_be(paper, record) and not in_doubt)
 
-    return [next(candidates(*pair), None) for pair in zip(resolved, records, strict=True)]
-
-
-def _other_ids(record: Record) -> list[Identity]:
-    """Returns further ids, since its paper may have come from a table of the catalogue's."""
-    values = (record.id, *(value for _, value in record.links))
-    return [*((PLAIN_NAMESPACE, value) for value in values), *record.other_ids]
+    return [
+        next((paper for paper in register.candidates(record) if fits(paper, record)), None)
+        for record in resolved
+    ]
 
 
 def in_marc(tx: Tx, judge: Judge) -> MarcScheme:

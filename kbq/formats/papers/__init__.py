@@ -12,9 +12,12 @@ from kbq.formats.papers import (
     documents,
     json_papers,
     marc,
+    marc_lines,
     marc_records,
     oai,
     paper_table,
+    pica,
+    pica_records,
     tagged,
     xml_papers,
 )
@@ -22,12 +25,13 @@ from kbq.formats.papers.dialects import has_text
 from kbq.formats.papers.source import InputFile
 from kbq.formats.tables import workbook
 from kbq.records import Item, Record
-from kbq.text import UNREADABLE, Lines, UnknownFormatError
+from kbq.text import UNREADABLE, Lines, UnknownFormatError, is_double_encoded
 
 _KNOWN = (
     "kbq reads CSV, TSV, XLSX, JSON, JSON Lines, RIS, BibTeX, MEDLINE, Web of Science, EndNote, "
-    "RefWorks, MARC 21, UNIMARC, OAI-PMH, Dublin Core, DSpace, MODS, DataCite, EPrints, JATS, "
-    "PubMed XML, Atom, Citation Network, Annif's corpora, and PDF or text files in a folder."
+    "RefWorks, MARC 21, UNIMARC, PICA, OAI-PMH, Dublin Core, DSpace, MODS, DataCite, EPrints, "
+    "JATS, PubMed XML, Crossref XML, OJS, ONIX, Atom, Citation Network, Annif's corpora, and PDF "
+    "or text files in a folder."
 )
 _TAGGED = (
     *("ris", "medline", "web-of-science-text", "endnote-tagged", "refworks-tagged"),
@@ -35,6 +39,7 @@ _TAGGED = (
 )
 _MOST_WITHOUT_TEXT = 1000  # records at a file's start
 _PLACES_NAMED = 10
+_DOUBLE_ENCODED = 'some text is double-encoded UTF-8, as "Ã©" is for "é"; mend it at its source'
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ READERS = {
     "xlsx": Reader(workbook.recognises, paper_table.read, is_text=False),
     "marc": Reader(marc_records.is_binary, marc.read_binary, is_text=False),
     "mrk": Reader(marc_records.is_text, marc.read_text),
+    "aleph": Reader(marc_lines.is_sequential, marc.read_aleph),
+    "pica": Reader(pica_records.recognises, pica.read),
     "oai": Reader(oai.recognises, oai.read),
     "xml": Reader(xml_stream.is_xml, xml_papers.read),
     "marcxml": Reader(lambda _: False, xml_papers.read),
@@ -92,6 +99,8 @@ def noting_damage(items: Iterable[Item], source: InputFile) -> Iterator[Item]:
                 remark=f"{place if named <= _PLACES_NAMED else 'each'} has {UNREADABLE} for a "
                 "character that could not be read; mend it, or use `encoding=`",
             )
+        elif isinstance(item, Record) and is_double_encoded(f"{item.title} {item.abstract}"):
+            item = replace(item, remark=item.remark or _DOUBLE_ENCODED)
         yield item
 
 

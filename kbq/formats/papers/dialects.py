@@ -33,7 +33,7 @@ from kbq.text import clean
 _FIELDS = (
     *("id", "doi", "title", "subtitle", "other_titles", "abstract", "other_abstracts", "date"),
     *("language", "authors", "source", "publisher", "full_text", "keywords", "categories", "files"),
-    *("corporate_authors", "contents"),
+    *("corporate_authors", "contents", "deleted"),
 )
 _NO_TEXT = "there is a DOI, but no title and no abstract"
 _OWN_NAMES = ("keywords", "keyword", "categories", "category")
@@ -62,6 +62,9 @@ class Dialect:
     rows_continue: bool = False
     never: list[str] = field(default_factory=list)
     verbatim: frozenset[str] = frozenset()  # columns that are taken as kbq's own would be
+    # Of XML:
+    works: str = "."  # the path from a record's element to the works that it describes
+    tags: dict[str, str] = field(default_factory=dict)  # other names of elements, in lower case
     # Of tagged lines:
     lines: dict[str, Any] = field(default_factory=dict)
 

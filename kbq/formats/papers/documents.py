@@ -5,20 +5,18 @@ Workers share no files with the command, so a folder travels as one archive.
 
 import io
 import os
-import re
 import tarfile
 import tempfile
 import textwrap
-import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from kbq.errors import InputError
-from kbq.formats.papers import json_papers
+from kbq.formats.papers import json_papers, pdf_text
 from kbq.formats.papers.fields import bounded, to_record
 from kbq.formats.papers.source import InputFile
 from kbq.formats.tables.rows import Row
@@ -28,11 +26,6 @@ from kbq.text import DAMAGE, MAX_WHOLE_BYTES, CutOffError, Lines, clean, storabl
 _FOLDER, _FAULT = "KBQ.folder", "KBQ.fault"  # in the archive's headers
 _TEXTS = (".txt", ".pdf", ".json")  # of a document's several files, the first of these counts
 _SUBJECTS = (".tsv", ".key")
-_MOST_PAGES = 50
-_FEWEST_LETTERS = 20  # a scan may have a page number or a stamp as text
-_LONGEST_TITLE = 300
-_FILE_NAME_AS_TITLE = re.compile(r"\S*|.*\.\w{2,4}|Microsoft \w+ - .*|(?i:untitled).*")
-_PDFIUM = threading.Lock()  # it may not be entered by two threads
 
 
 @contextmanager
@@ -131,8 +124,14 @@ def _item(
             raise InputError("no PDF or text file has the same name")
         values: dict[str, object] = {"id": name}
         if suffix != ".json":
-            title, text = _pdf(content) if suffix == ".pdf" else ("", _text(content, source))
-            values |= {"title": title or _first_line(text), "full_text": bounded(text)}
+            title, abstract, text = (
+                pdf_text.read(content) if suffix == ".pdf" else ("", "", _text(content, source))
+            )
+            values |= {
+                "title": title or _first_line(text),
+                "abstract": abstract or None,
+                "full_text": bounded(text),
+            }
             if not values["title"]:
                 raise InputError("the file has no text")
         for listed in [ending for ending in _SUBJECTS if ending in files][:1]:
@@ -175,7 +174,7 @@ def _described(record: Record, lines: Lines, source: InputFile) -> Record | Reje
                 found,
                 **{name: getattr(record, name) for name in ("line", "id", "namespace", "local_id")},
                 title=title,
-                abstract=in_place_of_file,
+                abstract=in_place_of_file or record.abstract,
                 subjects=subjects,
                 full_text=record.full_text or found.full_text,
             )
@@ -186,26 +185,7 @@ def _described(record: Record, lines: Lines, source: InputFile) -> Record | Reje
 
 def _first_line(text: str) -> str:
     line = next(filter(None, map(clean, text.splitlines())), "")
-    return textwrap.shorten(line, _LONGEST_TITLE, placeholder="") or line[:_LONGEST_TITLE]
-
-
-def _pdf(content: bytes) -> tuple[str, str]:
-    """Read a PDF's own title, if that is of any use, and the text of its first pages."""
-    import pypdfium2
-
-    text = ""
-    try:
-        with _PDFIUM, closing(pypdfium2.PdfDocument(content)) as pdf:
-            title = clean(pdf.get_metadata_value("Title"))
-            for number in range(min(len(pdf), _MOST_PAGES)):
-                if len(text) < 2 * MAX_FULL_TEXT:
-                    text += pdf[number].get_textpage().get_text_range() + "\n"
-    except (pypdfium2.PdfiumError, UnicodeError) as error:
-        if re.search("password|security", str(error), re.I):
-            raise InputError("the PDF is encrypted; save it without a password") from error
-        raise InputError("the PDF is damaged, or no PDF at all") from error
-    if sum(map(str.isalpha, text)) < _FEWEST_LETTERS:
-        raise InputError("the PDF has no text, so it may be a scan; run OCR on it first")
-    usable = len(title) <= _LONGEST_TITLE and not _FILE_NAME_AS_TITLE.fullmatch(title)
-    # PDFium marks where it has joined a word that was hyphenated.
-    return title if usable else "", re.sub("[\x02\ufffe](?:\r\n)?", "", text)
+    return (
+        textwrap.shorten(line, pdf_text.LONGEST_TITLE, placeholder="")
+        or line[: pdf_text.LONGEST_TITLE]
+    )

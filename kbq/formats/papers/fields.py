@@ -39,6 +39,9 @@ _PERIOD = re.compile(
 )
 # A spreadsheet's count of days, where a cell has lost its date format.
 _SERIAL, _SERIAL_ZERO = re.compile("[2-5][0-9]{4}"), date(1899, 12, 30)
+_COMPACT = re.compile("([0-9]{4})([0-9]{2})")
+_KEPT_AS_YEAR = "a date that cannot be read was kept as its year"
+_LEFT_OUT = "a date that cannot be read was left out"
 _FILLERS = (datetime(1, 1, 1, tzinfo=UTC), datetime(2, 3, 3, tzinfo=UTC))
 
 
@@ -195,6 +198,11 @@ def read_date(text: str) -> tuple[str | None, str | None]:
         return None, None
     text = text.removesuffix(".0")  # a data frame's column of years, once it has had a gap
     text = _GROUPED_YEAR.sub(r"\1\2", text)
+    if compact := _COMPACT.fullmatch(text):
+        year, month = compact.groups()
+        if not year.startswith(("1", "20")) or year < "1500":
+            return None, _LEFT_OUT  # a year of two digits may come first or last
+        return (f"{year}-{month}", None) if "01" <= month <= "12" else (year, _KEPT_AS_YEAR)
     if _SERIAL.fullmatch(text):
         return (_SERIAL_ZERO + timedelta(int(text))).isoformat(), None
     certain = _certain_parts(_YEAR_AND_MONTH.sub(r"\1-\2", text[:100]))
@@ -204,9 +212,9 @@ def read_date(text: str) -> tuple[str | None, str | None]:
         return "-".join(certain), None
     if period := _PERIOD.fullmatch(text[:100]):
         return period[1] or period[2], None
-    if year := _YEAR.search(text):
-        return year.group(), "a date that cannot be read was kept as its year"
-    return None, "a date that cannot be read was left out"
+    if found := _YEAR.search(text):
+        return found.group(), _KEPT_AS_YEAR
+    return None, _LEFT_OUT
 
 
 def _certain_parts(text: str) -> list[str]:

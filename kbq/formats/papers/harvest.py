@@ -22,6 +22,8 @@ _ARXIV_PAUSE_SECONDS = 3  # as its terms of use ask
 # DSpace shows an item only after its next indexing, under the date on which it was changed.
 _OVERLAP = timedelta(days=7)
 _RESTARTS = 3
+_SELECTING = ("metadataPrefix", "set", "from", "until")
+_OTHER_ARGUMENTS = ("verb", "identifier", "resumptionToken")
 
 
 class RecordPage(NamedTuple):
@@ -35,11 +37,15 @@ def pages(
 ) -> Iterator[RecordPage]:
     """The address may carry set, from, until and metadataPrefix. `token` resumes a list."""
     parts = urlsplit(url)
-    first = {"metadataPrefix": "oai_dc", **dict(parse_qsl(parts.query)), "verb": "ListRecords"}
+    query = parse_qsl(parts.query, keep_blank_values=True)
+    given = {name: value for name, value in query if name in _SELECTING and value}
+    first = {"metadataPrefix": "oai_dc", **given, "verb": "ListRecords"}
     if since and "until" not in first:
         with suppress(ValueError, OverflowError):  # the repository's clock gave no real day
             earlier = date.fromisoformat(since) - _OVERLAP
             first["from"] = max(earlier.isoformat(), first.get("from", ""))
+    # The rest of the query is part of the address, as in index.php?journal=x&page=oai.
+    own = {name: value for name, value in query if name not in (*_SELECTING, *_OTHER_ARGUMENTS)}
     address = parts._replace(query="", fragment="").geturl()
     with closing(Client(address, None, _TIMEOUT_SECONDS, on_pause)) as client:
         restarts, seen = 0, set[int]()
@@ -47,7 +53,7 @@ def pages(
             # A resumption token excludes every other argument.
             arguments = {"verb": "ListRecords", "resumptionToken": token} if token else first
             try:
-                page = client.ask(arguments, partial(_page, columns, bool(token or restarts)))
+                page = client.ask(own | arguments, partial(_page, columns, bool(token or restarts)))
             except oai.ProtocolError as error:
                 if error.code != "badResumptionToken" or not token:
                     raise

@@ -9,7 +9,7 @@ from typing import Any
 from kbq import languages
 from kbq.errors import InputError
 from kbq.formats import json_stream
-from kbq.formats.papers import annif, dialects, marc, marc_records
+from kbq.formats.papers import annif, dialects, marc, marc_json
 from kbq.formats.papers.layouts import with_former_id
 from kbq.formats.papers.paths import among, keyed
 from kbq.formats.papers.source import InputFile
@@ -21,6 +21,7 @@ _DECODER = json.JSONDecoder(
     parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False
 )
 _TAG = re.compile(r"[a-z]{2,3}(?:[-_]\w{2,4})?")  # of a language
+_TOO_DEEP = f"the JSON is nested more than {MAX_NESTING} deep"
 _LIST = re.compile(rf'"({"|".join(json_stream.LISTS)})":\s*\[')
 
 
@@ -52,15 +53,34 @@ def read_lines(source: InputFile) -> Iterator[Item]:
             cause = f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
             yield Rejection(lines.number, cause, text)
         except RecursionError:
-            yield Rejection(lines.number, f"the JSON is nested more than {MAX_NESTING} deep", text)
+            yield Rejection(lines.number, _TOO_DEEP, text)
         else:
-            for item in json_stream.unwrapped(value):
+            if text.count("{") + text.count("[") > MAX_NESTING and _is_too_deep(value):
+                yield Rejection(lines.number, _TOO_DEEP, text)
+                continue
+            for item in chain.from_iterable(
+                map(marc_json.records_in, json_stream.unwrapped(value))
+            ):
                 yield _item(lines.number, item, text if item is value else None, source)
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        members = (
+            member
+            for above in level
+            for member in (above.values() if isinstance(above, dict) else above)
+        )
+        if not (level := [member for member in members if isinstance(member, dict | list)]):
+            return False
+    return True
 
 
 def read_document(source: InputFile) -> Iterator[Item]:
     source.unit = "record"
-    for number, value in enumerate(json_stream.records(source.lines), 1):
+    values = chain.from_iterable(map(marc_json.records_in, json_stream.records(source.lines)))
+    for number, value in enumerate(values, 1):
         yield _item(number, value, None, source)
 
 
@@ -73,8 +93,8 @@ def read_one(source: InputFile, defaults: dict[str, str]) -> Item:
 
 
 def _item(line: int, value: Any, text: str | None, source: InputFile) -> Item:
-    if marc_records.is_object(value):
-        return marc.item_of(line, marc_records.from_object(value), source)
+    if marc_json.is_object(value):
+        return marc.item_of(line, marc_json.from_object(value), source)
     text = text or json.dumps(value, ensure_ascii=False)
     if not isinstance(value, dict):
         return Rejection(line, "not a JSON object", text)

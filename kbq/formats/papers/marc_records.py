@@ -1,4 +1,4 @@
-"""Any serialisation of MARC as pymarc's records: ISO 2709, MARCXML, MARC-in-JSON and .mrk."""
+"""Any serialisation of MARC as pymarc's records: ISO 2709, MARCXML, JSON and lines of text."""
 
 import logging
 import re
@@ -8,11 +8,18 @@ from typing import Any, NamedTuple
 
 from kbq.errors import InputError
 from kbq.formats import json_stream, xml_stream
+from kbq.formats.papers import marc_lines
+from kbq.formats.papers.marc_json import from_object, is_object
+from kbq.formats.papers.raw_marc import LEADER_LENGTH, RawField, indicators_of, record_of
 from kbq.formats.xml_stream import text_of
 from kbq.text import DAMAGE, MAX_RECORD_CHARACTERS, CutOffError, Lines, too_long
 
 _LEADER = re.compile(rb"\d{5}.{7}\d{5}.{7}[0-9A-Za-z]{3}\d{9}", re.DOTALL)
-_LEADER_LENGTH = 24
+_SHAPE = re.compile(rb"\d{5}.{7}\d{5}.{7}((?:[^\x1e]{3}\d{9})*)\x1e(.*)\x1d", re.DOTALL)
+_ENTRY = re.compile(rb"(.{3})(\d{4})(\d{5})", re.DOTALL)
+WRONG_LENGTHS = (
+    "it is damaged or cut off: its lengths do not add up; export it again, as MARCXML if you can"
+)
 _BETWEEN_RECORDS = b"\xef\xbb\xbf\r\n \x00\x1a"
 _END = b"\x1d"
 MARC8 = "marc-8"
@@ -20,25 +27,6 @@ MARC8 = "marc-8"
 _NOT_MARC8 = re.compile(
     rb"[\x80-\x87\x8a-\x8c\x8f-\xa0\xaf\xbb\xbe\xbf\xc9-\xdf\xfc\xfd\xff]|[\xe0-\xfe][\x1e\x1f]"
 )
-_TEXT_FIELD = re.compile(r"=(\w{3})(?:\s\s?|$)")
-_MNEMONICS = {"{dollar}": "$", "{bsol}": "\\", "{lcub}": "{", "{rcub}": "}", "{copy}": "©"}
-# MARCMaker writes an accent by its name, before its letter.
-_ACCENTS = {
-    "grave": "\u0300",
-    "acute": "\u0301",
-    "circ": "\u0302",
-    "tilde": "\u0303",
-    "macr": "\u0304",
-    "breve": "\u0306",
-    "dot": "\u0307",
-    "uml": "\u0308",
-    "ring": "\u030a",
-    "dblac": "\u030b",
-    "caron": "\u030c",
-    "cedil": "\u0327",
-    "ogon": "\u0328",
-}
-_MNEMONIC = re.compile(rf"\{{({'|'.join(_ACCENTS)})\}}(\w)|\{{\w{{2,8}}\}}")
 
 
 class Entry(NamedTuple):
@@ -52,16 +40,12 @@ def is_binary(lines: Lines) -> bool:
 
 
 def is_text(lines: Lines) -> bool:
-    return bool(re.match(r"=(LDR|00\d)\s", lines.head))
+    return marc_lines.is_mnemonic(lines)
 
 
 def is_element(element: Any) -> bool:
     children = element.iterchildren("{*}leader", "{*}controlfield", "{*}datafield")
     return next(children, None) is not None
-
-
-def is_object(value: Any) -> bool:
-    return isinstance(value, dict) and "leader" in value and isinstance(value.get("fields"), list)
 
 
 def is_unimarc(record: Any) -> bool:
@@ -74,6 +58,8 @@ def entries(lines: Lines) -> Iterator[Entry]:
         return from_binary(lines)
     if is_text(lines):
         return from_text(lines)
+    if marc_lines.is_sequential(lines):
+        return from_aleph(lines)
     if xml_stream.is_xml(lines):
         outer = xml_stream.elements(lines, ["record"])  # a service may wrap each in its own
         inner = (
@@ -95,6 +81,8 @@ def from_binary(lines: Lines) -> Iterator[Entry]:
     logging.getLogger("pymarc").setLevel(logging.ERROR)
     for number, data in enumerate(split(lines), 1):
         try:
+            if fields_of(data) is None:
+                raise InputError(WRONG_LENGTHS)
             encoding = encoding_of(data, lines)
             if encoding == MARC8 and _is_utf8(data):  # editors often leave the leader as it was
                 encoding = "utf-8"
@@ -106,64 +94,41 @@ def from_binary(lines: Lines) -> Iterator[Entry]:
 
 
 def from_element(element: Any) -> Any:
-    record = _record(element.findtext("{*}leader", ""))
-    for field in element.iterchildren("{*}controlfield", "{*}datafield"):
-        subfields = [(subfield.get("code", ""), text_of(subfield)) for subfield in field]
-        indicators = (field.get("ind1", " "), field.get("ind2", " "))
-        _add(record, field.get("tag", ""), indicators, subfields, text_of(field))
-    return record
-
-
-def from_object(value: dict[str, Any]) -> Any:
-    record = _record(str(value["leader"]))
-    for tag, content in _pairs(value["fields"]):
-        if isinstance(content, dict):
-            subfields = [(code, str(text or "")) for code, text in _pairs(content.get("subfields"))]
-            indicators = (str(content.get("ind1") or " "), str(content.get("ind2") or " "))
-            _add(record, tag, indicators, subfields, "")
-        else:
-            _add(record, tag, (" ", " "), [], str(content or ""))
-    return record
+    fields = (
+        RawField(
+            field.get("tag", ""),
+            indicators_of(field.get("ind1"), field.get("ind2")),
+            [(subfield.get("code", ""), text_of(subfield)) for subfield in field],
+            text_of(field),
+        )
+        for field in element.iterchildren("{*}controlfield", "{*}datafield")
+    )
+    return record_of(element.findtext("{*}leader", ""), fields)
 
 
 def from_text(lines: Lines) -> Iterator[Entry]:
-    fields: list[tuple[str, list[str]]] = []
-    start = size = 0
-    for line in filter(str.strip, lines):
-        tagged = _TEXT_FIELD.match(line := line.rstrip("\r\n"))
-        if tagged and fields and tagged[1] in ("LDR", "000"):
-            yield Entry(start, _from_fields(fields))
-            fields, size = [], 0
-        if (size := size + len(line)) > MAX_RECORD_CHARACTERS:
-            raise too_long(f"line {start:,}: the record")
-        if tagged:
-            start = start if fields else lines.number
-            fields.append((tagged[1], [line[tagged.end() :]]))
-        elif fields:
-            fields[-1][1].append(line)
-    if fields:
-        yield Entry(start, _from_fields(fields))
+    return (Entry(line, record_of("", fields)) for line, fields in marc_lines.mnemonic(lines))
 
 
-def _from_fields(fields: list[tuple[str, list[str]]]) -> Any:
-    """A backslash stands for a blank, outside subfields."""
-    texts = [(tag, " ".join(parts)) for tag, parts in fields]
-    leader = texts.pop(0)[1] if texts[0][0] in ("LDR", "000") else ""
-    record = _record(leader.replace("\\", " "))
-    for tag, text in texts:
-        fixed, *parts = text.replace("\\", " ").split("$") if tag < "010" else text.split("$")
-        marks = fixed.replace("\\", " ").ljust(2)
-        subfields = [(part[0], _MNEMONIC.sub(_character, part[1:])) for part in parts if part]
-        _add(record, tag, (marks[0], marks[1]), subfields, _MNEMONIC.sub(_character, fixed))
-    return record
+def from_aleph(lines: Lines) -> Iterator[Entry]:
+    return (Entry(line, record_of("", fields)) for line, fields in marc_lines.sequential(lines))
 
 
-def _character(mnemonic: re.Match[str]) -> str:
-    if mnemonic[1]:
-        return mnemonic[2] + _ACCENTS[mnemonic[1]]
-    from html.entities import html5  # MarcEdit names whole letters as HTML does
-
-    return _MNEMONICS.get(mnemonic[0]) or html5.get(f"{mnemonic[0][1:-1]};", mnemonic[0])
+def fields_of(data: bytes) -> list[tuple[bytes, bytes]] | None:
+    """Cut ISO 2709 into tags and fields. Give None unless its directory accounts for every byte."""
+    shape = _SHAPE.fullmatch(data)
+    if not shape or int(data[:5]) != len(data) or int(data[12:17]) != shape.start(2):
+        return None
+    directory, body = shape.groups()
+    entries = [(tag, int(start), int(size)) for tag, size, start in _ENTRY.findall(directory)]
+    end = 0
+    for start, size in sorted(entry[1:] for entry in entries):
+        if start != end or not size or body[start + size - 1 : start + size] != b"\x1e":
+            return None
+        end += size
+    if end != len(body):
+        return None
+    return [(tag, body[start : start + size]) for tag, start, size in entries]
 
 
 def encoding_of(data: bytes, lines: Lines) -> str:
@@ -173,7 +138,7 @@ def encoding_of(data: bytes, lines: Lines) -> str:
     """
     if lines.encoding_is_given:
         return lines.encoding.removesuffix("-sig")
-    entries = range(_LEADER_LENGTH, data.find(b"\x1e"), 12)
+    entries = range(LEADER_LENGTH, data.find(b"\x1e"), 12)
     if data[9:10] == b"a" or is_unimarc({data[at : at + 3].decode("latin-1") for at in entries}):
         return "utf-8"
     return MARC8
@@ -181,7 +146,7 @@ def encoding_of(data: bytes, lines: Lines) -> str:
 
 def contradicts_marc8(data: bytes) -> bool:
     """Whether a record whose leader says MARC-8 cannot be in it."""
-    text = data[_LEADER_LENGTH:]
+    text = data[LEADER_LENGTH:]
     if data[9:10] == b"a" or text.isascii():
         return False
     return _is_utf8(data) or (b"\x1b" not in text and bool(_NOT_MARC8.search(text)))
@@ -189,14 +154,14 @@ def contradicts_marc8(data: bytes) -> bool:
 
 def _is_utf8(data: bytes) -> bool:
     """MARC-8's accents go before ASCII letters, which UTF-8 does not allow."""
-    text = data[_LEADER_LENGTH:]
+    text = data[LEADER_LENGTH:]
     return not text.isascii() and text.decode(errors="ignore").encode() == text
 
 
 def decoded(data: bytes, encoding: str) -> Any:
     import pymarc
 
-    leader, rest = re.sub(rb"[^ -~]", b" ", data[:_LEADER_LENGTH]), data[_LEADER_LENGTH:]
+    leader, rest = re.sub(rb"[^ -~]", b" ", data[:LEADER_LENGTH]), data[LEADER_LENGTH:]
     if encoding == MARC8:
         if contradicts_marc8(data):
             raise InputError(
@@ -232,29 +197,3 @@ def split(lines: Lines) -> Iterator[bytes]:
         raise CutOffError(0, error) from error
     if rest.strip(_BETWEEN_RECORDS):
         yield rest
-
-
-def _pairs(objects: Any) -> Iterator[tuple[str, Any]]:
-    for member in objects if isinstance(objects, list) else ():
-        yield from member.items() if isinstance(member, dict) else ()
-
-
-def _record(leader: str) -> Any:
-    import pymarc
-
-    record = pymarc.Record()
-    record.leader = pymarc.Leader(leader.ljust(_LEADER_LENGTH)[:_LEADER_LENGTH])
-    return record
-
-
-def _add(
-    record: Any, tag: str, indicators: tuple[str, str], subfields: list[tuple[str, str]], data: str
-) -> None:
-    import pymarc
-
-    # pymarc takes a tag such as "²" for a number, and then fails to convert it.
-    usable = tag.isascii() and len(tag) <= 3
-    listed = [pymarc.Subfield(*subfield) for subfield in subfields]
-    field = pymarc.Field(tag if usable else "", pymarc.Indicators(*indicators), listed, data)
-    field.tag = field.tag or tag
-    record.add_field(field)

@@ -1,12 +1,13 @@
 """OAI-PMH replies, with records in any format that `xml_papers` knows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kbq.errors import InputError
-from kbq.formats import xml_stream
+from kbq.formats import xml_records, xml_stream
 from kbq.formats.papers import xml_papers
 from kbq.formats.papers.source import InputFile
+from kbq.formats.xml_records import IllFormed
 from kbq.formats.xml_stream import local_name, text_of
 from kbq.records import Item, Rejection
 from kbq.text import Lines, clean
@@ -34,7 +35,10 @@ def recognises(lines: Lines) -> bool:
 def read(source: InputFile, envelope: Envelope | None = None) -> Iterator[Item]:
     envelope = envelope or Envelope()
     wanted = ("record", "dc", "responseDate", "resumptionToken", "error")
-    for element in xml_stream.elements(source.lines, wanted):
+    for element in xml_records.records(source.lines, wanted):
+        if isinstance(element, IllFormed):
+            yield xml_papers.rejection_of(element)
+            continue
         match local_name(element):
             case "responseDate":
                 envelope.date, envelope.is_oai = clean(text_of(element)), True
@@ -44,4 +48,9 @@ def read(source: InputFile, envelope: Envelope | None = None) -> Iterator[Item]:
                 raise ProtocolError(clean(element.get("code", "")), clean(text_of(element)))
             case "record" | "dc":
                 empty = Rejection(element.sourceline, "the record has no header and no content", "")
-                yield xml_papers.item_of(element, source) or empty
+                name = clean(element.findtext("{*}header/{*}identifier", ""))[:200]
+                item = xml_papers.item_of(element, source) or empty
+                # A line's number does not lead to a record of a repository.
+                if name and isinstance(item, Rejection):
+                    item = replace(item, cause=f"{item.cause} ({name})")
+                yield item

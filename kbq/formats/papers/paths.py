@@ -24,7 +24,13 @@ _NAMES = (
     *("name", "full_name", "fullname", "display_name", "literal", "collectivename"),
     *("label", "title", "term", "mesh_heading", "tag", "value", "text", "code", "uri", "id"),
 )
-_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+_LANGUAGE_ATTRIBUTES = (
+    "{http://www.w3.org/XML/1998/namespace}lang",
+    "lang",
+    "Language",
+    "language",
+    "locale",
+)
 _BLOCKS = frozenset(("p", "sec", "title", "br", "break", "list-item", "item", "td", "th", "li"))
 # Footnote marks, and what repeats or merely accompanies the text.
 _LEFT_OUT = frozenset(
@@ -133,10 +139,16 @@ _KEY_READERS: dict[str, Callable[[object], object]] = {
 }
 
 
-def within(record: Any) -> Finder:
-    """Make a finder of XPaths in a record, and take the namespaces off its elements."""
+def works_in(record: Any, path: str, tags: Mapping[str, str]) -> list[Any]:
+    """Find the elements at a path, once all have lost their namespaces and have these names."""
     for element in record.iter("{*}*"):
-        element.tag = local_name(element)
+        name = local_name(element)
+        element.tag = tags.get(name, name.lower()) if tags else name
+    return _matches(record, path)
+
+
+def within(record: Any) -> Finder:
+    """Make a finder of XPaths in a record that `works_in` has given."""
 
     def find(path: str) -> Iterator[str]:
         for found in _matches(record, path):
@@ -153,7 +165,7 @@ def within(record: Any) -> Finder:
 def language_of(element: Any) -> str | None:
     """Find an element's language on it, on one around it or, in EPrints, in one beside it."""
     for holder in (element, *element.iterancestors()):
-        if language := holder.get(_XML_LANG) or holder.get("lang") or holder.get("Language"):
+        if language := next(filter(None, map(holder.get, _LANGUAGE_ATTRIBUTES)), None):
             return str(language)
         if holder.tag == "item" and (language := holder.findtext("lang")):
             return str(language)
@@ -212,6 +224,30 @@ def _mods_title(element: Any) -> str:
     return title
 
 
+def _onix_title(element: Any) -> str:
+    start, rest, whole, subtitle = (
+        element.findtext(name, "").strip()
+        for name in ("titleprefix", "titlewithoutprefix", "titletext", "subtitle")
+    )
+    gap = "" if start.endswith(("'", "’", "-")) else " "
+    title = whole or (f"{start}{gap}{rest}".strip() if rest else "")
+    return f"{title}: {subtitle}" if title and subtitle else title
+
+
+def _onix_name(element: Any) -> str:
+    parts = {"family": element.findtext("keynames"), "given": element.findtext("namesbeforekey")}
+    whole = map(element.findtext, ("personname", "corporatename"))
+    return (
+        element.findtext("personnameinverted") or name_of(parts) or next(filter(None, whole), " ")
+    )
+
+
+def _listed_person(element: Any) -> str:
+    """OJS repeats each part of a name for each of the journal's languages."""
+    parts = {child.tag: child.text or "" for child in reversed(element)}
+    return name_of(parts) or parts.get("givenname", "")
+
+
 def _name(element: Any) -> str:
     untyped = (_running_text(part) for part in element.iterfind("namePart") if not part.get("type"))
     return ", ".join(untyped) or person(element)
@@ -220,6 +256,8 @@ def _name(element: Any) -> str:
 def _date(element: Any) -> str:
     parts = {str(child.tag).lower(): (child.text or "").strip() for child in element}
     numbers = [parts.get(name, "") for name in ("year", "month", "day")]
+    if numbers[1].isdecimal() and numbers[1].zfill(2) > "12":  # Crossref's seasons and quarters
+        return numbers[0]
     known = numbers[: numbers.index("")] if "" in numbers else numbers
     return "-".join(known) or parts.get("medlinedate", "")
 
@@ -237,6 +275,10 @@ def _sections(element: Any) -> str:
 _ELEMENT_READERS: dict[str, Callable[[Any], str]] = {
     "titleInfo": _mods_title,
     **dict.fromkeys(("name", "agent", "Author"), _name),
+    **dict.fromkeys(("author", "person_name"), _listed_person),
+    **dict.fromkeys(("titleelement", "title", "product"), _onix_title),
+    "contributor": _onix_name,
     **dict.fromkeys(("pub-date", "PubDate", "ArticleDate"), _date),
+    **dict.fromkeys(("publication_date", "posted_date", "approval_date", "review_date"), _date),
     **dict.fromkeys(("Abstract", "OtherAbstract"), _sections),
 }

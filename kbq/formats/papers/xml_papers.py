@@ -8,13 +8,24 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from kbq.formats import xml_stream
-from kbq.formats.papers import dspace, headers, marc, marc_records, paths, stated_subjects
+from kbq.formats import xml_records, xml_stream
+from kbq.formats.papers import (
+    dspace,
+    headers,
+    marc,
+    marc_records,
+    onix,
+    paths,
+    pica,
+    pica_records,
+    stated_subjects,
+)
 from kbq.formats.papers.dialects import Dialect, dialects
 from kbq.formats.papers.fields import with_plain_text
 from kbq.formats.papers.paths import among, language_of, person
 from kbq.formats.papers.source import InputFile
 from kbq.formats.papers.versions import marked
+from kbq.formats.xml_records import IllFormed
 from kbq.formats.xml_stream import local_name, text_of
 from kbq.records import Deletion, Item, Record, Rejection
 from kbq.subjects import texts
@@ -46,32 +57,47 @@ _ELEMENTS = {
     "publisher": "publisher",
     **dict.fromkeys(("keywords", "terms", "categories"), "subject"),
 }
+_ID = re.compile(r"""(?:[<:]identifier|tag=["']001["'])>\s*([^<>]{1,200})<""")
+_NO_TEXT = with_plain_text(Rejection(0, "", ""), "", []).text
 _NOT_ABSTRACT = re.compile(r"\s*Comments?:")
 
 
 def read(source: InputFile) -> Iterator[Item]:
     names = {"record", "dim", "dublin_core", "DeleteCitation", *_DUBLIN_CORE, *_by_element()}
     unknown: list[Item] | None = []
-    for element in xml_stream.elements(source.lines, names):
-        if local_name(element) == "DeleteCitation":  # of PubMed's daily files
-            items: list[Item] = [Deletion(("pubmed", clean(text_of(pmid)))) for pmid in element]
-        elif item := item_of(element, source):
-            items = [item]
+    for element in xml_records.records(source.lines, names):
+        if isinstance(element, IllFormed):
+            items, stray = [], rejection_of(element)
         else:
             cause = f"<{local_name(element)}> holds no record of a known format"
-            stray = with_plain_text(Rejection(element.sourceline, cause, ""), "", [])
-            if unknown is not None and len(unknown) >= _MOST_UNKNOWN:
-                break
-            if unknown is not None:
+            stray = Rejection(element.sourceline, cause, _NO_TEXT)
+            items = _items_of(element, source)
+            if not items and unknown is not None:
+                if len(unknown) >= _MOST_UNKNOWN:
+                    break
                 unknown.append(stray)
                 continue
-            items = [stray]
-        yield from (*(unknown or ()), *items)
+        yield from (*(unknown or ()), *(items or [stray]))
         unknown = None
     if unknown is not None:
         root = xml_stream.root_of(source.lines)
         kind = "a web page" if root.lower() == "html" else f"XML whose root is <{root}>"
         raise UnknownFormatError(f"this is {kind}, with no records that kbq knows.")
+
+
+def rejection_of(record: IllFormed) -> Rejection:
+    named = _ID.search(record.text)
+    name = clean(named[1]) if named else ""
+    cause = f"{name or 'it'} is not well-formed XML ({record.cause}); mend it at its source"
+    return Rejection(record.line, cause, with_plain_text(Rejection(0, "", ""), name, []).text)
+
+
+def _items_of(element: Any, source: InputFile) -> list[Item]:
+    if local_name(element) == "DeleteCitation":  # of PubMed's daily files
+        return [Deletion(("pubmed", clean(text_of(pmid)))) for pmid in element]
+    if local_name(element) != "record" and (works := _contents(element, source)):
+        return works
+    return [item] if (item := item_of(element, source)) else []
 
 
 def item_of(record: Any, source: InputFile) -> Item | None:
@@ -88,7 +114,9 @@ def item_of(record: Any, source: InputFile) -> Item | None:
     if isinstance(item, Record) and identifier:
         # A harvest may lag behind the catalogue, so it does not speak for that.
         item = replace(stated_subjects.with_sets(item, sets), catalogue=None)
-        return replace(item, id=identifier, namespace="oai", local_id=False, former_id=None)
+        return replace(
+            item, id=identifier, namespace="oai", local_id=False, former_id=None, former_hash=None
+        )
     if isinstance(item, Deletion) and identifier:
         return Deletion(("oai", identifier))
     fields = None if metadata is None else next(metadata.iter("{*}dc"), metadata)
@@ -96,18 +124,40 @@ def item_of(record: Any, source: InputFile) -> Item | None:
 
 
 def _content(wrapper: Any, source: InputFile) -> Item | None:
+    return next(iter(_contents(wrapper, source)), None)
+
+
+def _contents(wrapper: Any, source: InputFile) -> list[Item]:
     """Read the first element, from the wrapper down, that is a record of a nested format."""
     for element in wrapper.iter("{*}*"):
         name, line = local_name(element), element.sourceline
+        if name == "record" and pica_records.is_element(element):
+            return [pica.item_of(line, pica_records.from_element(element), source)]
         if name == "record" and marc_records.is_element(element):
-            return marc.item_of(line, marc_records.from_element(element), source)
+            return [marc.item_of(line, marc_records.from_element(element), source)]
         if dspace.holds_item(element):
-            return _mendable(dspace.from_element(element, source))
+            return [_mendable(dspace.from_element(element, source))]
         for dialect in _by_element().get(name, ()):
             if _fits(element, dialect):
-                source.system, find = dialect.name, paths.within(element)
-                return _mendable(dialect.mapped(source.columns.mapping).record(line, find, ""))
-    return None
+                source.system = dialect.name
+                works = paths.works_in(element, dialect.works, dialect.tags)
+                return [_work(work, dialect, source) for work in works]
+    return []
+
+
+def _work(element: Any, dialect: Dialect, source: InputFile) -> Item:
+    find, mapping = paths.within(element), source.columns.mapping
+    first = {
+        name: [text for path in dialect.fields[name] for text in find(path)][:1]
+        for name in ("deleted", "id")
+        if "deleted" in dialect.fields
+    }
+    if first and all(first.values()):
+        return Deletion((dialect.name, clean(first["id"][0])))
+    item = dialect.mapped(mapping).record(element.sourceline, find, "")
+    if isinstance(item, Record) and dialect.name == "onix" and "categories" not in mapping:
+        item = onix.with_subjects(item, element)
+    return _mendable(item)
 
 
 def _flat(wrapper: Any, source: InputFile) -> Item | None:

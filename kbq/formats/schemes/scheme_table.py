@@ -50,6 +50,8 @@ IDENTIFYING = ("id", "code", "uri", "notation")
 _KINDS: dict[str, LabelKind] = {"synonyms": "alternative", "hidden": "hidden"}
 _YES = frozenset(("yes", "y", "true", "1", "x", "ja", "wahr", "oui", "vrai", "sí", "si"))
 _NO = frozenset(("", "no", "n", "false", "0", "nein", "falsch", "non", "faux"))
+_TOTAL = re.compile(r"(?:(?:grand |sub)?totale?s?|sum|summe|gesamt\w*|ergebnis|yhteensä):?", re.I)
+_COUNT = re.compile(r"[\d,. ]*")
 _WORDS = re.compile(r"[^\W\d_]{2,}([ ,&'_-]+[^\W\d_]+)*")
 
 
@@ -116,6 +118,8 @@ def of_rows(
             raise InputError(f"{unit} {row.line:,}: {unreadable(lines)}.")
         cells = {columns[h]: clean(str(value)) for h, value in row.values.items() if h in columns}
         named = named or any(text for (field, _), text in cells.items() if field == "name")
+        if _is_total(cells, key):
+            continue
         distinct.add(row.line, category := _category(row, cells, key))
         if level := cells.get(Column("level")):
             levels[category.id] = level
@@ -127,6 +131,13 @@ def of_rows(
     if named or not categories:
         return categories
     return _named_otherwise(categories, headers, all_read=len(columns) == len(set(headers) - {""}))
+
+
+def _is_total(cells: dict[Column, str], key: str) -> bool:
+    """A spreadsheet's last row may count the others. A category of that name has a name too."""
+    others = (text for column, text in cells.items() if column != Column(key))
+    is_count = all(_COUNT.fullmatch(text) for text in others)
+    return len(cells) > 1 and is_count and bool(_TOTAL.fullmatch(cells.get(Column(key), "")))
 
 
 def _category(row: Row, cells: dict[Column, str], key: str) -> Category:

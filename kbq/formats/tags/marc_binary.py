@@ -11,11 +11,10 @@ from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import marc_drafts
 from kbq.formats.tags.catalogue_records import CatalogueRecord, UnsafeError
 from kbq.formats.tags.category_fields import Field
-from kbq.formats.tags.marc_drafts import DIRECTORY_ENTRY, LEADER
+from kbq.formats.tags.marc_drafts import LEADER
 from kbq.formats.tags.marc_fields import MarcScheme
 
 _SUBFIELD, _FIELD_END, _RECORD_END = b"\x1f", b"\x1e", b"\x1d"
-_SHAPE = re.compile(rb"\d{5}.{7}\d{5}.{7}((?:[^\x1e]{3}\d{9})*)\x1e(.*)\x1d", re.DOTALL)
 _CONTROL_NUMBER = re.compile(rb".{24}001[^\x1e]*\x1e([ -~]{1,100})\x1e", re.DOTALL)
 _ANSEL = 0x45
 
@@ -28,10 +27,8 @@ def records(source: InputFile, schemes: Mapping[str, MarcScheme]) -> Iterator[Ca
     for number, data in enumerate(marc_records.split(source.lines), 1):
         place, known = f"record {number:,}", _CONTROL_NUMBER.match(data)
         name = f"{place} ({known[1].decode()})" if known else place
-        if (fields := _fields(data)) is None:
-            yield CatalogueRecord(
-                name, None, fault="it is damaged or cut off: its lengths do not add up"
-            )
+        if (fields := marc_records.fields_of(data)) is None:
+            yield CatalogueRecord(name, None, fault=marc_records.WRONG_LENGTHS)
             continue
         encoding = marc_records.encoding_of(data, source.lines)
         leaders_err |= marc_records.contradicts_marc8(data)
@@ -67,28 +64,6 @@ def _encoded(encoding: str, text: str) -> bytes:
         return _marc8(text) if encoding == marc_records.MARC8 else text.encode(encoding)
     except UnicodeEncodeError:
         raise UnsafeError(f'{encoding} cannot spell "{text}"; export it in UTF-8') from None
-
-
-def _fields(data: bytes) -> list[_Raw] | None:
-    """Cut a record into fields, or give None unless its directory accounts for every byte."""
-    shape = _SHAPE.fullmatch(data)
-    if not shape or int(data[:5]) != len(data) or int(data[12:17]) != shape.start(2):
-        return None
-    directory, body = shape.groups()
-    entries = [
-        directory[at : at + DIRECTORY_ENTRY] for at in range(0, len(directory), DIRECTORY_ENTRY)
-    ]
-    spans = [(int(entry[7:]), int(entry[7:]) + int(entry[3:7])) for entry in entries]
-    end = 0
-    for start, stop in sorted(spans):
-        if start != end or not body[start:stop].endswith(_FIELD_END):
-            return None
-        end = stop
-    if end != len(body):
-        return None
-    return [
-        (entry[:3], body[start:stop]) for entry, (start, stop) in zip(entries, spans, strict=True)
-    ]
 
 
 def _record(

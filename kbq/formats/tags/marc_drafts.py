@@ -1,24 +1,19 @@
 """A catalogue's MARC 21 record as a draft that takes tags, within the lengths of ISO 2709."""
 
-import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from kbq.formats.papers import marc, marc_records
+from kbq.formats.papers import marc, marc_numbers, marc_records
 from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import marc_fields
 from kbq.formats.tags.catalogue_records import CatalogueRecord, Change, UnsafeError
 from kbq.formats.tags.category_fields import Field
 from kbq.formats.tags.marc_fields import MarcScheme
-from kbq.records import PLAIN_NAMESPACE, Identity, Record, Tagged
-from kbq.text import clean
+from kbq.records import Record, Tagged
 
-# In the leader. Authority and holdings records, and their like, have numbers of their own.
-_NOT_BIBLIOGRAPHIC = "quvwxyz"
 _WITHOUT_PUNCTUATION = "cn"  # leader/18
-_FOREIGN_NUMBER = re.compile(r"\((.+?)\)\s*(.+)")
 LEADER, DIRECTORY_ENTRY = 24, 12
 _LONGEST_RECORD, _LONGEST_FIELD = 99_999, 9_999
 
@@ -43,7 +38,7 @@ def catalogue_record(
 ) -> CatalogueRecord:
     """`fault` is what the serialisation has against changing the record."""
     record, content = parsed.record, parsed.content
-    identity = marc.identity_of(record)
+    identity = marc_numbers.identity_of(record)
     name = f"{place} ({identity[1][:100]})" if identity else place
     if limit := excess(parsed.sizes):
         return CatalogueRecord(
@@ -55,12 +50,9 @@ def catalogue_record(
         return CatalogueRecord(
             name, content, fault="it is UNIMARC, and kbq writes only MARC 21's fields"
         )
-    if record.leader[6] in _NOT_BIBLIOGRAPHIC or record.leader[5] == "d":
-        return CatalogueRecord(name, content)
     item = marc.item_of(0, record, source)
     if not isinstance(item, Record):
-        return CatalogueRecord(name, content)
-    item = replace(item, other_ids=_other_ids(record, item))
+        return CatalogueRecord(name, content, fault=marc.damage_of(record))
     return CatalogueRecord(name, content, item, lambda _: _Draft(parsed, schemes))
 
 
@@ -96,17 +88,6 @@ def check_sizes(sizes: Sequence[int]) -> None:
     """Raise `UnsafeError` if a record's tags give it fields of sizes that ISO 2709 cannot hold."""
     if limit := excess(sizes):
         raise UnsafeError(f"with its tags, {limit}")
-
-
-def _other_ids(parsed: Any, record: Record) -> tuple[Identity, ...]:
-    """A catalogue may have moved a record's earlier 001 to 035."""
-    numbers = [
-        clean(number) for field in parsed.get_fields("035") for number in field.get_subfields("a")
-    ]
-    found: list[Identity] = [(PLAIN_NAMESPACE, number) for number in numbers]
-    for foreign in filter(None, map(_FOREIGN_NUMBER.fullmatch, numbers)):
-        found += [(f"marc {foreign[1]}", foreign[2]), (PLAIN_NAMESPACE, foreign[2])]
-    return tuple(found)
 
 
 def size_of(field: Any, *, decomposed: bool = False) -> int:
