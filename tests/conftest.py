@@ -1,6 +1,8 @@
 import os
 import shutil
 import signal
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from kbq.settings import use_one_thread
@@ -118,5 +120,10 @@ def model_for_catalogues(tmp_path_factory):
 
 @pytest.fixture
 def catalogue(embedded, model_for_catalogues):
-    shutil.copy(model_for_catalogues, embedded.folder)
+    # A plain copy would miss what is still in the write-ahead log.
+    with (
+        closing(sqlite3.connect(model_for_catalogues)) as source,
+        closing(sqlite3.connect(embedded.folder / "kbq.db")) as target,
+    ):
+        source.backup(target)
     return embedded

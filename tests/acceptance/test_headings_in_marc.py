@@ -157,6 +157,22 @@ def test_what_cataloguers_have_subdivided_or_retyped_stands(embedded):
     assert written(embedded, bare) == bare
 
 
+def test_a_qualified_descriptor_comes_back_as_kbqs_own_but_a_divided_name_does_not(embedded):
+    embedded.load_scheme("id,name\ng,Gout/diet therapy\nn,Nursing history\n")
+    embedded.run("categories", "set", "--marc-source", "mesh")
+    embedded.run("ingest", embedded.write("m", bare := as_xml(record("1", "Diets"))))
+    embedded.decide("1", "g")
+    tagged = written(embedded, bare)
+    assert fields_in(tagged, "650") == ["650 12 $aGout $xdiet therapy."]
+    assert embedded.ask("ingest", embedded.write("m", tagged))["own_tags"] == 1
+    embedded.run("categories", "set", "--marc-source", "lcsh")
+    embedded.decide("1", "n", "--overrule")
+    tagged = written(embedded, tagged)
+    divided = tagged.replace(" history.", '</subfield><subfield code="x">History.')
+    embedded.decide("1", "none", "--overrule")
+    assert fields_in(written(embedded, divided), "650") == ["650 10 $aNursing $xHistory."]
+
+
 @pytest.mark.parametrize("name", ["marcxml", "dspace"])
 def test_writing_into_kbqs_own_output_does_not_pass_for_an_import(embedded, name):
     embedded.load_scheme()

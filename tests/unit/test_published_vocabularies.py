@@ -185,6 +185,11 @@ def test_a_damaged_file_is_refused_with_its_place(read, text, cause):
         read(text)
 
 
+def test_levels_may_have_names_if_the_numbers_nest(read):
+    found = read("code,name,level\n30,A,Division\n3001,B,Group\n300101,C,Field\n31,D,Division\n")
+    assert [category.parents for category in found.values()] == [(), ("30",), ("3001",), ()]
+
+
 def test_levels_give_the_same_tree_in_any_order_if_the_numbers_nest(read):
     rows = ["300,A,1", "380,B,2", "386,C,3", "390,D,2", "500,E,1", "510,F,2"]
     expected = {"300": (), "380": ("300",), "386": ("380",), "390": ("300",)}
@@ -195,6 +200,8 @@ def test_levels_give_the_same_tree_in_any_order_if_the_numbers_nest(read):
         assert {key: category.parents for key, category in found.items()} == expected
 
 
-@pytest.mark.parametrize("rows", ["a,A,1\nb,B,1\nx,X,2\ny,Y,2\n", "a,A,Bachelor\nb,B,Master\n"])
+@pytest.mark.parametrize(
+    "rows", ["a,A,1\nb,B,1\nx,X,2\ny,Y,2\n", "a,A,Bachelor\nbc,B,Master\n", "a,A,100\nb,B,200\n"]
+)
 def test_levels_that_are_no_outline_give_no_parents(read, rows):
     assert {category.parents for category in read(f"id,name,level\n{rows}").values()} == {()}

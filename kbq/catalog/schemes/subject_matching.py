@@ -154,10 +154,12 @@ class SubjectMatcher:
             stated = subject.vocabulary not in ("", marc.LOCAL)
             if stated and not _is_in(self._place, subject):
                 return False
-        key, plain = subject_key(subject.text).rstrip("."), heading_key(subject.text)
+        key, plain = subject_key(subject.text).rstrip("."), {heading_key(subject.text)}
+        if subject.vocabulary == marc.MESH:
+            plain.add(heading_key("/".join(subject.parts)))
         return any(
             subject_key(text).rstrip(".") == key
-            or (role in matching.WORDS and heading_key(text) == plain)
+            or (role in matching.WORDS and heading_key(text) in plain)
             for role, text in spellings(category)
         )
 

@@ -37,7 +37,7 @@ def forms_of(
     """
     kind = _kind_in_chain(field) if tag == vocabularies.CHAINS else tag
     own = "abcdf" if unimarc and kind in USUAL_INDICATORS else "a" if unimarc else None
-    own = own or _NAME_CODES.get(kind, "ag")
+    own = own or _NAME_CODES.get(kind, "a" if vocabularies.is_local(kind) else "ag")
     mains: list[list[tuple[str, str]]] = []
     subdivisions: list[tuple[str, str]] = []
     tidy = partial(unstopped, kind=kind) if stopped else str

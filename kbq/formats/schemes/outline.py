@@ -17,18 +17,31 @@ def with_parents(categories: Sequence[Category], levels: Mapping[str, str]) -> l
     """
     found = {key: _LEVEL.fullmatch(cell) for key, cell in levels.items()}
     depths = {key: int(level[1]) for key, level in found.items() if level}
-    if len(depths) < len(levels):  # it has levels of study or the like
-        return list(categories)
+    # Levels with names, or with gaps as in 100 and 200, may as well be those of courses.
+    steps = set(depths.values())
+    is_counted = 2 * len(depths) > len(levels) and max(steps) - min(steps) < len(steps)
+    if not is_counted:
+        depths = _by_length(categories, levels)
     rows = [category for category in categories if category.id in depths]
-    by_number, by_order = _by_number(rows, depths), _by_order(rows, depths)
+    parents, top = _by_number(rows, depths), min(depths.values())
     # Numbers that nest throughout hold in whichever order the rows are.
-    top = min(depths.values())
-    is_nested = all(key in by_number for key, depth in depths.items() if depth > top)
-    parents = by_number if is_nested or not _is_outline(list(depths.values())) else by_order
+    if not all(key in parents for key, depth in depths.items() if depth > top):
+        if not is_counted:
+            return list(categories)
+        parents = _by_order(rows, depths) if _is_outline(list(depths.values())) else parents
     return [
         replace(category, parents=(parents[category.id],)) if category.id in parents else category
         for category in categories
     ]
+
+
+def _by_length(categories: Sequence[Category], levels: Mapping[str, str]) -> dict[str, int]:
+    """Order levels such as division and group by the length of their longest number."""
+    lengths = Counter[str]()
+    for category in (category for category in categories if category.id in levels):
+        level = levels[category.id]
+        lengths[level] = max(lengths[level], len((category.notation or category.id).rstrip("0")))
+    return {key: lengths[level] for key, level in levels.items()}
 
 
 def _is_outline(depths: list[int]) -> bool:

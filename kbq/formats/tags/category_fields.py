@@ -95,13 +95,14 @@ def takes_provenance(place: Place) -> bool:
 
 def _parts(category: Category, place: Place, tag: str) -> list[tuple[str, str]]:
     form, name = category.form, category.name
+    is_one_part = form is None or not form.subfields[1:]
+    if place.vocabulary == GND and is_one_part and (qualified := _QUALIFIED.fullmatch(name)):
+        return [("a", qualified[1]), ("g", qualified[2])]
     # A form is in one language, and the scheme may show another.
     if form and heading_key(text_of(form)) == heading_key(name):
         if form.field == tag or not vocabularies.stands_for(TOPICS, tag):
             return [(code.lower(), text) for code, text in form.subfields]
         return [("a", text_of(form.main)), *form.subdivisions]
-    if place.vocabulary == GND and (qualified := _QUALIFIED.fullmatch(name)):
-        return [("a", qualified[1]), ("g", qualified[2])]
     main, *later = parts_of(name) if place.vocabulary in _SUBDIVIDING else [name]
     if place.vocabulary == MESH and name.startswith(f"{(bare := markup.bare_heading(name))}/"):
         main, later = bare, name[len(bare) + 1 :].split("/")

@@ -19,7 +19,7 @@ from kbq.formats.tags import category_fields
 from kbq.formats.tags.catalogue_records import Change
 from kbq.formats.tags.category_fields import Field
 from kbq.records import Category, Tagged, match_key
-from kbq.subjects import MARK, Subject, heading_key, mark_of
+from kbq.subjects import MARK, SUBDIVISIONS, Subject, heading_key, mark_of
 from kbq.text import clean
 
 _MODEL = re.compile(r"kbq model (\d{1,9})")
@@ -211,7 +211,11 @@ def _claimed(field: Any, notes: dict[int, Any], scheme: MarcScheme) -> Category 
 def _is_untouched(field: Any, category: Category) -> bool:
     names = category.name, *category.names().values()  # kbq never writes a synonym
     spellings = (*names, *category.former_names, category.id, category.notation or "")
-    return _words(_parts(field.subfields)) in (_words([spelling]) for spelling in spellings)
+    keys = {key := _key(field.subfields)}
+    # A name may have MeSH's qualifier after a slash, and GND's $z after a comma.
+    if field.indicator2 == "2" or field.get("2") == vocabularies.GND or field.get("D"):
+        keys.add(key.replace("--", " "))
+    return not keys.isdisjoint(heading_key(_plain(spelling)) for spelling in spellings)
 
 
 def _without_other_schemes(fields: Sequence[Any], scheme: MarcScheme) -> list[Any]:
@@ -235,7 +239,7 @@ def _meant(fields: Sequence[Any], scheme: MarcScheme) -> set[str | None]:
 
 
 def _is_alike(field: Any, heading: Field) -> bool:
-    """Whether it has the same words from the same vocabulary, however it divides them."""
+    """Whether it has the same words from the same vocabulary, in whichever subfields."""
     tags = {field.tag, heading.tag}
     if len(tags) > 1 and (GENRES in tags or not tags.issubset(vocabularies.HEADINGS)):
         return False
@@ -243,7 +247,7 @@ def _is_alike(field: Any, heading: Field) -> bool:
     return (
         (field.indicator2 == heading.indicators[1] or field.tag == vocabularies.CHAINS)
         and list(map(match_key, field.get_subfields("2"))) == list(map(match_key, sources))
-        and _words(_parts(field.subfields)) == _words(_parts(heading.subfields))
+        and _key(field.subfields) == _key(heading.subfields)
     )
 
 
@@ -273,17 +277,15 @@ def _is_written(field: Any, heading: Field) -> bool:
     return is_there and content(field.subfields) == content(heading.subfields)
 
 
-def _parts(subfields: Iterable[tuple[str, str]]) -> list[str]:
-    return [text for code, text in subfields if code.islower()]
-
-
 def _plain(text: str) -> str:
     """MARC-8 gives a character that it lacks by its number, and catalogues add full stops."""
     return clean(markup.without_entities(text)).rstrip(".")
 
 
-def _words(parts: Iterable[str]) -> list[str]:
-    return heading_key("--".join(map(_plain, parts))).replace("-", " ").split()
+def _key(subfields: Iterable[tuple[str, str]]) -> str:
+    parts = ((code, _plain(text)) for code, text in subfields if code.islower())
+    text = "".join(f"{' -- ' if code in SUBDIVISIONS else ' '}{part}" for code, part in parts)
+    return heading_key(text)
 
 
 def _place_of(tag: str, tags: Sequence[str]) -> int:
