@@ -11,6 +11,7 @@ import statistics
 import time
 from collections import Counter
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from kbq.subjects import heading_key
 from tests.support.catalogues import lint_warnings
 
 SEARCHES = 300
+END = b"\x1d"  # of a record
 TAGS = ("600", "610", "611", "630", "647", "648", "650", "651")
 
 Headings = dict[str, dict[str, Any]]  # pymarc's fields, by the record's 001 and their text
@@ -59,10 +61,16 @@ def headings_of(record: Any) -> dict[str, Any]:
     }
 
 
-def take_out(file: Path, bare: Path) -> Headings:
+def write_latest(file: Path, latest: Path, count: int) -> Path:
+    *records, _ = lzma.decompress(file.read_bytes()).split(END)
+    latest.write_bytes(b"".join(record + END for record in records[-count:]))
+    return latest
+
+
+def take_out(file: Path, bare: Path, count: int) -> Headings:
     taken: Headings = {}
     with lzma.open(file) as records, bare.open("wb") as out:
-        for record in filter(None, pymarc.MARCReader(records)):
+        for record in islice(filter(None, pymarc.MARCReader(records)), count):
             taken[record["001"].data or ""] = headings_of(record)
             record.remove_field(*(f for f in record.get_fields(*TAGS) if f.indicator2 == "0"))
             out.write(record.as_marc())
@@ -105,12 +113,16 @@ def compared(tagged: Path, taken: Headings) -> Counter[str]:
 
 
 def main() -> None:
-    options = harness.argument_parser(__doc__).parse_args()
+    parser = harness.argument_parser(__doc__)
+    parser.add_argument("--train", type=int, default=70_000, help="the latest so many records")
+    parser.add_argument("--dev", type=int, default=7_383, help="the first so many records")
+    options = parser.parse_args()
     folder = harness.fresh_folder(options.work / "marc-headings")
     library, bare = Library.embedded(folder / "kbq.db"), folder / "bare.mrc"
     load_and_search(library, options.data / "gpo/lcsh.csv.xz")
-    taken = take_out(options.data / "gpo/dev.mrc.xz", bare)
-    library.run("ingest", options.data / "gpo/train.mrc.xz", bare)
+    taken = take_out(options.data / "gpo/dev.mrc.xz", bare, options.dev)
+    train = write_latest(options.data / "gpo/train.mrc.xz", folder / "train.mrc", options.train)
+    library.run("ingest", train, bare)
     library.run("categories", "derive", "--scheme", "derived", "--marc-source", "lcsh")
     rows, warned = [], lint_warnings(bare)
     for name in ("derived", "loaded"):

@@ -3,11 +3,23 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import itemgetter
 from typing import Any
 
 import msgspec
 import orjson
-from sqlalchemy import ColumnElement, Text, bindparam, cast, func, insert, select, text, update
+from sqlalchemy import (
+    ColumnElement,
+    Text,
+    bindparam,
+    cast,
+    func,
+    insert,
+    literal_column,
+    select,
+    text,
+    update,
+)
 
 from kbq.db import terms
 from kbq.db.engine import Tx, among, now
@@ -19,6 +31,12 @@ from kbq.subjects import Form
 _category = categories.c
 _LISTS = ("synonyms", "parents", "replaced_by", "former_names")
 _DETAILS = ("labels", "descriptions", "related", "exact_matches", "close_matches", "form")
+_EMPTY = {
+    **dict.fromkeys(_LISTS, "'[]'"),
+    "pins": "'{}'",
+    **dict.fromkeys(("description", "details"), "''"),
+    **dict.fromkeys(("retired", "heading", "derived"), "FALSE"),
+}
 
 
 @dataclass(frozen=True)
@@ -123,15 +141,24 @@ def store(
         terms.remove(tx, scheme_id, changed)
     last = tx.scalar(select(func.max(_category.id))) or 0
     if added:
-        tx.execute(
-            insert(categories),
-            [{"scheme_id": scheme_id, **_values(category)} for category in added],
-        )
+        _insert(tx, scheme_id, list(map(_values, added)))
     new = select(_category.external_id, _category.id).where(
         _category.id > last, _category.scheme_id + 0 == scheme_id
     )
     rows = dict(tx.execute(new).all())
     terms.add(tx, scheme_id, {**changed, **{rows[category.id]: category for category in added}})
+
+
+def _insert(tx: Tx, scheme_id: int, rows: Sequence[Json]) -> None:
+    """Most columns are empty in all rows, and binding them takes longer than storing the rest."""
+    empty: Json = {
+        name: literal_column(constant)
+        for name, constant in _EMPTY.items()
+        if not any(map(itemgetter(name), rows))
+    }
+    given = [name for name in rows[0] if name not in empty]
+    statement = insert(categories).values(scheme_id=scheme_id, **empty)
+    tx.execute(statement, [{name: row[name] for name in given} for row in rows])
 
 
 def marks(tx: Tx, scheme_id: int) -> dict[str, bool]:

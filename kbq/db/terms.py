@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
+from operator import itemgetter
 
 from sqlalchemy import delete, func, select
 
@@ -51,8 +52,11 @@ def spellings(category: Category) -> Iterator[tuple[TermRole, str]]:
         yield TermRole.URI, category.uri
     if category.notation:
         yield TermRole.NOTATION, category.notation
-    for label in category.all_labels():
-        yield TermRole.NAME if label.kind == "preferred" else TermRole.SYNONYM, label.text
+    if category.labels or category.synonyms:
+        for label in category.all_labels():
+            yield TermRole.NAME if label.kind == "preferred" else TermRole.SYNONYM, label.text
+    elif category.name:
+        yield TermRole.NAME, category.name
     for name in category.former_names:
         yield TermRole.FORMER_NAME, name
 
@@ -67,12 +71,14 @@ def subject_key(text: str) -> str:
 
 def number_in_address(key: str) -> str | None:
     """The end of a URI's subject key, where that is an id by which records cite it."""
-    found = key.startswith("//") and _ADDRESS_END.search(key)
+    found = key.startswith("//") and _ADDRESS_END.search(key, key.rfind("/"))
     return found[1] if found else None
 
 
 def term_of(text: str) -> str:
     """Drops letter case, accents and punctuation. Equal subject keys give equal terms."""
+    if text.isascii() and "//" not in text and (plain := folded_bytes(text).split()):
+        return b" ".join(plain)[:_LONGEST].decode()  # the same, for most texts, in half the time
     key = subject_key(text)
     key = number_in_address(key) or key
     words = folded_bytes(key).decode()
@@ -96,12 +102,12 @@ def _terms(category: Category) -> Iterator[tuple[TermRole, str]]:
 
 def add(tx: Tx, scheme_id: int, by_row: Mapping[int, Category]) -> None:
     for batch in batched(by_row.items(), _BATCH):
-        by_role: dict[int, set[tuple[str, int]]] = {role.value: set() for role in TermRole}
+        by_role: list[list[tuple[int, int, str, int]]] = [[] for _ in TermRole]
         for row, category in batch:
-            for role, term in _terms(category):
-                by_role[role].add((term, row))
-        for number, found in by_role.items():  # in the index's order, which is the quickest
-            insert_rows(tx, category_terms, [(scheme_id, number, *term) for term in sorted(found)])
+            for role, term in set(_terms(category)):
+                by_role[role].append((scheme_id, int(role), term, row))
+        for found in by_role:  # in the index's order, which is the quickest
+            insert_rows(tx, category_terms, sorted(found, key=itemgetter(2)))
 
 
 def remove(tx: Tx, scheme_id: int, rows: Iterable[int]) -> None:

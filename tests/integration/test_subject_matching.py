@@ -103,6 +103,11 @@ def test_texts_that_match_are_found_under_one_term(text):
             assert terms.term_of(variant) == terms.term_of(text)
 
 
+@given(st.text(st.characters(max_codepoint=127), max_size=20))
+def test_plain_text_has_the_same_term_as_with_a_wide_space(text):
+    assert terms.term_of(text) == terms.term_of(f"{text}\u3000")
+
+
 @given(st.integers(1, 900), st.integers(3, 99))
 def test_running_numbers_are_never_class_numbers(first, count):
     counted = [Category(f"{n:03}", "Name") for n in range(first, first + count)]

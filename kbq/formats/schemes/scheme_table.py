@@ -47,6 +47,7 @@ _TAGGED = re.compile(r"(.+?)_*[_@(\[.:]([^\W\d_]{2,20}(?:_[a-z]{2,4})?)[)\]]?")
 _NO_LANGUAGES = frozenset(("alt", "old", "new", "key", "ref", "num", "len", "url", "uri", "src"))
 
 IDENTIFYING = ("id", "code", "uri", "notation")
+_OWN = frozenset(IDENTIFYING)
 _KINDS: dict[str, LabelKind] = {"synonyms": "alternative", "hidden": "hidden"}
 _YES = frozenset(("yes", "y", "true", "1", "x", "ja", "wahr", "oui", "vrai", "sí", "si"))
 _NO = frozenset(("", "no", "n", "false", "0", "nein", "falsch", "non", "faux"))
@@ -151,6 +152,10 @@ def _category(row: Row, cells: dict[Column, str], key: str) -> Category:
             notes.append((text, language))
         elif text:
             plain[field] = text
+    is_named = not notes and len(labels) == 1 and labels[0][1:] == ("", "preferred")
+    if is_named and plain.keys() <= _OWN:  # as in the largest schemes, so it is worth a shortcut
+        own, uri = plain.get(key, ""), plain.get("uri")
+        return Category(own, labels[0].text or own, uri=uri, notation=plain.get("notation"))
     # Annif keeps a deprecated subject as a URI without a label.
     blanked = key == "uri" and labels and all(label.language and not label.text for label in labels)
     return concepts.category_of(
