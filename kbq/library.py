@@ -358,10 +358,14 @@ class Library:
         threshold: float = 0,
         language: str | None = None,
         explain: bool = False,
+        metadata: Mapping[str, str] | None = None,
     ) -> Json:
-        """Rank the categories for a text, with their names in `language`. Nothing is stored."""
+        """Rank the categories for a text, with their names in `language`. Nothing is stored.
+
+        `metadata` has more of the record, such as `{"title": "Tides", "ddc": "551.46"}`.
+        """
         [found] = self._service.suggestions.for_papers(
-            [{"abstract": text}],
+            [{**(metadata or {}), "abstract": text}],
             scheme=self._scheme,
             model=model,
             limit=limit,

@@ -101,8 +101,8 @@ class Rejection:
 
 
 # What a model can learn from. The abstract brings any full text with it.
-MODEL_FIELDS = ("title", "abstract", "keywords", "authors", "source")
-DEFAULT_FIELDS = MODEL_FIELDS[:3]
+TEXT_FIELDS = ("title", "abstract", "keywords")
+MODEL_FIELDS = (*TEXT_FIELDS, "authors", "source", "publisher", "classes", "headings", "schemes")
 
 DEFAULT_PRECISION = 0.8
 TAGGINGS = ("primary", "equal")  # whether a paper's first subject counts for more than the others
@@ -247,6 +247,7 @@ class Evidence(NamedTuple):
     words: list[str]
     entities: list[str]
     papers: list[SimilarPaper]  # labelled with the category
+    details: list[str] = []  # noqa: RUF012 - such as "Dewey 332.1: 41 of 60 such records ..."
 
 
 @dataclass(frozen=True, slots=True)

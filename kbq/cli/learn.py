@@ -93,7 +93,7 @@ def _sources(_: click.Context, __: click.Parameter, value: str | None) -> list[s
     "--fields",
     metavar="FIELD,...",
     callback=_listed,
-    help=f"Some of {','.join(MODEL_FIELDS)}. Default: the first three.",
+    help=f"Some of {','.join(MODEL_FIELDS)}. Default: all.",
 )
 @click.option(
     "--setting",

@@ -22,13 +22,25 @@ SHOWN = 5
 @click.option("--threshold", type=float, metavar="T", default=0.0, help="The least score, 0 to 1.")
 @click.option("--language", type=NAME, metavar="L", help="Of the names. Default: the scheme's.")
 @click.option("--explain", is_flag=True, help="Name the words and entities behind each tag.")
+@click.option(
+    "--metadata",
+    "-D",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="More of the record, such as title=Tides or ddc=551.46. May be repeated.",
+)
 @reports
-def suggest(app: App, text: str, **options: Any) -> None:
+def suggest(app: App, text: str, metadata: Sequence[str], **options: Any) -> None:
     """Suggest categories for TEXT, or for standard input if TEXT is -. Nothing is stored."""
     if text == "-":
         text = click.open_file("-", errors="replace").read()
     shown = SHOWN if options["limit"] is None and not options["threshold"] else None
-    [found] = app.service.suggestions.for_papers([{"abstract": text}], **options)
+    paper: dict[str, str] = {}
+    for name, equals, value in (pair.partition("=") for pair in metadata):
+        if not equals:
+            raise click.BadParameter(f'"{name}" is not NAME=VALUE.', param_hint="--metadata")
+        paper[name] = f"{paper[name]}|{value}" if name in paper else value
+    [found] = app.service.suggestions.for_papers([paper | {"abstract": text}], **options)
     app.show(found, lambda _: _print(found, shown))
 
 
@@ -45,7 +57,8 @@ def _print(found: Suggestions, shown: int | None) -> None:
 def _in_words(evidence: Evidence) -> str:
     similar = [f"{display.shorten(paper.title, 50)} ({paper.id})" for paper in evidence.papers]
     kinds = {"words": evidence.words, "entities": evidence.entities, "similar papers": similar}
-    return "; ".join(f"{kind}: {display.cell(items)}" for kind, items in kinds.items() if items)
+    listed = (f"{kind}: {display.cell(items)}" for kind, items in kinds.items() if items)
+    return "; ".join((*listed, *map(display.cell, evidence.details)))
 
 
 def print_ranking(

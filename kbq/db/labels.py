@@ -112,6 +112,15 @@ def papers_with(tx: Tx, category_id: int) -> list[int]:
     return list(tx.scalars(select(labels.c.paper_id).where(labels.c.category_id == category_id)))
 
 
+def named(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None) -> list[tuple[int, str]]:
+    """Returns pairs of a paper's row id and a category's own id, for these papers or for all."""
+    query = select(labels.c.paper_id, categories.c.external_id).join_from(labels, categories)
+    query = query.where(labels.c.scheme_id == scheme_id)
+    if paper_ids is not None:
+        query = query.where(among(tx, labels.c.paper_id, paper_ids))
+    return [(paper_id, category_id) for paper_id, category_id in tx.execute(query)]
+
+
 def labelled(scheme_id: int) -> ColumnElement[bool]:
     return exists().where(
         labels.c.scheme_id == scheme_id, labels.c.paper_id == papers.c.id, _IS_PRIMARY

@@ -101,6 +101,13 @@ def all_models(tx: Tx) -> list[ModelRow]:
     return _fetch(tx)
 
 
+def details_read(tx: Tx, outside_scheme: int = 0) -> dict[int, list[str]]:
+    """Returns the kinds of detail by model, which is far quicker than reading the models' rows."""
+    query = select(models.c.id, models.c.data["details"])
+    found = query.where(models.c.blob_id.is_not(None), models.c.scheme_id != outside_scheme)
+    return {model_id: kinds for model_id, kinds in tx.execute(found) if kinds}
+
+
 def change(tx: Tx, model_id: int, **values: object) -> ModelRow:
     changed = update(models).where(models.c.id == model_id).values(**_storable(values))
     return _model(tx.execute(changed.returning(*_COLUMNS)).one())

@@ -22,7 +22,6 @@ from kbq.service import Service
 
 _BATCH = 32
 _METADATA = "metadata_"
-_FIELDS = ("title", "keywords", "authors", "source", "language")  # the metadata that kbq reads
 
 
 class Info(BaseModel):
@@ -215,7 +214,7 @@ def detect_language(query: LanguageQuery) -> DetectedLanguages:
 
 
 def _paper(text: str, metadata: Mapping[str, str]) -> dict[str, str]:
-    return {"abstract": text} | {name: metadata[name] for name in _FIELDS if name in metadata}
+    return {**metadata, "abstract": text}
 
 
 def _hits(

@@ -63,7 +63,9 @@ def _fit(context: Context) -> Commit:
         kind = outgrown.kind if outgrown else encoders.kind_of(tx, name)
         paper_ids = encoders.sample(tx, ENCODERS[kind].sample_size)
     batches = read_in_batches(context.db, paper_ids)
-    corpus = Documents([entry for batch in batches for entry in documents_of(batch).entries])
+    corpus = Documents(
+        [entry for batch in batches for entry in documents_of(context.db, batch).entries]
+    )
     with (progress := Progress(context.report)).part(1, "learning word vectors"):
         encoder = encoders.fit(context.db, kind, name, corpus, progress, outgrown)
     characters = payload["characters"] if corpus else 0

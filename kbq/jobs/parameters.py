@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, TypeAlias
 
 from kbq.errors import BadInputError
-from kbq.records import DEFAULT_FIELDS, Json
+from kbq.records import MODEL_FIELDS, Json
 from kbq.settings import hide_passwords
 from kbq.text import storable
 
@@ -72,7 +72,7 @@ class Recipe:
     seed: int = 0
     precision: float | None = None
     recall: float | None = None
-    fields: list[str] = field(default_factory=lambda: list(DEFAULT_FIELDS))
+    fields: list[str] = field(default_factory=lambda: list(MODEL_FIELDS))
 
 
 @dataclass(frozen=True, kw_only=True)

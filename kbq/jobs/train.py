@@ -123,7 +123,8 @@ def _held_out(data: TrainingData, trained: Trained) -> list[HeldOutPaper]:
     kept = min(max(data.summary.papers // 5, MIN_TO_HOLD_OUT), MAX_HELD_OUT)
     rows = list(trained.held_out)[-kept:]
     whole = [data.fields[row] for row in rows]
-    thinned, papers = new_records.thinned(whole, data.new_records, data.task.seed), []
+    thinned = new_records.thinned(whole, data.new_records, data.summary, data.task.seed)
+    papers = []
     for row, fields, fewer in zip(rows, whole, thinned, strict=True):
         said = {fields: trained.held_out[row]} | trained.with_fewer_fields.get(row, {})
         measured_on = fewer if fewer in said else fields

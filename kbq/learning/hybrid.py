@@ -64,7 +64,7 @@ _FALLBACK_BIAS = -6.1
 @stored("pipeline")
 @dataclass(frozen=True)
 class Hybrid(Method):
-    uses_encoder = uses_knowledge = uses_unlabelled = uses_authors = True
+    uses_encoder = uses_knowledge = uses_unlabelled = uses_details = True
     needs_labels = False
 
     sources: dict[str, Source]

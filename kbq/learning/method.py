@@ -32,7 +32,7 @@ class Method(ABC):
     uses_encoder: ClassVar[bool] = False
     uses_knowledge: ClassVar[bool] = False
     uses_unlabelled: ClassVar[bool] = False
-    uses_authors: ClassVar[bool] = False
+    uses_details: ClassVar[bool] = False
     needs_sources: ClassVar[tuple[str, ...]] = ()  # in place of all that are loaded
     needs_labels: ClassVar[bool] = True
     # What turns the scores into log-odds when there are too few labels to fit that.

@@ -34,6 +34,7 @@ _YEARS_OUT_OF_DATE = 2
 _MOST_CANDIDATES = 64
 _SCORED_AT_ONCE = 500  # papers, whose signals then stay in the processor's cache
 _ALL_FIELDS = ""  # in place of the fields that are left to a paper
+_THINNED = "thinned"  # likewise: with details dropped at random, so that the ranker can do without
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,11 @@ def fit_fold(
         return UnseenPapers(rows, joined, np.vstack(demotions) if demotions else None, abstentions)
 
     with task.progress.part(0.3, "scoring the held-out papers" if validation else phase):
-        papers = {_ALL_FIELDS: unseen(split.held, task.papers.take(split.held.tolist()))}
+        whole = task.papers.take(split.held.tolist())
+        thinned = whole.with_details_dropped(task.seed)
+        papers = {_ALL_FIELDS: unseen(split.held, whole if validation else thinned)}
+        if validation == _CROSS_VALIDATION and any(entry.details for entry in whole.entries):
+            papers[_THINNED] = unseen(split.held, thinned)
         if validation and task.with_fewer_fields:
             for fields, places, documents in task.with_fewer_fields(split.held):
                 papers[fields] = unseen(split.held[places], documents)
@@ -170,7 +175,8 @@ def join(method: type[Method], task: Task, parts: Mapping[int, Part]) -> Trained
     scored = defaultdict[str, list[tuple[UnseenPapers, Candidates]]](list)
     for fold, ranker in zip(measuring, rankers, strict=True):
         for fields, papers in fold.papers.items():
-            scored[fields].append((papers, papers.candidates(ranker)))
+            if fields != _THINNED:
+                scored[fields].append((papers, papers.candidates(ranker)))
     tagger = calibrate(task, tagger, scored[_ALL_FIELDS])
     by_fields = defaultdict[int, dict[str, Prediction]](dict)
     for fields, of_folds in scored.items():
@@ -186,7 +192,7 @@ def join(method: type[Method], task: Task, parts: Mapping[int, Part]) -> Trained
 
 def fit_rankers(method: type[Method], task: Task, folds: Sequence[Fold]) -> list[Ranker | None]:
     """Returns one for each fold that measures, which has not seen its papers, and one of all."""
-    unseen = [fold.papers[_ALL_FIELDS] for fold in folds]
+    unseen = [fold.papers.get(_THINNED) or fold.papers[_ALL_FIELDS] for fold in folds]
     unjudged = method.unjudged_categories(task)
     examples = [Examples.of(task, papers.rows, papers.shortlisted, unjudged) for papers in unseen]
     held_out = [fold.papers[_ALL_FIELDS].rows for fold in folds if fold.validation]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from kbq.details import FURTHER, USUAL
 from kbq.languages import name_of
 
 UNKNOWN_LANGUAGE = "und"
@@ -219,7 +220,12 @@ class Target(Thresholds):
     usual_fields: list[str] = field(default_factory=list)  # those that new records have
 
     def for_fields(self, fields: str) -> Thresholds | None:
-        return (self.by_fields or {}).get(fields)
+        """More details do no harm, so a set that is not proven with them has its text's."""
+        known = self.by_fields or {}
+        own = known.get(named := fields.removesuffix(f" {FURTHER}"))
+        if own and own.threshold is not None:
+            return own
+        return known.get(named.removesuffix(f" {USUAL}")) or own
 
     @property
     def promise(self) -> str:
@@ -246,7 +252,7 @@ class Target(Thresholds):
                 f"The target of {wanted} cannot be met: this model can promise "
                 f"{self.best_lower_bound:.1%} at most. Every paper goes to review{unless}.{more}"
             )
-        kinds = [self.by_fields[key] for key in self.usual_fields] if self.by_fields else [self]
+        kinds = [self.for_fields(key) or self for key in self.usual_fields] or [self]
         bars = [kind.languages.values() if kind.languages else [kind.threshold] for kind in kinds]
         low, *higher = sorted(
             {f"{bar:.3f}" for thresholds in bars for bar in thresholds if bar is not None}
@@ -281,7 +287,7 @@ class Target(Thresholds):
 
 def fields_in_words(fields: str) -> str:
     """Turns "title keywords" into "papers with only a title and keywords"."""
-    articles = {"title": "a title", "abstract": "an abstract", "source": "a source"}
+    articles = {"title": "a title", "abstract": "an abstract", USUAL: "the usual details"}
     *others, last = [articles.get(name, name) for name in fields.split()] or ["no text"]
     listed = f"{', '.join(others)} and {last}" if others else last
     return f"papers with {listed}" if "title abstract" in fields else f"papers with only {listed}"

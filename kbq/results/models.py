@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from kbq.records import DEFAULT_FIELDS, Json
+from kbq.records import MODEL_FIELDS, TEXT_FIELDS, Json
 from kbq.results.measures import Comparison, Gain, Quality, Target, Validation
 
 
@@ -19,7 +19,23 @@ class Origin:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingSummary:
+class Reading:
+    """What a model reads of a paper."""
+
+    fields: list[str] = field(default_factory=lambda: list(MODEL_FIELDS))  # that were asked for
+    unread_fields: list[str] = field(default_factory=list)  # since it could not be measured on them
+    details: list[str] = field(default_factory=list)  # the kinds that it reads: see kbq.details
+    usual_details: list[str] = field(default_factory=list)  # of those, what most records have
+
+    @property
+    def read_fields(self) -> list[str]:
+        """These are the fields of the text that it reads, and the kinds of detail."""
+        texts = (name for name in self.fields if name in TEXT_FIELDS)
+        return [*(name for name in texts if name not in self.unread_fields), *self.details]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSummary(Reading):
     """What a model learnt from."""
 
     papers: int
@@ -32,16 +48,10 @@ class TrainingSummary:
     collection: str | None = None
     kb: list[str] | None = None  # None stands for all that were loaded
     tagging: str = "primary"
-    fields: list[str] = field(default_factory=lambda: list(DEFAULT_FIELDS))
     languages: list[str] = field(default_factory=list)  # of its labelled papers and its names
     subjects_look_equal: bool = False
-    unread_fields: list[str] = field(default_factory=list)  # since it could not be measured on them
     removed_tags: int = 0  # by cataloguers, from papers that have no labels
     imported: Origin | None = None  # then all of the above is of another library
-
-    @property
-    def read_fields(self) -> list[str]:
-        return [name for name in self.fields if name not in self.unread_fields]
 
 
 @dataclass(frozen=True, kw_only=True)

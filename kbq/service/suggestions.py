@@ -7,8 +7,10 @@ from kbq.catalog.papers.collections import LEARNED
 from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row, languages_of
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import embeddings, schemes
+from kbq.details import AUTHORS, PUBLISHER, SOURCE
 from kbq.errors import ArgumentError, KbqError, counted
-from kbq.records import stable_id
+from kbq.formats.marc_vocabularies import is_known
+from kbq.records import TEXT_FIELDS, stable_id
 from kbq.results.categories import SchemeOverview
 from kbq.results.papers import Suggestions
 from kbq.service.arguments import Name, Number, checked
@@ -32,7 +34,8 @@ class Suggester(Area):
     ) -> list[Suggestions]:
         """Score papers together, and store nothing. `language` is that of the names shown.
 
-        A paper has any of title, abstract, keywords, authors, source and language, as in a table.
+        A paper has any of title, abstract, keywords and language, as in a table, and details by
+        their short names, such as authors, publisher or ddc.
         """
         if not 0 <= threshold <= 1:
             raise ArgumentError("give a fraction from 0 to 1, such as 0.2.", "threshold")
@@ -69,7 +72,8 @@ class Suggester(Area):
             if subjects and (title or abstract):
                 # By scheme, so that what one is taught does not replace another's subjects.
                 paper_id = stable_id(f"{name}\n{title}", abstract)
-                papers[paper_id] = {**paper, "id": paper_id, "categories": list(subjects)}
+                known = {name: text for name, text in paper.items() if _is_learnt(name)}
+                papers[paper_id] = {**known, "id": paper_id, "categories": list(subjects)}
         warn = self._backend.listener.warn
         if len(papers) < len(labelled):
             left = counted(len(labelled) - len(papers), "paper")
@@ -102,6 +106,11 @@ class Suggester(Area):
                 failures.append(error)
         if failures:
             raise failures[0]
+
+
+def _is_learnt(field: str) -> bool:
+    """A client's other metadata, such as a DOI, could make it pass for a stored paper."""
+    return field in (*TEXT_FIELDS, "language", AUTHORS, SOURCE, PUBLISHER) or is_known(field)
 
 
 def _overview(judge: Judge) -> SchemeOverview:

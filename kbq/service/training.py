@@ -14,7 +14,7 @@ from kbq.learning.encoders import DEFAULT_ENCODER, ENCODERS
 from kbq.learning.encoders.pretrained import POOLINGS, Description
 from kbq.learning.method import parse_settings
 from kbq.learning.methods import DEFAULT_METHOD, METHODS
-from kbq.records import DEFAULT_FIELDS, MODEL_FIELDS, SOURCES
+from kbq.records import MODEL_FIELDS, SOURCES, TEXT_FIELDS
 from kbq.results.jobs import JobDetails
 from kbq.service import jobs
 from kbq.service.arguments import Name, Names, Pairs, Precision, check_recall, checked
@@ -92,13 +92,12 @@ class Training(Area):
         check_choices("knowledge base", kb or (), SOURCES)
         check_choices("field", fields or (), MODEL_FIELDS)
         check_recall(recall)
-        chosen, read = (
-            METHODS[method],
-            [field for field in MODEL_FIELDS if field in (fields or DEFAULT_FIELDS)],
-        )
-        if read[0] not in DEFAULT_FIELDS:
-            raise ArgumentError(f"name one of {', '.join(DEFAULT_FIELDS)} too.", "fields")
-        if read[-1] not in DEFAULT_FIELDS and not chosen.uses_authors:
+        chosen = METHODS[method]
+        usual = MODEL_FIELDS if chosen.uses_details else TEXT_FIELDS
+        read = [field for field in MODEL_FIELDS if field in (fields or usual)]
+        if read[0] not in TEXT_FIELDS:
+            raise ArgumentError(f"name one of {', '.join(TEXT_FIELDS)} too.", "fields")
+        if read[-1] not in TEXT_FIELDS and not chosen.uses_details:
             raise ArgumentError(f"the method {method} learns from text alone.", "fields")
         if encoder and not chosen.uses_encoder:
             raise ArgumentError(f"The method {method} uses no encoder. Leave out `encoder=`.")

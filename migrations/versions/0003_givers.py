@@ -209,6 +209,7 @@ def _name_fields(with_headings_as_text: set[int]) -> None:
     learnt = sa.table("model_papers", sa.column("model_id"), sa.column("paper_id"))
     held = sa.table("held_out_papers", *map(sa.column, ("model_id", "paper_id", "fields")))
     for model in connection.execute(_models.select()).all():
+        _name_details(model)
         its_papers = sa.select(learnt.c.paper_id).where(learnt.c.model_id == model.id)
         is_format_1 = not model.data.get("tagging")
         if is_format_1 or not with_headings_as_text.isdisjoint(connection.scalars(its_papers)):
@@ -223,10 +224,22 @@ def _name_fields(with_headings_as_text: set[int]) -> None:
             connection.execute(held.update().where(own), named)
 
 
+def _name_details(model: Any) -> None:
+    """A model that had the default fields gets today's default when it is retrained."""
+    data = dict(model.data)
+    if data.get("fields") == list(_TEXTS[:3]):
+        del data["fields"]
+    details = [name for name in data.get("fields", ()) if name not in _TEXTS[:3]]
+    data |= {"details": details, "usual_details": details}
+    op.get_bind().execute(_models.update().where(_models.c.id == model.id).values(data=data))
+
+
 def _fields(paper: Any, read: list[str]) -> str:
     present = {name for name in read if getattr(paper, name)}
     present.update(["abstract"] if paper.full_text else [])
-    return " ".join(name for name in read if name in present)
+    texts = [name for name in read if name in present and name in _TEXTS[:3]]
+    details = set(read).difference(_TEXTS[:3])
+    return " ".join([*texts, "details"] if details and details <= present else texts)
 
 
 def _clean_collection_names() -> None:

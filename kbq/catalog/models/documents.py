@@ -2,35 +2,46 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from kbq.catalog.papers.texts import Text, texts_of
+from kbq.catalog.papers import paper_details
+from kbq.catalog.papers.texts import Text, free_keywords, texts_of
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
-from kbq.db.engine import from_lines, to_lines
+from kbq.db.engine import Database, from_lines, to_lines
 from kbq.db.papers import Paper
+from kbq.details import KEYWORDS, Detail
 from kbq.learning.text.documents import Document, Documents
-from kbq.records import DEFAULT_FIELDS
+from kbq.records import TEXT_FIELDS
 from kbq.subjects import Giver, from_givers, unpacked
-from kbq.tokens import split_words
 
 ALTERED = 0  # the hash of a paper with some text left out, for which no vector is stored
 _COLUMNS = {"title": ("title",), "abstract": ("abstract", "full_text"), "keywords": ("keywords",)}
-_MOST_AUTHORS = 30
 
 
-def documents_of(batch: Sequence[Paper], fields: Collection[str] = DEFAULT_FIELDS) -> Documents:
-    return documents_of_reduced([with_only(fields, paper) for paper in batch], fields)
+def documents_of(
+    db: Database, batch: Sequence[Paper], fields: Collection[str] = TEXT_FIELDS
+) -> Documents:
+    """`fields` are those of the text, and kinds of detail."""
+    return documents_of_reduced(db, [with_only(fields, paper) for paper in batch], fields)
 
 
-def documents_of_reduced(batch: Sequence[Paper], fields: Collection[str]) -> Documents:
+def documents_of_reduced(
+    db: Database, batch: Sequence[Paper], fields: Collection[str]
+) -> Documents:
     """Takes papers that `with_only` has reduced to these fields already."""
-    entries = []
-    for paper in batch:
-        main, *others = texts_of(paper)
-        translations = [document_of(_text_with_only(fields, text)) for text in others]
-        entries.append(
-            Document(main.title, main.body, main.language, translations, _authors(paper, fields))
-        )
-    return Documents(entries)
+    details: Sequence[Sequence[Detail]] = [()] * len(batch)
+    if kinds := set(fields).difference(TEXT_FIELDS):
+        with db.read() as tx:
+            details = paper_details.of_papers(tx, batch, kinds)
+    return Documents(
+        [with_details(paper, own, fields) for paper, own in zip(batch, details, strict=True)]
+    )
+
+
+def with_details(paper: Paper, details: Sequence[Detail], fields: Collection[str]) -> Document:
+    main, *others = texts_of(paper)
+    translations = [document_of(_text_with_only(fields, text)) for text in others]
+    keywords = (Detail(KEYWORDS, keyword) for keyword in from_lines(free_keywords(paper)))
+    return Document(main.title, main.body, main.language, translations, [*details, *keywords])
 
 
 def document_of(text: Text) -> Document:
@@ -75,17 +86,3 @@ def _text_with_only(fields: Collection[str], text: Text) -> Text:
         text.title if "title" in fields else "",
         text.body if "abstract" in fields else "",
     )
-
-
-def _authors(paper: Paper, fields: Collection[str]) -> list[str]:
-    authors = from_lines(paper.authors)[:_MOST_AUTHORS] if "authors" in fields else []
-    source = split_words(paper.source) if "source" in fields else []
-    keys = [f"author:{_name_key(author)}" for author in authors]
-    return [*keys, f"source:{' '.join(source)}"] if source else keys
-
-
-def _name_key(name: str) -> str:
-    """ "Lovelace, Ada K." is "Ada Lovelace". Initials count only where there is nothing more."""
-    words = split_words(name)
-    whole = [word for word in words if len(word) > 1]
-    return " ".join(sorted(whole if len(whole) > 1 else words))

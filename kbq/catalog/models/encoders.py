@@ -25,7 +25,7 @@ from kbq.learning.encoders.pretrained import Description
 from kbq.learning.encoders.word2vec import Word2Vec
 from kbq.learning.progress import Progress
 from kbq.learning.text.documents import Documents
-from kbq.records import DEFAULT_FIELDS
+from kbq.records import TEXT_FIELDS
 
 _PRETRAINED_WORDS = 300_000  # such files put the commonest first
 _ENOUGH_FOR_QUICK_VECTORS = 800  # labelled papers; with fewer, a model leans on the vectors
@@ -95,11 +95,11 @@ def embedded(
     db: Database,
     encoder_id: int | None,
     batch: Sequence[Paper],
-    fields: Collection[str] = DEFAULT_FIELDS,
+    fields: Collection[str] = TEXT_FIELDS,
 ) -> tuple[Documents, Fresh]:
     """The papers with their vectors: stored ones where they are current, else fresh ones."""
     batch = [with_only(fields, paper) for paper in batch]
-    documents = documents_of_reduced(batch, fields)
+    documents = documents_of_reduced(db, batch, fields)
     if encoder_id is None:
         return documents, []
     with db.read() as tx:

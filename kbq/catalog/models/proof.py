@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from kbq.catalog.models import learnt_records, new_records, registry, scoring, targets
 from kbq.catalog.models.documents import unjudged_tags, without_answers
 from kbq.catalog.models.stored import load_tagger
+from kbq.catalog.papers import paper_details
 from kbq.catalog.papers.texts import fields_of
 from kbq.catalog.schemes.scheme import Scheme, scheme_by_id
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
@@ -39,8 +40,11 @@ def try_on_labels(db: Database, model: ModelRow, progress: Progress) -> list[Hel
         if is_complete and answers == {key: paper.labels for key, paper in earlier.items()}:
             return None
         shares = new_records.field_shares(tx, scheme.id)
+        details = paper_details.of_papers(tx, [paper for paper, _ in fair], model.data.details)
     as_new = [without_answers(paper, scheme) for paper, _ in fair]
-    whole = [fields_of(paper, model.data.read_fields) for paper in as_new]
+    whole = [
+        new_records.whole_fields(*both, model.data) for both in zip(as_new, details, strict=True)
+    ]
     unscored = [
         (paper, fields)
         for paper, fields in zip(as_new, whole, strict=True)
@@ -48,7 +52,7 @@ def try_on_labels(db: Database, model: ModelRow, progress: Progress) -> list[Hel
     ]
     said = {key: paper.predictions for key, paper in earlier.items()}
     said |= _predictions(db, scheme, model, unscored, progress)
-    thinned = new_records.thinned(whole, shares, model.seed)
+    thinned = new_records.thinned(whole, shares, model.data, model.seed)
     return [
         HeldOutPaper(key, answers[key], fields, fewer if fewer in said[key] else fields, said[key])
         for key, fields, fewer in zip(answers, whole, thinned, strict=True)
@@ -118,7 +122,8 @@ def _predictions(
     keys = [(paper.id, fields) for paper, fields in unscored]
     said = {key: {fields: found} for (key, fields), found in zip(keys, whole, strict=True)}
     tagger = load_tagger(db, model)
-    for fields, places, documents in new_records.reductions(db, scheme, model.encoder_id, keys):
+    fewer = new_records.reductions(db, scheme, model.encoder_id, keys, model.data.usual_details)
+    for fields, places, documents in fewer:
         progress()
         predicted = (found for part in documents.in_batches() for found in tagger.predict(part))
         for place, found in zip(places, predicted, strict=True):

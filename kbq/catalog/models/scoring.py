@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from kbq import languages
 from kbq.catalog.models import encoders
-from kbq.catalog.models.documents import documents_of
+from kbq.catalog.models.documents import with_details, with_only
 from kbq.catalog.models.encoders import Fresh
 from kbq.catalog.models.stored import load_encoder, load_tagger
 from kbq.catalog.papers.texts import fields_of
@@ -17,6 +17,7 @@ from kbq.db import embeddings
 from kbq.db.engine import Database, to_lines
 from kbq.db.models import ModelRow
 from kbq.db.papers import BLANK, Paper, by_identities
+from kbq.details import PUBLISHER, SOURCE, USUAL, Detail, short_name
 from kbq.learning.numeric.arrays import batches
 from kbq.learning.text.documents import Documents
 from kbq.records import (
@@ -32,6 +33,7 @@ from kbq.results.papers import SuggestedCategory, Suggestions
 from kbq.text import clean
 
 _SIMILAR_PAPERS = 3
+_SYNONYMS = {"author": "authors", "series": SOURCE, "journal": SOURCE, "dewey": "ddc", "bk": "bkl"}
 
 
 def score(db: Database, model: ModelRow, papers: Sequence[Paper]) -> tuple[list[Prediction], Fresh]:
@@ -109,12 +111,18 @@ def suggest(
     tagger, found = load_tagger(db, model), []
     read = {"title", "abstract", *model.data.read_fields}
     for part in batches(len(given)):
-        papers = list(map(_as_paper, given[part]))
-        documents = documents_of(papers, read)
+        papers = [with_only(read, _as_paper(fields)) for fields in given[part]]
+        details = [_details(fields, model.data.details) for fields in given[part]]
+        documents = Documents(
+            [with_details(*both, read) for both in zip(papers, details, strict=True)]
+        )
         documents.vectors = encoder.encode(documents) if encoder else None
         for place, prediction in enumerate(tagger.predict(documents)):
-            paper = papers[place]
-            verdict = judge.verdict_for(prediction, paper.language, fields_of(paper, read))
+            paper, usual = papers[place], set(model.data.usual_details)
+            fields = fields_of(paper, read)
+            if usual and usual.issubset(kind for kind, _ in details[place]):
+                fields = f"{fields} {USUAL}"
+            verdict = judge.verdict_for(prediction, paper.language, fields)
             kept = [suggested for suggested in verdict.ranking if suggested.score >= threshold]
             evidence = None
             if explained:
@@ -132,19 +140,28 @@ def suggest(
     return found
 
 
-def _as_paper(given: Mapping[str, str]) -> Paper:
-    def listed(field: str) -> str:
-        return to_lines(filter(None, map(clean, given.get(field, "").split("|"))))
+def _listed(values: str) -> list[str]:
+    return list(filter(None, map(clean, values.split("|"))))
 
+
+def _details(given: Mapping[str, str], kinds: Sequence[str]) -> list[Detail]:
+    by_name = {_SYNONYMS.get(name.lower(), name.lower()): text for name, text in given.items()}
+    by_name.setdefault(SOURCE, by_name.get(PUBLISHER, ""))  # as in a record without a series
+    named = (
+        (kind, by_name.get(kind.lower()) or by_name.get(short_name(kind).lower(), ""))
+        for kind in kinds
+    )
+    return [Detail(kind, value) for kind, values in named for value in _listed(values)]
+
+
+def _as_paper(given: Mapping[str, str]) -> Paper:
     title, abstract = clean(given.get("title", "")), clean(given.get("abstract", ""))
     stated = languages.code_of(given["language"]) if given.get("language") else None
     return BLANK._replace(
-        keywords=listed("keywords"),
+        keywords=to_lines(_listed(given.get("keywords", ""))),
         title=title,
         abstract=abstract,
         language=stated or languages.detect(f"{title} {abstract}"),
-        authors=listed("authors"),
-        source=clean(given.get("source", "")),
     )
 
 

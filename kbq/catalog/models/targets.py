@@ -11,6 +11,7 @@ from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import models, papers, schemes
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.models import HeldOutPaper, ModelRow
+from kbq.details import FURTHER
 from kbq.errors import ArgumentError
 from kbq.learning.policy import promise
 from kbq.learning.policy.precision import Curve, prove
@@ -41,7 +42,8 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
     by_fields = defaultdict[str, list[tuple[HeldOutPaper, str, str | None]]](list)
     for paper, language in stored:
         for fields in filter(None, paper.predictions):
-            by_fields[fields].append((paper, fields, language))
+            if not fields.endswith(FURTHER):  # a new record need not have the same further kinds
+                by_fields[fields].append((paper, fields, language))
     if stored and not by_fields:
         return models.change(
             tx, model.id, target=Target(**vars(replace(blank, outcome="outdated")))
@@ -56,18 +58,17 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
             blank, outcome="too few labels", more_labels=promise.rounded_up(lacking)
         )
         return models.change(tx, model.id, target=Target(**vars(unmeasured)))
-    usual = [
-        key for key, _ in Counter(paper.measured_on for paper, _ in stored).most_common() if key
-    ]
+    kinds = Counter(paper.measured_on.removesuffix(f" {FURTHER}") for paper, _ in stored)
+    usual = [key for key, _ in kinds.most_common() if key in proven] or list(proven)
     every, eligible = _trial(judge, ((paper, paper.measured_on, code) for paper, code in stored))
     if len(proven) > 1 and all(len(paper.predictions) == 1 for paper, _ in stored):
         # A model from before 0.3 was proven on all its papers together, and may not grow bolder.
         together = _proven(judge, (every, eligible), blank, labelled)
         proven = {fields: max(own, together, key=_strictness) for fields, own in proven.items()}
-    leading = next((key for key in usual if proven[key].threshold is not None), usual[0])
-    target = Target(
-        **vars(replace(proven[leading], held_out=len(every))), by_fields=proven, usual_fields=usual
-    )
+    target = Target(**vars(blank), by_fields=proven, usual_fields=usual)
+    applying = [target.for_fields(key) or blank for key in usual]
+    leading = next((own for own in applying if own.threshold is not None), applying[0])
+    target = replace(target, **vars(replace(leading, held_out=len(every))))
     if target.threshold is not None and eligible:
         target = promise.measured(judge.policy, list(eligible.values()), target)
     return models.change(tx, model.id, target=target)

@@ -9,11 +9,10 @@ import numpy as np
 import orjson
 
 from kbq.catalog import knowledge_bases
-from kbq.catalog.models import encoders, new_records
+from kbq.catalog.models import chosen_details, encoders, new_records
 from kbq.catalog.models.documents import documents_of, unjudged_tags, without_answers
 from kbq.catalog.models.stored import load_encoder
 from kbq.catalog.papers import collections
-from kbq.catalog.papers.texts import fields_of
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.verdicts import corrections_of
@@ -28,7 +27,7 @@ from kbq.learning.task import Task
 from kbq.learning.text.documents import Document, Documents
 from kbq.learning.training import MAX_HELD_OUT
 from kbq.records import Link
-from kbq.results.models import TrainingSummary
+from kbq.results.models import Reading, TrainingSummary
 
 # Training holds its papers in memory, so it takes the newest, and older ones of small categories.
 MAX_LABELLED = 400_000
@@ -163,9 +162,14 @@ def gather(
         new, decided = chosen.new_records, decisions.latest(tx, scheme.id)
         newest = papers.by_ids(tx, chosen.newest)
         corrected = papers.by_ids(tx, list(chosen.wrong_tags))
+        matcher, asked = SubjectMatcher(scheme), fields if method.uses_details else ()
+        details, usual = chosen_details.choose(tx, matcher, newest, asked, new)
     unread = new_records.unread_fields([without_answers(paper, scheme) for paper in newest], new)
     unread = [name for name in unread if name in fields[1:]]
-    read, matcher = [name for name in fields if name not in unread], SubjectMatcher(scheme)
+    reading = Reading(
+        fields=list(fields), unread_fields=unread, details=details, usual_details=usual
+    )
+    read = reading.read_fields
     entries, ids, dates, vectors = list[Document](), list[str](), list[str | None](), []
     present, unjudged = list[str](), dict[int, set[str]]()
     for batch in read_in_batches(db, paper_ids):
@@ -174,13 +178,13 @@ def gather(
             without_answers(paper, scheme) if paper.id in chosen.labels else paper
             for paper in batch
         ]
-        for row, paper in enumerate(batch, len(ids)):
-            present.append(fields_of(paper, read))
+        documents, _ = encoders.embedded(db, chosen.encoder_id, batch, read)
+        for row, (paper, entry) in enumerate(zip(batch, documents.entries, strict=True), len(ids)):
+            present.append(new_records.whole_fields(paper, entry.details, reading))
             if paper.id in chosen.labels and paper.id not in decided:
                 given = (scheme.by_row[label].id for label in chosen.labels[paper.id])
                 if left := unjudged_tags(paper, matcher, given):
                     unjudged[row] = left
-        documents, _ = encoders.embedded(db, chosen.encoder_id, batch, read)
         entries += documents.entries
         ids += [paper.external_id for paper in batch]
         dates += [paper.date for paper in batch]
@@ -194,9 +198,9 @@ def gather(
 
     def reductions(rows: Ints) -> Iterable[tuple[str, list[int], Documents]]:
         held_out = [(paper_ids[row], present[row]) for row in rows.tolist()]
-        return new_records.reductions(db, scheme, chosen.encoder_id, held_out)
+        return new_records.reductions(db, scheme, chosen.encoder_id, held_out, usual)
 
-    wrong = zip(documents_of(corrected, read).entries, chosen.wrong_tags.values(), strict=True)
+    wrong = zip(documents_of(db, corrected, read).entries, chosen.wrong_tags.values(), strict=True)
     task = Task(
         categories=categories,
         papers=Documents(entries, np.vstack(vectors) if vectors else None),
@@ -213,7 +217,7 @@ def gather(
         with_fewer_fields=reductions,
         progress=progress,
     )
-    summary = replace(_summary(chosen, task), fields=list(fields), unread_fields=unread)
+    summary = replace(_summary(chosen, task), **vars(reading))
     return TrainingData(task, paper_ids, summary, present, new)
 
 

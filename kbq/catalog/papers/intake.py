@@ -8,7 +8,14 @@ from dataclasses import dataclass, field
 from itertools import chain, groupby
 from operator import attrgetter
 
-from kbq.catalog.papers import labelling, last_seen, same_work, subject_counts, subjects
+from kbq.catalog.papers import (
+    labelling,
+    last_seen,
+    paper_details,
+    same_work,
+    subject_counts,
+    subjects,
+)
 from kbq.catalog.papers.deletions import meant_by, survives
 from kbq.catalog.papers.identities import ID_TAKEN, Register
 from kbq.catalog.papers.subjects import OwnTags
@@ -18,7 +25,7 @@ from kbq.catalog.schemes.scheme import every_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging import corrections
 from kbq.catalog.tagging.corrections import Sighting
-from kbq.db import identifiers, ingests, models, papers, predictions, schemes
+from kbq.db import identifiers, ingests, papers, schemes
 from kbq.db.engine import Tx, from_lines, lock_catalog, to_lines
 from kbq.db.papers import BLANK, Paper
 from kbq.formats.papers import dspace
@@ -129,7 +136,7 @@ class Intake:
         revised = [new for old in stored.values() if (new := register.papers[old.id]) != old]
         papers.add(tx, added)
         papers.revise(tx, revised)
-        _outdate_by_authors(tx, [(stored[paper.id], paper) for paper in revised])
+        paper_details.outdate_revised(tx, [(stored[paper.id], paper) for paper in revised])
         papers.identify(tx, register.added)
         same_work.remember_files(tx, files)
         for matcher in self._matchers:
@@ -202,15 +209,6 @@ class Intake:
             )
             outcome.unmatched.update(text[:200] for text in unmatched)
             self._has_labelled = self._has_labelled or bool(matched)
-
-
-def _outdate_by_authors(tx: Tx, changes: Sequence[tuple[Paper, Paper]]) -> None:
-    """Authors and source are not in a paper's hash, since most models do not read them."""
-    for name in ("authors", "source"):
-        changed = [new.id for old, new in changes if getattr(old, name) != getattr(new, name)]
-        for model in models.all_models(tx) if changed else ():
-            if name in model.data.read_fields:
-                predictions.forget(tx, model.id, changed)
 
 
 def merged(old: Paper, record: Record, subjects: Sequence[Subject], stored: str) -> Paper:

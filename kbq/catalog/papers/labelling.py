@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
+from kbq.catalog.papers import paper_details
 from kbq.catalog.schemes import practice
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
@@ -58,8 +59,12 @@ def label_new(
 
 
 def relabel(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
-    if not page:
-        return
+    if page:
+        with paper_details.outdating(tx, matcher.scheme, [paper.id for paper in page]):
+            _relabel(tx, matcher, page)
+
+
+def _relabel(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
     scheme = matcher.scheme
     labels.clear(tx, scheme.id, [paper.id for paper in page])
     present = {paper.id: paper.subjects for paper in page if not paper.deleted}
@@ -97,12 +102,13 @@ def refresh(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
 def relabel_all(tx: Tx, scheme: Scheme) -> Scheme:
     """Returns the scheme with the practice that its new labels show."""
     matcher = matcher_of(tx, scheme)
-    labels.clear(tx, scheme.id)
-    for stored in papers.subject_pages(tx):
-        label_new(tx, matcher, stored)
-    corrected = papers.with_ids(tx, written_tags.corrected(tx, scheme.id))
-    for page in papers.pages(tx, decisions.decided(scheme.id) | corrected):
-        relabel(tx, matcher, page)
+    with paper_details.outdating(tx, scheme):
+        labels.clear(tx, scheme.id)
+        for stored in papers.subject_pages(tx):
+            label_new(tx, matcher, stored)
+        corrected = papers.with_ids(tx, written_tags.corrected(tx, scheme.id))
+        for page in papers.pages(tx, decisions.decided(scheme.id) | corrected):
+            _relabel(tx, matcher, page)
     # Categories that matched nothing in another scheme may turn out to be this one's.
     for other in matcher.others:
         unmatched = labels.catalogued(other.scheme.id) & ~labels.labelled(other.scheme.id)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from kbq.catalog.papers import collections
-from kbq.catalog.papers.texts import fields_of
 from kbq.catalog.schemes.heading_uses import labelled_with, with_subdivided
 from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.catalog.tagging.verdicts import Judge, withdrawals
@@ -70,7 +69,7 @@ def show(
         return shown
     from kbq.catalog.models import documents, scoring
 
-    document = documents.documents_of([paper], judge.model.data.read_fields)
+    document = documents.documents_of(db, [paper], judge.model.data.read_fields)
     try:
         evidence = scoring.evidence_of(db, judge.scheme, judge.model, document, verdict)
     except KbqError as error:
@@ -150,7 +149,7 @@ def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> Pa
     undone = {row.undoes for row in rows}
     story = [row.shown(undone=row.id in undone) for row in rows]
     if (model := judge.model) and predictions.current(tx, model.id, [paper]):
-        target = model.target and model.target.for_fields(fields_of(paper, model.data.read_fields))
+        target = model.target and model.target.for_fields(judge.fields_of(paper))
         shown = replace(
             shown,
             model=model.id,

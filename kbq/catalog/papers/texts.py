@@ -4,10 +4,12 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from kbq import languages
+from kbq.catalog.papers import paper_details
 from kbq.db import papers
 from kbq.db.engine import from_lines, to_lines
 from kbq.db.papers import Paper
-from kbq.records import MODEL_FIELDS, match_key
+from kbq.details import USUAL
+from kbq.records import TEXT_FIELDS, match_key
 from kbq.subjects import Giver, from_givers, parts_of, unpacked
 
 
@@ -36,16 +38,21 @@ def free_keywords(paper: Paper) -> str:
     return to_lines(word for word in undivided if not taken or match_key(word) not in taken)
 
 
-def fields_of(paper: Paper, read: Collection[str] = MODEL_FIELDS) -> str:
-    """Returns those of the fields that are read which it has, joined by spaces."""
+def fields_of(
+    paper: Paper, read: Collection[str] = TEXT_FIELDS, usual: Collection[str] = ()
+) -> str:
+    """Names the set of fields whose threshold applies to it, with spaces between them.
+
+    It has the texts that are read and present, and `USUAL` if the paper has all those kinds.
+    """
     present = {
         "title": paper.title,
         "abstract": paper.abstract or paper.full_text,
         "keywords": "keywords" in read and free_keywords(paper),
-        "authors": paper.authors,
-        "source": paper.source,
     }
-    return " ".join(field for field in MODEL_FIELDS if field in read and present[field])
+    texts = [field for field in TEXT_FIELDS if field in read and present[field]]
+    has_usual = usual and {kind for kind, _ in paper_details.of_record(paper)}.issuperset(usual)
+    return " ".join([*texts, USUAL] if texts and has_usual else texts)
 
 
 def detected_language(paper: Paper) -> str | None:

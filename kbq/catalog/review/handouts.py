@@ -129,7 +129,7 @@ def _rows(
         ]
         found = [Evidence([], [], [])] * len(batch)
         if model:
-            documents = documents_of(batch, model.data.read_fields)
+            documents = documents_of(db, batch, model.data.read_fields)
             found = scoring.explain(db, scheme, model, documents, firsts)
         for paper, evidence in zip(batch, found, strict=True):
             doubt, model_id = doubts.get(paper.id), model.id if model else 0
@@ -161,6 +161,7 @@ def _row(
     grounds = (
         ", ".join(evidence.words),
         ", ".join(evidence.entities),
+        *evidence.details[:1],
         similar and f"like {similar}",
     )
     return {
@@ -267,7 +268,7 @@ def _reserved_paper(db: Database, judge: Judge, lease: Lease) -> ReservedPaper:
         candidates = [candidate(scheme, tag) for tag in tags]
     evidence, warnings = [Evidence([], [], [])] * len(tags), []
     if model and (verdict.ranking or doubt):
-        document = documents_of([paper], model.data.read_fields).take([0] * len(tags))
+        document = documents_of(db, [paper], model.data.read_fields).take([0] * len(tags))
         try:
             evidence = scoring.explain(db, scheme, model, document, tags)
         except KbqError as error:

@@ -170,8 +170,11 @@ class Judge:
         """The model's own, as for a new record."""
         if not (self.model and self.model.target):
             return self.verdict_for(prediction, None, "")
-        fields = fields_of(paper, self.model.data.read_fields)
-        return self.verdict_for(prediction, paper.language, fields)
+        return self.verdict_for(prediction, paper.language, self.fields_of(paper))
+
+    def fields_of(self, paper: Paper) -> str:
+        data = self.model.data if self.model else None
+        return fields_of(paper, data.read_fields, data.usual_details) if data else ""
 
     def verdict_for(self, prediction: Prediction, language: str | None, fields: str) -> Verdict:
         """Judges a paper in this language, of which the model has read these fields."""

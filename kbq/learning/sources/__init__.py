@@ -36,6 +36,7 @@ SOURCES = {
     "embedding": SourceEntry("embedding", "JointEmbedding", SMALL_SCHEME + 1),
     "typical meanings": SourceEntry("meanings", "TypicalMeanings", SMALL_SCHEME + 1),
     "usage": SourceEntry("usage", "Usage", SMALL_SCHEME + 1),
+    "details": SourceEntry("record_details", "RecordDetails"),
     "authors": SourceEntry("authors", "Authors"),
     "relations": SourceEntry("relations", "Relations", SMALL_SCHEME + 1),
 }

@@ -1,4 +1,4 @@
-"""The categories of the earlier papers by a paper's authors, and in its journal or series."""
+"""The source that models of format 2 have for authors and journals. See `record_details`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,16 +7,16 @@ from typing import Self
 
 import numpy as np
 
+from kbq.details import AUTHORS, Detail
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import values_at
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, count_matrix
-from kbq.learning.numeric.linear import strongest_in_rows
-from kbq.learning.sources.contract import SMALL_SCHEME, Proposal, Query, Signals, Source
+from kbq.learning.sources.contract import Proposal, Query, Signals, Source
+from kbq.learning.sources.record_details import name_key
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Documents
+from kbq.tokens import split_words
 
-_CATEGORIES_KEPT = 50
-_PROPOSED = 10
 _KINDS = ("author", "source")
 
 
@@ -31,20 +31,10 @@ class Authors(Source):
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self | None:
-        if not (len(rows) and any(entry.authors for entry in task.papers.entries)):
-            return None
-        papers = task.papers.take(rows.tolist())
-        names = sorted({name for entry in papers.entries for name in entry.authors})
-        uses = _author_matrix(papers, {name: number for number, name in enumerate(names)}).T.tocsr()
-        sizes = np.diff(uses.indptr).astype(np.float32)
-        uses.data /= np.repeat(sizes + 1, np.diff(uses.indptr))
-        leading, members = (
-            strongest_in_rows(uses @ labels[rows], _CATEGORIES_KEPT)
-            for labels in (task.leading_label_matrix, task.label_matrix)
-        )
-        purity = leading.power(2).sum(axis=1) / np.maximum(leading.sum(axis=1) ** 2, 1e-6)
-        proposed = _PROPOSED if len(task.categories) > SMALL_SCHEME else 0
-        return cls(names, leading, members, purity.astype(np.float32), proposed)
+        return None
+
+    def fault(self) -> str:
+        return "it has authors' names, so train it again"
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -84,7 +74,16 @@ class Authors(Source):
 
 def _author_matrix(documents: Documents, numbers: dict[str, int]) -> Sparse:
     """(papers, names)"""
-    entries = documents.entries
-    rows = np.repeat(np.arange(len(entries)), [len(entry.authors) for entry in entries])
-    columns = np.array([numbers.get(name, -1) for e in entries for name in e.authors], np.int64)
-    return count_matrix(rows, columns, (len(entries), len(numbers))).sign()
+    cells = [
+        (row, numbers.get(_name(detail), -1))
+        for row, entry in enumerate(documents.entries)
+        for detail in entry.details
+    ]
+    rows, columns = np.array(cells, np.int64).reshape(-1, 2).T
+    return count_matrix(rows, columns, (len(documents), len(numbers))).sign()
+
+
+def _name(detail: Detail) -> str:
+    if detail.kind == AUTHORS:
+        return f"author:{name_key(detail.value)}"
+    return f"{detail.kind}:{' '.join(split_words(detail.value))}"

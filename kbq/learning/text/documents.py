@@ -1,5 +1,6 @@
 """A batch of texts, as encoders and methods take it."""
 
+import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbq.details import Detail
 from kbq.learning.numeric.arrays import BATCH, Floats, batches
 from kbq.learning.text.analyser import ENGLISH, Analyser
 from kbq.learning.text.words import TextParts, Words
 
 # A language with fewer papers than these is likelier to be a slip of the detector.
 _LEAST_PAPERS, _LEAST_SHARE = 3, 0.002
+_KEPT_SHARES = (0, 0.5, 1, 1)
 
 
 class Document(NamedTuple):
@@ -21,7 +24,7 @@ class Document(NamedTuple):
     body: str
     language: str | None = None
     translations: Sequence["Document"] = ()
-    authors: Sequence[str] = ()  # with its journal or series, where the model learns from them
+    details: Sequence[Detail] = ()  # of the kinds that the model reads
 
 
 @dataclass
@@ -59,6 +62,16 @@ class Documents:
         rows = list(rows)
         vectors = None if self.vectors is None else self.vectors[rows]
         return Documents([self.entries[row] for row in rows], vectors, self.analyser)
+
+    def with_details_dropped(self, seed: int) -> "Documents":
+        """At random, some lose all their details and some lose whole kinds, as new records do."""
+        generator, entries = random.Random(seed), []
+        for entry in self.entries:
+            kept_share = generator.choice(_KEPT_SHARES)
+            kinds = sorted({detail.kind for detail in entry.details})
+            kept = {kind for kind in kinds if generator.random() < kept_share}
+            entries.append(entry._replace(details=[d for d in entry.details if d.kind in kept]))
+        return replace(self, entries=entries)
 
     def in_batches(self, size: int = BATCH) -> Iterator["Documents"]:
         return (self.take(range(part.start, part.stop)) for part in batches(len(self), size))
