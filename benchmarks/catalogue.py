@@ -14,6 +14,7 @@ from benchmarks.catalogue_files import SUFFIXES, Files, key
 from benchmarks.harness import Library, Measured, percent, print_table
 
 MARC_SOURCES = {"gpo": "lcsh", "tib": "gnd"}
+SCORED = "scored"  # a collection, which spares tagging the whole training file
 TAGS_COLUMN = "dc.subject.classification"
 SCORES = (
     "New records",
@@ -44,7 +45,16 @@ class Run:
 
     def every_paper(self) -> dict[str, dict]:
         output = self.folder / "tagged.jsonl"
-        self.command("export as jsonl", "export", "--format", "jsonl", "--output", output)
+        self.command(
+            "export as jsonl",
+            "export",
+            "--format",
+            "jsonl",
+            "--collection",
+            SCORED,
+            "--output",
+            output,
+        )
         with output.open(encoding="utf-8") as lines:
             return {paper["id"]: paper for paper in map(json.loads, lines)}
 
@@ -152,14 +162,15 @@ def main() -> None:
     run = Run(files, harness.fresh_folder(options.work / f"catalogue-{files.folder.name}"))
     run.command("categories load", "categories", "load", files.scheme, "--tagging", "equal")
     run.command("categories set", "categories", "set", "--marc-source", MARC_SOURCES[corpus])
+    run.command("ingest", "ingest", files.train)
+    arrival = "ingest new", "ingest", *new, files.records("catalogued"), "--collection", SCORED
     if corpus == "gpo":
-        run.command("ingest", "ingest", files.train, *new)
+        run.command(*arrival)
         model = run.command("train", "train")
     else:  # The new records arrive after training, so it cannot know what they will lack.
-        run.command("ingest", "ingest", files.train)
         model = run.command("train", "train")
-        run.command("ingest new", "ingest", *new)
-    run.command("classify", "classify")
+        run.command(*arrival)
+    run.command("classify", "classify", "--collection", SCORED)
 
     papers, rows = run.every_paper(), []
     reported = percent(model["validation"]["ranking"]["ndcg_at_5"])

@@ -28,6 +28,26 @@ _DSPACE_COLUMNS = {
     "language": "dc.language.iso",
     "authors": "dc.contributor.author",
 }
+_TIB_CLASSES = {
+    "lcc": ("050", " 4"),
+    "ddc": ("082", "04"),
+    "rvk": ("084", "  ", "rvk"),
+    "bk": ("084", "  ", "bkl"),
+}
+TIB_TEXT = ("abstract", "date", "language")
+TIB_DETAILS = ("authors", "publisher", "keywords", *_TIB_CLASSES)
+# What the new records have besides a title. Most sets take every fifth of the dev file.
+_TIB_SETS = {
+    "whole": (*TIB_TEXT, *TIB_DETAILS),
+    "text": TIB_TEXT,
+    "fifth-title": (),
+    "fifth-text": TIB_TEXT,
+    "fifth-names": (*TIB_TEXT, "authors", "publisher"),
+    "fifth-dewey-lcc": (*TIB_TEXT, "ddc", "lcc"),
+    "fifth-headings": (*TIB_TEXT, "keywords"),
+    "fifth-rvk-bk": (*TIB_TEXT, "rvk", "bk"),
+    "fifth-whole": (*TIB_TEXT, *TIB_DETAILS),
+}
 
 
 @dataclass(frozen=True)
@@ -94,18 +114,20 @@ def _make_tib(data: Path, files: Files, limit: int | None) -> dict:
     train, dev = (tib.read(data, part) for part in ("train", "dev"))
     if limit:
         train, dev = tib.shuffled(train)[:limit], tib.shuffled(dev)[:limit]
-    names = tib.subjects(data)
+    names, details = tib.subjects(data), tib.details(data)
+    train, dev = ([paper | details[paper["id"]] for paper in part] for part in (train, dev))
     shutil.copyfile(data / tib.SUBJECTS, files.scheme)
     for name, papers in (("train", train), ("catalogued", _sample(train))):
-        _write(files, name, (_tib_record(paper, names) for paper in papers), {})
+        _write(files, name, (tib_record(paper, names) for paper in papers), {})
     answers = {}
-    for name, fields in (("whole", ("abstract", "date", "language")), ("title-only", ())):
-        numbered = {f"{name}-{paper['id']}": paper for paper in dev}
+    for name, fields in _TIB_SETS.items():
+        chosen = dev[:: 5 if name.startswith("fifth") else 1]
+        numbered = {f"{name}-{paper['id']}": paper for paper in chosen}
         new = (
             {"id": number} | {field: paper.get(field) for field in ("title", *fields)}
             for number, paper in numbered.items()
         )
-        _write(files, name, (_tib_record(paper, names) for paper in new), {})
+        _write(files, name, (tib_record(paper, names) for paper in new), {})
         answers[name] = {
             number: [names[subject] for subject in paper["categories"]]
             for number, paper in numbered.items()
@@ -113,7 +135,7 @@ def _make_tib(data: Path, files: Files, limit: int | None) -> dict:
     return answers
 
 
-def _tib_record(paper: dict, names: dict[str, str]) -> Record:
+def tib_record(paper: dict, names: dict[str, str]) -> Record:
     def add(tag: str, indicators: str, *subfields: tuple[str, str]) -> None:
         parts = [Subfield(code, " ".join(text.split())) for code, text in subfields]
         record.add_field(Field(tag, Indicators(*indicators), parts))
@@ -123,12 +145,21 @@ def _tib_record(paper: dict, names: dict[str, str]) -> Record:
     if language := {"de": "ger", "en": "eng"}.get(paper.get("language")):
         year = (paper.get("date") or "uuuu")[:4]
         record.add_field(Field("008", data=f"{f'250101s{year}':35}{language} d"))
+    for field, (tag, indicators, *source) in _TIB_CLASSES.items():
+        for number in paper.get(field) or ():
+            add(tag, indicators, ("a", number), *(("2", code) for code in source))
     add("245", "00", ("a", paper["title"]))
+    for publisher in paper.get("publisher") or ():
+        add("264", " 1", ("b", publisher))
     if summary := paper.get("abstract"):
         add("520", "  ", ("a", summary.encode()[:_LONGEST_SUMMARY].decode(errors="ignore")))
     for subject in paper.get("categories", ()):
         number = subject.removeprefix("gnd:")
         add("650", " 7", ("a", names[subject]), ("2", "gnd"), ("0", f"(DE-588){number}"))
+    for heading in paper.get("keywords") or ():
+        add("650", " 4", ("a", heading[:1000]))
+    for author in paper.get("authors") or ():
+        add("700", "1 ", ("a", author))
     return record
 
 

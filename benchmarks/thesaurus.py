@@ -1,7 +1,5 @@
 """GND subjects on TIB-SID by the commands that a library would run, beside Annif's speed."""
 
-import csv
-import random
 import shutil
 from pathlib import Path
 
@@ -9,24 +7,7 @@ from benchmarks import harness, tib
 from benchmarks.few_labels import annif_on_gnd
 from benchmarks.harness import Library, Measured, percent, print_table
 
-PADDED = 200_000
 ANNIF_LEARNS, ANNIF_TAGS = 1000, 2000  # records; with more to learn from, it only gets slower
-
-
-def padded_scheme(data: Path, path: Path) -> Path:
-    """The new names join the words of real ones, so that texts match them in part."""
-    subjects, chance = tib.subjects(data), random.Random(0)
-    words = [word for name in subjects.values() for word in name.split() if word.isalpha()]
-    names = set(subjects.values())
-    while len(subjects) < PADDED:
-        first, second = chance.sample(words, 2)
-        name = chance.choice((f"{first} {second}", first + second.lower()))
-        if name not in names:
-            names.add(name)
-            subjects[f"pad:{len(subjects)}"] = name
-    with path.open("w", newline="", encoding="utf-8") as table:
-        csv.writer(table).writerows([("id", "name"), *subjects.items()])
-    return path
 
 
 def run(data: Path, folder: Path, scheme: Path, encoder: str) -> tuple[Library, dict]:
@@ -69,13 +50,12 @@ def without_language(library: Library, dev: list[dict], before: dict) -> None:
 def main() -> None:
     parser = harness.argument_parser(__doc__)
     parser.add_argument("--rivals", type=Path, help="a venv with annif[omikuji]")
-    parser.add_argument("--padded", action="store_true", help=f"to {PADDED:,} concepts")
+    parser.add_argument("--used-only", action="store_true", help="the subjects that TIB-SID uses")
     parser.add_argument("--encoder", default="word2vec")
     options = parser.parse_args()
-    data, name = options.data, f"thesaurus-{options.encoder}{'-padded' * options.padded}"
-    folder, scheme = harness.fresh_folder(options.work / name), data / tib.SUBJECTS
-    if options.padded:
-        scheme = padded_scheme(data, folder / "padded.csv")
+    data, name = options.data, f"thesaurus-{options.encoder}"
+    folder = harness.fresh_folder(options.work / name)
+    scheme = data / (tib.SUBJECTS if options.used_only else tib.ALL_SUBJECTS)
     if "multilingual" in options.encoder:
         shutil.copyfile(tib.distilled(options.work), folder / "kbq.db")
     library, steps = run(data, folder, scheme, options.encoder)

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import lzma
 import random
 import sqlite3
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,7 @@ from benchmarks.harness import Library, fresh_folder, percent
 from kbq.learning.policy.ranking_measures import RankingTally
 
 SUBJECTS = "tib-sid/gnd-subjects.csv"
+ALL_SUBJECTS = "tib-sid/gnd-all.csv.xz"
 NDCG_HEADINGS = ("nDCG@5", "German", "English")
 
 
@@ -24,6 +26,12 @@ def read(data: Path, part: str, scheme: str = "gnd:") -> list[dict]:
     return [
         p | {"categories": [c for c in p["categories"] if c.startswith(scheme)]} for p in papers
     ]
+
+
+def details(data: Path) -> dict[str, dict]:
+    """By id, the records' authors, publisher, class numbers and other headings."""
+    with lzma.open(data / "tib-sid/fields.jsonl.xz", "rt") as lines:
+        return {record["id"]: record for record in map(json.loads, lines)}
 
 
 def shuffled(papers: Sequence[dict]) -> list[dict]:

@@ -234,6 +234,7 @@ class Suggestion(NamedTuple):
     category: str
     score: float  # the chance that this is the primary category
     confidence: float  # the chance that it applies at all
+    main_score: float | None = None  # of a composed heading: the chance that its main one applies
 
 
 class SimilarPaper(NamedTuple):
@@ -274,6 +275,7 @@ class Verdict(NamedTuple):
     ranking: list[Suggestion]
     reason: str | None = None  # why it is not automatic
     settled: bool = False  # cataloguers have had their say, so its record stays as they have it
+    broader: bool = False  # its tags are broader classes or main headings, for want of sure ones
 
 
 UNCLASSIFIED = Verdict("unclassified", [], [])

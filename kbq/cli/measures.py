@@ -123,6 +123,17 @@ def breakdowns(quality: Quality) -> Iterator[Table]:
                 if (scores := quality.by_frequency.get(band))
             ],
         )
+    if mains := quality.main_headings:
+        yield (
+            ("main headings: first fits", "nDCG@5", "automatic alone", "of those right", "found"),
+            [
+                (
+                    *percents(mains.ranking.precision_at_1, mains.ranking.ndcg_at_5),
+                    mains.automatic_tags,
+                    *percents(mains.precision, mains.recall),
+                )
+            ],
+        )
     yield (
         ("level of the hierarchy", "papers", "first tag in the right branch"),
         [(str(level.level), level.papers, Percent(level.accuracy)) for level in quality.by_level],

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, is_dataclass
 from datetime import datetime
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import orjson
 from sqlalchemy import ColumnElement, Row, delete, exists, insert, select, update
 
 from kbq.db.engine import Tx, among, from_lines, insert_rows, now, to_lines
-from kbq.db.predictions import ranking_from, ranking_text
+from kbq.db.predictions import as_text, ranking_from, ranking_text
 from kbq.db.schema import held_out_papers, model_papers, models, papers
 from kbq.json_values import from_json, to_json
 from kbq.records import Json, Prediction, Suggestion
@@ -70,7 +71,7 @@ def add_held_out(tx: Tx, model_id: int, held_out: Iterable[HeldOutPaper]) -> Non
             for key, prediction in predictions.items()
             if key != fields
         }
-        reductions = orjson.dumps(fewer, default=tuple).decode() if fewer else ""
+        reductions = as_text(fewer) if fewer else ""
         said = to_lines(whole.tags), ranking_text(whole), fields, reductions, measured_on
         rows.append((model_id, paper_id, to_lines(labels), *said))
     insert_rows(tx, held_out_papers, rows)
@@ -140,7 +141,7 @@ def held_out_by_fields(tx: Tx, model_id: int) -> list[HeldOutPaper]:
     for row in tx.execute(query.order_by(held_out_papers.c.paper_id)):
         said = {row.fields: Prediction(ranking_from(row.ranking), from_lines(row.tags))}
         for fields, (ranking, tags) in orjson.loads(row.reductions or "{}").items():
-            said[fields] = Prediction(list(map(Suggestion._make, ranking)), tags)
+            said[fields] = Prediction(list(starmap(Suggestion, ranking)), tags)
         measured_on = row.measured_on or row.fields
         found.append(
             HeldOutPaper(row.paper_id, from_lines(row.labels), row.fields, measured_on, said)

@@ -1,6 +1,7 @@
 """What models said about papers. A prediction is current while the paper's text is unchanged."""
 
 from collections.abc import Iterable, Sequence
+from itertools import starmap
 
 import orjson
 from sqlalchemy import ColumnElement, delete, exists, func, select
@@ -12,11 +13,19 @@ from kbq.records import Prediction, Suggestion
 
 
 def ranking_text(prediction: Prediction) -> str:
-    return orjson.dumps(prediction.ranking, default=tuple).decode()
+    return as_text(prediction.ranking)
+
+
+def as_text(with_suggestions: object) -> str:
+    return orjson.dumps(with_suggestions, default=_numbers).decode()
+
+
+def _numbers(suggestion: Suggestion) -> tuple[object, ...]:
+    return suggestion[:3] if suggestion.main_score is None else suggestion[:]
 
 
 def ranking_from(text: str) -> list[Suggestion]:
-    return list(map(Suggestion._make, orjson.loads(text)))
+    return list(starmap(Suggestion, orjson.loads(text)))
 
 
 def as_rows(

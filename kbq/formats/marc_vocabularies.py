@@ -120,10 +120,6 @@ def is_known(code: str) -> bool:
     return code in (*THESAURI.values(), *AGENCIES) or is_classification(code)
 
 
-def is_classification(code: str) -> bool:
-    return code in (*CLASSIFICATIONS.values(), *_CLASS_SOURCES)
-
-
 def holds_numbers(field: str) -> bool:
     return field.startswith("0")
 

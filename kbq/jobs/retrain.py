@@ -17,7 +17,7 @@ from kbq.jobs.contract import TRAIN_QUEUE, Commit, Context, JobKind, Stage, Work
 from kbq.jobs.parameters import ChallengeParams, RetrainParams
 from kbq.json_values import from_json
 from kbq.learning.methods import METHODS
-from kbq.records import Json
+from kbq.records import MODEL_FIELDS, Json
 from kbq.results.jobs import Retrained
 from kbq.results.models import Pruned
 
@@ -45,7 +45,7 @@ def _prepare(tx: Tx, job: Job) -> ChallengeParams:
         kb=active.data.kb,
         settings=active.settings,
         seed=active.seed,
-        fields=active.data.fields,
+        fields=active.data.fields if active.data.narrowed else list(MODEL_FIELDS),
     )
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kbq.learning.artefacts import stored
+from kbq.learning.artefacts import stored, stored_in
 from kbq.learning.candidates import NONE, Candidates
 from kbq.learning.corrections import Corrections, demoted
 from kbq.learning.method import Method
@@ -19,6 +19,11 @@ from kbq.learning.text.analyser import Analyser
 from kbq.learning.text.documents import Documents
 from kbq.learning.text.lexicon import UNKNOWN_WORDS, Lexicon
 from kbq.records import Evidence, Prediction, Suggestion
+
+if TYPE_CHECKING:
+    from kbq.learning.composing.composer import Composer
+
+stored_in("kbq.learning.composing.composer")
 
 
 @stored("tagger")
@@ -32,11 +37,16 @@ class Tagger:
     analyser: Analyser
     most_candidates: int | None
     corrections: Corrections | None = None
+    composer: "Composer | None" = None  # where the categories are main headings
 
     def predict(self, documents: Documents) -> list[Prediction]:
         """For one batch."""
         documents = documents.analysed_by(self.analyser)
-        return self.decide(self.candidates(documents), self.lexicon.abstentions(documents))
+        candidates, composed = self.candidates(documents), None
+        if self.composer:
+            mains = self.calibration.rank(candidates)
+            composed = self.composer.predict(documents, mains, self.categories)
+        return self.decide(candidates, self.lexicon.abstentions(documents), composed)
 
     def candidates(self, documents: Documents) -> Candidates:
         documents = documents.analysed_by(self.analyser)
@@ -50,7 +60,20 @@ class Tagger:
         columns = [self.columns[category] for category in categories]
         return self.method.explain(documents.analysed_by(self.analyser), columns)
 
-    def decide(self, candidates: Candidates, abstentions: dict[int, str]) -> list[Prediction]:
+    def decide(
+        self,
+        candidates: Candidates,
+        abstentions: dict[int, str],
+        composed: list[Prediction] | None = None,
+    ) -> list[Prediction]:
+        predictions = composed or self._predictions(candidates)
+        undecided = np.flatnonzero(~(np.ptp(candidates.primary, axis=1) > 0)).tolist()
+        undecided += [row for row, prediction in enumerate(predictions) if not prediction.ranking]
+        for row, reason in (dict.fromkeys(undecided, UNKNOWN_WORDS) | abstentions).items():
+            predictions[row] = Prediction([], [], reason)
+        return predictions
+
+    def _predictions(self, candidates: Candidates) -> list[Prediction]:
         ranked = self.calibration.rank(candidates)
         rows = zip(
             self._ids[ranked.columns].tolist(),
@@ -60,17 +83,13 @@ class Tagger:
             (ranked.columns != NONE).sum(axis=1).tolist(),
             strict=True,
         )
-        predictions = [
+        return [
             Prediction(
                 list(map(Suggestion, ids[:found], shares, confidences)),
                 list(compress(ids[:found], assigned)),
             )
             for ids, shares, confidences, assigned, found in rows
         ]
-        undecided = np.flatnonzero(~(np.ptp(candidates.primary, axis=1) > 0)).tolist()
-        for row, reason in (dict.fromkeys(undecided, UNKNOWN_WORDS) | abstentions).items():
-            predictions[row] = Prediction([], [], reason)
-        return predictions
 
     @cached_property
     def columns(self) -> dict[str, int]:

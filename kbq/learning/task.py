@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +21,11 @@ from kbq.learning.text.words import Words
 from kbq.records import Category, Link
 
 _Derived = TypeVar("_Derived")
+
+
+class Heading(NamedTuple):
+    main: int  # a place in the categories
+    subdivisions: tuple[tuple[str, str], ...]  # each with its MARC subfield code first
 
 
 @dataclass
@@ -43,6 +48,8 @@ class Task:
     # For some rows, it yields each smaller set of fields, the places of those rows that have it
     # among them, and their texts with only those fields.
     with_fewer_fields: Callable[[Ints], Iterable[tuple[str, list[int], Documents]]] | None = None
+    # Per paper, where the scheme has subdivisions: its whole headings, the primary first.
+    headings: Sequence[Sequence[Heading]] = ()
     progress: Progress = field(default_factory=Progress)
     _derived: dict[object, Any] = field(default_factory=dict)
 

@@ -13,11 +13,20 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from kbq.learning.artefacts import stored
 from kbq.learning.candidates import Candidates, Shortlisted
-from kbq.learning.corrections import Corrections, demoted
+from kbq.learning.corrections import Corrections
+from kbq.learning.folds import (
+    ALL_FIELDS,
+    CROSS_VALIDATION,
+    MOST_CANDIDATES,
+    THINNED,
+    Fold,
+    UnseenPapers,
+    fit_rankers,
+)
 from kbq.learning.method import Method, Split
-from kbq.learning.numeric.arrays import Floats, Ints
+from kbq.learning.numeric.arrays import Ints
+from kbq.learning.policy.calibration import Ranked
 from kbq.learning.ranker import Examples, Ranker
 from kbq.learning.tagger import Tagger
 from kbq.learning.task import Task
@@ -29,12 +38,9 @@ MIN_TO_VALIDATE = 30
 MIN_TO_HOLD_OUT = 1000
 MAX_HELD_OUT = 8000
 _MAX_HELD_SHARE = 0.4
-_FOLDS, _CROSS_VALIDATION = 5, "cross-validation"
+_FOLDS = 5
 _YEARS_OUT_OF_DATE = 2
-_MOST_CANDIDATES = 64
 _SCORED_AT_ONCE = 500  # papers, whose signals then stay in the processor's cache
-_ALL_FIELDS = ""  # in place of the fields that are left to a paper
-_THINNED = "thinned"  # likewise: with details dropped at random, so that the ranker can do without
 
 
 @dataclass(frozen=True)
@@ -43,29 +49,6 @@ class Trained:
     held_out: dict[int, Prediction]  # by row, oldest first, from fits that lacked the row's labels
     validation: str | None  # how they were chosen; None with too few labels
     with_fewer_fields: dict[int, dict[str, Prediction]]  # the same rows, by the fields left to them
-
-
-@stored("unseen-papers")
-@dataclass(frozen=True)
-class UnseenPapers:
-    """What a fit says of labelled papers that it has not learnt from."""
-
-    rows: Ints
-    shortlisted: Shortlisted
-    demotions: Floats | None  # see `Corrections`
-    abstentions: list[tuple[int, str]]  # by place among the rows
-
-    def candidates(self, ranker: Ranker | None) -> Candidates:
-        found = self.shortlisted.scored(ranker)
-        found = found if self.demotions is None else demoted(found, self.demotions)
-        return found.best(_MOST_CANDIDATES)
-
-
-@stored("fold")
-@dataclass(frozen=True)
-class Fold:
-    papers: dict[str, UnseenPapers]  # by the fields that are left to them
-    validation: str | None  # how its papers were held out. None if they only teach the ranker
 
 
 Part: TypeAlias = Fold | Tagger
@@ -98,8 +81,8 @@ def plan(
     teaching: list[Split] = []
     if held_out and method.share_of_ranker(task):
         # In a cross-validation, the folds teach each other's rankers.
-        rows = task.labelled if validation == _CROSS_VALIDATION else held_out[0].learnt
-        teaching += [] if validation == _CROSS_VALIDATION else method.ranker_splits(task, rows)
+        rows = task.labelled if validation == CROSS_VALIDATION else held_out[0].learnt
+        teaching += [] if validation == CROSS_VALIDATION else method.ranker_splits(task, rows)
         teaching += method.zero_shot_splits(task, rows)
     fold = partial(fit_fold, method, settings, task)
     return Plan(
@@ -127,7 +110,7 @@ def fit_fold(
             if lexicon:
                 done, reasons = len(parts) * _SCORED_AT_ONCE, lexicon.abstentions(documents)
                 abstentions += [(done + place, reason) for place, reason in reasons.items()]
-            parts.append(fitted.shortlisted(documents).compact(_MOST_CANDIDATES))
+            parts.append(fitted.shortlisted(documents).compact(MOST_CANDIDATES))
             if corrections:
                 demotions.append(corrections.demotions(documents, parts[-1].columns))
         joined = Shortlisted.joined(parts)
@@ -135,14 +118,14 @@ def fit_fold(
 
     with task.progress.part(0.3, "scoring the held-out papers" if validation else phase):
         whole = task.papers.take(split.held.tolist())
-        thinned = whole.with_details_dropped(task.seed)
-        papers = {_ALL_FIELDS: unseen(split.held, whole if validation else thinned)}
-        if validation == _CROSS_VALIDATION and any(entry.details for entry in whole.entries):
-            papers[_THINNED] = unseen(split.held, thinned)
+        papers = {ALL_FIELDS: unseen(split.held, whole)} if validation else {}
+        has_details = any(entry.details for entry in whole.entries)
+        if not validation or (validation == CROSS_VALIDATION and has_details):
+            papers[THINNED] = unseen(split.held, whole.with_details_dropped(task.seed))
         if validation and task.with_fewer_fields:
             for fields, places, documents in task.with_fewer_fields(split.held):
                 papers[fields] = unseen(split.held[places], documents)
-    return Fold(papers, validation)
+    return Fold(papers, validation, split.learnt)
 
 
 def fit_final(method: type[Method], settings: Any, task: Task) -> Tagger:
@@ -155,65 +138,59 @@ def fit_final(method: type[Method], settings: Any, task: Task) -> Tagger:
         task.policy.calibration().unfitted(fitted.scale),
         task.cached(_lexicon),
         task.papers.analyser,
-        _MOST_CANDIDATES,
+        MOST_CANDIDATES,
         Corrections.fit(task, task.labelled),
     )
 
 
 def join(method: type[Method], task: Task, parts: Mapping[int, Part]) -> Trained:
-    """Fits the ranker, and calibrates the scores on the held-out papers."""
+    """Fits the ranker, calibrates the scores on the held-out papers, and adds any composer."""
     in_order = [parts[number] for number in sorted(parts)]
     tagger = next(part for part in in_order if isinstance(part, Tagger))
     folds = [part for part in in_order if isinstance(part, Fold)]
-    if not (measuring := [fold for fold in folds if fold.validation]):
-        return Trained(tagger, {}, None, {})
+    measuring = [fold for fold in folds if fold.validation]
     rankers: list[Ranker | None] = [None] * len(measuring)
-    if method.share_of_ranker(task):
+    if measuring and method.share_of_ranker(task):
         with task.progress.part(0.07, "teaching the ranker"):
-            *rankers, final = fit_rankers(method, task, folds)
+            unseen, unjudged = [f.papers[f.lesson] for f in folds], method.unjudged_categories(task)
+            examples = [Examples.of(task, own.rows, own.shortlisted, unjudged) for own in unseen]
+            *rankers, final = fit_rankers(unseen[0].shortlisted.names, examples, folds, task.seed)
         tagger = replace(tagger, method=tagger.method.with_ranker(final)) if final else tagger
-    scored = defaultdict[str, list[tuple[UnseenPapers, Candidates]]](list)
-    for fold, ranker in zip(measuring, rankers, strict=True):
-        for fields, papers in fold.papers.items():
-            if fields != _THINNED:
-                scored[fields].append((papers, papers.candidates(ranker)))
-    tagger = calibrate(task, tagger, scored[_ALL_FIELDS])
-    by_fields = defaultdict[int, dict[str, Prediction]](dict)
-    for fields, of_folds in scored.items():
-        for papers, candidates in of_folds:
-            decided = tagger.decide(candidates, dict(papers.abstentions))
-            for row, prediction in zip(papers.rows.tolist(), decided, strict=True):
-                by_fields[row][fields] = prediction
-    held_out = {
-        row: by_fields[row].pop(_ALL_FIELDS) for row in task.labelled.tolist() if row in by_fields
+    scored = {
+        (number, fields): papers.candidates(ranker)
+        for number, (fold, ranker) in enumerate(zip(measuring, rankers, strict=True))
+        for fields, papers in fold.papers.items()
+        if fields != THINNED
     }
-    return Trained(tagger, held_out, measuring[0].validation, dict(by_fields))
+    if measuring:
+        whole = [scored[number, ALL_FIELDS] for number in range(len(measuring))]
+        tagger = calibrate(task, tagger, np.concatenate([fold.rows for fold in measuring]), whole)
+    composed: dict[tuple[int, str], list[Prediction]] = {}
+    if any(heading.subdivisions for headings in task.headings for heading in headings):
+        from kbq.learning.composing.teaching import teach  # it brings a compiler
+
+        def main_headings(number: int, papers: UnseenPapers) -> Ranked:
+            return tagger.calibration.rank(papers.candidates(rankers[number % len(rankers)]))
+
+        with task.progress.part(0.1, "learning to compose headings"):
+            composer, composed = teach(task, folds, main_headings)
+        tagger = replace(tagger, composer=composer)
+    by_fields = defaultdict[int, dict[str, Prediction]](dict)
+    for (number, fields), candidates in scored.items():
+        papers = measuring[number].papers[fields]
+        decided = tagger.decide(
+            candidates, dict(papers.abstentions), composed.get((number, fields))
+        )
+        for row, prediction in zip(papers.rows.tolist(), decided, strict=True):
+            by_fields[row][fields] = prediction
+    held_out = {
+        row: by_fields[row].pop(ALL_FIELDS) for row in task.labelled.tolist() if row in by_fields
+    }
+    return Trained(tagger, held_out, folds[0].validation if folds else None, dict(by_fields))
 
 
-def fit_rankers(method: type[Method], task: Task, folds: Sequence[Fold]) -> list[Ranker | None]:
-    """Returns one for each fold that measures, which has not seen its papers, and one of all."""
-    unseen = [fold.papers.get(_THINNED) or fold.papers[_ALL_FIELDS] for fold in folds]
-    unjudged = method.unjudged_categories(task)
-    examples = [Examples.of(task, papers.rows, papers.shortlisted, unjudged) for papers in unseen]
-    held_out = [fold.papers[_ALL_FIELDS].rows for fold in folds if fold.validation]
-
-    def without(rows: Ints) -> Ranker:
-        task.progress()
-        others = (e.only(~np.isin(s.rows, rows)) for e, s in zip(examples, unseen, strict=True))
-        return Ranker.fit(unseen[0].shortlisted.names, list(others), task.seed)
-
-    if folds[0].validation == _CROSS_VALIDATION:
-        rankers = list(map(without, held_out))
-    else:
-        rankers = [without(np.concatenate(held_out))] * len(held_out)
-    return [*rankers, rankers[0].continued(examples, task.seed)]
-
-
-def calibrate(
-    task: Task, tagger: Tagger, scored: Sequence[tuple[UnseenPapers, Candidates]]
-) -> Tagger:
-    rows = np.concatenate([papers.rows for papers, _ in scored])
-    candidates = Candidates.joined([candidates for _, candidates in scored])
+def calibrate(task: Task, tagger: Tagger, rows: Ints, scored: Sequence[Candidates]) -> Tagger:
+    candidates = Candidates.joined(scored)
     is_skewed = tagger.method.had_skewed_labels
     fitted = tagger.calibration.fitted(
         candidates, task.leading_label_matrix[rows], task.label_matrix[rows], is_skewed
@@ -265,7 +242,7 @@ def _held_out_splits(
     places = np.flatnonzero(held)[np.argsort(firsts, kind="stable")]
     fold = np.full(len(rows), -1)
     fold[places] = np.arange(len(places)) % _FOLDS
-    return _CROSS_VALIDATION, [Split(rows[fold != k], rows[fold == k]) for k in range(_FOLDS)]
+    return CROSS_VALIDATION, [Split(rows[fold != k], rows[fold == k]) for k in range(_FOLDS)]
 
 
 def _rolling_splits(task: Task, split: Split) -> list[Split]:

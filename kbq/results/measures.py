@@ -142,6 +142,16 @@ class LevelAccuracy:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MainHeadings:
+    """Here a main heading is right if a cataloguer gave it, with whatever subdivisions."""
+
+    ranking: RankingScores
+    automatic_tags: int  # that stand alone, under `broader`
+    precision: float | None
+    recall: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Quality:
     """The measures that stay short in a scheme of any size."""
 
@@ -153,6 +163,7 @@ class Quality:
     by_language: dict[str, LanguageScores]  # the largest first
     by_frequency: dict[str, FrequencyScores]
     by_level: list[LevelAccuracy]  # empty for a flat scheme
+    main_headings: MainHeadings | None = None  # where all else measures whole headings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from kbq.records import MODEL_FIELDS, TEXT_FIELDS, Json
+from kbq.records import TEXT_FIELDS, Json
 from kbq.results.measures import Comparison, Gain, Quality, Target, Validation
 
 
@@ -22,7 +22,8 @@ class Origin:
 class Reading:
     """What a model reads of a paper."""
 
-    fields: list[str] = field(default_factory=lambda: list(MODEL_FIELDS))  # that were asked for
+    fields: list[str] = field(default_factory=lambda: list(TEXT_FIELDS))  # that were asked for
+    narrowed: bool = False  # they are not simply all that there were, so a retrain keeps to them
     unread_fields: list[str] = field(default_factory=list)  # since it could not be measured on them
     details: list[str] = field(default_factory=list)  # the kinds that it reads: see kbq.details
     usual_details: list[str] = field(default_factory=list)  # of those, what most records have

@@ -14,6 +14,7 @@ class RankedCategory:
     category: str
     score: float  # the probability that this is the primary category
     confidence: float  # the probability that it applies at all
+    main_score: float | None = None  # the probability that a composed heading's main heading does
     name: str
     heading: str  # the whole of it, with "--" before each subdivision
     field: str  # its MARC tag

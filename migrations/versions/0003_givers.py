@@ -225,12 +225,10 @@ def _name_fields(with_headings_as_text: set[int]) -> None:
 
 
 def _name_details(model: Any) -> None:
-    """A model that had the default fields gets today's default when it is retrained."""
-    data = dict(model.data)
-    if data.get("fields") == list(_TEXTS[:3]):
-        del data["fields"]
-    details = [name for name in data.get("fields", ()) if name not in _TEXTS[:3]]
-    data |= {"details": details, "usual_details": details}
+    fields = tuple(model.data.get("fields", _TEXTS[:3]))
+    details = [name for name in fields if name not in _TEXTS[:3]]
+    named = {"narrowed": fields != _TEXTS[:3], "details": details, "usual_details": details}
+    data = model.data | named
     op.get_bind().execute(_models.update().where(_models.c.id == model.id).values(data=data))
 
 

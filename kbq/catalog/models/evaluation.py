@@ -165,11 +165,13 @@ def gain_over_active(
             )
             said.update(zip((paper.id for paper in batch), predicted, strict=True))
     policy = scheme.policy
+
+    def merit(row: int, prediction: Prediction) -> float:
+        truth = scheme.successors_of(data.label_ids(row))
+        return policy.measure(truth, scheme.bring_up_to_date(prediction).ranking) if truth else 0
+
     merits = [
-        (
-            policy.measure(data.label_ids(row), scheme.bring_up_to_date(said[paper]).ranking),
-            policy.measure(data.label_ids(row), trained.held_out[row].ranking),
-        )
+        (merit(row, said[paper]), merit(row, trained.held_out[row]))
         for paper, row in rows.items()
         if paper in said
     ]

@@ -120,9 +120,9 @@ class Contest:
         for row in rows:
             was, now = (
                 self.answers[data.paper_ids[row]],
-                sorted(self._policy.leading(data.label_ids(row))),
+                sorted(self.scheme.successors_of(self._policy.leading(data.label_ids(row)))),
             )
-            if was != now and self.known.issuperset(now):
+            if was != now and self.known.issuperset(map(self._main, now)):
                 before, after = (
                     self._merit(labels, trained.held_out[row]) for labels in (was, now)
                 )
@@ -139,11 +139,13 @@ class Contest:
         return self.scheme.policy
 
     def _verdict(self, said: Mapping[int, Prediction], margin: float) -> Comparison:
-        # An old label cannot tell whether a category that has been added since fits better.
-        added = {category.id for category in self.scheme.live} - self.known
         answered = self.answers.keys() & said.keys()
         old = answered - self.new
-        moved = sorted(paper_id for paper_id in old if self._first(said[paper_id]) in added)
+        # An old label cannot tell whether a category that has been added since fits better.
+        firsts = {paper_id: self._first(said[paper_id]) for paper_id in old}
+        moved = sorted(
+            key for key, tag in firsts.items() if tag and self._main(tag) not in self.known
+        )
         old -= set(moved[: int(_MOST_EXCUSED * len(old))])
         judged = old | (answered & self.new)
         if not judged:
@@ -182,6 +184,9 @@ class Contest:
             f"{self.champion.id}'s {before:.1%} on {len(judged):,} {noun}, "
             f"{'not ' if passed else ''}worse by more than the margin of {100 * margin:.1f} points",
         )
+
+    def _main(self, tag: str) -> str:
+        return self.scheme.split(tag)[0]
 
     def _merit(self, labels: Sequence[str], prediction: Prediction) -> float:
         return self._policy.measure(labels, self.scheme.bring_up_to_date(prediction).ranking)

@@ -20,6 +20,7 @@ from kbq.results.measures import (
     AutomaticTags,
     LanguageScores,
     LevelAccuracy,
+    MainHeadings,
     Measures,
     Quality,
 )
@@ -32,7 +33,8 @@ class Scorecard:
 
     def __init__(self, scheme: Scheme) -> None:
         self.policy = policy = scheme.policy
-        self.tally = Tally(policy)
+        self.tally, self._scheme = Tally(policy), scheme
+        self._main_headings = _MainHeadings(scheme)
         self._levels, self._automatic = _Levels(scheme, policy), _Automatic(scheme, policy)
         self._languages = defaultdict[str, tuple[RankingTally, _Automatic]](
             lambda: (RankingTally(), _Automatic(scheme, policy))
@@ -42,13 +44,21 @@ class Scorecard:
         self, truth: Sequence[str], current: Prediction, verdict: Verdict, language: str | None
     ) -> None:
         self.tally.add(truth, current)
-        self._levels.add(truth, current)
-        self._automatic.add(truth, current, verdict)
+        if self._scheme.subdivisions:
+            self._main_headings.add(truth, current, verdict)
+            # A main heading alone is no whole heading, so it is counted apart.
+            verdict = verdict._replace(tags=[]) if verdict.broader else verdict
+        else:
+            self._levels.add(truth, current)
+        self._automatic.add(truth, verdict)
         ranked, automatic = self._languages[language or UNKNOWN_LANGUAGE]
         ranked.add(truth, ids_in(current.ranking))
-        automatic.add(truth, current, verdict)
+        automatic.add(truth, verdict)
 
     def report(self, training_papers: Mapping[str, int]) -> tuple[Measures, Quality]:
+        if self._scheme.subdivisions:
+            mains = {tag: self._scheme.split(tag)[0] for tag in self.tally.categories}
+            training_papers = {tag: training_papers.get(main, 0) for tag, main in mains.items()}
         measures = self.tally.report(training_papers)
         languages = sorted(self._languages.items(), key=lambda item: -item[1][0].papers)
         return measures, Quality(
@@ -65,6 +75,7 @@ class Scorecard:
             },
             by_frequency=measures.by_frequency,
             by_level=self._levels.report(),
+            main_headings=self._main_headings.report(),
         )
 
 
@@ -91,7 +102,8 @@ def measure_held_out(
         return card.report(model.data.per_category)
     # The fit that was measured lacked the held-out papers or, of folds, at least the paper itself.
     folds = model.validation and model.validation.held_out == "cross-validation"
-    learnt = Counter(model.data.per_category) - (Counter(held.keys()) if folds else held)
+    mains = Counter(judge.scheme.split(label)[0] for label in held.elements())
+    learnt = Counter(model.data.per_category) - (Counter(mains.keys()) if folds else mains)
     return card.report(learnt)
 
 
@@ -103,17 +115,17 @@ class _Automatic:
     leading: Counter[bool] = field(default_factory=Counter)
     further: Counter[bool] = field(default_factory=Counter)
 
-    def add(self, truth: Sequence[str], said: Prediction, verdict: Verdict) -> None:
+    def add(self, truth: Sequence[str], verdict: Verdict) -> None:
         self.counts.update(papers=1, subjects=len(truth))
         if verdict.status != "automatic":
             return
         leading, right = self.policy.leading(verdict.tags), set(self.policy.leading(truth))
-        if is_broader := verdict.tags[0] != said.tags[0]:
+        if verdict.broader:
             right = verdicts.with_ancestors(self.scheme, right)
         self.leading.update(tag in right for tag in leading)
         self.further.update(tag in truth for tag in verdict.tags[len(leading) :])
         found = sum(tag in truth for tag in verdict.tags)
-        self.counts.update(automatic=1, broader=is_broader, found=found)
+        self.counts.update(automatic=1, broader=verdict.broader, found=found)
 
     def report(self) -> AutomaticTags:
         leading, further = self.leading, self.further
@@ -124,6 +136,32 @@ class _Automatic:
             tags=leading.total() + further.total(),
             recall=self.counts["found"] / self.counts["subjects"],
             broader=self.counts["broader"],
+        )
+
+
+@dataclass
+class _MainHeadings:
+    """Measures main headings whatever their subdivisions, and those that are automatic alone."""
+
+    scheme: Scheme
+    ranking: RankingTally = field(default_factory=RankingTally)
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def add(self, truth: Sequence[str], said: Prediction, verdict: Verdict) -> None:
+        right = list(dict.fromkeys(self.scheme.split(tag)[0] for tag in truth))
+        self.ranking.add(right, ids_in(self.scheme.main_headings(said.ranking) or said.ranking))
+        alone = verdict.tags if verdict.broader else []
+        self.counts.update(given=len(right), tags=len(alone), right=len({*alone} & {*right}))
+
+    def report(self) -> MainHeadings | None:
+        if not self.ranking.papers:
+            return None
+        given, tags, right = (self.counts[name] for name in ("given", "tags", "right"))
+        return MainHeadings(
+            ranking=self.ranking.means(),
+            automatic_tags=tags,
+            precision=right / tags if tags else None,
+            recall=right / given,
         )
 
 

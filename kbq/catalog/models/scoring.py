@@ -54,6 +54,8 @@ def explain(
 ) -> list[Evidence]:
     """Returns for each document what speaks for the tag beside it."""
     tagger = load_tagger(db, model)
+    if tagger.composer:  # the evidence is for the main heading
+        tags = [tag and scheme.split(tag)[0] for tag in tags]
     known = {tag: tag for tag in tags if tag in tagger.columns}
     if set(tags) - {"", *known}:  # the model may know a tag by a former id, or not at all
         known = {scheme.successor_of(own_id) or "": own_id for own_id in tagger.categories} | known

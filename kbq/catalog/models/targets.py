@@ -17,6 +17,7 @@ from kbq.learning.policy import promise
 from kbq.learning.policy.precision import Curve, prove
 from kbq.learning.policy.promise import HeldOut
 from kbq.learning.training import MIN_TO_VALIDATE
+from kbq.records import ids_in
 from kbq.results.measures import Target, Thresholds
 from kbq.results.models import ModelDetails, SchemeTarget
 
@@ -132,7 +133,13 @@ def _stored(tx: Tx, judge: Judge) -> list[tuple[HeldOutPaper, str | None]]:
 
 def _trial(judge: Judge, tried: Iterable[tuple[HeldOutPaper, str, str | None]]) -> Trial:
     """Each paper comes with the fields to try it on, and its language."""
-    every, eligible = list[HeldOut](), dict[int, HeldOut]()
+    every, eligible, tried = list[HeldOut](), dict[int, HeldOut](), list(tried)
+    if judge.scheme.subdivisions:
+        judge.scheme.fetch(
+            tag
+            for paper, fields, _ in tried
+            for tag in (*paper.labels, *ids_in(paper.predictions[fields].ranking))
+        )
     for paper, fields, language in tried:
         labels, said = paper.labels, paper.predictions[fields]
         if judge.scheme.successors_of(judge.policy.leading(labels)):
@@ -169,9 +176,9 @@ def _broader_thresholds(
     ]
     outcomes = []
     for labels, prediction, *_ in doubtful:
-        found = judge.broader_class(prediction, target)
+        found = judge.broader_tags(prediction, target, labels)
         right = verdicts.with_ancestors(judge.scheme, judge.policy.leading(labels))
-        outcomes.append([(found[1], found[0] in right)] if found else [])
+        outcomes.append([(chance, tag in right) for tag, chance in found])
     place = prove(curve := Curve.of(outcomes), target.precision).place
     if place is None:
         return None

@@ -13,6 +13,7 @@ from kbq.catalog.models import chosen_details, encoders, new_records
 from kbq.catalog.models.documents import documents_of, unjudged_tags, without_answers
 from kbq.catalog.models.stored import load_encoder
 from kbq.catalog.papers import collections
+from kbq.catalog.schemes.headings import joined
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.verdicts import corrections_of
@@ -23,10 +24,10 @@ from kbq.errors import ConflictError
 from kbq.learning.method import Method
 from kbq.learning.numeric.arrays import Ints, batches
 from kbq.learning.progress import Progress
-from kbq.learning.task import Task
+from kbq.learning.task import Heading, Task
 from kbq.learning.text.documents import Document, Documents
 from kbq.learning.training import MAX_HELD_OUT
-from kbq.records import Link
+from kbq.records import MODEL_FIELDS, Link
 from kbq.results.models import Reading, TrainingSummary
 
 # Training holds its papers in memory, so it takes the newest, and older ones of small categories.
@@ -83,7 +84,14 @@ class TrainingData:
     new_records: dict[str, float]  # the share of them that has each field
 
     def label_ids(self, row: int) -> list[str]:
-        return [self.task.categories[column].id for column in self.task.labels[row]]
+        """Returns the tags of whole headings, where the scheme has subdivisions."""
+        categories = self.task.categories
+        if self.task.headings:
+            headings = self.task.headings[row]
+            return [
+                joined(categories[main].id, (text for _, text in run)) for main, run in headings
+            ]
+        return [categories[column].id for column in self.task.labels[row]]
 
 
 def check_labels(tx: Tx, scheme: Scheme, collection: str | None) -> None:
@@ -115,6 +123,8 @@ def select(
     headings = [category.id for category in scheme.live if category.grouping]
     if settings := list(filter(None, (scheme.tagging == "equal", scheme.language, headings))):
         digest.update(orjson.dumps(settings))
+    if scheme.subdivisions:
+        digest.update(repr(list(labels.every_run(tx, scheme.id))).encode())
     wrong_tags = _wrong_tags(tx, scheme)
     if wrong_tags:
         digest.update(orjson.dumps(sorted(wrong_tags.items())))
@@ -162,12 +172,17 @@ def gather(
         new, decided = chosen.new_records, decisions.latest(tx, scheme.id)
         newest = papers.by_ids(tx, chosen.newest)
         corrected = papers.by_ids(tx, list(chosen.wrong_tags))
+        whole_headings = scheme.headings_of(tx, chosen.labels) if scheme.subdivisions else {}
         matcher, asked = SubjectMatcher(scheme), fields if method.uses_details else ()
         details, usual = chosen_details.choose(tx, matcher, newest, asked, new)
     unread = new_records.unread_fields([without_answers(paper, scheme) for paper in newest], new)
     unread = [name for name in unread if name in fields[1:]]
     reading = Reading(
-        fields=list(fields), unread_fields=unread, details=details, usual_details=usual
+        fields=list(fields),
+        narrowed=tuple(fields) != MODEL_FIELDS,
+        unread_fields=unread,
+        details=details,
+        usual_details=usual,
     )
     read = reading.read_fields
     entries, ids, dates, vectors = list[Document](), list[str](), list[str | None](), []
@@ -189,12 +204,23 @@ def gather(
         ids += [paper.external_id for paper in batch]
         dates += [paper.date for paper in batch]
         vectors += [] if documents.vectors is None else [documents.vectors]
-    places = [place for place, category in enumerate(scheme.live) if not category.grouping]
+    places = _learnt_places(scheme, chosen.labels.values())
     categories = [scheme.live[place] for place in places]
     column = {scheme.row_of(category.id): place for place, category in enumerate(categories)}
 
     def columns(tags: Iterable[str]) -> list[int]:
         return sorted(column[row] for row in map(scheme.row_of, tags) if row in column)
+
+    codes = scheme.subdivision_codes() if scheme.subdivisions else {}
+
+    def headings(paper_id: int) -> list[Heading]:
+        """The selection fixes the main headings, whatever has been catalogued since."""
+        given = whole_headings.get(paper_id, ())
+        return [
+            Heading(column[main], tuple((codes.get(text, "x"), text) for text in run))
+            for main in chosen.labels.get(paper_id, ())
+            for run in [run for row, run in given if row == main] or [()]
+        ]
 
     def reductions(rows: Ints) -> Iterable[tuple[str, list[int], Documents]]:
         held_out = [(paper_ids[row], present[row]) for row in rows.tolist()]
@@ -215,10 +241,25 @@ def gather(
         wrong_tags=[(document, columns(tags)) for document, tags in wrong],
         unjudged={row: columns(tags) for row, tags in unjudged.items()},
         with_fewer_fields=reductions,
+        headings=list(map(headings, paper_ids)) if scheme.subdivisions else (),
         progress=progress,
     )
     summary = replace(_summary(chosen, task), **vars(reading))
     return TrainingData(task, paper_ids, summary, present, new)
+
+
+def _learnt_places(scheme: Scheme, labelled: Iterable[Sequence[int]]) -> list[int]:
+    """A ready-made heading such as "Bees--Diseases" is composed, like any other of its main one."""
+    live, used = scheme.live, {scheme.by_row[row].id for rows in labelled for row in rows}
+    divided = [category.id for category in live if "--" in category.name and scheme.subdivisions]
+    composed = {
+        tag for tag, heading in scheme.headings.read(divided).items() if heading.subdivisions
+    }
+    return [
+        place
+        for place, category in enumerate(live)
+        if not category.grouping and (category.id in used or category.id not in composed)
+    ]
 
 
 def _summary(chosen: Selection, task: Task) -> TrainingSummary:

@@ -72,6 +72,14 @@ class Scheme(schemes.SchemeRow):
         _, main, subdivisions, _ = self.headings[tag]
         return main.id, subdivisions
 
+    def main_headings(self, ranking: Sequence[Suggestion]) -> list[Suggestion]:
+        """Ranks those of a composer's suggestions by their own chances. Others give none."""
+        chances = {
+            self.split(s.category)[0]: s.main_score for s in ranking if s.main_score is not None
+        }
+        found = (Suggestion(main_id, chance, chance) for main_id, chance in chances.items())
+        return sorted(found, key=lambda suggested: -suggested.score)
+
     def composed(self, main_id: str, subdivisions: Iterable[str]) -> str:
         """Gives the one tag of this heading. To compose many, `fetch` them first."""
         return self.headings[joined(main_id, self.headings.spelled(subdivisions))].tag
@@ -286,7 +294,8 @@ class Scheme(schemes.SchemeRow):
                 before = merged.get(successor, Suggestion(successor, 0, 0))
                 score = min(round(before.score + suggested.score, 4), 1)
                 confidence = max(before.confidence, suggested.confidence, score)
-                merged[successor] = Suggestion(successor, score, confidence)
+                main_score = before.main_score or suggested.main_score
+                merged[successor] = Suggestion(successor, score, confidence, main_score)
         ranking = sorted(merged.values(), key=lambda suggested: -suggested.score)
         assigned = {entries[tag][0] for tag in prediction.tags}
         return Prediction(ranking, [tag for tag in ids_in(ranking) if tag in assigned])

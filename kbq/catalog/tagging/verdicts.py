@@ -186,11 +186,10 @@ class Judge:
         reason = self.objection(prediction, offered)
         if target and not reason:
             if own := target.for_fields(fields):
-                tags = self.sure_tags(offered, own, language) or self._broader(
-                    offered, own, language
-                )
-                if tags:
+                if tags := self.sure_tags(offered, own, language):
                     return Verdict("automatic", tags, current.ranking)
+                if tags := self._broader(offered, own, language):
+                    return Verdict("automatic", tags, current.ranking, broader=True)
             reason = _doubt(current, target, language, fields)
         return Verdict("review" if reason else "automatic", current.tags, current.ranking, reason)
 
@@ -253,17 +252,24 @@ class Judge:
         tags = [tag for tag, score in highest_thresholds.items() if score >= threshold]
         return tags and tags + self.policy.further_tags(current, target)
 
-    def broader_class(self, current: Prediction, target: Thresholds) -> tuple[str, float] | None:
+    def broader_tags(
+        self, current: Prediction, target: Thresholds, own_labels: Collection[str] = ()
+    ) -> list[tuple[str, float]]:
+        """Returns the likely main headings, or the nearest likely class, with their chances."""
         # The target is a mean, so the last tags that pass may be wrong about twice as often.
-        found = _broader_class(self.scheme, self.policy, current, 2 * target.precision - 1)
-        return found if found and self.marks.get(found[0], True) else None
+        least = 2 * target.precision - 1
+        if mains := self.policy.leading(self.scheme.main_headings(current.ranking)):
+            likely = ((main.category, main.score) for main in mains if main.score >= least)
+            found = [main for main in likely if not self.is_untaught(main[0], own_labels)]
+        else:
+            found = list(filter(None, [_broader_class(self.scheme, self.policy, current, least)]))
+        return [(tag, chance) for tag, chance in found if self.marks.get(tag, True)]
 
     def _broader(self, current: Prediction, target: Thresholds, language: str | None) -> list[str]:
         threshold = (target.broader or {}).get(language or UNKNOWN_LANGUAGE)
         if threshold is None or not self.scheme.broader:
             return []
-        found = self.broader_class(current, target)
-        return [found[0]] if found and found[1] >= threshold else []
+        return [tag for tag, chance in self.broader_tags(current, target) if chance >= threshold]
 
     def objection(self, stored: Prediction, current: Prediction) -> str | None:
         """What keeps a prediction from being automatic, whatever its score."""

@@ -52,6 +52,14 @@ def count_matrix(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Sparse:
     return sparse.csr_array((counts, indices, starts.astype(np.int32)), shape=shape)
 
 
+def places_in(known: Ints, wanted: Ints) -> Ints:
+    """Return where each wanted number stands among the known, which are in order, or else -1."""
+    if not len(known):
+        return np.full(wanted.shape, -1)
+    places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+    return np.where(known[places] == wanted, places, -1)
+
+
 def hash_slots(keys: Ints, bits: int) -> Ints:
     """Fibonacci hashing of 64-bit keys: the top bits of the product are the slot."""
     return ((keys.view(np.uint64) * _GOLDEN_RATIO) >> np.uint64(64 - bits)).view(np.int64)

@@ -88,6 +88,10 @@ class Tally:
             if not right and len(leading) == 1:
                 self._confusions[leading[0], ranked[0]] += 1
 
+    @property
+    def categories(self) -> set[str]:
+        return {*self._tags.labelled, *self._tags.predicted}
+
     def headline(self) -> Accuracy:
         right = self._first_right
         return Accuracy(

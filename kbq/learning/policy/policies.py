@@ -16,7 +16,7 @@ from kbq.results.measures import Thresholds
 if TYPE_CHECKING:
     from kbq.learning.policy.calibration import Calibration
 
-_Label = TypeVar("_Label", int, str)
+_Label = TypeVar("_Label", int, str, Suggestion)
 
 
 class Policy(ABC):

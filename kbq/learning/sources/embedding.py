@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from kbq.learning.artefacts import stored
-from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_rows, unit_sparse_rows
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, places_in, unit_rows, unit_sparse_rows
 from kbq.learning.numeric.joint_embedding import fit_embedding
 from kbq.learning.numeric.rounding import rounded_vectors, rounded_weights
 from kbq.learning.numeric.sparse_search import pruned
@@ -27,7 +27,6 @@ from kbq.learning.sources.contract import (
     weighted_labels,
     with_gaps,
 )
-from kbq.learning.sources.meanings import places_among
 from kbq.learning.sources.neighbours import vote
 from kbq.learning.sources.term_index import TermIndex
 from kbq.learning.task import Task
@@ -100,7 +99,7 @@ class JointEmbedding(Source):
         voted = vote("embedded", near, self.sharpness, self.labels, self.voters_weight)
 
         def signals(columns: Ints) -> Signals:
-            places = places_among(self.seen, columns)
+            places = places_in(self.seen, columns)
             # A category without papers is where its name is.
             unseen = np.unique(columns[places < 0])
             named = unit_rows(self.names[unseen] @ self._float32_table)

@@ -7,7 +7,7 @@ from typing import Annotated, Self, cast
 import numpy as np
 
 from kbq.learning.artefacts import stored
-from kbq.learning.numeric.arrays import Floats, Ints, unit_rows
+from kbq.learning.numeric.arrays import Floats, Ints, places_in, unit_rows
 from kbq.learning.numeric.vector_search import VectorIndex
 from kbq.learning.shapes import Axes, Places
 from kbq.learning.sources.contract import (
@@ -95,13 +95,7 @@ class TypicalMeanings(Source):
         found = self.categories.search(vectors, self.proposed).items
 
         def signals(columns: Ints) -> Signals:
-            places = places_among(self.seen, columns)
+            places = places_in(self.seen, columns)
             return with_gaps({"typical": self.categories.cosines(vectors, places)})
 
         return Proposal([(np.where(found < 0, -1, self.seen[found]), self.weight)], signals)
-
-
-def places_among(seen: Ints, columns: Ints) -> Ints:
-    """-1 for a category that is not among them."""
-    places = np.minimum(np.searchsorted(seen, columns), len(seen) - 1)
-    return np.where(seen[places] == columns, places, -1)

@@ -68,7 +68,7 @@ def vote(name: str, near: Hits, sharpness: int, labels: Sparse, weight: float) -
     sizes = (weights * np.diff(labels.indptr)[near.items]).sum(axis=1, keepdims=True)
 
     def signals(columns: Ints) -> Signals:
-        shares, nearest = _tally(rows_of(labels), labels.shape[1], *near, weights, columns)
+        shares, nearest = tally(rows_of(labels), labels.shape[1], *near, weights, columns)
         return with_gaps({f"{name} votes": np.sqrt(shares), f"{name} nearest": nearest}) | {
             f"{name} labels": np.log(sizes + 0.1)
         }
@@ -77,7 +77,7 @@ def vote(name: str, near: Hits, sharpness: int, labels: Sparse, weight: float) -
 
 
 @compiled
-def _tally(
+def tally(
     labels: Rows, width: int, voters: Ints, cosines: Floats, weights: Floats, columns: Ints
 ) -> Floats:
     """For each candidate: the votes for it, and the cosine of the nearest voter who has it."""

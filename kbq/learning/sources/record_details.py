@@ -13,7 +13,7 @@ from scipy import sparse
 from kbq.details import AUTHORS, CLASSES, Detail, field_of, in_words
 from kbq.learning.artefacts import stored
 from kbq.learning.candidates import values_at
-from kbq.learning.numeric.arrays import Floats, Ints, Sparse, count_matrix
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, count_matrix, places_in
 from kbq.learning.shapes import Axes, Between
 from kbq.learning.sources.contract import SMALL_SCHEME, Proposal, Query, Signals, Source
 from kbq.learning.task import Task
@@ -70,7 +70,7 @@ class RecordDetails(Source):
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self | None:
-        kinds, found = task.cached(_values_of_task)
+        kinds, found = task.cached(values_of_task)
         if not kinds:
             return None
         places = np.full(len(task.papers), -1)
@@ -95,7 +95,7 @@ class RecordDetails(Source):
 
     def propose(self, query: Query) -> Proposal:
         every = Values.of(query.documents, self.kinds)
-        numbers = self._numbers(every.hashes)
+        numbers = places_in(self.hashes, every.hashes)
         found, numbers = (
             Values._make(column[numbers >= 0] for column in every),
             numbers[numbers >= 0],
@@ -158,7 +158,7 @@ class RecordDetails(Source):
         reasons = {}
         for detail in (detail for detail in details if detail.kind in self.kinds):
             readings = _readings(detail)
-            numbers = self._numbers(np.array(list(readings), np.int64)).tolist()
+            numbers = places_in(self.hashes, np.array(list(readings), np.int64)).tolist()
             counts = (
                 (int(self.together[number, column]), int(self.papers[number]), text)
                 for number, text in zip(numbers, readings.values(), strict=True)
@@ -172,13 +172,6 @@ class RecordDetails(Source):
         ranked = sorted(reasons, key=lambda reason: -reasons[reason])[:_SHOWN]
         return [reason for reason in ranked if reasons[reason] >= _LEAST_SHARE_SHOWN]
 
-    def _numbers(self, hashes: Ints) -> Ints:
-        """An unknown value gets -1."""
-        if not len(self.hashes):
-            return np.full(len(hashes), -1)
-        places = np.minimum(np.searchsorted(self.hashes, hashes), len(self.hashes) - 1)
-        return np.where(self.hashes[places] == hashes, places, -1)
-
     @cached_property
     def _likeliest(self) -> Sparse:
         from kbq.learning.numeric.sparse_search import pruned
@@ -187,7 +180,7 @@ class RecordDetails(Source):
         return pruned(shares, self.proposed)
 
 
-def _values_of_task(task: Task) -> tuple[list[str], Values]:
+def values_of_task(task: Task) -> tuple[list[str], Values]:
     """All folds have the same kinds, since their signals teach one ranker."""
     entries = task.papers.entries
     kinds = sorted({detail.kind for row in task.labelled for detail in entries[row].details})
