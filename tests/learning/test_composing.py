@@ -15,7 +15,7 @@ AREAS |= {f"{a}{b}land": f"e-{a}{b}".lower() for a in ("Bo", "Ku", "Mi", "Ra") f
 
 
 def catalogue(count):
-    """Stars take no place, no record has Courts--Maine, and some subdivisions cannot be foreseen."""
+    """Stars take no place but a subdivision by chance, and no record has Courts--Maine."""
     generator = random.Random(0)
     for paper in corpus.papers(count, "old"):
         main, title = MAINS[paper["categories"][0]], paper["title"]

@@ -142,7 +142,7 @@ def test_a_language_that_misses_the_target_goes_to_review(embedded):
     embedded.ingest(in_english(corpus.papers(450, "en")) + german, "--collection", "train")
     target = embedded.train(*SVM, "--precision", 0.9)["target"]
     assert (target["outcome"], target["languages"]["de"]) == ("met", None)
-    assert "go to review: de" in embedded.run("models", "precision", 0.9).stdout
+    assert "go to review: German" in embedded.run("models", "precision", 0.9).stdout
     (paper,) = corpus.papers(1, labelled=False)
     languages = ("en", "de", "fr")
     embedded.ingest(

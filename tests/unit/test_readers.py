@@ -498,3 +498,9 @@ def test_further_systems_give_their_text_date_and_subjects(data):
 def test_covidences_screening_tags_are_no_subjects():
     (one,) = read("Title,Published Year,Covidence #,Tags\nT,2020,#7,Included\n")
     assert (one.id, one.date, subjects_of(one), one.keywords) == ("#7", "2020", (), None)
+
+
+def test_a_column_that_is_named_for_a_vocabulary_gives_it_to_its_subjects():
+    (paper,) = read(b'{"title": "Tides", "categories": ["sea"], "ddc": ["551.46"], "bk": "38.90"}')
+    named = {subject.text: subject.vocabulary for subject in paper.subjects}
+    assert named == {"sea": "", "551.46": "ddc", "38.90": "bkl"}

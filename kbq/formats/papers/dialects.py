@@ -225,7 +225,10 @@ class _Values:
         is_keyword = path in self.paths("keywords") and len(parts_of(text)) == 1
         giver = Giver.AUTHOR if is_keyword else Giver.CATALOGUER
         if not (field := _DUBLIN_CORE_SUBJECT.search(path)):
-            return Subject(text, giver)
+            # A plain table's column may be named for its vocabulary.
+            is_named = not (self.dialect.name or is_keyword)
+            vocabulary = marc_vocabularies.code_for(path.replace("_", " ")) if is_named else ""
+            return stated_subjects.numbered(Subject(text, giver, vocabulary=vocabulary))
         qualifier = field[1] or ""
         is_code = marc_vocabularies.is_known(qualifier)
         vocabulary = qualifier if is_code else marc_vocabularies.code_for(qualifier)
