@@ -1,6 +1,6 @@
 """Schemes, their categories, and the links from those to knowledge bases."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 
@@ -49,6 +49,7 @@ class CategoryHit:
     broader: list[CategoryName]  # nearest first
     description: str
     grouping: bool
+    new_subdivisions: dict[str, str] = field(default_factory=dict)  # with the subfield of each
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +85,7 @@ class SchemeOverview:
     tagging: str
     language: str  # of the names shown
     languages: list[str]  # in which it has names
+    subdivisions: bool
     model: int | None  # the active one
     method: str | None
     trained_at: datetime | None

@@ -122,6 +122,7 @@ def _overview(judge: Judge) -> SchemeOverview:
         tagging=scheme.tagging,
         language=known[0],
         languages=sorted(known),
+        subdivisions=scheme.subdivisions,
         model=model.id if model else None,
         method=model.method if model else None,
         trained_at=model.created_at if model else None,

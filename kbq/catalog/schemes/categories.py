@@ -122,7 +122,16 @@ def _hit(scheme: Scheme, category: Category, found_by: Category, text: str) -> C
         broader=[CategoryName(id=broader.id, name=broader.name) for broader in above],
         description=category.description,
         grouping=category.grouping,
+        new_subdivisions=_new_subdivisions(scheme, category),
     )
+
+
+def _new_subdivisions(scheme: Scheme, heading: Category) -> dict[str, str]:
+    """Gives those of a composed heading that no record has, with the subfield of each."""
+    if not heading.form or scheme.by_row.row_of(heading.id):
+        return {}
+    new = scheme.headings.unused(scheme.split(heading.id)[1])
+    return {text: code for code, text in heading.form.subdivisions if text in new}
 
 
 def _described(scheme: Scheme, category: Category, counts: tuple[int, int]) -> CategorySummary:

@@ -1,8 +1,12 @@
-"""An admin's page for loading schemes, and for their settings."""
+"""An admin's page for loading and deriving schemes, and for their settings."""
 
-from fastapi import APIRouter, Response
+from functools import partial
+from typing import Annotated
 
-from kbq.errors import BadInputError, ConflictError
+from fastapi import APIRouter, Form, Response
+from pydantic import BaseModel, BeforeValidator
+
+from kbq.errors import BadInputError, ConflictError, NotFoundError
 from kbq.http.pages.rendering import AdminsPage, Field, Page, redirect
 from kbq.http.pages.uploading import Sent
 from kbq.service.received import as_file
@@ -38,9 +42,42 @@ def load(page: AdminsPage, sent: Sent) -> Response:
     return _show(page.about(loaded.scheme), loaded=loaded)
 
 
+class Derivation(BaseModel, str_strip_whitespace=True):
+    name: str = ""
+    marc_source: str = ""
+    digits: Annotated[int | None, BeforeValidator(lambda typed: typed or None)] = None
+    min_papers: int = 1
+    agreed: str = ""  # the refusal that the admin has read, and overrules
+
+
+@router.post("/schemes/derive")
+def derive(page: AdminsPage, form: Annotated[Derivation, Form()]) -> Response:
+    run = partial(
+        page.service.categories.derive,
+        form.name,
+        form.marc_source,
+        digits=form.digits,
+        min_papers=form.min_papers,
+    )
+    try:
+        try:
+            derived = run()
+        except ConflictError as refusal:
+            if str(refusal) != form.agreed:
+                raise
+            derived = run(yes=True)
+    except (BadInputError, ConflictError, NotFoundError) as error:
+        return _show(page, 400, error=str(error), derivation=form, may_agree="`yes=`" in str(error))
+    return _show(page.about(derived.scheme), loaded=derived)
+
+
 @router.post("/schemes/settings")
 def change_settings(
-    page: AdminsPage, tagging: Field, marc_source: Field = "", marc_field: Field = ""
+    page: AdminsPage,
+    tagging: Field,
+    marc_source: Field = "",
+    marc_field: Field = "",
+    subdivisions: Annotated[bool, Form()] = False,
 ) -> Response:
     try:
         saved = page.service.categories.set(
@@ -48,6 +85,7 @@ def change_settings(
             tagging=tagging,
             marc_source=marc_source.strip(),
             marc_field=marc_field.strip(),
+            subdivisions=subdivisions,
         )
     except (BadInputError, ConflictError) as error:
         return _show(page, 400, error=str(error))
@@ -56,4 +94,5 @@ def change_settings(
 
 def _show(page: Page, status: int = 200, **notes: object) -> Response:
     settings = page.scheme and page.service.categories.settings(page.scheme_name)
-    return page.render("schemes.html", status, **({"given": {}, "settings": settings} | notes))
+    blank = {"given": {}, "derivation": Derivation(), "may_agree": False}
+    return page.render("schemes.html", status, settings=settings, **(blank | notes))

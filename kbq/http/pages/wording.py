@@ -7,6 +7,7 @@ from markupsafe import Markup, escape
 # What a page calls the commands that messages tell their reader to run.
 _ACTIONS = {
     "categories load": "load a scheme",
+    "categories derive": "derive the scheme",
     "ingest": "add papers under “Tag a file”",
     "train": "train a model",
     "retrain": "retrain the model",

@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsing import paper_on, press, tick_only, ticked
+from tests.support.headings import with_catalogue
+from tests.support.serving import serving
 
 
 @pytest.fixture
@@ -157,3 +159,43 @@ def test_on_a_phone_a_class_number_is_set_off_from_the_score(reviewer):
     row = page.locator("#subjects .subject").first
     expect(row.locator("meter")).to_be_visible()
     expect(row.locator(".code")).to_have_css("border-right-style", "solid")
+
+
+def test_headings_are_derived_then_dropped_changed_and_built_by_keyboard(embedded, visit):
+    with serving(with_catalogue(embedded)) as site:
+        page = visit(site, "chief", "admin", at="/admin/schemes", clock_runs=False)
+        page.get_by_label("The records’ vocabulary").fill("lcsh")
+        page.get_by_label("Name of the scheme").fill("headings")
+        press(page, "Enter")
+        expect(page.get_by_label("Headings have subdivisions")).to_be_checked()
+        embedded.decide("new", "Courts--Alaska--History|Bees--Diseases--Alaska|Courts--Texas")
+        page.goto("/review?paper=new")
+
+        def go_to(heading):
+            page.keyboard.press("Escape")
+            listed = [box.get_attribute("value") for box in page.locator("[name=tag]").all()]
+            for _ in range(listed.index(heading) + 1):
+                page.keyboard.press("ArrowDown")
+
+        go_to("Courts--Alaska--History")
+        page.keyboard.press("Backspace")
+        page.get_by_role("button", name="Drop Diseases").press("Enter")
+        go_to("Courts--Texas")
+        page.keyboard.press("-")
+        for _ in "Texas--":
+            page.keyboard.press("Backspace")
+        page.keyboard.type("Alab\nE-ma")
+        expect(page.get_by_role("option").first).to_contain_text("E-mail")
+        page.keyboard.press("ArrowRight")
+        page.keyboard.type("Etiquette")
+        expect(page.get_by_role("option")).to_contain_text(["No record has “Etiquette”"])
+        page.keyboard.type("\nBees $z Nunavik\n")
+        expect(page.locator("[name=tag]:checked")).to_have_count(5)
+        page.reload()
+        page.clock.run_for(1000)
+        press(page, "Enter")
+    assert set(embedded.export()["new"]["categories"]) == {
+        *("Courts--Alaska", "Bees--Alaska", "Courts--Alabama"),
+        *("E-mail--Etiquette", "Bees--Nunavik"),
+    }
+    assert embedded.sql("SELECT codes FROM decisions")[-1] == ('{"Bees--Nunavik":"z"}',)

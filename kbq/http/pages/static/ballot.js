@@ -50,6 +50,16 @@ export function listed(row) {
   return known ?? fresh;
 }
 
+// Ticks the row, and unticks the box that it replaces, if any. Gives the row's box.
+export function takePlaceOf(former, row) {
+  const [box, wasPrimary] = [listed(row), former && former === primaryBox()];
+  if (former) tick(former, false);
+  tick(box, true);
+  if (wasPrimary) makePrimary(box);
+  if (former && former !== box) say(`${nameOf(box)} is ticked, in place of ${nameOf(former)}.`);
+  return box;
+}
+
 export function newRow(id, name) {
   const row = document.getElementById("blank").content.firstElementChild.cloneNode(true);
   for (const input of row.querySelectorAll("input")) input.value = id;

@@ -1,18 +1,21 @@
 // The search for a further subject, which completes as one types.
 
-import { ballot, listed, say, tick } from "./ballot.js";
+import { ballot, nameOf, say, takePlaceOf } from "./ballot.js";
 
 const [search, hits] = ["search", "hits"].map((id) => document.getElementById(id));
 const FAILED = "The search failed, and your ticks are kept. Try again, or reload the page.";
 const pointed = () => hits.querySelector("[aria-selected=true]");
+const rowIn = (hit) => hit.querySelector("template").content.firstElementChild;
 const typed = () => search.value.trim();
 let asking;
 let answeredFor = "";
+let replaced; // the box of the heading that is being changed
 let adding = Promise.resolve(true);
 
-export function startSearch(text = search.value) {
+export function startSearch(text = search.value, former = undefined) {
   search.focus();
   search.value = text;
+  replaced = former;
   complete();
 }
 
@@ -53,11 +56,12 @@ async function complete() {
   adding = adding.then(() => true);
   const { signal } = (asking = new AbortController());
   const text = typed();
-  if (!text) return show("", []);
+  if (!text) return clear();
   try {
     const found = await find(text, signal);
     show(text, found);
-    say(found.length ? `${found.length} shown. Enter adds the marked one.` : noHit(text));
+    const effect = replaced ? `puts the marked one in place of ${nameOf(replaced)}` : "adds the marked one";
+    say(found.length ? `${found.length} shown. Enter ${effect}.` : noHit(text));
   } catch {
     if (signal.aborted) return;
     show("", []);
@@ -70,20 +74,21 @@ const noHit = (text) => `No subject starts with “${text}”.`;
 function clear() {
   asking?.abort();
   search.value = "";
+  replaced = undefined;
   show("", []);
 }
 
 // The focus stays in the search, so that the next word is typed into it and runs no keys.
-function add(hit) {
-  tick(listed(hit.querySelector("template").content.firstElementChild), true);
+function add(hit, former) {
+  takePlaceOf(former, rowIn(hit));
 }
 
 // A quick typist is at the next word before the hits for this one have come.
-async function addFirstHit(text, earlier) {
+async function addFirstHit(text, former, earlier) {
   const hadAll = await earlier;
   const found = await find(text).catch(() => null);
   if (found?.length) {
-    add(found[0]);
+    add(found[0], former);
     return hadAll;
   }
   say(found ? noHit(text) : FAILED);
@@ -97,13 +102,13 @@ function toConfirm() {
 }
 
 function onEnter() {
-  const [text, hit] = [typed(), pointed()];
+  const [text, hit, former] = [typed(), pointed(), replaced];
   if (!text) return toConfirm();
   if (text === answeredFor && !hit) return say(noHit(text));
   const isAnswered = text === answeredFor;
   clear();
-  if (isAnswered) add(hit);
-  else adding = addFirstHit(text, adding);
+  if (isAnswered) add(hit, former);
+  else adding = addFirstHit(text, former, adding);
 }
 
 function onEscape() {
@@ -112,7 +117,16 @@ function onEscape() {
   toConfirm();
 }
 
+// The arrow at the end of the text takes the marked heading as the start of a longer one.
+function subdivide() {
+  startSearch(`${rowIn(pointed()).dataset.name}--`, replaced);
+}
+
+const canSubdivide = () =>
+  ballot.dataset.subdivisions && pointed() && search.selectionStart === search.value.length;
+
 const KEYS = {
+  ArrowRight: subdivide,
   ArrowDown: () => point(pointed()?.nextElementSibling ?? hits.firstElementChild),
   ArrowUp: () => point(pointed()?.previousElementSibling ?? hits.lastElementChild),
   Enter: onEnter,
@@ -125,6 +139,7 @@ if (ballot) {
   search.addEventListener("input", complete);
   search.addEventListener("keydown", (event) => {
     if (event.isComposing || !KEYS[event.key]) return;
+    if (event.key === "ArrowRight" && (event.repeat || !canSubdivide())) return;
     event.preventDefault();
     if (!(event.repeat && event.key === "Enter")) KEYS[event.key]();
   });
@@ -133,8 +148,8 @@ if (ballot) {
   hits.addEventListener("click", ({ target }) => {
     const hit = target.closest("[role=option]");
     if (!hit) return;
+    add(hit, replaced);
     clear();
-    add(hit);
     search.focus();
   });
 }

@@ -1,9 +1,10 @@
 // The review page's keys, and the sending of what they decide. Only Enter or a click sends.
 
 import {
-  ballot, boxes, dropDraft, makePrimary, nextPrimary, primaryBox, say, stored, subjects, tick,
+  ballot, boxes, dropDraft, makePrimary, nextPrimary, primaryBox, rowOf, say, stored, subjects, tick,
 } from "./ballot.js";
 import { allAdded, startSearch } from "./finder.js";
+import { change, drop, hasSubdivisions } from "./headings.js";
 
 const UNSEEN_MILLISECONDS = 700; // nobody has read a paper so soon
 const WORD_MILLISECONDS = 1500; // between two letters of a word
@@ -55,6 +56,18 @@ function onLetter(typed) {
   else document.querySelector("h1").focus();
 }
 
+// The keys for the subject that has the focus.
+function actionOnRow(key, target) {
+  const box = rowOf(target)?.querySelector("[name=tag]");
+  const step = { ArrowDown: 1, ArrowUp: -1 }[key];
+  if (step && target.name !== "primary" && (box || (hasSubdivisions && step > 0))) {
+    return () => boxes()[boxes().indexOf(box) + step]?.focus();
+  }
+  const action = hasSubdivisions && { "-": change, Backspace: drop, Delete: drop }[key];
+  if (!action) return undefined;
+  return () => (box ? action(box) : say("Go to a heading first, with the arrows."));
+}
+
 function actionOf(key) {
   if (key === "Enter") return ballot && (() => document.getElementById("confirm").click());
   if (key === "/") return ballot && (() => startSearch());
@@ -76,7 +89,7 @@ function onKey(event) {
   // Enter in a form would otherwise press its first button, which is Find.
   if (stored.noKeys && !(key === "Enter" && target.closest("#ballot"))) return;
   if (ballot && ["Dead", "Process"].includes(key)) return startSearch(); // an accent, or an IME
-  const action = actionOf(key);
+  const action = actionOf(key) ?? actionOnRow(key, target);
   if (!action && !/^[\p{L}\p{N}]$/u.test(key)) return;
   event.preventDefault();
   if (key !== "Enter") unseenUntil = 0;
