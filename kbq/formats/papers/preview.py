@@ -9,7 +9,7 @@ from kbq.formats.papers.layouts import Columns
 from kbq.formats.papers.source import InputFile
 from kbq.records import Record, Rejection
 from kbq.results.uploads import Preview, SampleRecord
-from kbq.subjects import texts
+from kbq.subjects import Subject, texts
 from kbq.text import Lines, storable
 
 _READ, _SHOWN = 200, 5
@@ -51,5 +51,10 @@ def _sample(record: Record) -> SampleRecord:
         id=record.id,
         title=(record.title or "")[:_CHARACTERS],
         abstract=(record.abstract or record.full_text or "")[:_CHARACTERS],
-        subjects=texts(record.subjects or ())[:_SHOWN],
+        subjects=texts(filter(_is_telling, record.subjects or ()))[:_SHOWN],
     )
+
+
+def _is_telling(subject: Subject) -> bool:
+    """MARC's other fields that may hold a scheme mostly hold shelf marks and local notes."""
+    return not subject.is_marc or subject.field.startswith(("6", "082"))

@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from kbq.http.pages import (
+    connections,
     files,
     models,
     papers,
@@ -18,5 +19,6 @@ from kbq.http.pages.rendering import error_page
 __all__ = ["error_page", "router"]
 
 router = APIRouter(include_in_schema=False)
-for _part in (signing_in, review, papers, files, report, schemes, models, users, rendering):
+_FOR_ADMINS = (schemes, models, connections, users)
+for _part in (signing_in, review, papers, files, report, *_FOR_ADMINS, rendering):
     router.include_router(_part.router)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Query, Response
 
 from kbq.errors import ConflictError
 from kbq.http.pages.rendering import AdminsPage, Page, redirect
-from kbq.http.pages.report import recent_activity
+from kbq.http.pages.report import is_in_training, recent_activity
 from kbq.results.models import TargetTrial
 
 router = APIRouter(prefix="/admin")
@@ -19,10 +19,15 @@ _USUAL_PERCENT = 80
 def model(page: AdminsPage) -> Response:
     if page.scheme is None:
         return page.render("no_scheme.html", tab="admin")
+    activity = recent_activity(page)  # first, so that a job that ends meanwhile is noticed
     models = page.service.models.listing(scheme=page.scheme_name)
-    active = page.scheme.model and page.service.models.show(page.scheme.model)
+    active = next((known.model for known in models if known.state == "active"), None)
     return page.render(
-        "model.html", models=models[::-1][:_MODELS], active=active, **recent_activity(page)
+        "model.html",
+        models=models[::-1][:_MODELS],
+        active=active and page.service.models.show(active),
+        in_training=is_in_training(page, activity["jobs"]),
+        **activity,
     )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Form, Response
 
 from kbq.http.pages.rendering import AdminsPage, Field, Page, ReadersPage, local, redirect
+from kbq.http.pages.wording import with_actions
 from kbq.results.jobs import JobDetails
 from kbq.results.report import NextStep
 
@@ -21,7 +22,7 @@ def report(page: ReadersPage) -> Response:
 
     activity = recent_activity(page)  # first, so that a job that ends meanwhile is noticed
     body = page.scheme and page.service.models.report_body(scheme=page.scheme_name, button=button)
-    return page.render("report.html", body=body, **activity)
+    return page.render("report.html", body=with_actions(body or ""), **activity)
 
 
 @router.get("/jobs")
@@ -41,7 +42,7 @@ def start(
         service.tags.classify(scheme=scheme)
     elif page.scheme and page.scheme.model:
         service.training.retrain(scheme=scheme)
-    elif not _is_in_training(page):
+    elif not is_in_training(page, _recent_jobs(page)):
         service.training.train(scheme=scheme)
         service.tags.classify(scheme=scheme)
     return redirect(local(back) if back else page.link("/jobs"))
@@ -75,11 +76,9 @@ def _recent_jobs(page: Page) -> list[JobDetails]:
     return list(map(jobs.show, dict.fromkeys(job.job for job in listed)))
 
 
-def _is_in_training(page: Page) -> bool:
-    return any(
-        job.kind == "train" and job.unfinished and _scheme_of(page, job) == page.scheme_name
-        for job in _recent_jobs(page)
-    )
+def is_in_training(page: Page, jobs: Sequence[JobDetails]) -> bool:
+    training = (job for job in jobs if job.kind in ("train", "retrain") and job.unfinished)
+    return any(_scheme_of(page, job) == page.scheme_name for job in training)
 
 
 def _scheme_of(page: Page, job: JobDetails) -> str | None:

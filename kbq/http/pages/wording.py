@@ -24,10 +24,15 @@ _SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z`])")
 def prose(message: str) -> Markup:
     """Words a message without the commands and options that a page does not have."""
     text = _FOR_THE_OPERATOR.sub(r"<code>\1</code>", str(escape(message)))
-    first, *others = _SENTENCE_END.split(_RUN.sub(_as_action, text))
+    first, *others = _SENTENCE_END.split(with_actions(text))
     first = _COMMAND.sub("kbq", _OPTION.sub(lambda found: found[1].replace("_", " "), first))
     kept = (line for line in others if not (_OPTION.search(line) or _COMMAND.search(line)))
     return Markup(" ".join([first, *kept]))
+
+
+def with_actions(text: str) -> str:
+    """Says what to do on a page, wherever the text says to run a command that a page has."""
+    return _RUN.sub(_as_action, text)
 
 
 def _as_action(found: re.Match[str]) -> str:

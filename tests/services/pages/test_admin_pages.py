@@ -123,6 +123,34 @@ def test_a_rollback_that_is_sent_twice_goes_back_one_model(ready):
         assert [model.state for model in site.service.models.listing()][1] == "active"
 
 
+def test_an_admin_tries_a_sync_runs_it_and_takes_it_back(ready):
+    ready.run("connections", "add", "drop", "--kind", "folder", "--url", "drop", "--write")
+    (ready.folder / "drop/in").mkdir(parents=True, exist_ok=True)
+    ready.write("drop/in/new.mrc", as_marc(corpus.papers(3, "synced", labelled=False)))
+    tagged_file = ready.folder / "drop/out/new.mrc"
+    with serving(ready) as site:
+        admin = site.client("admin")
+
+        def sync(**form):
+            assert admin.post("/admin/sync", data={"connection": "drop"} | form).status_code == 303
+            job = site.service.jobs.wait(site.service.jobs.listing(limit=1)[0].job).job
+            return job, admin.get("/admin/sync").text
+
+        assert ("Would write 3 records" in sync(dry_run=True)[1], tagged_file.exists()) == (
+            True,
+            False,
+        )
+        job, page = sync()
+        assert ("Wrote 3 records" in page, tagged_file.exists()) == (True, True)
+        assert re.search(
+            "(?s)Take back job.*Added: Astronomy", admin.get(f"/admin/sync/{job}").text
+        )
+        assert (f"Took back job {job}" in sync(revert=job)[1], tagged_file.exists()) == (
+            True,
+            False,
+        )
+
+
 def test_an_admin_manages_users_but_cannot_lock_themselves_out(desk):
     admin = desk.client("admin", "keeper")
 

@@ -14,7 +14,7 @@ from tests.support.serving import serving
 
 MARKUP = '<img src=x onerror="document.title=1">'
 PAGES = ("/review", "/papers", "/paper?id=train-00001", "/try", "/report", "/jobs", "/files")
-ADMINS_PAGES = ("/admin/schemes", "/admin/model", "/admin/target", "/admin/users")
+ADMINS_PAGES = ("/admin/schemes", "/admin/model", "/admin/target", "/admin/sync", "/admin/users")
 
 
 @pytest.fixture
