@@ -34,12 +34,14 @@ def jobs(page: ReadersPage) -> Response:
 @router.post("/jobs")
 def start(
     page: AdminsPage,
-    kind: Annotated[Literal["train", "classify", "retrain"], Form()],
+    kind: Annotated[Literal["train", "classify", "retrain", "doubts"], Form()],
     back: Field = "",
 ) -> Response:
     service, scheme = page.service, page.scheme_name
     if kind == "classify":
         service.tags.classify(scheme=scheme)
+    elif kind == "doubts":
+        service.doubts.search(scheme=scheme)
     elif page.scheme and page.scheme.model:
         service.training.retrain(scheme=scheme)
     elif not is_in_training(page, _recent_jobs(page)):

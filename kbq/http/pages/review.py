@@ -1,6 +1,5 @@
 """Review: one paper at a time."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
@@ -11,12 +10,10 @@ from pydantic import BaseModel, Field
 
 from kbq.errors import BadInputError, ConflictError, NotFoundError
 from kbq.http.pages.rendering import Page, ReviewersPage, redirect
-from kbq.results.categories import CategoryHit
 from kbq.results.review import Turn
 
 _HITS = 12
 _MOST_TAGS = 200
-_SUBFIELD = re.compile(r"[$ǂ‡][vxyz]\s*\w")
 
 
 async def _note_the_way_back(request: Request) -> None:
@@ -125,24 +122,15 @@ def undo(page: ReviewersPage, queue: InQueue, form: Annotated[UndoForm, Form()])
 @router.post("/find")
 def find(page: ReviewersPage, queue: InQueue, form: Filled) -> Response:
     """Without the script, what a search finds joins the list."""
-    hits = _hits(page, form.search)
+    hits = page.service.categories.search(form.search, page.scheme_name, _HITS)
     turn = _again(page, queue, form, [hit.id for hit in hits])
     return _show(page, queue, turn, searched=form.search, hits=len(hits))
 
 
 @router.get("/concepts")
 def concepts(page: ReviewersPage, search: str = "") -> Response:
-    return page.render("concepts.html", hits=_hits(page, search))
-
-
-def _hits(page: Page, text: str) -> list[CategoryHit]:
-    """A heading that is typed with its subfields is sent as it was typed, so that they count."""
-    hits = page.service.categories.search(text, page.scheme_name, _HITS)
-    if hits and page.scheme and page.scheme.subdivisions and _SUBFIELD.search(text):
-        (typed,) = page.service.review.candidates([text], scheme=page.scheme_name)
-        if own := next((hit for hit in hits if hit.id == typed.id), None):
-            return [replace(own, id=text.strip(), new_subdivisions={})]
-    return hits
+    hits = page.service.categories.search(search, page.scheme_name, _HITS)
+    return page.render("concepts.html", hits=hits)
 
 
 def _turn(page: Page, queue: Queue, paper: str) -> Turn:

@@ -151,6 +151,38 @@ def test_an_admin_tries_a_sync_runs_it_and_takes_it_back(ready):
         )
 
 
+def test_an_admin_has_the_catalogue_checked_and_reviews_the_doubts(ready):
+    (misfiled,) = corpus.papers(1, "misfiled")
+    ready.ingest([misfiled | {"categories": ["law"]}])
+    with serving(ready) as site:
+        admin = site.client("admin")
+        admin.post("/jobs", data={"kind": "doubts"})
+        site.service.jobs.wait(site.service.jobs.listing(limit=1)[0].job)
+        address = re.search('href="([^"]*)">Review them', admin.get("/jobs").text)[1]
+        assert 'name="paper" value="misfiled-00000"' in admin.get(html.unescape(address)).text
+
+
+def test_only_an_admin_who_has_read_the_case_withdraws_tags_in_bulk(ready):
+    with closing(Service(Settings.from_environment(ready.environment))) as service:
+        _, content = tagged(
+            service.uploads, "a.mrc", as_marc(corpus.papers(60, "a", labelled=False))
+        )
+        again = service.uploads.add("b.mrc", io.BytesIO(content), sent_by="desk").upload
+        service.uploads.tag(again)
+    ready.run("models", "precision", 0.999)
+    with serving(ready) as site:
+        reviewer, admin = site.client("reviewer", "desk"), site.client("admin")
+        write = f"/files/{again}/write"
+        case = html.unescape(re.search('name="agreed" value="(.*?)"', admin.post(write).text)[1])
+        assert reviewer.post(write, data={"agreed": case}).status_code == 409
+        assert reviewer.get(f"/files/{again}/tagged").status_code == 404
+        admin.post(write, data={"agreed": case})
+        withdrawn = reviewer.get(f"/files/{again}/tagged").content
+        assert [shown(cleared, "650") for cleared in pymarc.MARCReader(withdrawn)] == [
+            []
+        ] * content.count(b"urn:kbq")
+
+
 def test_an_admin_manages_users_but_cannot_lock_themselves_out(desk):
     admin = desk.client("admin", "keeper")
 

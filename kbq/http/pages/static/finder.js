@@ -10,7 +10,7 @@ const typed = () => search.value.trim();
 let asking;
 let answeredFor = "";
 let replaced; // the box of the heading that is being changed
-let adding = Promise.resolve(true);
+const adding = new Set(); // the words whose first hit is on its way
 
 export function startSearch(text = search.value, former = undefined) {
   search.focus();
@@ -21,9 +21,7 @@ export function startSearch(text = search.value, former = undefined) {
 
 // Waits for the subjects that are on their way into the list, and tells whether all were found.
 export async function allAdded() {
-  const found = await adding;
-  adding = Promise.resolve(true);
-  return found;
+  return (await Promise.all(adding)).every(Boolean);
 }
 
 async function find(text, signal) {
@@ -53,7 +51,6 @@ function point(hit) {
 
 async function complete() {
   asking?.abort();
-  adding = adding.then(() => true);
   const { signal } = (asking = new AbortController());
   const text = typed();
   if (!text) return clear();
@@ -84,15 +81,19 @@ function add(hit, former) {
 }
 
 // A quick typist is at the next word before the hits for this one have come.
-async function addFirstHit(text, former, earlier) {
-  const hadAll = await earlier;
+async function addFirstHit(text, former) {
+  await allAdded();
   const found = await find(text).catch(() => null);
   if (found?.length) {
     add(found[0], former);
-    return hadAll;
+    return true;
   }
   say(found ? noHit(text) : FAILED);
-  search.value ||= text;
+  search.focus(); // where a further Enter confirms nothing
+  if (!search.value) {
+    [search.value, replaced] = [text, former];
+    if (found) show(text, []);
+  }
   return false;
 }
 
@@ -107,13 +108,13 @@ function onEnter() {
   if (text === answeredFor && !hit) return say(noHit(text));
   const isAnswered = text === answeredFor;
   clear();
-  if (isAnswered) add(hit, former);
-  else adding = addFirstHit(text, former, adding);
+  if (isAnswered) return add(hit, former);
+  const added = addFirstHit(text, former).finally(() => adding.delete(added));
+  adding.add(added);
 }
 
 function onEscape() {
   clear();
-  adding = adding.then(() => true);
   toConfirm();
 }
 
