@@ -1,5 +1,6 @@
 """Settings from the environment, and URLs that are safe to show."""
 
+import gc
 import os
 import re
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ from kbq.errors import KbqError
 
 _PASSWORDS = re.compile(r"(://[^:/@\s]*:)\S*(?=@)|(password=)[^&\s]*", re.IGNORECASE)
 _TOKENS = re.compile(r"kbq_[0-9a-f]{40,}")
+_OBJECTS_PER_COLLECTION = 50_000
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -55,6 +57,11 @@ def use_one_thread() -> None:
     host's cores would make a model depend on the host.
     """
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+
+
+def collect_garbage_seldom() -> None:
+    """Call as a process starts. Imports and batches make many objects, and few are garbage."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
 
 def _check_url(variable: str, url: str, schemes: tuple[str, ...]) -> None:

@@ -11,7 +11,7 @@ import click
 from click.exceptions import NoSuchCommand
 
 from kbq.errors import KbqError
-from kbq.settings import hide_passwords, use_one_thread
+from kbq.settings import collect_garbage_seldom, hide_passwords, use_one_thread
 
 # By section: the command, its module in this package, and its line in `kbq --help`.
 _SECTIONS = {
@@ -51,8 +51,6 @@ _SECTIONS = {
         ("db", "operations", "Set up or upgrade the database."),
     ],
 }
-# Imports make objects that stay, and searching them for garbage would slow every look-up.
-_OBJECTS_PER_COLLECTION = 50_000
 _MODULES = {name: module for section in _SECTIONS.values() for name, module, _ in section}
 
 
@@ -105,7 +103,7 @@ def cli() -> None:
 
 def main() -> None:
     use_one_thread()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    collect_garbage_seldom()
     sys.stderr = sys.stderr or Path(os.devnull).open("w")  # noqa: SIM115
     try:
         cli(prog_name="kbq")

@@ -24,7 +24,7 @@ from kbq.jobs import dispatch, ledger
 from kbq.jobs.contract import TRAIN_QUEUE
 from kbq.jobs.runner import run_step
 from kbq.results.jobs import State
-from kbq.settings import Settings
+from kbq.settings import Settings, collect_garbage_seldom
 
 # A process takes about a step's time to start and load its model.
 _STEPS_PER_PROCESS = 3
@@ -84,6 +84,7 @@ def _run_side_by_side(
 
 
 def _set_up_child() -> None:
+    collect_garbage_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command decides what Ctrl-C means
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
