@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -5,15 +6,16 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from kbq.settings import use_one_thread
+from kbq.settings import collect_garbage_seldom, use_one_thread
 
 use_one_thread()
+collect_garbage_seldom()
 
 import pytest  # noqa: E402
 import stamina  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
-from tests.support import servers  # noqa: E402
+from tests.support import reuse, servers  # noqa: E402
 from tests.support.library import Library  # noqa: E402
 from tests.support.needs import need  # noqa: E402
 from tests.support.shared_libraries import prepared  # noqa: E402
@@ -22,6 +24,12 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+reuse.compile_each_statement_once()
+reuse.migrate_one_empty_file()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # modules and tests stay to the end, so no collection need search them
 
 
 def pytest_itemcollected(item):
@@ -43,6 +51,14 @@ def postgres():
     server = servers.Postgres()
     yield server
     server.close()
+
+
+@pytest.fixture(scope="session")
+def _migrated(postgres, tmp_path_factory):
+    """The name of a database with kbq's empty tables, to be copied."""
+    url = postgres.new_database()
+    Library(tmp_path_factory.mktemp("migrated"), url).run("db", "upgrade")
+    return url.rpartition("/")[2]
 
 
 @pytest.fixture
@@ -79,18 +95,17 @@ def library(request, tmp_path):
     if request.param == "sqlite":
         yield request.getfixturevalue("embedded")
         return
-    with Library(tmp_path, request.getfixturevalue("postgres").new_database()) as library:
-        library.run("db", "upgrade")
+    template = request.getfixturevalue("_migrated")
+    with Library(tmp_path, request.getfixturevalue("postgres").new_database(template)) as library:
         yield library
 
 
 @pytest.fixture
-def service(tmp_path, postgres, redis):
+def service(tmp_path, postgres, _migrated, redis):
     """With a broker. Tests start the workers that they need."""
     folder = tmp_path / "service"
     folder.mkdir()
-    with Library(folder, postgres.new_database(), redis.url) as library:
-        library.run("db", "upgrade")
+    with Library(folder, postgres.new_database(_migrated), redis.url) as library:
         yield library
 
 

@@ -52,7 +52,7 @@ class Postgres:
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
         self._options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories="
-        self._options += "" if durable else " -c fsync=off"
+        self._options += "" if durable else " -c fsync=off -c full_page_writes=off"
         (self.folder / "password").write_text(self.password)
         if self._user:
             shutil.chown(self.folder, self._user)
@@ -74,10 +74,10 @@ class Postgres:
     def url(self, database):
         return f"postgresql://kbq:{self.password}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, template="template1"):
         name = f"kbq_{secrets.token_hex(6)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
     def run(self, program, *arguments):
