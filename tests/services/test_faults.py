@@ -40,10 +40,10 @@ class Scene:
         return self.library
 
     def worker(self, **options):
-        return self.library.start_worker(program=("-m", "tests.support.tripwire"), **options)
+        return self.library.start_worker(module="tests.support.tripwire", **options)
 
     def command(self, *arguments):
-        return self.library.spawn(*arguments, program=("-m", "tests.support.tripwire"))
+        return self.library.fork(*arguments, module="tests.support.tripwire")
 
     def halt(self, stage, write=1, inside=False, fatal=False):
         (self.folder / "halted").unlink(missing_ok=True)

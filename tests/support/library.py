@@ -15,6 +15,7 @@ from sqlalchemy import text
 from kbq.cli.main import cli
 from kbq.db.engine import Database
 from tests.support import corpus
+from tests.support.forking import ForkedProcess
 from tests.support.servers import eventually
 
 
@@ -122,12 +123,20 @@ class Library:
         self._processes.append(process)
         return process
 
-    def start_worker(self, *options, concurrency=1, **spawning):
+    def fork(self, *arguments, module="kbq", cwd=None):
+        """Like `spawn` and quicker, for a test that is not about how a command starts or exits."""
+        log = self.folder / f"process-{len(self._processes)}.log"
+        arguments, environment = list(map(str, arguments)), os.environ | self.environment
+        process = ForkedProcess(module, arguments, environment, cwd or self.folder, log)
+        self._processes.append(process)
+        return process
+
+    def start_worker(self, *options, concurrency=1, module="kbq"):
         # In a folder of its own, since a worker must not need the command's files.
         elsewhere = self.folder / "worker"
         elsewhere.mkdir(exist_ok=True)
-        worker = self.spawn(
-            "worker", "--concurrency", concurrency, *options, cwd=elsewhere, **spawning
+        worker = self.fork(
+            "worker", "--concurrency", concurrency, *options, module=module, cwd=elsewhere
         )
         eventually(lambda: "is ready" in worker.log.read_text() or worker.poll() is not None)
         assert worker.poll() is None, worker.log.read_text()
