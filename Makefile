@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# An editable install leaves this out, and Python may be set to write no bytecode by itself.
-COMPILE := $(BIN)/python -m compileall -q kbq workers migrations
+# Neither uv nor an editable install compiles bytecode, so Python must keep what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo quick test lint try-wheel
 
@@ -28,10 +28,9 @@ $(BIN)/pip:
 
 .venv/installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
-	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev,neural]"
-	$(COMPILE)
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[dev,neural]"
 	touch $@ .venv/installed

@@ -9,6 +9,8 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+from uv import find_uv_bin
+
 from tests.support import CHECKOUT
 from tests.support.library import kill_group
 from tests.support.servers import Postgres, Redis
@@ -25,10 +27,10 @@ def check(folder, python, from_git, stack):
 
     source = f"git+{CHECKOUT.as_uri()}"
     if not from_git:
-        run(sys.executable, "-m", "build", "--outdir", folder, CHECKOUT)  # by way of the sdist
+        run(find_uv_bin(), "build", "--quiet", "--out-dir", folder, CHECKOUT)  # by way of the sdist
         (source,) = folder.glob("*.whl")
-    run(python, "-m", "venv", "venv")
-    run("venv/bin/pip", "install", "--quiet", "--no-compile", source)
+    run(python, "-m", "venv", "--without-pip", "venv")
+    run(find_uv_bin(), "pip", "install", "--quiet", "--python", "venv/bin/python", source)
     files = run("venv/bin/python", "-c", LISTING).split()
     assert {name.split("/")[0] for name in files if "dist-info" not in name} == {"..", "kbq"}
     assert "kbq/py.typed" in files
