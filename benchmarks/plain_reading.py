@@ -65,11 +65,13 @@ def records(file: Path) -> Iterator[Plain]:
 
 def _marc(fields: list[tuple[str, str, list[tuple[str, str]]]]) -> Plain:
     def parts(wanted: tuple[str, ...], codes: str) -> list[str]:
-        listed = ((tag, subfields) for tag, _, subfields in fields if tag in wanted)
-        return [
-            " ".join([tag, *(text for code, text in subfields if code in codes)])
-            for tag, subfields in listed
-        ]
+        found = []
+        for tag, _, subfields in (field for field in fields if field[0] in wanted):
+            words = " ".join(text for code, text in subfields if code in codes).strip(" .")
+            # A heading may be given by its id alone.
+            if stated := words or dict(subfields).get("0"):
+                found.append(f"{tag} {stated}")
+        return found
 
     fixed = next((data[35:38] for tag, data, _ in fields if tag == "008"), "")
     coded = next(iter(parts(("041",), "a")), "")[4:7]

@@ -178,6 +178,11 @@ def test_a_deleted_holdings_record_deletes_no_work():
     assert "holdings" in holdings.cause
 
 
+def test_a_work_whose_leader_is_mistyped_as_holdings_is_read():
+    (book,) = read(as_element(record("1", "Dunes"), LEADER[:6] + "x" + LEADER[7:]))
+    assert book.title == "Dunes"
+
+
 def test_one_stray_byte_costs_one_character_of_a_utf8_file():
     first, second = read("title\nDünen am Meer für Anfänger\n".encode() + b"Caf\xe9 noir\n")
     assert (first.title, first.remark) == ("Dünen am Meer für Anfänger", None)

@@ -104,6 +104,11 @@ def test_issuing_bodies_follow_the_authors_and_other_roles_are_left_out():
     assert book.source == "Tide Society. Papers"
 
 
+def test_a_subdivision_that_is_mistyped_as_a_main_heading_makes_no_second_heading():
+    (subject,) = paper("245 00 $aDunes", "650 _0 $aDunes $zGermany $aMaps.").subjects
+    assert subject.parts == ["Dunes", "Germany", "Maps"]
+
+
 def test_the_publisher_is_neither_the_distributor_nor_a_note_that_there_is_none():
     seller = "264 _2 $bBook Depot, $c2001."
     book = paper("245 00 $aDunes", seller, "264 _1 $a[Kiel] : $b[Gull Press], $c1999.")

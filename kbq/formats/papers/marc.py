@@ -15,7 +15,7 @@ from kbq.records import CONTROL_NUMBER, Deletion, Item, Record, Rejection
 from kbq.text import clean, is_double_encoded
 
 # By the leader. Each of these has numbers of its own, which may be those of other works.
-_OTHER_KINDS = {
+OTHER_KINDS = {
     "q": "community information",
     "w": "a classification",
     "z": "an authority",
@@ -52,8 +52,9 @@ def item_of(place: int, record: Any, source: InputFile) -> Item:
     """`record` is pymarc's."""
     unimarc, identity = marc_records.is_unimarc(record), marc_numbers.identity_of(record)
     source.system, name = "unimarc" if unimarc else "marc", identity[1] if identity else ""
-    is_leader_sound = str(record.leader)[:5].strip("0123456789 ") == ""
-    if (kind := _OTHER_KINDS.get(record.leader[6])) and (is_leader_sound or "245" not in record):
+    # A leader may be mistyped, so one with a title of its own is read, but may delete nothing.
+    has_own_title = "245" in record and "004" not in record and not _is_deleted(record)
+    if (kind := OTHER_KINDS.get(record.leader[6])) and not has_own_title:
         return with_plain_text(
             Rejection(place, f"it is a record of {kind}, not of a work", ""), name, []
         )

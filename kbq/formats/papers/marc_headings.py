@@ -49,6 +49,8 @@ def forms_of(
             mains[-1].append(("Z", text))
         elif part[0] in SUBDIVISIONS or (code == "g" and code in own and subdivisions):
             subdivisions = _with_subdivision(subdivisions, part[0], tidy(text))
+        elif code == "a" and mains and subdivisions and vocabulary == vocabularies.LCSH:
+            subdivisions = _with_subdivision(subdivisions, "x", tidy(text))  # a slip for $x
         elif code == "a" and not (mains and kind in USUAL_INDICATORS):
             mains.append([("a", markup.bare_heading(text))])
         elif (unimarc, kind, code) == (True, "600", "b") and mains:  # the forename

@@ -50,6 +50,8 @@ def catalogue_record(
         return CatalogueRecord(
             name, content, fault="it is UNIMARC, and kbq writes only MARC 21's fields"
         )
+    if record.leader[6] in marc.OTHER_KINDS:
+        return CatalogueRecord(name, content)
     item = marc.item_of(0, record, source)
     if not isinstance(item, Record):
         return CatalogueRecord(name, content, fault=marc.damage_of(record))
