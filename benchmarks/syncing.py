@@ -15,7 +15,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kind", choices=SERVERS, default="koha")
     parser.add_argument("--records", type=int, default=10_000)
-    parser.add_argument("--rate", type=float, default=25, help="requests a second")
+    parser.add_argument("--rate", type=float, default=15, help="requests a second")
     parser.add_argument("--work", type=Path, default=Path("work"), help="for scratch files")
     given = parser.parse_args()
     work = fresh_folder(given.work / "syncing")

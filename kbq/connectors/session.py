@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, urlsplit
 
 import orjson
 
@@ -57,7 +57,8 @@ class Session:
         on_pause: Callable[[], None],
     ) -> None:
         # The address may go some way along the API's path already.
-        given = max(end for end in range(len(api) + 1) if access.url.endswith(api[:end]))
+        path, ends = urlsplit(access.url).path, (slash.start() for slash in re.finditer("/|$", api))
+        given = max(end for end in ends if path.endswith(api[:end]))
         self.url = access.url + api[given:]
         self.headers: dict[str, str] = {}  # of every request
         self.on_reply: Callable[[Reply], None] = lambda _: None

@@ -1,6 +1,7 @@
 """The steps of a sync with a folder, whose files in `in` come back tagged in `out`.
 
-A file is read once and tagged once. It grows stale, and a later import would undo edits.
+An export grows stale, and importing its records would then undo edits. So only changed records
+come back, and only for a short while.
 """
 
 import hashlib
@@ -8,7 +9,8 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import orjson
@@ -38,6 +40,11 @@ from kbq.text import Lines, storable
 _UNFINISHED = re.compile(r"^[.~]|\.(part|partial|filepart|crdownload|tmp)$", re.I)
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$", re.I)
 _RECORDS_AT_ONCE = 500
+_FRESH_DAYS = 2
+_STALE = (
+    f"it came over {_FRESH_DAYS} days ago, so importing its records could undo later edits. "
+    "Put in a fresh export, or remove it"
+)
 
 
 @dataclass(frozen=True)
@@ -45,8 +52,14 @@ class _File:
     """What is kept of a file in place of a copy."""
 
     checksum: str
+    read_at: datetime
     returns_as: str = ""  # a format of `export`
     fault: str = ""
+    output: str | None = None  # the checksums of its files in `out`, once it has been tagged
+
+    @property
+    def is_stale(self) -> bool:
+        return self.read_at + timedelta(days=_FRESH_DAYS) < datetime.now(UTC)
 
 
 @dataclass
@@ -56,7 +69,11 @@ class _Tagged:
     lines: list[Line]
     paths: list[Path]
     objections: list[str]
-    is_whole: bool = True
+
+    @property
+    def output(self) -> str:
+        has_changes = any(not line.cause for line in self.lines)
+        return " ".join(map(_checksum, self.paths)) if has_changes else ""
 
 
 class Folder:
@@ -72,19 +89,20 @@ class Folder:
         totals = from_json(Totals, self._context.step.result or {})
         for path in self._files() if self._params.revert is None else ():
             try:
-                checksum, known = _checksum(path), self._known(path)
+                checksum, (file, _) = _checksum(path), self._known(path)
             except BadInputError as error:
                 self._store([self._line(_key(path), Outcome.UNREADABLE, str(error))])
                 continue
-            if not known or known.checksum != checksum or self._params.full:
-                counts, known = self._read(path, checksum)
+            # A catalogue in which nothing has changed gives the same export again.
+            is_renewed = file and file.is_stale and path.stat().st_mtime > file.read_at.timestamp()
+            if not file or file.checksum != checksum or is_renewed:
+                counts, file = self._read(path, checksum)
                 totals += counts
-                copy = Copy(self._connection.id, _key(path), None, orjson.dumps(known), 0)
                 with self._context.writing() as tx:
-                    connections.store_copies(tx, [copy])
+                    self._keep(tx, _key(path), file)
                     self._context.checkpoint(tx, asdict(totals), 0)
-            if known.fault:
-                self._store([self._line(_key(path), Outcome.UNREADABLE, known.fault)])
+            if file.fault:
+                self._store([self._line(_key(path), Outcome.UNREADABLE, file.fault)])
         with self._context.writing() as tx:
             connections.change(tx, self._connection.id, listed_at=now(tx))
         return asdict(totals)
@@ -92,15 +110,25 @@ class Folder:
     def compare(self) -> list[str]:
         with self._context.writing() as tx:
             journal.forget_due(tx, self._connection.id)
+            has_tags = bool(export.of_all_schemes(tx))
         if self._params.revert is not None:
             self._store([self._line(line.key, Outcome.DUE) for line in self._to_take_back()])
             return []
+        files = [(path, file) for path, file, _ in self._usable()] if has_tags else []
         objections = []
-        for path, file in self._due():
-            with tempfile.TemporaryDirectory() as scratch, self._skipping(path):
-                tagged = self._tag(path, file, Path(scratch), is_trial=True)
-                self._store(tagged.lines)
-                objections += [f"{_key(path)}: {objection}" for objection in tagged.objections]
+        for path, file in files:
+            # Once a later export has come, its word on a record counts.
+            is_latest = file.read_at == max(other.read_at for _, other in files)
+            tagged = _Tagged([], [], [])
+            if file.output is None and file.is_stale:
+                tagged.lines.append(self._line(_key(path), Outcome.SKIPPED, _STALE))
+            elif file.output is None or (is_latest and not file.is_stale):
+                tagged, file = self._try_out(path, file)
+            is_due = bool(tagged.paths)
+            with self._context.writing() as tx:
+                self._keep(tx, _key(path), file, is_due=is_due)
+                journal.store(tx, tagged.lines)
+            objections += [f"{_key(path)}: {objection}" for objection in tagged.objections]
         return objections
 
     def write(self) -> None:
@@ -109,15 +137,12 @@ class Folder:
             return
         with naming_errors(storable(str(self._outbox))):
             self._outbox.mkdir(exist_ok=True)
-        for path, file in self._due():
+        for path, file, is_due in self._usable():
             with self._db.read() as tx:
                 written = journal.count(tx, self._context.job.id, Outcome.WRITTEN)
-                skipped = journal.lines(tx, self._context.job.id, Outcome.SKIPPED, [_key(path)])
-                if list(skipped):
-                    continue
             room = self._params.limit and self._params.limit - written
-            if room is not None and room <= 0:
-                return
+            if not is_due or file.is_stale or (room is not None and room <= 0):
+                continue
             tagged = self._tag(path, file, self._outbox, is_trial=False, limit=room)
             made = [
                 self._line(f"{OUTBOX}/{_key(output)}", Outcome.FILE)._replace(
@@ -125,10 +150,11 @@ class Folder:
                 )
                 for output in tagged.paths
             ]
+            is_cut_short = room is not None and len(tagged.lines) >= room
+            file = replace(file, output=None if is_cut_short else tagged.output)
             with self._context.writing() as tx:
                 journal.store(tx, [*tagged.lines, *made])
-                if tagged.is_whole:
-                    connections.change_copies(tx, self._connection.id, [_key(path)], settled_at=0)
+                self._keep(tx, _key(path), file)
 
     def _files(self) -> list[Path]:
         """The oldest first, so that the latest export has the last word."""
@@ -137,32 +163,48 @@ class Folder:
             finished = (path for path in found if not _UNFINISHED.search(path.name))
             return sorted(finished, key=lambda path: (path.stat().st_mtime, path.name))
 
-    def _known(self, path: Path, *, if_untagged: bool = False) -> _File | None:
+    def _usable(self) -> Iterator[tuple[Path, _File, bool]]:
+        """Yield each with whether it is due. One that has been replaced waits for the next sync."""
+        for path in self._files():
+            file, is_due = self._known(path)
+            if file and not file.fault and (file.is_stale or file.checksum == _checksum(path)):
+                self._context.check()
+                yield path, file, is_due
+
+    def _known(self, path: Path) -> tuple[_File | None, bool]:
         with self._db.read() as tx:
             copy = connections.copies(tx, self._connection.id, [_key(path)]).get(_key(path))
-        if copy is None or (if_untagged and copy.settled_at is not None):
-            return None
-        return from_json(_File, orjson.loads(copy.content))
+        if copy is None:
+            return None, False
+        return from_json(_File, orjson.loads(copy.content)), copy.settled_at is None
+
+    def _keep(self, tx: Tx, key: str, file: _File, *, is_due: bool = False) -> None:
+        copy = Copy(self._connection.id, key, None, orjson.dumps(file), self._context.job.id)
+        connections.store_copies(tx, [copy._replace(settled_at=None if is_due else 0)])
 
     def _read(self, path: Path, checksum: str) -> tuple[Totals, _File]:
-        checkpoint = ingest.Checkpoint.of({})
+        checkpoint, file = ingest.Checkpoint.of({}), _File(checksum, datetime.now(UTC))
         try:
             with naming_errors(_key(path)), documents.opened(path) as stream:
                 ingest.load_stream(self._context, _key(path), stream, checkpoint)
         except BadInputError as error:
             fault = str(error).removeprefix(_key(path)).lstrip(":, ")
-            return checkpoint.totals, _File(checksum, fault=fault)
-        return checkpoint.totals, _File(checksum, _format_back(checkpoint.layout))
+            return checkpoint.totals, replace(file, fault=fault)
+        return checkpoint.totals, replace(file, returns_as=_format_back(checkpoint.layout))
 
-    def _due(self) -> Iterator[tuple[Path, _File]]:
-        """A file that has been replaced since it was read waits for the next sync."""
-        with self._db.read() as tx:
-            has_tags = bool(export.of_all_schemes(tx))
-        for path in self._files() if has_tags else ():
-            file = self._known(path, if_untagged=True)
-            if file and not file.fault and file.checksum == _checksum(path):
-                self._context.check()
-                yield path, file
+    def _try_out(self, path: Path, file: _File) -> tuple[_Tagged, _File]:
+        """Tag a file in a scratch folder. The result has paths only if `out` would change."""
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                tagged = self._tag(path, file, Path(scratch), is_trial=True)
+                output = tagged.output
+        except BadInputError as error:
+            cause = str(error).removeprefix(storable(str(path))).lstrip(":, ")
+            return _Tagged([self._line(_key(path), Outcome.SKIPPED, cause)], [], []), file
+        if output != (file.output or ""):
+            return tagged, file
+        skipped = [line for line in tagged.lines if line.cause]
+        return _Tagged(skipped, [], []), replace(file, output=output)
 
     def _tag(
         self, path: Path, file: _File, folder: Path, *, is_trial: bool, limit: int | None = None
@@ -178,14 +220,13 @@ class Folder:
                     if file.returns_as == "dspace"
                     else write_back.marc_file(tx, opened, file.returns_as, exports)
                 )
-                delivery = Delivery(tx, exports, only_changed=limit is not None, limit=limit)
+                delivery = Delivery(tx, exports, only_changed=True, limit=limit)
                 delivery.write(records, outputs, output)
                 outcome = Outcome.DUE if is_trial else Outcome.WRITTEN
                 tagged = _Tagged(
                     lines=list(self._lines(tx, path, delivery, exports, outcome)),
                     paths=list(map(Path, delivery.summary([]).files)),
                     objections=delivery.objections(),
-                    is_whole=limit is None,
                 )
             if not is_trial:
                 if tagged.objections and not self._params.yes:
@@ -250,10 +291,12 @@ class Folder:
                 cause = "it has been moved or changed. If it was imported, undo that import"
                 self._store([self._line(line.key, Outcome.SKIPPED, cause)])
                 continue
+            source = line.old_content.decode()
+            file, _ = self._known(self._inbox / source)
             with self._writing() as tx, naming_errors(line.key):
                 journal.store(tx, [self._line(line.key, Outcome.WRITTEN)])
-                source = [line.old_content.decode()]
-                connections.change_copies(tx, self._connection.id, source, settled_at=None)
+                if file:
+                    self._keep(tx, source, replace(file, output=""))
                 output.unlink()
 
     @contextmanager
@@ -263,14 +306,6 @@ class Folder:
                 raise ConflictError("The connection has been set to only read.")
             self._context.lock_job(tx)
             yield tx
-
-    @contextmanager
-    def _skipping(self, path: Path) -> Iterator[None]:
-        try:
-            yield
-        except BadInputError as error:
-            cause = str(error).removeprefix(storable(str(path))).lstrip(":, ")
-            self._store([self._line(_key(path), Outcome.SKIPPED, cause)])
 
     def _line(self, key: str, outcome: Outcome, cause: str = "") -> Line:
         return Line(self._context.job.id, key, self._connection.id, None, outcome, storable(cause))

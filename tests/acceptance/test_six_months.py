@@ -181,16 +181,12 @@ class BySync:
             process = library.spawn("sync", "main")
             assert process.wait() < 0, process.log.read_text()
             return library.ask("sync", "main")
-        usual = library.environment
-        library.environment = usual | {"KBQ_BROKER_URL": self.broker.url, "KBQ_LEASE_SECONDS": "4"}
+        library.environment["KBQ_BROKER_URL"] = self.broker.url
         process = library.start_worker()
         job = library.ask("sync", "main")
         eventually(lambda: process.returncode)
-        successor = library.start_worker()
-        ended = library.wait(job)
-        kill_group(successor)
-        library.environment = usual
-        return ended
+        library.environment["KBQ_BROKER_URL"] = ""
+        return library.ask("jobs", "retry", job["job"])
 
 
 def play_month(library, simulation, road, month, *, informed):

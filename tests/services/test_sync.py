@@ -8,6 +8,8 @@ from datetime import timedelta
 import pytest
 
 import kbq
+from kbq.connectors import CONNECTORS
+from kbq.connectors.session import Access
 from tests.support.catalogue_servers import (
     HANG_UP,
     SECRET,
@@ -483,3 +485,28 @@ def test_a_folders_exports_come_back_tagged_once_and_a_bad_file_holds_up_no_othe
     (out / "new.ris.csv").write_text("Somebody's notes")
     assert list(causes(tagging.ask("sync", "drop", "--revert", job["job"]))) == ["out/new.ris.csv"]
     assert [path.name for path in out.iterdir()] == ["new.ris.csv"]
+
+
+def test_a_folders_latest_export_follows_a_review_only_while_it_is_fresh(tagging, monkeypatch):
+    catalogue, out = Koha(), tagging.folder / "drop/out/export.mrc"
+    numbers = acquire(catalogue, 2)
+    catalogue.add(numbers[1], ("650", "Music"))
+    tagging.run("connections", "add", "drop", "--kind", "folder", "--url", "drop", "--write")
+    tagging.write("drop/in/export.mrc", catalogue.export())
+    tagging.run("sync", "drop")
+    tagging.decide(numbers[0], "law")
+    tagging.run("sync", "drop")
+    staged = catalogue.staged(out)
+    assert {number: catalogue.main_headings(staged[number]) for number in staged} == {"b1": {"Law"}}
+
+    tagging.decide(numbers[0], "music", "--overrule")
+    tagging.write("drop/in/late.mrc", catalogue.export())
+    monkeypatch.setattr("kbq.jobs.sync_folder._FRESH_DAYS", 0)
+    job = tagging.ask("sync", "drop")
+    assert (job["files"], list(causes(job))) == ([], ["late.mrc"])
+
+
+@pytest.mark.parametrize("given", ["", "/server", "/server/api"])
+def test_an_address_may_go_some_way_along_the_path_of_the_api(given):
+    connector = CONNECTORS["dspace"](Access("main", f"https://server{given}", 1))
+    assert connector.session.url == "https://server/server/api"
