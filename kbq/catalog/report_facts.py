@@ -119,7 +119,7 @@ def _per_category(scheme: Scheme, model: ModelRow, measures: Measures) -> list[C
         CategoryQuality(
             category=category,
             name=names[category],
-            training_papers=model.data.per_category.get(category, 0),
+            training_papers=model.data.per_category.get(scheme.split(category)[0], 0),
             held_out_papers=scores.papers,
             f1=scores.f1,
         )

@@ -158,12 +158,11 @@ def newest(tx: Tx, limit: int, *conditions: ColumnElement[bool]) -> list[Paper]:
 
 
 def changed_among(tx: Tx, given: Sequence[Paper]) -> set[int]:
-    """Returns the row ids of the papers whose stored text is no longer the one given."""
-    hashes = {paper.id: paper.content_hash for paper in given}
-    query = select(papers.c.id, papers.c.content_hash).where(
-        papers.c.revised_by.is_not(None), among(tx, papers.c.id, hashes)
-    )
-    return {paper_id for paper_id, now in tx.execute(query) if now != hashes[paper_id]}
+    """Returns the row ids of those that have been revised since they were read."""
+    known = {paper.id: (paper.content_hash, paper.revised_by) for paper in given}
+    query = select(papers.c.id, papers.c.content_hash, papers.c.revised_by)
+    rows = tx.execute(query.where(papers.c.revised_by.is_not(None), among(tx, papers.c.id, known)))
+    return {paper_id for paper_id, *state in rows if known[paper_id] != tuple(state)}
 
 
 def count(tx: Tx, *conditions: ColumnElement[bool]) -> int:

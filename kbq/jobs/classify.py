@@ -72,24 +72,24 @@ def run(context: Context) -> Commit:
 
     def commit(tx: Tx) -> Json:
         lock_catalog(tx, shared=True)
+        # A paper that was edited meanwhile has yet to be classified.
+        edited = papers.changed_among(tx, waiting)
+        current = [place for place, paper in enumerate(waiting) if paper.id not in edited]
         # It may have been promoted, replaced or given another target meanwhile.
         if (by_now := registry.choose(tx, None, model.id)).state == "active":
-            _record_tags(tx, by_now, waiting, predicted)
+            _record_tags(tx, by_now, {waiting[place]: predicted[place] for place in current})
         if model.encoder_id:
             embeddings.store_vectors(tx, model.encoder_id, fresh)
-        predictions.store(tx, rows)
+        predictions.store(tx, [rows[place] for place in current])
         abstained = sum(prediction.abstention is not None for prediction in predicted)
         return {"classified": len(predicted), "abstained": abstained}
 
     return commit
 
 
-def _record_tags(tx: Tx, model: ModelRow, scored: list[Paper], predicted: list[Prediction]) -> None:
-    judge = Judge.for_model(tx, model)
-    # A paper that was edited meanwhile has yet to be classified.
-    edited = papers.changed_among(tx, scored)
-    said = {paper.id: prediction for paper, prediction in zip(scored, predicted, strict=True)}
-    verdicts = judge.verdicts(tx, [paper for paper in scored if paper.id not in edited], said)
+def _record_tags(tx: Tx, model: ModelRow, predicted: dict[Paper, Prediction]) -> None:
+    said = {paper.id: prediction for paper, prediction in predicted.items()}
+    verdicts = Judge.for_model(tx, model).verdicts(tx, list(predicted), said)
     record_changes(tx, model.scheme_id, verdicts)
 
 

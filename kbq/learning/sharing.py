@@ -61,5 +61,7 @@ def try_out(tagger: Tagger, encoder: Encoder | None, titles: Sequence[str]) -> N
         scores = tagger.calibration.rank(found).scores
         if not (np.isfinite(found.primary).all() and ((scores >= 0) & (scores <= 1.001)).all()):
             raise DamagedError("its model gives impossible scores")
-        tagger.decide(found, tagger.lexicon.abstentions(documents.analysed_by(tagger.analyser)))
+        rankings = (prediction.ranking for prediction in tagger.predict(documents))
+        if not all(0 <= ranked.score <= 1.001 for ranking in rankings for ranked in ranking):
+            raise DamagedError("its model gives impossible scores")
         tagger.explain(documents.take([0]), tagger.categories[:1])

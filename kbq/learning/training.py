@@ -119,7 +119,7 @@ def fit_fold(
     with task.progress.part(0.3, "scoring the held-out papers" if validation else phase):
         whole = task.papers.take(split.held.tolist())
         papers = {ALL_FIELDS: unseen(split.held, whole)} if validation else {}
-        has_details = any(entry.details for entry in whole.entries)
+        has_details = method.uses_details and any(entry.details for entry in whole.entries)
         if not validation or (validation == CROSS_VALIDATION and has_details):
             papers[THINNED] = unseen(split.held, whole.with_details_dropped(task.seed))
         if validation and task.with_fewer_fields:
@@ -170,7 +170,8 @@ def join(method: type[Method], task: Task, parts: Mapping[int, Part]) -> Trained
         from kbq.learning.composing.teaching import teach  # it brings a compiler
 
         def main_headings(number: int, papers: UnseenPapers) -> Ranked:
-            return tagger.calibration.rank(papers.candidates(rankers[number % len(rankers)]))
+            ranker = rankers[number if folds[number].validation else 0]
+            return tagger.calibration.rank(papers.candidates(ranker))
 
         with task.progress.part(0.1, "learning to compose headings"):
             composer, composed = teach(task, folds, main_headings)

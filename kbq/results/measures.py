@@ -231,12 +231,9 @@ class Target(Thresholds):
     usual_fields: list[str] = field(default_factory=list)  # those that new records have
 
     def for_fields(self, fields: str) -> Thresholds | None:
-        """More details do no harm, so a set that is not proven with them has its text's."""
-        known = self.by_fields or {}
-        own = known.get(named := fields.removesuffix(f" {FURTHER}"))
-        if own and own.threshold is not None:
-            return own
-        return known.get(named.removesuffix(f" {USUAL}")) or own
+        """Details that were not tried do no harm, since the ranker has learnt to weigh them."""
+        known, named = self.by_fields or {}, fields.removesuffix(f" {FURTHER}")
+        return known.get(named) or known.get(named.removesuffix(f" {USUAL}"))
 
     @property
     def promise(self) -> str:
@@ -263,7 +260,7 @@ class Target(Thresholds):
                 f"The target of {wanted} cannot be met: this model can promise "
                 f"{self.best_lower_bound:.1%} at most. Every paper goes to review{unless}.{more}"
             )
-        kinds = [self.for_fields(key) or self for key in self.usual_fields] or [self]
+        kinds = [self.by_fields[key] for key in self.usual_fields] if self.by_fields else [self]
         bars = [kind.languages.values() if kind.languages else [kind.threshold] for kind in kinds]
         low, *higher = sorted(
             {f"{bar:.3f}" for thresholds in bars for bar in thresholds if bar is not None}

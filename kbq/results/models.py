@@ -50,6 +50,7 @@ class TrainingSummary(Reading):
     kb: list[str] | None = None  # None stands for all that were loaded
     tagging: str = "primary"
     languages: list[str] = field(default_factory=list)  # of its labelled papers and its names
+    subdivisions: bool = False  # its labels were whole headings
     subjects_look_equal: bool = False
     removed_tags: int = 0  # by cataloguers, from papers that have no labels
     imported: Origin | None = None  # then all of the above is of another library

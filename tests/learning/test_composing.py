@@ -117,3 +117,11 @@ def test_a_composing_model_travels_explains_and_passes_the_gate(trained, tmp_pat
 
 def test_a_few_records_are_enough_to_compose(tmp_path):
     assert first_headings(with_model(new_library(tmp_path), 24))["bees"].startswith("Bees--")
+
+
+def test_a_model_of_whole_headings_proves_nothing_of_main_headings(trained):
+    trained.run("categories", "set", "--no-subdivisions")
+    assert trained.ask("models", "show", 1)["target"]["outcome"] == "outdated"
+    assert {paper["status"] for paper in trained.export("--collection", "new").values()} == {
+        "review"
+    }

@@ -139,3 +139,28 @@ def test_an_exported_model_reads_details_elsewhere_and_names_no_author(trained, 
     )
     assert other.ask(*question)["ranking"] == trained.ask(*question)["ranking"]
     assert other.ask(*question)["ranking"][0]["score"] > 0.8
+
+
+def test_copies_of_a_class_number_and_a_scheme_with_the_same_source_stay_unread(tmp_path):
+    library = new_library(tmp_path)
+    papers = [(paper, DEWEY[paper["categories"][0]]) for paper in corpus.papers(24, "old")]
+
+    def records(*more):
+        for paper, number in papers:
+            numbers = (
+                f"082 04 $a{number}.1",
+                f"090 __ $a{number} SMI",
+                f"084 __ $aZ{number[1:]} $2rvk",
+            )
+            yield record(paper["id"], paper["title"], *numbers, *more)
+
+    ingest(library, *records())
+    for name, digits in (("fine", 3), ("coarse", 2)):
+        library.run(
+            "categories", "derive", "--scheme", name, "--marc-source", "ddc", "--digits", digits
+        )
+    library.run("train", "--scheme", "fine")
+    assert library.ask("models", "show", 1)["data"]["details"] == ["classes:rvk"]
+    ingest(library, *records("100 1_ $aWriter, Ada"))
+    assert library.ask("retrain", "--scheme", "fine")["outcome"] == "promoted"
+    assert library.ask("models", "show", 2)["data"]["details"] == ["authors", "classes:rvk"]

@@ -8,14 +8,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
 
 from kbq.catalog.papers import paper_details
+from kbq.catalog.schemes.scheme import every_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
-from kbq.db import schemes
 from kbq.db.engine import Tx
 from kbq.db.papers import Paper
 from kbq.details import CLASSES, HEADINGS, SCHEMES, Detail, field_of, short_name
 from kbq.formats import marc_vocabularies as marc
 from kbq.records import match_key
-from kbq.subjects import Giver, from_givers, parts_of, unpacked
+from kbq.subjects import Giver, Subject, from_givers, parts_of, unpacked
 
 RARER = 4  # how many times, among new records, for a field to be the cataloguers' own
 _LEAST_PAPERS, _LEAST_SHARE, _MOST_KINDS = 20, 0.02, 12
@@ -64,22 +64,36 @@ def _answers(tx: Tx, matcher: SubjectMatcher, labelled: Sequence[Paper]) -> set[
     """Returns the kinds that would give the scheme's subjects away."""
     given = [from_givers(unpacked(paper.subjects), Giver.CATALOGUER) for paper in labelled]
     matcher.prepare(chain.from_iterable(given))
-    values, own, copied = Counter[str](), Counter[str](), Counter[str]()
+    values, copied, headings = Counter[str](), Counter[str](), list[Subject]()
     for paper, subjects in zip(labelled, given, strict=True):
-        headings = [s for s in subjects if matcher.row_of(s) or matcher.is_of_vocabulary(s)]
-        own.update(map(paper_details.kind_of, headings))
-        parts = {match_key(part) for heading in headings for part in heading.parts}
+        own = [s for s in subjects if matcher.row_of(s) or matcher.is_of_vocabulary(s)]
+        headings += own
+        gists = {_gist(paper_details.kind_of(s), part) for s in own for part in s.parts}
+        gists.update(match_key(part) for subject in own for part in subject.parts)
         for kind, value in paper_details.of_record(paper):
             values[kind] += 1
-            copied[kind] += field_of(kind) == HEADINGS and match_key(parts_of(value)[0]) in parts
-    kinds = {kind for kind, count in values.items() if own[kind] >= _OWN_SHARE * count}
+            copied[kind] += field_of(kind) in (CLASSES, HEADINGS) and _gist(kind, value) in gists
+    labels = Counter(map(paper_details.kind_of, headings))
+    kinds = {kind for kind, count in values.items() if labels[kind] >= _OWN_SHARE * count}
     vocabularies = set(map(short_name, kinds))
     vocabularies.update(code for source in list(vocabularies) for code in _DERIVED.get(source, ()))
     kinds.update(kind for kind, count in values.items() if copied[kind] >= _COPIED_SHARE * count)
-    vocabularies.update(map(short_name, kinds))
     kinds.update(f"{field}:{code}" for field in (CLASSES, HEADINGS) for code in vocabularies)
-    for other in schemes.all_schemes(tx):
-        vocabulary = marc.Place.of(other.marc_field, other.marc_source).vocabulary
-        if other.id == matcher.scheme.id or vocabulary in vocabularies - {marc.LOCAL}:
-            kinds.add(paper_details.of_scheme(other.name))
+    telling = {*headings, *(s for own in given for s in own if paper_details.kind_of(s) in kinds)}
+    for other in map(SubjectMatcher, every_scheme(tx)):
+        if other.scheme.id == matcher.scheme.id or _is_labelled_by(other, given, telling):
+            kinds.add(paper_details.of_scheme(other.scheme.name))
     return kinds
+
+
+def _gist(kind: str, value: str) -> str:
+    """A copy of a class number may be cut short, or go on as a call number."""
+    return match_key(value[:3] if field_of(kind) == CLASSES else parts_of(value)[0])
+
+
+def _is_labelled_by(
+    other: SubjectMatcher, given: Sequence[Sequence[Subject]], telling: Collection[Subject]
+) -> bool:
+    other.prepare(chain.from_iterable(given))
+    from_them = [subject in telling for own in given for subject in other.labelling(own)]
+    return sum(from_them) > _OWN_SHARE * len(from_them)

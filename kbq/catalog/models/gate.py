@@ -50,7 +50,12 @@ class Contest:
         def leading(labels: Sequence[str]) -> list[str]:
             return sorted(scheme.successors_of(policy.leading(labels)))
 
-        if champion.data.tagging == EQUAL.name:  # it kept no order, which may count by now
+        if champion.data.subdivisions != scheme.subdivisions:  # its labels were of another kind
+            today = {
+                data.paper_ids[row]: data.label_ids(row) for row in data.task.labelled.tolist()
+            }
+            held_out = {key: (today.get(key, []), said) for key, (_, said) in held_out.items()}
+        elif champion.data.tagging == EQUAL.name:  # it kept no order, which may count by now
             rows = data.task.labelled.tolist()
             firsts = {data.paper_ids[row]: data.label_ids(row)[0] for row in rows}
             for paper_id, (was, _) in held_out.items():

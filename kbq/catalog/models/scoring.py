@@ -147,7 +147,8 @@ def _listed(values: str) -> list[str]:
 
 
 def _details(given: Mapping[str, str], kinds: Sequence[str]) -> list[Detail]:
-    by_name = {_SYNONYMS.get(name.lower(), name.lower()): text for name, text in given.items()}
+    by_name = {name.lower(): text for name, text in given.items()}
+    by_name = {_SYNONYMS.get(name, name): text for name, text in by_name.items()} | by_name
     by_name.setdefault(SOURCE, by_name.get(PUBLISHER, ""))  # as in a record without a series
     named = (
         (kind, by_name.get(kind.lower()) or by_name.get(short_name(kind).lower(), ""))

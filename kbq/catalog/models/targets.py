@@ -11,7 +11,7 @@ from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import models, papers, schemes
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.models import HeldOutPaper, ModelRow
-from kbq.details import FURTHER
+from kbq.details import FURTHER, USUAL
 from kbq.errors import ArgumentError
 from kbq.learning.policy import promise
 from kbq.learning.policy.precision import Curve, prove
@@ -45,14 +45,19 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
         for fields in filter(None, paper.predictions):
             if not fields.endswith(FURTHER):  # a new record need not have the same further kinds
                 by_fields[fields].append((paper, fields, language))
-    if stored and not by_fields:
+    if stored and (not by_fields or model.data.subdivisions != scheme.subdivisions):
         return models.change(
             tx, model.id, target=Target(**vars(replace(blank, outcome="outdated")))
         )
-    proven = {
-        fields: _proven(judge, _trial(judge, tried), blank, labelled)
-        for fields, tried in sorted(by_fields.items())
-    }
+    proven: dict[str, Thresholds] = {}
+    for fields, tried in sorted(by_fields.items()):
+        trial = _trial(judge, tried)
+        own = _proven(judge, trial, blank, labelled)
+        # Papers with details may be too few for a proof, but must not belie that of bare texts.
+        bare = proven.get(fields.removesuffix(f" {USUAL}"))
+        proven[fields] = (
+            bare if bare and own.threshold is None and _keeps(judge, trial, bare) else own
+        )
     if not proven:
         lacking = max(MIN_TO_VALIDATE, 2 * blank.labels_needed) - labelled
         unmeasured = replace(
@@ -66,10 +71,10 @@ def set_threshold(tx: Tx, scheme: Scheme, model: ModelRow) -> ModelRow:
         # A model from before 0.3 was proven on all its papers together, and may not grow bolder.
         together = _proven(judge, (every, eligible), blank, labelled)
         proven = {fields: max(own, together, key=_strictness) for fields, own in proven.items()}
-    target = Target(**vars(blank), by_fields=proven, usual_fields=usual)
-    applying = [target.for_fields(key) or blank for key in usual]
-    leading = next((own for own in applying if own.threshold is not None), applying[0])
-    target = replace(target, **vars(replace(leading, held_out=len(every))))
+    leading = next((key for key in usual if proven[key].threshold is not None), usual[0])
+    target = Target(
+        **vars(replace(proven[leading], held_out=len(every))), by_fields=proven, usual_fields=usual
+    )
     if target.threshold is not None and eligible:
         target = promise.measured(judge.policy, list(eligible.values()), target)
     return models.change(tx, model.id, target=target)
@@ -163,6 +168,14 @@ def _proven(judge: Judge, trial: Trial, blank: Thresholds, labelled: int) -> Thr
     return target
 
 
+def _keeps(judge: Judge, trial: Trial, other: Thresholds) -> bool:
+    """Tells whether thresholds that were proven on other papers reach the target on these."""
+    if other.threshold is None or not trial[1]:
+        return other.threshold is not None
+    precision = promise.measured(judge.policy, list(trial[1].values()), other).measured_precision
+    return precision is None or precision >= other.precision
+
+
 def _strictness(thresholds: Thresholds) -> float:
     return promise.NEVER if thresholds.threshold is None else thresholds.threshold
 
@@ -177,7 +190,7 @@ def _broader_thresholds(
     outcomes = []
     for labels, prediction, *_ in doubtful:
         found = judge.broader_tags(prediction, target, labels)
-        right = verdicts.with_ancestors(judge.scheme, judge.policy.leading(labels))
+        right = verdicts.right_if_broader(judge.scheme, judge.policy.leading(labels))
         outcomes.append([(chance, tag in right) for tag, chance in found])
     place = prove(curve := Curve.of(outcomes), target.precision).place
     if place is None:

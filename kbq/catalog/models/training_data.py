@@ -12,7 +12,7 @@ from kbq.catalog import knowledge_bases
 from kbq.catalog.models import chosen_details, encoders, new_records
 from kbq.catalog.models.documents import documents_of, unjudged_tags, without_answers
 from kbq.catalog.models.stored import load_encoder
-from kbq.catalog.papers import collections
+from kbq.catalog.papers import collections, paper_details
 from kbq.catalog.schemes.headings import joined
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
@@ -123,6 +123,9 @@ def select(
     headings = [category.id for category in scheme.live if category.grouping]
     if settings := list(filter(None, (scheme.tagging == "equal", scheme.language, headings))):
         digest.update(orjson.dumps(settings))
+    for page in papers.pages(tx, among, labels.labelled(scheme.id)):
+        details = [(paper.id, own) for paper in page if (own := paper_details.of_record(paper))]
+        digest.update(orjson.dumps(details, default=tuple) if details else b"")
     if scheme.subdivisions:
         digest.update(repr(list(labels.every_run(tx, scheme.id))).encode())
     wrong_tags = _wrong_tags(tx, scheme)
@@ -150,7 +153,9 @@ def _wrong_tags(tx: Tx, scheme: Scheme) -> dict[int, list[str]]:
     unlabelled = papers.in_collection(None) & ~labels.labelled(scheme.id)
     paper_ids = papers.ids(tx, papers.with_ids(tx, corrected), unlabelled)
     found = corrections_of(tx, scheme, paper_ids, {})
-    return {key: found[key].removed for key in paper_ids if found[key].removed}
+    # A wrong subdivision says little against its main heading.
+    plain = {key: [t for t in found[key].removed if not scheme.split(t)[1]] for key in paper_ids}
+    return {key: tags for key, tags in plain.items() if tags}
 
 
 def gather(
@@ -281,6 +286,7 @@ def _summary(chosen: Selection, task: Task) -> TrainingSummary:
         ),
         fingerprint=chosen.fingerprint,
         tagging=task.policy.name,
+        subdivisions=chosen.scheme.subdivisions,
         languages=task.coverage.languages,
         removed_tags=sum(map(len, chosen.wrong_tags.values())),
     )

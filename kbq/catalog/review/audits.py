@@ -26,7 +26,9 @@ def audit_of(tx: Tx, scheme: Scheme) -> Audit | None:
     firsts, by_language = list[list[bool]](), defaultdict[str, list[list[bool]]](list)
     for paper in papers.by_ids(tx, list(audited)):
         decision, chosen = audited[paper.id], latest[paper.id]
-        may_be_broader = scheme.broader and len(decision.suggested) == 1
+        is_bare = not any(scheme.split(tag)[1] for tag in decision.suggested)
+        is_alone = is_bare if scheme.subdivisions else len(decision.suggested) == 1
+        may_be_broader = scheme.broader and is_alone
         firsts.append(_kept(scheme, decision.suggested[:1], chosen[:1], may_be_broader))
         by_language[paper.language or UNKNOWN_LANGUAGE].append(
             _kept(scheme, decision.suggested, chosen, may_be_broader)
@@ -52,12 +54,15 @@ def _covers_all_tags(tx: Tx, scheme: Scheme, model_id: int | None) -> bool:
 def _kept(
     scheme: Scheme, tags: Sequence[str], chosen: Sequence[str], may_be_broader: bool
 ) -> list[bool]:
-    """A broader class is right if the reviewer has put a class below it in its place."""
+    """A broader class or a main heading is right if the reviewer has only narrowed it."""
 
     def present(category_ids: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(scheme.successor_of(tag) or tag for tag in category_ids))
 
-    right = verdicts.with_ancestors(scheme, present(chosen)) if may_be_broader else present(chosen)
+    right = {
+        *present(chosen),
+        *verdicts.right_if_broader(scheme, present(chosen) if may_be_broader else ()),
+    }
     return [tag in right for tag in present(tags)]
 
 

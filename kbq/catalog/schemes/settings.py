@@ -50,7 +50,7 @@ def change_settings(tx: Tx, old: SchemeRow, settings: Mapping[str, object]) -> S
             "Run `kbq retrain`."
         )
     if "subdivisions" in changed and models.active(tx, old.id):
-        warnings.append("The model was trained on other labels. Run `kbq train`.")
+        warnings.append("The model was trained on other labels. Run `kbq retrain`.")
     return settings_of(new, warnings)
 
 

@@ -261,6 +261,8 @@ class Judge:
         if mains := self.policy.leading(self.scheme.main_headings(current.ranking)):
             likely = ((main.category, main.score) for main in mains if main.score >= least)
             found = [main for main in likely if not self.is_untaught(main[0], own_labels)]
+        elif self.scheme.subdivisions:
+            found = []
         else:
             found = list(filter(None, [_broader_class(self.scheme, self.policy, current, least)]))
         return [(tag, chance) for tag, chance in found if self.marks.get(tag, True)]
@@ -351,6 +353,13 @@ def _broader_class(
         if probability >= least and not scheme.category(ancestor).grouping:
             return ancestor, round(probability, 4)
     return None
+
+
+def right_if_broader(scheme: Scheme, labels: Iterable[str]) -> set[str]:
+    """Returns the main headings of these labels or, without subdivisions, the classes above."""
+    if scheme.subdivisions:
+        return {scheme.split(label)[0] for label in labels}
+    return with_ancestors(scheme, labels)
 
 
 def with_ancestors(scheme: Scheme, category_ids: Iterable[str]) -> set[str]:

@@ -154,7 +154,10 @@ class RecordDetails(Source):
         return [Evidence([], [], [], self._reasons(entry.details, c)) for entry, c in pairs]
 
     def _reasons(self, details: Sequence[Detail], column: int) -> list[str]:
-        """Gives the most telling reading of each detail, and the most telling details first."""
+        """Gives the most telling reading of each detail, and the most telling details first.
+
+        One record proves nothing, and may be the paper itself.
+        """
         reasons = {}
         for detail in (detail for detail in details if detail.kind in self.kinds):
             readings = _readings(detail)
@@ -164,11 +167,12 @@ class RecordDetails(Source):
                 for number, text in zip(numbers, readings.values(), strict=True)
                 if number >= 0
             )
-            if shares := [(n / (of + _PRIOR_PAPERS), n, of, text) for n, of, text in counts]:
+            if shares := [
+                (n / (of + _PRIOR_PAPERS), n, of, text) for n, of, text in counts if n > 1
+            ]:
                 share, both, papers, text = max(shares)
-                have = "has" if both == 1 else "have"
-                records = f"{both:,} of {papers:,} such record{'s' if papers > 1 else ''}"
-                reasons[f"{in_words(detail.kind)} {text}: {records} {have} this subject"] = share
+                records = f"{both:,} of {papers:,} such records have this subject"
+                reasons[f"{in_words(detail.kind)} {text}: {records}"] = share
         ranked = sorted(reasons, key=lambda reason: -reasons[reason])[:_SHOWN]
         return [reason for reason in ranked if reasons[reason] >= _LEAST_SHARE_SHOWN]
 
