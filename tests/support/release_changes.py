@@ -21,6 +21,8 @@ def expected_today(name, command, then, now):
         return then | {"classified": then["classified"] + (1 if name == "format-2" else 2)}
     if command == ["export", "--scheme", "subjects", "--format", "jsonl"]:
         then = [line for line in then if line["id"] != STALE]
+    if (name, command) == ("format-1", ["export"]):  # a cataloguer gave what it called withdrawn
+        then = then | {"test-00000": then["test-00000"] | {"withdrawn": []}}
     if command[:2] == ["papers", "show"]:  # before undoing, its `decisions` were the whole story
         then = dict(then)
         then.setdefault("story", then.pop("decisions"))
