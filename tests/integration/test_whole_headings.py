@@ -85,8 +85,13 @@ def test_a_new_subdivision_gets_the_subfield_that_is_typed_or_else_a_guess(deriv
         "650 _0 $aCourts $zNunavik",
         "650 _0 $aCourts $xHistroy",
     }
-    decided(derived, "Bees--NUNAVIK|Courts $x Maps")
-    assert written(derived) == {"650 _0 $aBees $zNunavik", "650 _0 $aCourts $xMaps"}
+    decided(derived, "Bees--NUNAVIK|Courts $x Maps|Bees--Alaska--Seward Glacier")
+    derived.run("ingest", "records.mrc")
+    assert written(derived) == {
+        "650 _0 $aBees $zNunavik",
+        "650 _0 $aCourts $xMaps",
+        "650 _0 $aBees $zAlaska $zSeward Glacier",
+    }
 
 
 def test_a_subfield_that_is_typed_into_the_search_reaches_the_decision(derived):

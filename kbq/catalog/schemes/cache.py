@@ -28,6 +28,7 @@ class _Contents:
     rows: dict[str, int] = field(default_factory=dict)  # by the match key of the id
     whole: dict[int, Category] | None = None
     derived: dict[str, object] = field(default_factory=dict)
+    practised: tuple[object, dict[str, object]] = (None, {})  # after the practice that it is for
 
 
 _contents_by_scheme: dict[tuple[object, int], tuple[object, _Contents]] = {}
@@ -35,8 +36,7 @@ _contents_by_scheme: dict[tuple[object, int], tuple[object, _Contents]] = {}
 
 def _contents_of(tx: Tx, row: SchemeRow) -> _Contents:
     # The time tells apart two versions of one number, of which the first was rolled back.
-    place = tx.engine.url, row.id
-    stamp = row.version, row.loaded_at, row.language, row.subdivisions, row.practice
+    place, stamp = (tx.engine.url, row.id), (row.version, row.loaded_at, row.language)
     kept_for, contents = _contents_by_scheme.get(place, (None, _Contents()))
     if kept_for != stamp:
         if len(_contents_by_scheme) >= _SCHEMES_KEPT:
@@ -58,6 +58,10 @@ class CategoryCache(Mapping[int, Category]):
         self._owner = os.getpid(), threading.get_ident()
         self._contents = _contents_of(tx, row)
         self._spent = 0
+        kept_for, self._practised = self._contents.practised
+        if kept_for != (stamp := (row.subdivisions, row.practice)):
+            self._practised = {}
+            self._contents.practised = stamp, self._practised
 
     def __getitem__(self, row: int) -> Category:
         if row not in self._contents.by_row:
@@ -128,6 +132,12 @@ class CategoryCache(Mapping[int, Category]):
         if name not in self._contents.derived:
             self._contents.derived.setdefault(name, make())
         return self._contents.derived[name]  # type: ignore[return-value]
+
+    def practised(self, name: str, make: Callable[[], _Result]) -> _Result:
+        """Like `derived`, for what also depends on the catalogue's practice, which changes more."""
+        if name not in self._practised:
+            self._practised.setdefault(name, make())
+        return self._practised[name]  # type: ignore[return-value]
 
     def ask(self, query: Callable[[Tx, int], _Result]) -> _Result:
         is_mine = self._owner == (os.getpid(), threading.get_ident())

@@ -63,7 +63,7 @@ def _in_use(scheme: Scheme, start: str) -> Iterator[str]:
         used = sorted(scheme.headings.practice.subdivisions.values(), key=lambda used: -used.uses)
         return [(known.text, term_of(known.text)) for known in used]
 
-    term, every = term_of(start), scheme.by_row.derived("subdivisions by use", by_use)
+    term, every = term_of(start), scheme.by_row.practised("subdivisions by use", by_use)
     yield from (text for text, its_term in every if its_term.startswith(term))
     yield from (text for text, its_term in every if f" {term}" in its_term)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from kbq.catalog.schemes.cache import CategoryCache
-from kbq.catalog.schemes.subdivision_codes import PLACE, guessed_code
+from kbq.catalog.schemes.subdivision_codes import PLACE, TOPIC, guessed_code
 from kbq.db import practice
 from kbq.db.schemes import SchemeRow
 from kbq.formats.marc_vocabularies import TOPICS
@@ -26,6 +26,9 @@ PLACES = "651"
 _END_OF_PART = re.compile(r"--(?!-)")
 _STRAY_HYPHENS = re.compile(r"^[\s-]+|(?<!\d)[\s-]+$|(?<=-)-+")
 _HEADINGS_KEPT = 300_000
+# Nobody who types should wait while a large thesaurus is indexed by name.
+_QUICK_TO_INDEX, _MANY_NAMES = 50_000, 500
+_MOST_TOPICS = 1000  # a catalogue with more subdivisions than these has met the usual topics
 
 
 class Heading(NamedTuple):
@@ -58,15 +61,15 @@ class Headings:
 
     def __init__(self, cache: CategoryCache, scheme: SchemeRow) -> None:
         self._cache, self._scheme = cache, scheme
-        self._headings: dict[str, Heading] = cache.derived("headings", dict)
-        self._categories: dict[str, Category] = cache.derived("heading categories", dict)
-        self._spellings: dict[str, str] = cache.derived("subdivision spellings", dict)
+        self._headings: dict[str, Heading] = cache.practised("headings", dict)
+        self._categories: dict[str, Category] = cache.practised("heading categories", dict)
+        self._spellings: dict[str, str] = cache.practised("subdivision spellings", dict)
 
     @cached_property
     def practice(self) -> practice.Practice:
         if not self._scheme.practice:
             return practice.Practice({}, {})
-        return self._cache.derived("practice", lambda: self._cache.ask(practice.of_scheme))
+        return self._cache.practised("practice", lambda: self._cache.ask(practice.of_scheme))
 
     def __getitem__(self, tag: str) -> Heading:
         return self._headings.get(tag) or self.read([tag])[tag]
@@ -127,7 +130,8 @@ class Headings:
         """Gives the live categories that have these names, in any case or punctuation."""
         if not names:
             return {}
-        if self._cache.reads_all(names):
+        is_worth_it = self._scheme.size <= _QUICK_TO_INDEX or len(names) >= _MANY_NAMES
+        if is_worth_it and self._cache.reads_all(names):
             by_name = self._cache.derived("by name", lambda: _by_name(self._cache.whole()))
         else:
             by_name = _by_name(self._cache.called(names))
@@ -154,10 +158,22 @@ class Headings:
         """Gives the subfield of each subdivision of a heading."""
         known = [self.practice.subdivisions.get(spelling_key(text)) for text in subdivisions]
         guessed = self.guessed_codes(self.unused(subdivisions))
-        return "".join(
-            (used.last_code if number == len(known) else used.code) if used else guessed[text]
-            for number, (text, used) in enumerate(zip(subdivisions, known, strict=True), 1)
-        )
+        codes = ""
+        for number, (text, used) in enumerate(zip(subdivisions, known, strict=True), 1):
+            if used:
+                codes += used.last_code if number == len(known) else used.code
+            else:
+                codes += self.code_after(codes[-1:], text, guessed[text])
+        return codes
+
+    def code_after(self, previous: str, text: str, guessed: str) -> str:
+        """An unknown name that follows a place is a smaller place, as in Alaska--Seward Glacier."""
+        if (previous, guessed) != (PLACE, TOPIC):
+            return guessed
+        words = text.split()
+        if len(words) == 1:
+            return PLACE if len(self.practice.subdivisions) > _MOST_TOPICS else TOPIC
+        return PLACE if all(not word.islower() or len(word) < 4 for word in words) else TOPIC
 
     def guessed_codes(self, subdivisions: Collection[str]) -> dict[str, str]:
         """A subdivision is a place if it is one as a main heading. Otherwise its shape tells."""

@@ -119,11 +119,13 @@ def _add_unknown(tx: Tx, scheme: Scheme, subdivisions: Mapping[str, Subdivision]
 
 def _counted(scheme: Scheme, newest_first: Iterable[tuple[int, Run]]) -> Practice:
     uses = defaultdict[str, list[tuple[int, str, bool]]](list)
-    forms = defaultdict[int, list[Form]](list)
+    forms, follows = defaultdict[int, list[Form]](list), dict[str, str]()
     for age, (row, run) in enumerate(newest_first):
         last = len(run.subdivisions) - 1
         for at, code in enumerate(run.codes.rjust(last + 1)):
             uses[run.subdivisions[at]].append((age, code, at == last))
+            if at and code == " ":
+                follows.setdefault(run.subdivisions[at], run.subdivisions[at - 1])
         if run.form:
             forms[row].append(run.form)
             for code, text in run.form.subdivisions if len(run.form.subfields) > 1 else ():
@@ -133,12 +135,30 @@ def _counted(scheme: Scheme, newest_first: Iterable[tuple[int, Run]]) -> Practic
         spellings[spelling_key(text)][text] = len(uses[text])
     spellings.pop("", None)
     subdivisions = {key: _subdivision(texts, uses) for key, texts in spellings.items()}
-    uncoded = {key: known.text for key, known in subdivisions.items() if not known.code}
-    guessed = scheme.headings.guessed_codes(uncoded.values())
-    for key, text in uncoded.items():
-        subdivisions[key] = subdivisions[key]._replace(code=guessed[text], last_code=guessed[text])
+    subdivisions |= _with_guesses(scheme, subdivisions, follows)
     encoded = {row: msgspec.json.encode(_usual(seen)).decode() for row, seen in forms.items()}
     return Practice(subdivisions, encoded)
+
+
+def _with_guesses(
+    scheme: Scheme, counted: Mapping[str, Subdivision], follows: Mapping[str, str]
+) -> dict[str, Subdivision]:
+    """Codes those that no label has coded. One that had a code before keeps it."""
+    headings = scheme.headings
+    uncoded = {key: used for key, used in counted.items() if not used.code}
+    coded = dict(headings.practice.subdivisions)
+    coded |= {key: used for key, used in counted.items() if used.code}
+    guessed = headings.guessed_codes(headings.unused(used.text for used in uncoded.values()))
+    found = {}
+    for key, used in uncoded.items():
+        if key in coded:
+            found[key] = used._replace(code=coded[key].code, last_code=coded[key].last_code)
+            continue
+        code = guessed[used.text]
+        if before := coded.get(spelling_key(follows.get(used.text, ""))):
+            code = headings.code_after(before.code, used.text, code)
+        found[key] = used._replace(code=code, last_code=code)
+    return found
 
 
 def _subdivision(

@@ -167,7 +167,7 @@ class Scheme(schemes.SchemeRow):
 
     def _last_replacement(self, category: Category) -> Category:
         """Follows single replacements to their end, or once around a circle."""
-        ends: dict[str, Category] = self.by_row.derived("ends", dict)
+        ends: dict[str, Category] = self.by_row.practised("ends", dict)
         passed = set[str]()
         while category.retired and len(category.replaced_by) == 1 and category.id not in passed:
             if category.id in ends:
@@ -241,7 +241,7 @@ class Scheme(schemes.SchemeRow):
 
     @cached_property
     def _successor_entries(self) -> dict[str, tuple[str | None, bool]]:
-        return self.by_row.derived("successors", dict)
+        return self.by_row.practised("successors", dict)
 
     def _successor_entry(self, category_id: str) -> tuple[str | None, bool]:
         """Returns the id of the category's successor, and whether that may be suggested."""
