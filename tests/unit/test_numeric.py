@@ -9,6 +9,7 @@ from sklearn.svm import LinearSVC
 
 from kbq.learning.numeric import svm
 from kbq.learning.numeric.network import Hyperparameters, Network
+from kbq.learning.numeric.sparse_search import pruned
 from kbq.learning.ranker import Examples, Ranker
 from tests.support.hard_corpus import HardCorpus
 
@@ -105,3 +106,14 @@ def test_the_ranker_learns_which_candidate_is_primary_and_which_apply():
     logits = Ranker.fit(list("abcd"), [examples], 0)(signals)
     assert (logits[..., 0].argmax(axis=1) == best)[len(LEARNT) :].mean() > 0.9
     assert ((logits[..., 1] > 0) == applies)[len(LEARNT) :].mean() > 0.95
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 30])
+def test_pruning_keeps_each_rows_strongest_values_and_the_first_of_those_that_tie(count):
+    chance = np.random.default_rng(count)
+    limits = chance.integers(1, 20, (200, 1))
+    values = chance.integers(-limits, limits, (200, 30)).astype(np.float32)
+    values[:20].sort()
+    ranks = np.argsort(-np.abs(values), kind="stable").argsort()
+    kept = pruned(sparse.csr_array(values), count)
+    assert (kept.toarray() == np.where(ranks < count, values, 0)).all()

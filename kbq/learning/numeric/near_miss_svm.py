@@ -7,6 +7,7 @@ import numpy as np
 
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse
 from kbq.learning.numeric.compiled import Rows, compiled, matrix_of, rows_of
+from kbq.learning.numeric.sparse_search import nth_largest
 
 _PASSES = 3
 _RIDGE = 0.5  # one over twice the cost
@@ -34,7 +35,7 @@ def _fit(matrix: Rows, width: int, examples: Rows, limits: Ints, seed: int) -> R
         _descend(matrix, example_rows[first:last], signs[first:last], weights)
         count = _collect(matrix, example_rows[first:last], weights, used, found)
         sizes = np.abs(found[:count])
-        floor = np.partition(sizes, count - limit - 1)[count - limit - 1] if count > limit else 0
+        floor = nth_largest(sizes, limit + 1) if count > limit else 0
         end = starts[output]
         for at in np.flatnonzero(sizes > floor):
             terms[end], values[end] = used[at], found[at]

@@ -95,6 +95,29 @@ def insert_hit(items: Ints, scores: Floats, item: int, score: float) -> None:
 
 
 @compiled
+def nth_largest(values: Floats, n: int) -> float:
+    """Counts from 1. This is quickselect, since Numba takes ten seconds to compile NumPy's."""
+    values, low, high = values.copy(), 0, len(values) - 1
+    wanted = min(len(values) - n, high)
+    while low < high:
+        pivot, left, right = values[wanted], low, high
+        while left <= right:
+            while left < high and values[left] < pivot:
+                left += 1
+            while right > low and values[right] > pivot:
+                right -= 1
+            if left <= right:
+                values[left], values[right] = values[right], values[left]
+                left, right = left + 1, right - 1
+        if right < wanted:
+            low = left
+        if wanted < left:
+            high = right
+    found: float = values[wanted]
+    return found
+
+
+@compiled
 def _search(queries: Rows, index: Rows, size: int, items: Ints, scores: Floats) -> None:
     starts, terms, weights = queries
     list_starts, listed, values = index
@@ -158,8 +181,10 @@ def _strongest(starts: Ints, sizes: Floats, count: int) -> Ints:
     kept, filled = np.empty(len(sizes), np.uint32), 0
     for row in range(len(starts) - 1):
         own = sizes[starts[row] : starts[row + 1]]
-        floor = np.partition(own, len(own) - count)[len(own) - count] if len(own) > count else -1
-        ties = count - np.sum(own > floor)
+        floor = nth_largest(own, count) if len(own) > count else -1
+        ties = count
+        for size in own:
+            ties -= size > floor
         for at, size in enumerate(own):
             if size > floor or (size == floor and ties > 0):
                 ties -= size == floor
