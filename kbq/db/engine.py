@@ -20,15 +20,17 @@ from sqlalchemy import (
     Connection,
     Engine,
     Table,
+    Text,
     any_,
+    bindparam,
     cast,
     create_engine,
     event,
     exc,
     func,
-    literal,
     make_url,
     select,
+    text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY
 
@@ -49,6 +51,7 @@ _SILENT_SECONDS = 2
 _WAITING = "Waiting for another command or job that is writing to the library. Ctrl-C stops this."
 _CATALOG_LOCK = 0x6B6271
 _SEQUELS = "kbq.sequels"
+_LISTED = text("SELECT value FROM json_each(:listed)")  # quicker to build than a `select`
 _CREATING = threading.Lock()
 
 USE_UTF8 = "Make a database with `createdb -E UTF8 -T template0`"
@@ -289,8 +292,8 @@ def among(tx: Tx, column: ColumnElement[Any], values: Iterable[Any]) -> ColumnEl
     """`column IN values` with a single parameter, so there is no limit on their number."""
     if tx.dialect.name == "postgresql":
         return column == any_(cast(list(values), ARRAY(column.type)))
-    listed = func.json_each(literal(orjson.dumps(list(values)).decode())).table_valued("value")
-    return column.in_(select(listed.c.value))
+    listed = bindparam("listed", orjson.dumps(list(values)).decode(), Text(), unique=True)
+    return column.in_(_LISTED.bindparams(listed))
 
 
 def insert_rows(
@@ -329,5 +332,5 @@ def to_lines(values: Iterable[str]) -> str:
     return "\n".join(values)
 
 
-def from_lines(text: str) -> list[str]:
-    return text.split("\n") if text else []
+def from_lines(lines: str) -> list[str]:
+    return lines.split("\n") if lines else []
