@@ -100,7 +100,7 @@ def test_the_api_is_asked_for_the_items_that_have_those_ids(embedded):
     embedded.load_scheme(THESAURI, "--language", "de")
     with web_server(wikidata) as (url, requests):
         embedded.run("kb", "fetch", "wikidata", "--url", url)
-    assert (linked_ids(embedded), len(requests)) == (LINKED, 2)
+    assert (linked_ids(embedded), len(requests)) == (LINKED, 3)
     assert Label("geology", "en", "preferred") in first_entity(embedded).all_labels()
 
 
