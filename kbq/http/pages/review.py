@@ -36,7 +36,15 @@ class Queue(BaseModel):
     doubts: bool = False
 
 
-class DecisionForm(BaseModel):
+class SentForm(BaseModel):
+    by_script: bool = False
+
+    def saved(self, onward: str) -> Response:
+        """The script cannot see where a redirect leads, and so whether it is kbq's."""
+        return Response(status_code=204) if self.by_script else redirect(onward)
+
+
+class DecisionForm(SentForm):
     """The form as the reviewer has filled it in."""
 
     paper: str
@@ -50,7 +58,7 @@ class DecisionForm(BaseModel):
         return sorted(self.tag, key=lambda tag: tag != self.primary)
 
 
-class UndoForm(BaseModel):
+class UndoForm(SentForm):
     paper: str
     decision: int
 
@@ -95,13 +103,13 @@ def decide(page: ReviewersPage, queue: InQueue, form: Filled) -> Response:
         return _show(page, queue, turn, 409, error=str(error), changed=True)
     except BadInputError as error:
         return _show(page, queue, _again(page, queue, form), 400, error=str(error))
-    return redirect(page.link("/review", **queue.model_dump()))
+    return form.saved(page.link("/review", **queue.model_dump()))
 
 
 @router.post("/skip")
 def skip(page: ReviewersPage, queue: InQueue, form: Filled) -> Response:
     page.service.review.skip(form.paper, page.user.name, scheme=page.scheme_name)
-    return redirect(page.link("/review", **queue.model_dump()))
+    return form.saved(page.link("/review", **queue.model_dump()))
 
 
 @router.post("/undo")
@@ -116,7 +124,7 @@ def undo(page: ReviewersPage, queue: InQueue, form: Annotated[UndoForm, Form()])
         )
     except ConflictError as error:
         return _show(page, queue, _turn(page, queue, ""), 409, refused=str(error))
-    return redirect(page.link("/review", **queue.model_dump(), paper=form.paper))
+    return form.saved(page.link("/review", **queue.model_dump(), paper=form.paper))
 
 
 @router.post("/find")

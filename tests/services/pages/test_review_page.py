@@ -101,6 +101,13 @@ def test_ticks_outlast_a_link_a_server_that_is_away_and_the_end_of_a_session(des
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("kbq does not answer")
     page.context.set_offline(False)
+    to_a_proxys_sign_in = {"status": 302, "headers": {"Location": "/single-sign-on"}}
+    page.route("**/review/decide*", lambda route: route.fulfill(**to_a_proxys_sign_in), times=1)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
+    page.reload()
+    expect_ticked(page, "law", "art")
+    page.clock.run_for(1000)
     page.context.clear_cookies()
     press(page, "Enter")
     expect(page.get_by_role("alert")).to_contain_text("Your session has ended")

@@ -9,6 +9,7 @@ import { change, drop, hasSubdivisions } from "./headings.js";
 const UNSEEN_MILLISECONDS = 700; // nobody has read a paper so soon
 const WORD_MILLISECONDS = 1500; // between two letters of a word
 const PATIENCE_MILLISECONDS = 30_000;
+const SAVED = 204;
 
 let unseenUntil = performance.now() + UNSEEN_MILLISECONDS;
 let sending = "";
@@ -103,23 +104,26 @@ function onKey(event) {
 async function send(form, button) {
   if (!(await allAdded())) return;
   const address = button.getAttribute("formaction") ?? form.action;
+  const body = new URLSearchParams([...new FormData(form, button), ["by_script", "true"]]);
   const answer = await fetch(address, {
     method: "POST",
-    body: new URLSearchParams(new FormData(form, button)),
+    body,
     redirect: "manual",
     signal: AbortSignal.timeout(PATIENCE_MILLISECONDS),
   }).catch(() => null);
-  if (answer?.type === "opaqueredirect") {
+  // kbq sends the script no redirect, so one comes from a proxy, and leads to its sign-in.
+  const isTurnedAway = answer?.type === "opaqueredirect";
+  if (answer?.status === SAVED) {
     if (form === ballot && !button.hasAttribute("formaction")) dropDraft();
     sending = "done";
     history.scrollRestoration = "manual";
     location.replace(form.dataset.next);
-  } else if (answer && answer.status < 500) {
+  } else if (answer && !isTurnedAway && answer.status < 500) {
     sending = "for the page"; // nothing was saved, and the server's page says why
     form.requestSubmit(button);
     sending = "done";
   } else {
-    const alert = document.getElementById("away");
+    const alert = document.getElementById(isTurnedAway ? "turned-away" : "away");
     alert.hidden = false;
     alert.scrollIntoView({ block: "nearest" });
   }
@@ -135,7 +139,7 @@ async function onSubmit(event) {
     return say("This page has only just opened, so nothing was saved. Look, then press again.");
   }
   sending = "under way";
-  document.getElementById("away").hidden = true;
+  for (const id of ["away", "turned-away"]) document.getElementById(id).hidden = true;
   await send(form, submitter);
   if (sending === "under way") sending = "";
 }
