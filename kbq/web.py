@@ -39,10 +39,18 @@ class Reply(NamedTuple):
 class PassingError(Exception):
     """Asking again may help. The message goes on from the server's address."""
 
-    def __init__(self, what: str, pause: float | None = None, status: int | None = None) -> None:
+    def __init__(
+        self,
+        what: str,
+        pause: float | None = None,
+        status: int | None = None,
+        *,
+        may_be_under_way: bool = False,
+    ) -> None:
         super().__init__(what)
         self.pause = pause
         self.status = status  # of a server that is busy or has a fault
+        self.may_be_under_way = may_be_under_way  # the request left, and was not turned away
 
 
 class Client:
@@ -135,12 +143,19 @@ class Client:
                 f"Cannot reach {self._shown} ({error}). Check the address."
             ) from error
         except httpx.HTTPError as error:
-            raise PassingError(f"stopped answering ({_cause(error)})") from error
+            has_left = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            what = f"stopped answering ({_cause(error)})"
+            raise PassingError(what, may_be_under_way=has_left) from error
         self._has_answered = True
         reply = Reply(status := response.status_code, bytes(content), response.headers)
         if status in (*_BUSY_STATUSES, *_FAULT_STATUSES):
             what = "is busy" if status in _BUSY_STATUSES else "has a fault"
-            raise PassingError(f"{what} (status {status})", _retry_after(reply), status)
+            pause = _retry_after(reply)
+            # Some proxies answer a bare 503 when they have lost the server behind them.
+            is_turned_away = status in (408, 429) or (status == 503 and pause is not None)
+            raise PassingError(
+                f"{what} (status {status})", pause, status, may_be_under_way=not is_turned_away
+            )
         return reply
 
     @property

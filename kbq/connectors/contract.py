@@ -3,8 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
+
+import orjson
 
 from kbq.connectors.parts import Part
 from kbq.connectors.session import Access, Session
@@ -12,8 +15,10 @@ from kbq.errors import KbqError
 from kbq.formats.tags.catalogue_records import CatalogueRecord
 from kbq.formats.tags.marc_fields import MarcScheme
 from kbq.records import Json
+from kbq.web import Reply
 
 PAGE_SIZE = 100  # the most that DSpace and InvenioRDM give
+_GONE = (404, 410)
 
 
 class Entry(NamedTuple):
@@ -44,6 +49,7 @@ class Connector(ABC):
     SECRETS: ClassVar[Sequence[str]]  # how the names of its environment variables end
     API: ClassVar[str]  # the path from the system's address to its API
     LISTS_MAY_LAG = False  # they come from an index, and may have a record's former version
+    WRITES_ADD_UP = False  # a write that arrives twice does more than it does once
 
     def __init__(self, access: Access, on_pause: Callable[[], None] = lambda: None) -> None:
         self.session = Session(access, self.API, self.SECRETS, self.sign_in, on_pause)
@@ -85,6 +91,19 @@ class Connector(ABC):
     @abstractmethod
     def assembled(self, content: bytes, parts: Sequence[Part]) -> bytes:
         """Give the record with these parts in place of its own."""
+
+    def _unless_gone(self, path: str, also: Sequence[int] = (), **options: Any) -> Reply | None:
+        """Get a record. A proxy says 404 too, so it is gone only if a working API says so twice."""
+        statuses = (*also, *_GONE)
+        if (reply := self.session.get(path, statuses, **options)).status in _GONE:
+            self.size()
+            reply = self.session.get(path, statuses, **options)
+        if reply.status not in _GONE:
+            return reply
+        with suppress(ValueError):
+            if isinstance(orjson.loads(reply.content), dict):
+                return None
+        raise RefusedError(f"status {reply.status} came from a proxy, and not from the catalogue")
 
 
 def numbered_pages(fetch: Callable[[int], Page], position: Json) -> Iterator[Page]:

@@ -32,6 +32,7 @@ _VALUE_KEYS = ("value", "language", "authority", "confidence")
 class DSpace(Connector):
     SECRETS = ("USER", "PASSWORD")
     API = "/server/api"
+    WRITES_ADD_UP = True
 
     def __init__(self, access: Access, on_pause: Callable[[], None] = lambda: None) -> None:
         super().__init__(access, on_pause)
@@ -57,10 +58,11 @@ class DSpace(Connector):
         return numbered_pages(partial(self._page, {"query": changed} if changed else {}), position)
 
     def read(self, known: Entry) -> Entry | None:
-        reply = self.session.get(f"/core/items/{known.key}", (403, 404, 410))
+        if (reply := self._unless_gone(f"/core/items/{known.key}", [403])) is None:
+            return None
         if reply.status == 403:
             raise RefusedError("kbq's account may not read it")
-        if reply.status != 200 or (item := self.session.json(reply)).get("withdrawn"):
+        if (item := self.session.json(reply)).get("withdrawn"):
             return None
         return self._entry(item)
 
@@ -89,8 +91,10 @@ class DSpace(Connector):
         if isinstance(record, Rejection):
             return CatalogueRecord(entry.key, entry.content, fault=record.cause)
         record = replace(record, catalogue=SYSTEM, subjects=record.subjects or ())
-        tags = [value["value"] for value in item["metadata"].get(TAG_FIELD, ())]
-        draft = partial(ValuesDraft, TAG_FIELD, tags, [], partial(self._revised, entry.content))
+        values = item["metadata"].get(TAG_FIELD, ())
+        tags = [value["value"] for value in values if not _qualifiers(value)]
+        theirs = [value["value"] for value in values if _qualifiers(value)]
+        draft = partial(ValuesDraft, TAG_FIELD, tags, theirs, partial(self._revised, entry.content))
         return CatalogueRecord(entry.key, entry.content, record, lambda _: draft())
 
     def parts(self, content: bytes) -> list[Part]:
@@ -105,7 +109,8 @@ class DSpace(Connector):
 
     def _revised(self, content: bytes, going: set[str], coming: list[str]) -> bytes:
         def stays(part: Part) -> bool:
-            return part.value[0] != TAG_FIELD or part.value[1]["value"] not in going
+            field, value = part.value
+            return field != TAG_FIELD or value["value"] not in going or bool(_qualifiers(value))
 
         new = (_part(TAG_FIELD, _value({"value": text})) for text in coming)
         return self.assembled(content, [*filter(stays, self.parts(content)), *new])
@@ -175,9 +180,14 @@ def _value(given: Json) -> Json:
     return value | {"value": value["value"] or "", "confidence": given.get("confidence", -1)}
 
 
+def _qualifiers(value: Json) -> str:
+    """kbq gives a value neither a language nor an authority, so one that has them is a person's."""
+    return "".join(f" [{key} {value[key]}]" for key in ("language", "authority") if value[key])
+
+
 def _part(field: str, value: Json) -> Part:
     heading = clean(value["value"]) if ".subject" in field else ""
-    return Part(f"{field} {clean(value['value'])}", (field, value), heading)
+    return Part(f"{field} {clean(value['value'])}{_qualifiers(value)}", (field, value), heading)
 
 
 def _tags(every: Sequence[Part]) -> list[Part]:

@@ -145,10 +145,11 @@ class Invenio(Connector):
         return self.session.json(reply, "hits", "hits"), self.session.json(reply, "hits", "total")
 
     def _record(self, record_id: str) -> Any:
-        reply = self.session.get(f"/records/{record_id}", (403, 404, 410))
+        if (reply := self._unless_gone(f"/records/{record_id}", [403])) is None:
+            return None
         if reply.status == 403:
             raise RefusedError("kbq's account may not read it")
-        return self.session.json(reply) if reply.status == 200 else None
+        return self.session.json(reply)
 
     def _draft(self, entry: Entry) -> Any:
         reply = self.session.get(_draft_path(entry), (403, 404))

@@ -32,6 +32,8 @@ _OVERLAP = timedelta(days=1)  # Koha compares with its local time, whose zone it
 _ORDER = {"_order_by": "me.biblio_id"}
 _MOST_BROKEN = 3  # records in a row, before it is the server that is taken to be broken
 _AUTHORITY_LINK = "9"
+# On saving, Koha rewrites the leader, the 005, its numbers and a sort key, and takes out items.
+_REWRITTEN, _SORT_KEY = ("", "005", "952", "995", "999"), ("942", "6")
 _PARSER = etree.XMLParser(
     resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
 )
@@ -68,8 +70,7 @@ class Koha(Connector):
             yield page._replace(position=onward, is_unfiltered=not query)
 
     def read(self, known: Entry) -> Entry | None:
-        reply = self.session.get(f"/biblios/{known.key}", [404], headers=_ACCEPT)
-        if reply.status == 404:
+        if (reply := self._unless_gone(f"/biblios/{known.key}", headers=_ACCEPT)) is None:
             return None
         entries = self._entries(reply)
         if [entry.key for entry in entries] != [known.key]:
@@ -207,15 +208,20 @@ def _part(field: Any) -> Part:
     tag = field.get("tag", "")
     subfields = [(subfield.get("code", ""), clean(subfield.text or "")) for subfield in field]
     subfields = [(code, text) for code, text in subfields if text and code != _AUTHORITY_LINK]
+    subfields = [(code, text) for code, text in subfields if (tag, code) != _SORT_KEY]
     links = frozenset(text for code, text in subfields if code == "8")
     is_marked = bool(links) or any(text.startswith(MARK) for _, text in subfields)
-    # On saving, Koha rewrites the leader, the 005 and local fields, and drops empty ones.
-    if tag in ("", "005") or (tag.startswith("9") and not is_marked):
+    if tag in _REWRITTEN:
         return Part("", field)
     if tag < "010":
         return Part(f"{tag} {clean(field.text or '')}", field)
     indicators = (field.get("ind1", " ") + field.get("ind2", " ")).replace(" ", "_")
     spelt = " ".join(f"${code} {text}" for code, text in subfields)
+    whole = f"{tag} {indicators} {spelt}" if spelt else ""  # Koha drops an empty field
+    if tag.startswith("9") and not is_marked:
+        # A library can have Koha note in a local field who has saved the record last.
+        slots = frozenset(f"{tag}${code}" for code, _ in subfields if tag != _SORT_KEY[0])
+        return Part(whole, field, slots=slots)
     words = [unpunctuated(text) for code, text in subfields if code.isalpha()]
     heading = "--".join(words) if marc_vocabularies.FOR_TAGS.fullmatch(tag) else ""
-    return Part(f"{tag} {indicators} {spelt}" if spelt else "", field, heading, links)
+    return Part(whole, field, heading, links)

@@ -17,6 +17,7 @@ class Part(NamedTuple):
     value: Any  # as its connector needs it
     heading: str = ""  # its words, if it is a subject
     links: frozenset[str] = frozenset()  # which it shares with parts that belong to it
+    slots: frozenset[str] = frozenset()  # its subfields, if the system may fill them anew
 
 
 class Arrival(NamedTuple):
@@ -47,7 +48,7 @@ def arrival(before: Sequence[Part], sent: Sequence[Part], now: Sequence[Part]) -
     missing, surplus = without(sent, now), without(now, sent)
     dropped, stayed = _shared(missing, added), _shared(surplus, removed)
     faults = {
-        "lacks": missing,
+        "lacks": _not_refilled(missing, surplus),
         "still has": stayed,
         "has a second": _shared(without(surplus, stayed), added),
     }
@@ -78,7 +79,9 @@ def reverted(
     added, removed = without(sent, before), without(before, sent)
     spared_keys = set(map(match_key, spared))
     going = [part for part in _shared(now, added) if match_key(part.heading) not in spared_keys]
-    # A note stays with a heading that has been reworded.
+    # A heading is theirs who have deleted its note, and a note stays with a heading that stays.
+    unmarked = _links(part for part in without(sent, now) if not part.heading)
+    going = [part for part in going if not part.heading or unmarked.isdisjoint(part.links)]
     in_use = _links(part for part in now if not _is_among(part, going))
     going = [part for part in going if part.heading or in_use.isdisjoint(part.links)]
     kept = [part for part in now if not _is_among(part, going)]
@@ -101,6 +104,16 @@ def _shared(parts: Sequence[Part], others: Iterable[Part]) -> list[Part]:
     """Of two parts that are the same, the later is taken."""
     rest = without(parts[::-1], others)
     return [part for part in parts if part.text and not _is_among(part, rest)]
+
+
+def _not_refilled(missing: Sequence[Part], surplus: Sequence[Part]) -> list[Part]:
+    lost, left = [], list(surplus)
+    for part in missing:
+        if refilled := [other for other in left if part.slots and part.slots <= other.slots]:
+            left = [other for other in left if other is not refilled[0]]
+        else:
+            lost.append(part)
+    return lost
 
 
 def _is_among(part: Part, parts: Iterable[Part]) -> bool:

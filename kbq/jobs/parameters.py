@@ -4,6 +4,7 @@ These are stored as JSON in jobs and schedules, so a field that is added needs a
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar, TypeAlias
 
@@ -131,6 +132,10 @@ class SyncParams:
     revert: int | None = None
     full: bool = False
     yes: bool = False
+    agreed: str = ""  # the objections that a person has read, and has overruled
+
+    def allows(self, objections: Iterable[str]) -> bool:
+        return self.yes or all(objection in self.agreed for objection in objections)
 
 
 Params: TypeAlias = (

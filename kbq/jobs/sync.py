@@ -51,6 +51,12 @@ def _prepare(tx: Tx, job: Job) -> SyncParams:
     connection = connections.choose(tx, params.connection)
     if params.revert is not None:
         _check_revert(tx, connection, params.revert)
+        if not (connection.writes or params.dry_run):
+            raise ConflictError(
+                f'The connection "{connection.name}" only reads, so nothing was taken back. Run '
+                f"`kbq connections set {quote(connection.name)} --write` first, or use `dry_run=` "
+                "to see what would be."
+            )
     dry_run = params.dry_run or not connection.writes
     return replace(params, connection=connection.name, dry_run=dry_run)
 
@@ -83,7 +89,7 @@ def _running(act: Callable[[Exchange, SyncParams], Json]) -> Callable[[Context],
 
 def _compare(exchange: Exchange, params: SyncParams) -> Json:
     objections = exchange.compare()
-    objection = "" if params.yes else " ".join(objections)
+    objection = "" if params.allows(objections) else " ".join(objections)
     if objection and not params.dry_run:
         raise ConflictError(f"{objection} Nothing was written. Use `yes=` to go on.")
     return {"objection": objection}
@@ -164,7 +170,8 @@ def _advice(tx: Tx, job: Job, written: int) -> Iterable[str]:
     if params.revert is not None and written:
         yield (
             "The next sync writes the same again, unless the tags change first. To keep it from "
-            f"that: `kbq connections set {quote(params.connection)} --no-write`."
+            "that, once all is taken back: "
+            f"`kbq connections set {quote(params.connection)} --no-write`."
         )
     if not _active_models(tx):
         yield "No scheme has a model yet, so nothing was tagged. Run `kbq train`, and sync again."

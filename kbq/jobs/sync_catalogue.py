@@ -84,7 +84,8 @@ class Catalogue:
         started = self._stamp()
         with self._db.read() as tx:
             in_doubt = {line.key for line in journal.in_doubt(tx, own)}
-            keys = self._editor.candidates(tx, own)
+            named = set(journal.keys(tx, job_id, Outcome.SKIPPED))
+            keys = [key for key in self._editor.candidates(tx, own) if key not in named]
             for number, page in enumerate(batched(keys, _COMPARED_AT_ONCE), 1):
                 edits = self._edits(tx, page)
                 lines = [

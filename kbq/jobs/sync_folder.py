@@ -7,10 +7,11 @@ come back, and only for a short while.
 import hashlib
 import re
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 import orjson
@@ -42,8 +43,8 @@ _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$", re.I)
 _RECORDS_AT_ONCE = 500
 _FRESH_DAYS = 2
 _STALE = (
-    f"it came over {_FRESH_DAYS} days ago, so importing its records could undo later edits. "
-    "Put in a fresh export, or remove it"
+    f"it is over {_FRESH_DAYS} days old, so importing its records could undo later edits. They "
+    "were taken in, but do not come back with tags. Put in a fresh export, or remove it"
 )
 
 
@@ -52,14 +53,22 @@ class _File:
     """What is kept of a file in place of a copy."""
 
     checksum: str
-    read_at: datetime
+    saved_at: float  # by the file's own date, in seconds since 1970
+    read_at: float
     returns_as: str = ""  # a format of `export`
     fault: str = ""
     output: str | None = None  # the checksums of its files in `out`, once it has been tagged
 
     @property
+    def made_by(self) -> float:
+        """A file may have waited long for a sync, and its date may lie in the future."""
+        return min(self.saved_at, self.read_at)
+
+    @property
     def is_stale(self) -> bool:
-        return self.read_at + timedelta(days=_FRESH_DAYS) < datetime.now(UTC)
+        """A list of tags undoes no edit, however old its file is."""
+        age = timedelta(seconds=time.time() - self.made_by)
+        return self.returns_as not in WRITERS and age > timedelta(days=_FRESH_DAYS)
 
 
 @dataclass
@@ -94,7 +103,7 @@ class Folder:
                 self._store([self._line(_key(path), Outcome.UNREADABLE, str(error))])
                 continue
             # A catalogue in which nothing has changed gives the same export again.
-            is_renewed = file and file.is_stale and path.stat().st_mtime > file.read_at.timestamp()
+            is_renewed = file and file.is_stale and path.stat().st_mtime > file.saved_at
             if not file or file.checksum != checksum or is_renewed:
                 counts, file = self._read(path, checksum)
                 totals += counts
@@ -118,7 +127,7 @@ class Folder:
         objections = []
         for path, file in files:
             # Once a later export has come, its word on a record counts.
-            is_latest = file.read_at == max(other.read_at for _, other in files)
+            is_latest = file.made_by == max(other.made_by for _, other in files)
             tagged = _Tagged([], [], [])
             if file.output is None and file.is_stale:
                 tagged.lines.append(self._line(_key(path), Outcome.SKIPPED, _STALE))
@@ -128,7 +137,7 @@ class Folder:
             with self._context.writing() as tx:
                 self._keep(tx, _key(path), file, is_due=is_due)
                 journal.store(tx, tagged.lines)
-            objections += [f"{_key(path)}: {objection}" for objection in tagged.objections]
+            objections += tagged.objections
         return objections
 
     def write(self) -> None:
@@ -183,7 +192,8 @@ class Folder:
         connections.store_copies(tx, [copy._replace(settled_at=None if is_due else 0)])
 
     def _read(self, path: Path, checksum: str) -> tuple[Totals, _File]:
-        checkpoint, file = ingest.Checkpoint.of({}), _File(checksum, datetime.now(UTC))
+        checkpoint = ingest.Checkpoint.of({})
+        file = _File(checksum, path.stat().st_mtime, time.time())
         try:
             with naming_errors(_key(path)), documents.opened(path) as stream:
                 ingest.load_stream(self._context, _key(path), stream, checkpoint)
@@ -226,10 +236,10 @@ class Folder:
                 tagged = _Tagged(
                     lines=list(self._lines(tx, path, delivery, exports, outcome)),
                     paths=list(map(Path, delivery.summary([]).files)),
-                    objections=delivery.objections(),
+                    objections=[f"{_key(path)}: {said}" for said in delivery.objections()],
                 )
             if not is_trial:
-                if tagged.objections and not self._params.yes:
+                if not self._params.allows(tagged.objections):
                     raise ConflictError(f"{' '.join(tagged.objections)} Use `yes=` to go on.")
                 with self._writing() as tx:
                     delivery.record(tx)

@@ -85,12 +85,13 @@ class Connections(Area):
         revert: Number | None = None,
         full: bool = False,
         yes: bool = False,
+        agreed: str = "",
         wait: bool = False,
     ) -> JobDetails:
         """Fetch, tag, and write back at most `limit` records. The job's result is `Synced`.
 
         `revert` takes back what an earlier job wrote. `full` reads every record again. Tags are
-        withdrawn in bulk only with `yes`.
+        withdrawn in bulk only with `yes`, or just as the error in `agreed` has described it.
         """
         if limit == 0:
             raise ArgumentError("it must be 1 or more. To write nothing, use `dry_run=`.", "limit")
@@ -103,6 +104,7 @@ class Connections(Area):
                 revert=revert,
                 full=full,
                 yes=yes,
+                agreed=agreed,
             )
 
         return jobs.submit(self._backend, params, wait=wait)

@@ -1,7 +1,9 @@
 """`kbq sync` harms no record, whatever the catalogue and its people do meanwhile."""
 
 import itertools
+import os
 import shutil
+import time
 from copy import deepcopy
 from datetime import timedelta
 
@@ -159,7 +161,8 @@ def test_a_write_starts_from_the_record_as_it_is_at_that_moment(server, tagging)
 @on_every_system
 def test_no_fault_before_or_after_a_write_doubles_a_tag(server, tagging):
     server.token_uses = 4
-    failures = iter([(503, {}, {"Retry-After": "0"}), HANG_UP, None, (500, {})])
+    unanswered = (503, {}) if server.kind == "dspace" else HANG_UP
+    failures = iter([(503, {}, {"Retry-After": "0"}), unanswered, None, (500, {})])
     lost_replies = iter([HANG_UP, (502, {}), (500, {})])
     server.before = lambda request: server.is_write(request) and next(failures, None)
     server.after = lambda request: (
@@ -185,6 +188,66 @@ def test_a_write_that_may_yet_arrive_is_not_sent_again_until_a_later_run_has_loo
     assert tagging.ask("jobs", "retry", job["job"])["written"] == 3
     assert (subjects(server), getattr(server, "drafts", {})) == (TAGGED, {})
     assert not any(tagging.papers()[number]["labels"] for number in server.numbers)
+
+
+@on(DSpaceServer)
+@pytest.mark.parametrize("failure", [HANG_UP, (502, {}), (503, {})])
+def test_a_write_that_is_still_under_way_after_a_quick_failure_arrives_once(
+    server, tagging, failure
+):
+    first, held = server.numbers[0], []
+    tagging.run("sync", "main")
+    server.catalogue.add(first, (server.catalogue.places[1], "Theses"))
+    tagging.decide(first, "geology")
+
+    def slowly(request):
+        if held or server.is_write(request):
+            held.append(request)
+        if len(held) == 4:
+            server.route(held[0], held[0].path.removeprefix(server.api))
+        return len(held) == 1 and failure
+
+    server.before = slowly
+    assert tagging.ask("sync", "main")["written"] == 1
+    assert (subjects(server)[0], sum(map(server.is_write, held))) == (["Theses", "Geology"], 1)
+
+
+@on(DSpaceServer)
+def test_a_later_job_waits_for_a_write_in_doubt_and_names_what_is_wrong_with_it(server, tagging):
+    server.before = once(server.is_write, lambda _: (502, {}))
+    stopped = tagging.ask("sync", "main", status=1)["job"]
+    (write,), readings = filter(server.is_write, server.requests), itertools.count()
+    first = server.number_in(write)
+
+    def arrive_twice(request):
+        if server.number_in(request) == first and next(readings) == 2:
+            for _ in range(2):
+                server.catalogue.add(first, (server.catalogue.places[1], TOPICS[0]))
+
+    server.before = arrive_twice
+    fault = f'it has a second "{TOPICS[0]}"'
+    assert fault in causes(tagging.ask("sync", "main"))[first]
+    assert fault in tagging.ask("connections", "journal", stopped)[0]["cause"]
+    assert first not in server.written
+
+
+@on(KohaServer, DSpaceServer)
+def test_a_proxys_404_deletes_no_paper_and_no_line_of_the_journal(server, tagging):
+    server.before = lambda _: server.written and (404, {"message": "No route matched"})
+    job = tagging.ask("sync", "main", status=1)["job"]
+    server.before = lambda request: server.number_in(request) and (404, b"<html>Not Found")
+    tagging.run("jobs", "retry", job)
+    outcomes = [line["outcome"] for line in tagging.ask("connections", "journal", job)]
+    assert outcomes == ["sent", "skipped", "skipped"]
+    assert set(server.numbers) <= set(tagging.papers())
+
+
+@on(InvenioServer)
+def test_the_journal_keeps_a_write_whose_record_is_deleted_at_once(server, tagging):
+    first = server.numbers[0]
+    server.after = once(server.is_write, lambda _: server.catalogue.records.pop(first) and None)
+    assert "deleted or withdrawn" in causes(tagging.ask("sync", "main"))[first]
+    assert first not in tagging.papers()
 
 
 @on(DSpaceServer)
@@ -294,7 +357,10 @@ def test_a_revert_takes_back_one_jobs_writes_and_leaves_later_edits(server, tagg
     edit(server, second, delete="Sailing", add="Cooking")
     edit(server, third, add="Music")
 
+    tagging.run("connections", "set", "main", "--no-write")
+    assert "set main --write` first" in tagging.error("sync", "main", "--revert", later)
     assert tagging.ask("sync", "main", "--revert", later, "--dry-run")["written"] == 0
+    tagging.run("connections", "set", "main", "--write")
     tagging.run("sync", "main", "--revert", later)
     assert list(map(sorted, subjects(server))) == [TAGGED[0], ["Cooking"], ["Law", "Music"]]
     if server.kind == "koha":
@@ -504,6 +570,21 @@ def test_a_folders_latest_export_follows_a_review_only_while_it_is_fresh(tagging
     monkeypatch.setattr("kbq.jobs.sync_folder._FRESH_DAYS", 0)
     job = tagging.ask("sync", "drop")
     assert (job["files"], list(causes(job))) == ([], ["late.mrc"])
+
+
+def test_an_export_that_has_waited_in_a_folder_is_taken_in_but_does_not_come_back(tagging):
+    catalogue, inbox = Koha(), tagging.folder / "drop/in"
+    acquire(catalogue, 2)
+    tagging.run("connections", "add", "drop", "--kind", "folder", "--url", "drop", "--write")
+    tagging.write("drop/in/export.mrc", catalogue.export())
+    tagging.write("drop/in/new.ris", f"TY  - JOUR\nTI  - {WORDS['Music']} anew\nER  - \n")
+    for path in inbox.iterdir():
+        os.utime(path, (time.time() - timedelta(days=29).total_seconds(),) * 2)
+    job = tagging.ask("sync", "drop")
+    assert (job["added"], job["files"]) == (3, ["out/new.ris.csv"])
+    assert "over 2 days old" in causes(job)["export.mrc"]
+    (inbox / "export.mrc").touch()
+    assert tagging.ask("sync", "drop")["files"] == ["out/export.mrc"]
 
 
 @pytest.mark.parametrize("given", ["", "/server", "/server/api"])

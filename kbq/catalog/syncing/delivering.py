@@ -27,6 +27,8 @@ from kbq.web import PassingError
 # After so long, it is a proxy or kbq that has given up, and the catalogue may still be at work.
 _SLOW_SECONDS = 20
 _PROXY_TIMEOUTS = (504, 524)
+_OWN_FAULTS = (500, 503)  # as a rule, the catalogue has said these itself, and has stopped
+_MOST_SENDINGS = 3
 _NOT_KEPT = "the catalogue accepted the change and did not keep {}. Check its rules for overlays"
 
 
@@ -47,23 +49,56 @@ class _Write:
     content: bytes
     is_sent: bool = False
     is_accepted: bool = False
-    may_yet_arrive: bool = False
+    doubt: PassingError | None = None  # the failure after which it may yet arrive
+    may_be_repeated: bool = False  # once it has been waited for
 
-    def attempt(self) -> Entry | None:
+    def carry_out(self) -> Entry | None:
         """Return the record once it has been written, or is no longer the one to write to."""
-        if self.is_sent and not self.may_yet_arrive:
+        session = self.connector.session
+        for _ in range(_MOST_SENDINGS):
+            self.doubt = None
+            now = session.persist(self._attempt)
+            if self.doubt is None:
+                return now
+            if self._is_over(now := self.awaited()):
+                return now
+            if not self.may_be_repeated:
+                break
+        raise ServerError(f"{session.url} {self.doubt}, and may still carry out the write.", None)
+
+    def awaited(self) -> Entry | None:
+        """Read the record until the write shows in it, for as long as a back-off lasts."""
+
+        def look() -> Entry | None:
+            if not self._is_over(now := self.connector.read(self.entry)):
+                raise PassingError("has not carried out a write")
+            return now
+
+        try:
+            return self.connector.session.persist(look)
+        except ServerError:
+            return self.connector.read(self.entry)
+
+    def _is_over(self, now: Entry | None) -> bool:
+        if now is None:
+            return True
+        versions = (self.entry.content, self.content, now.content)
+        return parts.arrival(*map(self.connector.parts, versions)).has_begun
+
+    def _attempt(self) -> Entry | None:
+        if self.is_sent:
             self.connector.tidy(self.entry, self.content)
         if (now := self.connector.read(self.entry)) != self.entry:
             return now
-        if self.may_yet_arrive:
-            raise PassingError("has not answered a write, and may still carry it out")
         self.is_sent, started = True, time.monotonic()
         try:
             self.connector.write(self.entry, self.content)
         except PassingError as error:
-            is_slow = time.monotonic() - started > _SLOW_SECONDS
-            self.may_yet_arrive = is_slow or error.status in _PROXY_TIMEOUTS
-            raise
+            is_slow = time.monotonic() - started > _SLOW_SECONDS or error.status in _PROXY_TIMEOUTS
+            if not (error.may_be_under_way and (is_slow or self.connector.WRITES_ADD_UP)):
+                raise
+            self.doubt, self.may_be_repeated = error, not is_slow and error.status in _OWN_FAULTS
+            return now
         self.is_accepted = True
         return self.connector.read(self.entry)
 
@@ -85,9 +120,9 @@ class Courier:
             journal.store(tx, [line])
         write = _Write(self._connector, Entry(line.key, line.old_content), content)
         try:
-            now = self._connector.session.persist(write.attempt)
+            now = write.carry_out()
         except RefusedError as refusal:
-            if write.is_accepted:
+            if write.is_accepted or write.doubt:
                 raise ConflictError(f"Record {line.key} cannot be read back: {refusal}.") from None
             self.skip(line, str(refusal))
             return Result.REFUSED
@@ -104,15 +139,18 @@ class Courier:
     def recover(self, line: Line, *, may_write: bool) -> None:
         """Find out what became of a write whose process did not read the record back."""
         entry = Entry(line.key, line.old_content)
+        write = _Write(self._connector, entry, line.new_content, is_sent=True)
         try:
-            now = self._connector.read(entry)
+            # The catalogue may still be at work on what a process sent just before its end.
+            must_wait = may_write and self._connector.WRITES_ADD_UP
+            now = write.awaited() if must_wait else self._connector.read(entry)
             if may_write and now and not self._arrival(line, now).has_begun:
                 self._connector.tidy(entry, line.new_content)
         except RefusedError:
             return  # it stays in doubt
         with self._writing() as tx:
             if now is None:
-                self._forget(tx, line)
+                self._forget(tx, line, write)
             elif now != entry:
                 # Without a trace of its tags, a cataloguer may have removed them. Reviewers decide.
                 arrival = self._arrival(line, now)
@@ -120,6 +158,8 @@ class Courier:
                 if not arrival.has_begun:
                     cause = "it was edited while a write was cut short"
                     journal.conclude(tx, line, Outcome.SKIPPED, cause)
+                elif arrival.fault and line.job_id != self._copies.job_id:
+                    self._name_again(tx, line, arrival)
             elif may_write:
                 journal.conclude(tx, line, Outcome.DUE)
 
@@ -131,7 +171,7 @@ class Courier:
     def _conclude(self, line: Line, write: _Write, now: Entry | None) -> Result:
         if now is None:
             with self._writing() as tx:
-                self._forget(tx, line)
+                self._forget(tx, line, write)
             return Result.GONE
         arrival = self._arrival(line, now)
         is_partial = write.is_accepted and arrival.has_begun and not arrival.is_whole
@@ -141,9 +181,6 @@ class Courier:
         if write.is_sent and self._arrival(line, now).has_begun:
             with self._writing() as tx:
                 self._note(tx, line, now, arrival)
-                if arrival.fault:
-                    cause = f"read back, it {arrival.fault}. Check the record"
-                    journal.conclude(tx, line, Outcome.WRITTEN, storable(cause))
             return Result.UNEXPECTED if arrival.fault else Result.WRITTEN
         with self._writing() as tx:
             journal.conclude(tx, line, Outcome.DUE)
@@ -159,7 +196,7 @@ class Courier:
         versions = map(connector.parts, (line.old_content, line.new_content, now.content))
         content = connector.assembled(now.content, parts.undone(*versions))
         with suppress(RefusedError):
-            return connector.session.persist(_Write(connector, now, content).attempt) or now
+            return _Write(connector, now, content).carry_out() or now
         return now
 
     def _arrival(self, line: Line, now: Entry) -> Arrival:
@@ -191,14 +228,29 @@ class Courier:
             if line.paper_id and tag.scheme in scheme_ids
         ]
         written_tags.store(tx, tags)
-        journal.conclude(tx, line, Outcome.WRITTEN)
+        cause = arrival.fault and f"read back, it {arrival.fault}. Check the record"
+        journal.conclude(tx, line, Outcome.WRITTEN, storable(cause))
         if is_exact:
             connections.renew_copy(tx, self._connection_id, *now)
         else:
             self._copies.take_in(tx, [now], again=True)
 
-    def _forget(self, tx: Tx, line: Line) -> None:
-        journal.remove(tx, line.job_id, [line.key])
+    def _name_again(self, tx: Tx, line: Line, arrival: Arrival) -> None:
+        """Name a record in this job too, since the job that wrote it has given its report."""
+        cause = f"after a write by job {line.job_id}, it {arrival.fault}. Check the record"
+        own = Line(
+            self._copies.job_id, line.key, line.connection_id, line.paper_id, Outcome.SKIPPED
+        )
+        journal.store(tx, [own._replace(cause=storable(cause))])
+
+    def _forget(self, tx: Tx, line: Line, write: _Write) -> None:
+        """What was sent stays in the journal, since a record can be reinstated with it."""
+        if write.is_sent:
+            outcome = Outcome.WRITTEN if write.is_accepted else Outcome.SKIPPED
+            cause = "it was deleted or withdrawn before kbq could read it back"
+            journal.conclude(tx, line, outcome, cause)
+        else:
+            journal.remove(tx, line.job_id, [line.key])
         self._copies.forget(tx, [line.key])
 
     def _put_last(self, tx: Tx, line: Line) -> None:

@@ -227,7 +227,8 @@ def revised(paper: Tagged, cells: Mapping[str, str], field: str) -> tuple[str, C
     wanted = {*map(_key, paper.shared_names), *(_key(tag.name) for tag in paper.released)}
     own = {_key(name) for tag in paper.borne for name in (*_spellings(tag), *tag.former_names)}
     if field == FIELD:  # people type their keywords into the others
-        values = [value for value in old if _name(value) not in own - wanted]
+        # Only a person links a value to an authority.
+        values = [value for value in old if "::" in value or _name(value) not in own - wanted]
     others = (
         cell for name, cell in cells.items() if name != field and key_of(name) == key_of(field)
     )

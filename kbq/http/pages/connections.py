@@ -19,7 +19,7 @@ class SyncForm(BaseModel):
     dry_run: bool = False
     limit: int | None = None
     revert: int | None = None
-    yes: bool = False
+    agreed: str = ""  # the withdrawal in bulk that the admin has read of
 
 
 @router.get("")

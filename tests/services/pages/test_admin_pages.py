@@ -145,10 +145,42 @@ def test_an_admin_tries_a_sync_runs_it_and_takes_it_back(ready):
         assert re.search(
             "(?s)Take back job.*Added: Astronomy", admin.get(f"/admin/sync/{job}").text
         )
+        trial = sync(revert=job, dry_run=True)[1]
+        assert ("Took back" in trial, f"took nothing of job {job} back" in trial) == (False, True)
+        content = tagged_file.read_bytes()
+        tagged_file.unlink()
+        assert f"Nothing of job {job} was taken back" in sync(revert=job)[1]
+        tagged_file.write_bytes(content)
         assert (f"Took back job {job}" in sync(revert=job)[1], tagged_file.exists()) == (
             True,
             False,
         )
+
+
+def test_a_sync_withdraws_no_more_tags_than_the_admin_has_read_of(ready):
+    ready.run("connections", "add", "drop", "--kind", "folder", "--url", "drop", "--write")
+    export, tagged_file = (ready.folder / f"drop/{box}/all.mrc" for box in ("in", "out"))
+    ready.write("drop/in/all.mrc", as_marc(corpus.papers(30, "synced", labelled=False)))
+    ready.run("sync", "drop")
+    records = [record.as_marc() for record in pymarc.MARCReader(tagged_file.read_bytes())]
+    tagged_file.unlink()
+    ready.run("models", "precision", 0.999)
+    with serving(ready) as site:
+        admin = site.client("admin")
+
+        def case_after(**form):
+            admin.post("/admin/sync", data={"connection": "drop"} | form)
+            site.service.jobs.wait(site.service.jobs.listing(limit=1)[0].job)
+            found = re.search('name="agreed" value="(.*?)"', admin.get("/admin/sync").text)
+            return found and html.unescape(found[1])
+
+        export.write_bytes(b"".join(records[:-2]))
+        smaller = case_after()
+        export.write_bytes(b"".join(records))
+        larger = case_after(agreed=smaller)
+        assert f"from {len(records) - 2} of" in smaller
+        assert (f"from {len(records)} of" in larger, tagged_file.exists()) == (True, False)
+        assert (case_after(agreed=larger), tagged_file.exists()) == (None, True)
 
 
 def test_an_admin_has_the_catalogue_checked_and_reviews_the_doubts(ready):
