@@ -14,6 +14,7 @@ MARK = "urn:kbq:"
 _SUBDIVISION = re.compile(r"(?:(?<=[^\s-])|(?<=\d-)) ?-- ?(?=[^\s-])")
 _SPACE_BESIDE_LETTER = re.compile(r"(?<!\d) | (?!\d)")
 SUBDIVISIONS = frozenset("vxyz")  # the codes of a form, a topic, a period and a place
+NAMES = ("600", "610", "611", "630")  # the fields of persons, bodies, meetings and titles
 # The fields of headings that are one $a and subdivisions: periods, topics, places and genres.
 _PLAIN_FIELDS = ("648", "650", "651", "655")
 # What stands before a part of a name in a record that leaves punctuation out, if not a comma.
@@ -28,7 +29,7 @@ class Giver(StrEnum):
     """Who gave a subject. The values are stored."""
 
     CATALOGUER = "cataloguer"  # a label, and never text
-    AUTHOR = "author"  # text, and a label where no cataloguer has given one
+    AUTHOR = "author"  # or a publisher: evidence, and a label where no cataloguer has given one
     MACHINE = "machine"
     KBQ = "kbq"
     UNKNOWN = "unknown"  # perhaps a machine's, so no label; perhaps a cataloguer's, so left alone
@@ -97,6 +98,11 @@ _DECODER = msgspec.json.Decoder(list[Subject])
 def mark_of(scheme_name: str, category_id: str = "") -> str:
     """Without a category, it is what all the scheme's marks start with."""
     return f"{MARK}{quote(scheme_name, safe='')}:{quote(category_id, safe='')}"
+
+
+def name_kind(form: Form | None) -> str:
+    """Give a name's field. Topics and places get none, as catalogues mix those up."""
+    return form.field if form and form.field in NAMES else ""
 
 
 def parts_of(heading: str) -> list[str]:

@@ -35,6 +35,12 @@ class Decision(NamedTuple):
     kind: str = DECISION
     undoes: int | None = None
     codes: str = ""  # JSON or empty
+    subjects: str = ""  # likewise
+
+    @property
+    def judged_subjects(self) -> dict[str, str]:
+        """By the key of each subject that cataloguers had given, this is the tag that it had."""
+        return dict(orjson.loads(self.subjects or "{}"))
 
     @property
     def stated_codes(self) -> dict[str, str]:

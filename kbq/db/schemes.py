@@ -89,6 +89,11 @@ def live_by_origin(tx: Tx, scheme_id: int, *, derived: bool) -> list[Category]:
     return list(_fetch(tx, *wanted, as_in_file=True).values())
 
 
+def ever_derived(tx: Tx, scheme_id: int) -> list[Category]:
+    """The derived categories, retired ones too."""
+    return list(_fetch(tx, _category.scheme_id == scheme_id, _category.derived).values())
+
+
 def by_rows(tx: Tx, scheme_id: int, rows: Iterable[int]) -> dict[int, Category]:
     # The sum keeps SQLite from walking the scheme's index.
     return _fetch(tx, _category.scheme_id + 0 == scheme_id, among(tx, _category.id, rows))

@@ -52,6 +52,7 @@ def _add_whole_headings() -> None:
         )
     for table, name in (("schemes", "practice"), ("labels", "runs"), ("decisions", "codes")):
         op.add_column(table, sa.Column(name, sa.Text(), nullable=False, server_default=""))
+    op.add_column("decisions", sa.Column("subjects", sa.Text(), nullable=False, server_default=""))
     op.add_column("schemes", sa.Column("digits", sa.Integer()))
     texts = (sa.Column(name, sa.Text(), nullable=False) for name in ("text", "code", "last_code"))
     uses = sa.Column("uses", sa.Integer(), nullable=False)

@@ -4,9 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kbq.catalog.papers import paper_details
 from kbq.catalog.schemes.class_numbers import Classification
+from kbq.catalog.schemes.takeover import Takeover
+from kbq.db import papers
+from kbq.db.engine import Database
+from kbq.records import Category
+from kbq.subjects import Form
 from tests.support.catalogues import record
-from tests.support.headings import PUBLISHED, derive, ingest, with_catalogue
+from tests.support.headings import NEW, PUBLISHED, derive, ingest, with_catalogue, written
+
+ARMY = "610 10 $aUnited States. $bArmy."
 
 
 @pytest.fixture
@@ -160,3 +168,108 @@ def test_a_derivation_that_cannot_be_meant_is_refused_with_the_way_out(library_o
     library.run("papers", "delete", *(f"r{n}" for n in range(8, 14)), "--yes")
     assert "No record has 7 of the 9" in error("lcsh", "lcsh")
     assert derive(library, "lcsh", "--yes")["categories"] == 2
+
+
+def test_a_second_load_of_the_publishers_file_keeps_what_it_lacks(embedded):
+    topics = "Bees", "Courts", "Tides"
+    ingest(embedded, NEW, record("r", "Soldiers", ARMY, *(f"650 _0 $a{name}." for name in topics)))
+    derive(embedded)
+    embedded.decide("new", "United States. Army")
+    table = "id,name\n" + "".join(f"sh-{name},{name}\n" for name in topics)
+    embedded.load_scheme(table)
+    embedded.load_scheme(f"{table}sh-Salt,Salt\n")
+    assert "United States. Army" in labels(embedded)["r"]
+    assert written(embedded) == {"610 10 $aUnited States. $bArmy"}
+    other = embedded.write("other.csv", "id,name\nx,Pottery\n")
+    assert "retires 5 of the 5" in embedded.error("categories", "load", other)
+
+
+def test_names_stay_apart_from_topics_in_a_derivation_and_under_a_publishers_file(embedded):
+    fields = {"journal": "630 00 $aNature.", "charity": "610 20 $aCARE.", "army": ARMY}
+    fields |= {"outdoors": "650 _0 $aNature.", "nursing": "650 _0 $aCare."}
+    records = [record(key, f"On the {key}", field) for key, field in fields.items()]
+    ingest(embedded, NEW, *records[:4], record("again", "Editors", fields["journal"]))
+    derive(embedded)
+    ingest(embedded, records[4])
+    derive(embedded)
+    names = {"journal": ["Nature #630"], "again": ["Nature #630"], "charity": ["CARE"]}
+    topics = {"outdoors": ["Nature"], "nursing": ["Care #650"]}
+    assert labels(embedded) == names | topics | {"army": ["United States. Army"]}
+    embedded.decide("new", "Nature|Nature #630|CARE")
+    before = written(embedded)
+    assert before == {"650 _0 $aNature", "630 00 $aNature", "610 20 $aCARE"}
+    table = "id,name,synonyms\ns1,Nature,\ns2,Caring,Care\ns3,United States. Army,\n"
+    embedded.load_scheme(table)
+    embedded.load_scheme(table)
+    assert derive(embedded)["changes"] == []
+    moved = {"outdoors": ["s1"], "nursing": ["s2"], "army": ["s3"]}
+    assert labels(embedded).items() >= (names | moved).items()
+    assert written(embedded) == before
+
+
+@pytest.mark.parametrize(
+    ("field", "uri", "moves"), [("610", None, True), ("650", None, False), ("650", "//x/1", True)]
+)
+def test_a_name_gives_way_to_its_own_kind_or_its_uri(field, uri, moves):
+    name = Category("CARE", "CARE", uri="//x/1", form=Form("610", "2", (("a", "CARE"),)))
+    form = Form(field, " ", (("a", "Relief"),))
+    takeover = Takeover([name])
+    list(takeover.read([Category("p", "Relief", synonyms=("CARE",), uri=uri, form=form)]))
+    assert [category.retired for category in takeover.derived()] == [moves]
+
+
+def test_only_what_a_reviewer_left_out_is_rejected_however_the_scheme_grows(embedded):
+    def rejected():
+        listed = embedded.ask("papers", "doubts", "--rejected")
+        return [(left["heading"], left["decided_by"]) for left in listed]
+
+    fields = ["650 _0 $aCourts $zAlaska.", "650 _0 $aBees.", ARMY]
+    ingest(embedded, record("r", "Courts martial", *fields))
+    embedded.load_scheme(PUBLISHED, "--scheme", "lcsh", "--tagging", "equal")
+    embedded.run("categories", "set", "--marc-source", "lcsh")
+    embedded.run("review", "decide", "r", "Courts")
+    (bees,) = rejected()
+    assert bees[0] == "Bees"
+    later = "650 _0 $aJudges.", "650 _0 $aStadiums."
+    ingest(embedded, record("r", "Courts martial", *fields, *later))
+    derive(embedded)
+    assert rejected() == [bees]
+    assert set(labels(embedded)["r"]) == {"sh1--Alaska", "sh6", "Judges", "United States. Army"}
+    kept = "Courts--Alaska", "Stadiums", "Judges"
+    embedded.run("review", "decide", "r", *kept, "--overrule")
+    assert [heading for heading, _ in rejected()] == ["Bees", "United States. Army"]
+
+
+def test_a_kept_class_number_follows_its_record_to_more_digits(embedded):
+    ingest(embedded, record("r", "Banks", "082 04 $a332.1"), record("s", "Coins", "082 04 $a332.4"))
+    derive(embedded, "ddc")
+    embedded.run("review", "decide", "r", "332")
+    derive(embedded, "ddc", "--digits", 4)
+    assert embedded.ask("papers", "doubts", "--rejected") == []
+    assert labels(embedded)["r"] == ["332.1"]
+    embedded.run("export", "--format", "marc", "--into", "records.mrc", "--output", "out.mrc")
+    assert b"kbq" not in (embedded.folder / "out.mrc").read_bytes()
+
+
+def test_a_publishers_class_number_is_a_label_only_where_no_cataloguer_gave_one(embedded):
+    def product(name):
+        return (
+            f"<Product><RecordReference>{name}</RecordReference><ProductIdentifier>"
+            f"<ProductIDType>06</ProductIDType><IDValue>10.1234/{name}</IDValue></ProductIdentifier>"
+            f"<DescriptiveDetail><TitleDetail><TitleType>01</TitleType><TitleElement><TitleText>{name}"
+            "</TitleText></TitleElement></TitleDetail><Subject><SubjectSchemeIdentifier>01"
+            "</SubjectSchemeIdentifier><SubjectCode>512</SubjectCode></Subject>"
+            "</DescriptiveDetail></Product>"
+        )
+
+    banks = record("r", "banks", "024 7_ $a10.1234/banks $2doi", "082 04 $a332.1")
+    ingest(embedded, banks, record("s", "Rings", "082 04 $a512.4"))
+    derive(embedded, "ddc")
+    embedded.run("categories", "set", "--marc-field", "082")
+    message = f'<ONIXMessage release="3.0">{product("banks")}{product("groups")}</ONIXMessage>'
+    embedded.run("ingest", embedded.write("onix.xml", message))
+    found = {paper["title"]: paper["labels"] for paper in embedded.papers().values()}
+    assert found == {"banks": ["332"], "Rings": ["512"], "groups": ["512"]}
+    with Database(embedded.environment["KBQ_DATABASE_URL"]).read() as tx:
+        (new,) = (paper for page in papers.pages(tx) for paper in page if paper.title == "groups")
+    assert ("classes:ddc", "512") in paper_details.of_record(new)

@@ -142,6 +142,18 @@ def test_a_row_is_stale_once_a_cataloguer_has_mended_its_record(doubting):
     assert doubting.ask("papers", "show", WRONG)["labels"] == ["astro"]
 
 
+def test_a_sheet_does_not_reject_a_heading_that_came_after_it_was_given_out(doubting):
+    paper = corpus.papers(1, "new")[0]
+    doubting.run("ingest", doubting.write("new.xml", as_xml(as_record(paper))))
+    doubting.run("categories", "automatic", "astro", "never")
+    doubting.run("classify")
+    (row,) = (row for row in doubting.review_sheet() if row["id"] == paper["id"])
+    doubting.run("ingest", doubting.write("new.xml", as_xml(as_record(paper, "law"))))
+    assert doubting.import_sheet([row | {"decision": "astro"}])["recorded"] == 1
+    assert rejected(doubting) == []
+    assert doubting.ask("papers", "show", paper["id"])["labels"] == ["astro", "law"]
+
+
 def test_the_queue_deals_out_doubts_only_when_asked_and_likeliest_first(doubting):
     first, second = doubts(doubting).values()
     with closing(Service(Settings.from_environment(doubting.environment))) as service:

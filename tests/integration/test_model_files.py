@@ -247,11 +247,16 @@ def test_a_derived_scheme_keeps_its_headings_forms_and_subdivisions(tmp_path, em
     embedded.run("models", "import", "lcsh.zip")
     assert embedded.ask("categories", "set") == deriving.ask("categories", "set")
     first = embedded.ask("suggest", "Glacier charts")["ranking"][0]
-    assert (first["heading"], first["field"]) == ("Alaska", "651")
+    assert (first["heading"], first["field"]) == ("Alaska--Maps", "651")
     own = as_xml(record(7, "Old trials", "650 _0 $aCourts $xHistory $yMaps"))
     embedded.run("ingest", embedded.write("own.xml", own))
     codes = dict(embedded.sql("SELECT text, last_code FROM subdivisions"))
     assert codes == {"History": "x", "Juneau Borough": "z", "Maps": "y"}
+
+    embedded.run("categories", "derive", "--scheme", "lcsh", "--marc-source", "lcsh")
+    embedded.run("review", "decide", 7, "Alaska--Maps", "Courts")
+    embedded.load_scheme("id,name\nsh1,Courts\nsh2,Bees\n")
+    assert set(embedded.ask("papers", "show", 7)["labels"]) == {"Alaska--Maps", "sh1"}
 
 
 def _in_card(**changes):

@@ -3,6 +3,7 @@
 import shutil
 from contextlib import closing
 
+import pymarc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -215,3 +216,24 @@ def test_a_subdivision_without_a_subfield_is_told_by_its_words():
     }
     for code, subdivisions in by_code.items():
         assert set(map(guessed_code, subdivisions)) == {code}
+
+
+def test_a_pasted_field_loses_its_numbered_subfields_and_may_have_no_others(derived):
+    stray = "$a Courts $z Alaska $e depicted"
+    assert "the subfield $e" in derived.error("review", "decide", "new", stray)
+    assert completions(derived, stray) == []
+    decided(derived, "$a Courts $z Alaska. $0 http://example.org/a--b|Bees$vMaps.$2lcsh$0(DLC)1")
+    assert written(derived) == {"650 _0 $aCourts $zAlaska", "650 _0 $aBees $vMaps"}
+
+
+@pytest.mark.parametrize("first_indicator", [" ", "1"])  # with "1", kbq writes the field anew
+def test_ids_that_the_catalogue_adds_to_kbqs_heading_stay(derived, first_indicator):
+    decided(derived, "Bees--Maps")
+    written(derived)
+    linked = pymarc.Record((derived.folder / "tagged.mrc").read_bytes())
+    linked["650"].indicator1 = first_indicator
+    linked["650"].add_subfield("0", "(X)1", pos=2)
+    linked["650"].add_subfield("0", "https://example.org/2")
+    derived.run("ingest", derived.write("linked.mrc", linked.as_marc()))
+    expected = "650 _0 $aBees $0(X)1 $vMaps. $0https://example.org/2"
+    assert written(derived, "linked.mrc") == {expected}

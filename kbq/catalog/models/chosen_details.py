@@ -15,7 +15,7 @@ from kbq.db.papers import Paper
 from kbq.details import CLASSES, HEADINGS, SCHEMES, Detail, field_of, short_name
 from kbq.formats import marc_vocabularies as marc
 from kbq.records import match_key
-from kbq.subjects import Giver, Subject, from_givers, parts_of, unpacked
+from kbq.subjects import Subject, parts_of
 
 RARER = 4  # how many times, among new records, for a field to be the cataloguers' own
 _LEAST_PAPERS, _LEAST_SHARE, _MOST_KINDS = 20, 0.02, 12
@@ -62,7 +62,7 @@ def choose(
 
 def _answers(tx: Tx, matcher: SubjectMatcher, labelled: Sequence[Paper]) -> set[str]:
     """Returns the kinds that would give the scheme's subjects away."""
-    given = [from_givers(unpacked(paper.subjects), Giver.CATALOGUER) for paper in labelled]
+    given = list(map(paper_details.subjects_of, labelled))
     matcher.prepare(chain.from_iterable(given))
     values, copied, headings = Counter[str](), Counter[str](), list[Subject]()
     for paper, subjects in zip(labelled, given, strict=True):

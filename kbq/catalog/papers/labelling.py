@@ -1,4 +1,4 @@
-"""Keeps `labels` true: a person's decision where there is one, else the record's subjects."""
+"""Keeps `labels` true: the record's subjects, as any reviewer's decision has amended them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
@@ -7,19 +7,14 @@ from kbq.catalog.papers import paper_details
 from kbq.catalog.schemes import practice
 from kbq.catalog.schemes.scheme import Scheme, every_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
-from kbq.catalog.tagging.verdicts import (
-    Correction,
-    Judge,
-    corrections_of,
-    record_changes,
-    stated_codes,
-)
+from kbq.catalog.tagging.decided_tags import cataloguers_tags, stated_codes, tags_today
+from kbq.catalog.tagging.verdicts import Correction, Judge, corrections_of, record_changes
 from kbq.db import decisions, labels, papers, written_tags
 from kbq.db.decisions import Decision
 from kbq.db.engine import Tx
 from kbq.db.labels import Labels, Run
 from kbq.db.papers import Paper
-from kbq.subjects import unpacked
+from kbq.subjects import Subject, unpacked
 
 
 def matchers_of(schemes: Sequence[Scheme]) -> list[SubjectMatcher]:
@@ -70,18 +65,27 @@ def _relabel(tx: Tx, matcher: SubjectMatcher, page: Sequence[Paper]) -> None:
     present = {paper.id: paper.subjects for paper in page if not paper.deleted}
     decided = decisions.latest(tx, scheme.id, present)
     corrections = corrections_of(tx, scheme, present, decided)
+    subjects = {paper_id: unpacked(present[paper_id]) for paper_id in decided}
+    matcher.prepare(chain.from_iterable(subjects.values()))
     chosen = {
-        paper_id: _chosen(scheme, decision, corrections.get(paper_id))
+        paper_id: _chosen(matcher, decision, subjects[paper_id], corrections.get(paper_id))
         for paper_id, decision in decided.items()
     }
     labels.add(tx, scheme.id, chosen)
     label_new(tx, matcher, present.items(), decided, corrections)
 
 
-def _chosen(scheme: Scheme, decision: Decision, correction: Correction | None) -> Labels:
+def _chosen(
+    matcher: SubjectMatcher,
+    decision: Decision,
+    subjects: Sequence[Subject],
+    correction: Correction | None,
+) -> Labels:
     chosen: Labels = {}
-    codes = stated_codes(scheme, decision)
-    for tag in scheme.successors_of(decision.categories):
+    scheme, given = matcher.scheme, cataloguers_tags(matcher, subjects)
+    codes = {tag: subject.subdivisions for subject, tag in given.items()}
+    codes |= stated_codes(scheme, decision)
+    for tag in tags_today(scheme, decision, given):
         if correction and tag in correction.removed:
             continue
         main, subdivisions = scheme.split(tag) if scheme.subdivisions else (tag, ())

@@ -10,7 +10,7 @@ from kbq.db.papers import Paper
 from kbq.details import AUTHORS, CLASSES, HEADINGS, PUBLISHER, SCHEMES, SOURCE, Detail, field_of
 from kbq.formats import marc_vocabularies as marc
 from kbq.records import match_key
-from kbq.subjects import CATEGORIES, Giver, Subject, from_givers, unpacked
+from kbq.subjects import CATEGORIES, Giver, Subject, unpacked
 
 _MOST_AUTHORS, _MOST_SUBJECTS = 30, 100
 
@@ -20,7 +20,7 @@ def of_record(paper: Paper) -> list[Detail]:
     found = [Detail(AUTHORS, name) for name in from_lines(paper.authors)[:_MOST_AUTHORS]]
     found += [Detail(SOURCE, paper.source)] if paper.source else []
     found += [Detail(PUBLISHER, paper.publisher)] if paper.publisher else []
-    given = from_givers(unpacked(paper.subjects), Giver.CATALOGUER)
+    given = subjects_of(paper)
     controlled = [subject for subject in given if is_controlled(subject)]
     # Catalogues repeat a heading without its source, which would give it away.
     if len(controlled) < len(given):
@@ -28,6 +28,16 @@ def of_record(paper: Paper) -> list[Detail]:
         given = [s for s in given if is_controlled(s) or match_key(s.parts[0]) not in taken]
     listed = (subject for subject in given[:_MOST_SUBJECTS] if subject.field != CATEGORIES)
     return found + [Detail(kind_of(subject), subject.text) for subject in listed]
+
+
+def subjects_of(paper: Paper) -> list[Subject]:
+    """Returns the cataloguers' subjects, and an author's or publisher's that name a vocabulary."""
+    return [
+        subject
+        for subject in unpacked(paper.subjects)
+        if subject.giver is Giver.CATALOGUER
+        or (subject.giver is Giver.AUTHOR and subject.vocabulary)
+    ]
 
 
 def is_controlled(subject: Subject) -> bool:

@@ -13,7 +13,15 @@ from kbq.catalog.papers import labelling
 from kbq.catalog.schemes import practice
 from kbq.catalog.schemes.headings import with_codes
 from kbq.catalog.schemes.scheme import choose_scheme_row
-from kbq.catalog.tagging.verdicts import Judge, Judges, corrections_of, record_changes, stated_codes
+from kbq.catalog.schemes.subject_matching import SubjectMatcher
+from kbq.catalog.tagging.decided_tags import (
+    cataloguers_tags,
+    rejected,
+    stated_codes,
+    subjects_to_store,
+    tags_today,
+)
+from kbq.catalog.tagging.verdicts import Judge, Judges, corrections_of, record_changes
 from kbq.db import decisions, leases, models, predictions
 from kbq.db.decisions import CONFLICT, DECISION, UNDO, Decision
 from kbq.db.engine import Tx, lock_catalog
@@ -21,7 +29,7 @@ from kbq.db.papers import Paper
 from kbq.errors import BadInputError, ConflictError, closest
 from kbq.records import UNCLASSIFIED
 from kbq.results.review import Decided
-from kbq.subjects import Giver, from_givers, texts, unpacked
+from kbq.subjects import Giver, Subject, from_givers, texts, unpacked
 
 _REF = re.compile(
     r"p(\d{1,9})-([0-9a-f]{6})-t([0-9a-f]{6})-m(\d{1,9})-d(\d{1,9})(-audit)?(?:-s([0-9a-f]{6}))?"
@@ -134,6 +142,7 @@ class Review:
             return outcome
         if outcome:  # it is new
             row["codes"] = self._codes_to_store(paper, chosen, codes or {})
+            row["subjects"] = self._subjects_to_store(paper, chosen, suggested if ref else None)
             decisions.add(self.tx, self.judge.scheme.id, [row])
             leases.remove(self.tx, self.judge.scheme.id, [paper.id])
             self.changed[paper.id] = paper
@@ -141,6 +150,17 @@ class Review:
         return Decided(
             paper=paper.external_id, categories=chosen, recorded=outcome, warnings=warnings
         )
+
+    def _subjects_to_store(
+        self, paper: Paper, chosen: list[str], on_sheet: Sequence[str] | None
+    ) -> str:
+        """A sheet's row does not judge what a cataloguer has added since it was given out."""
+        given, last = self._given(paper), decisions.standing(self._story(paper))
+        if on_sheet is None:
+            return subjects_to_store(given)
+        shown = {*chosen, *self.judge.scheme.successors_of(on_sheet)}
+        judged = {subject: tag for subject, tag in given.items() if tag in shown}
+        return subjects_to_store(judged | (rejected(last, given) if last else {}))
 
     def _codes_to_store(self, paper: Paper, chosen: list[str], codes: Mapping[str, str]) -> str:
         """Those of an earlier decision last for as long as their heading does."""
@@ -185,7 +205,7 @@ class Review:
             or bool(scheme.reopens(last.categories))
             or bool(corrections_of(self.tx, scheme, [paper.id], {paper.id: last}))
         )
-        is_same = last and self._in_order(last.categories) == chosen and not is_open
+        is_same = last and not is_open and self._repeats(paper, last, chosen, ref, overrule)
         if last and is_same and (codes or {}).items() <= stated_codes(scheme, last).items():
             return False
         if paper.deleted or (ref and ref.is_outdated(paper)):
@@ -207,6 +227,18 @@ class Review:
                 f"{'|'.join(last.categories) or 'none'}. That stands, unless you use `overrule=`."
             )
         return True
+
+    def _repeats(
+        self, paper: Paper, last: Decision, chosen: list[str], ref: Ref | None, overrule: bool
+    ) -> bool:
+        """An old sheet that comes again does not reject the subjects that have matched since."""
+        if chosen == self._in_order(tags_today(self.judge.scheme, last, self._given(paper))):
+            return True
+        knows_it = last.id <= ref.decision_id if ref else overrule
+        return not knows_it and chosen == self._in_order(last.categories)
+
+    def _given(self, paper: Paper) -> dict[Subject, str]:
+        return cataloguers_tags(SubjectMatcher(self.judge.scheme), unpacked(paper.subjects))
 
     def undo(self, paper: Paper, reviewer: str, decision_id: int | None) -> Decision:
         """Takes back the decision that stands, and returns it. The one before it stands again."""
@@ -246,7 +278,7 @@ class Review:
         if ref and ref.decision_id:
             seen = [past for past in self._story(paper) if past.id <= ref.decision_id]
             if decision := decisions.standing(seen):
-                return scheme.successors_of(decision.categories)
+                return tags_today(scheme, decision, self._given(paper))
         if judge and not decisions.standing(self._story(paper)):
             shown = judge.verdicts(self.tx, [paper]).get(paper.id, UNCLASSIFIED)
             if shown.settled:

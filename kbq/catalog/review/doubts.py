@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Self
 
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
+from kbq.catalog.tagging.corrections import CATALOGUE
+from kbq.catalog.tagging.decided_tags import cataloguers_tags, rejected
 from kbq.catalog.tagging.verdicts import corrections_of, with_ancestors
 from kbq.db import decisions, doubts, labels, papers, schemes
 from kbq.db.doubts import Search, StoredDoubt
@@ -125,40 +127,44 @@ def in_words(scheme: Scheme, doubt: StoredDoubt) -> str:
 
 
 def rejected_headings(tx: Tx, scheme: Scheme, members: Condition) -> Iterator[RejectedHeading]:
-    """Yields the cataloguers' subjects that stand in a record, and not in the decision on it."""
+    """Yields the cataloguers' subjects that a reviewer has left out, and a record still has."""
     matcher = SubjectMatcher(scheme)
     for page in papers.pages(
         tx, members, decisions.decided(scheme.id), labels.catalogued(scheme.id)
     ):
         paper_ids = [paper.id for paper in page]
-        decided = decisions.latest(tx, scheme.id, paper_ids)
+        history = decisions.history(tx, scheme.id, paper_ids)
+        decided = {made.paper_id: made for made in history}
+        by_people = {made.paper_id: made for made in history if made.decided_by != CATALOGUE}
         chosen = scheme.labels_of(tx, paper_ids)
         matcher.prepare(subject for paper in page for subject in unpacked(paper.subjects))
         for paper in page:
             decision, subjects = decided.get(paper.id), unpacked(paper.subjects)
             if decision is None or scheme.reopens(decision.categories):
                 continue
-            given = {(s.text, s.field): matcher.category_id(s) for s in matcher.labelling(subjects)}
+            left_out = rejected(decision, cataloguers_tags(matcher, subjects))
+            given = {(subject.text, subject.field): tag for subject, tag in left_out.items()}
+            review = by_people.get(paper.id, decision)
             for (text, field), tag in given.items():
-                if tag and tag not in chosen.get(paper.id, ()):
+                if tag not in chosen.get(paper.id, ()):
                     yield RejectedHeading(
                         id=paper.external_id,
                         title=paper.title,
                         heading=text,
                         field=field,
                         category=tag,
-                        decided_by=decision.decided_by,
-                        decided_at=decision.decided_at,
+                        decided_by=review.decided_by,
+                        decided_at=review.decided_at,
                     )
 
 
 def reminders(tx: Tx, scheme: Scheme, members: Condition) -> list[str]:
     """Returns a sentence about the rejected headings, if there are any."""
-    rejected = [f'"{left.heading}" in {left.id}' for left in rejected_headings(tx, scheme, members)]
-    if not rejected:
+    listed = [f'"{left.heading}" in {left.id}' for left in rejected_headings(tx, scheme, members)]
+    if not listed:
         return []
     named = f" --scheme {quote(scheme.name)}" if schemes.all_schemes(tx)[1:] else ""
     return [
-        f"Reviewers have rejected {counted(len(rejected), 'heading')} that only a cataloguer can "
-        f"remove: {first_few(rejected)}. See `kbq papers doubts --rejected{named}`."
+        f"Reviewers have rejected {counted(len(listed), 'heading')} that only a cataloguer can "
+        f"remove: {first_few(listed)}. See `kbq papers doubts --rejected{named}`."
     ]

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from kbq.catalog.schemes import finding
 from kbq.catalog.schemes.headings import joined
 from kbq.catalog.schemes.scheme import Scheme
-from kbq.catalog.schemes.typed_headings import TypedHeading
+from kbq.catalog.schemes.typed_headings import SUBFIELD, TypedHeading
 from kbq.db import labels
 from kbq.db.engine import Tx
 from kbq.db.terms import term_of
@@ -21,6 +21,8 @@ _LATEST_USES = 3000  # of the main heading, which bounds the time
 def completions(tx: Tx, scheme: Scheme, text: str, limit: int) -> list[Category]:
     """Offers first what this main heading has had, then other subdivisions, and last a new one."""
     parts, _, is_open = TypedHeading.of(text)
+    if any(map(SUBFIELD.search, scheme.headings.unused(parts[1:]))):
+        return []
     *done, start = [*parts, ""] if is_open else parts
     if not (done and (heading := finding.known(scheme, "--".join(done)))) or heading.retired:
         return []

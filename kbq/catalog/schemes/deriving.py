@@ -13,7 +13,7 @@ from kbq.catalog.schemes.class_numbers import DEWEY_DIGITS, Classification
 from kbq.catalog.schemes.given_subjects import given_subjects
 from kbq.catalog.schemes.scheme import Scheme
 from kbq.catalog.schemes.takeover import Takeover
-from kbq.db import decisions, schemes
+from kbq.db import decisions, models, schemes
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.schemes import SchemeRow
 from kbq.db.terms import subject_key
@@ -22,11 +22,10 @@ from kbq.formats import marc_vocabularies as marc
 from kbq.formats.marc_vocabularies import Place
 from kbq.records import Category, match_key
 from kbq.results.categories import SchemeLoad
-from kbq.subjects import Form, Subject, parts_of, spelling_key, text_of
+from kbq.subjects import NAMES, Form, Subject, name_kind, parts_of, spelling_key, text_of
 
 _LONGEST_ID = 200
 _SUBDIVIDED_SHARE = 0.01  # under which "--" in subjects without subfields is an accident
-_NAMES = ("600", "610", "611", "630")
 
 
 @dataclass
@@ -35,6 +34,10 @@ class _Usage:
 
     papers: int = 0
     subjects: Counter[Subject] = field(default_factory=Counter)
+
+    @property
+    def has_kind(self) -> bool:
+        return any(subject.form for subject in self.subjects)
 
 
 def derive(
@@ -75,10 +78,11 @@ def derive(
     elif digits:
         raise ArgumentError(f'"{marc_source}" has headings, and no class numbers.', "digits")
     else:
-        key_of = cache(spelling_key)
-        usage = _usage(given.by_paper(tx), lambda subject: key_of(_main_heading(subject)[0]))
-        fresh = _headings(usage, min_papers, earlier, decided)
-        gone = [old for old in earlier if spelling_key(old.name) not in usage]
+        key_of = cache(_key)
+        usage = _usage(given.by_paper(tx), lambda subject: key_of(*_main_heading(subject)))
+        known = _known_headings(usage, _join_names(usage), schemes.ever_derived(tx, before.id))
+        fresh = _headings(usage, min_papers, known, decided)
+        gone = [old for key, old in known if not (old.retired or key in usage)]
         first_settings = {"tagging": "equal", "subdivisions": _is_subdivided(usage.values())}
     if not usage:
         raise given.missing()
@@ -88,7 +92,9 @@ def derive(
     takeover = Takeover([category for category in fresh if not category.retired])
     published = list(takeover.read(schemes.live_by_origin(tx, before.id, derived=False)))
     if not (yes or dry_run):
-        _check_loss(before, len(gone), is_related=takeover.is_related)
+        _check_loss(
+            before, sum(old.id not in decided for old in gone), is_related=takeover.is_related
+        )
     if not (earlier and before.marc_source):  # later, they are the admin's
         settings |= first_settings
     own_ids = {match_key(category.id) for category in published}
@@ -123,9 +129,12 @@ def _check_loss(scheme: SchemeRow, gone: int, *, is_related: bool) -> None:
 
 
 def _decided(tx: Tx, row: SchemeRow) -> set[str]:
-    """The categories that reviewers have chosen are in use, though no record may have them yet."""
+    """What reviewers have chosen or an imported model knows is in use, even without a record."""
     scheme = Scheme.read(tx, row)
     chosen = {tag for made in decisions.latest(tx, row.id).values() for tag in made.categories}
+    for model in models.all_models(tx):
+        if model.scheme_id == row.id and model.data.imported:
+            chosen.update(model.data.per_category)
     scheme.fetch(chosen)
     return {scheme.split(tag)[0] for tag in scheme.successors_of(chosen)}
 
@@ -157,23 +166,63 @@ def _main_heading(subject: Subject) -> tuple[str, Form | None]:
     if (form := subject.form) is None:
         return subject.parts[0], None
     main = form.main
-    if "--" in (text := text_of(main)) and main.field not in _NAMES:
+    if "--" in (text := text_of(main)) and main.field not in NAMES:
         text = parts_of(text)[0]
         return text, Form(main.field, main.indicator, (("a", text),))
     return text, main
 
 
+def _key(heading: str, form: Form | None) -> str:
+    """A name's key sorts after that of a topic with its spelling, which so gets the plain id."""
+    key, kind = spelling_key(heading), name_kind(form)
+    return f"{key}\n{kind}" if key and kind else key
+
+
+def _join_names(usage: dict[str, _Usage]) -> dict[str, str]:
+    """Counts subjects of no stated kind for the name of their spelling, unless a topic has it.
+
+    Returns the key of the commonest name of each spelling.
+    """
+    keys = sorted((key for key in usage if "\n" in key), key=lambda key: (usage[key].papers, key))
+    names = {key.partition("\n")[0]: key for key in keys}
+    for spelling, key in names.items():
+        if spelling in usage and not usage[spelling].has_kind:
+            plain = usage.pop(spelling)
+            usage[key].papers += plain.papers
+            usage[key].subjects += plain.subjects
+    return names
+
+
+def _known_headings(
+    usage: Mapping[str, _Usage], names: Mapping[str, str], derived: Iterable[Category]
+) -> list[tuple[str, Category]]:
+    """Gives each its key, the live ones last. Records may have begun or ceased to state a kind."""
+
+    def key_today(old: Category) -> str:
+        key, spelling = _key(old.name, old.form), spelling_key(old.name)
+        if key in usage:
+            return key
+        if old.form is None:
+            return names.get(spelling, key)
+        return spelling if spelling in usage and not usage[spelling].has_kind else key
+
+    return [(key_today(old), old) for old in sorted(derived, key=lambda old: not old.retired)]
+
+
 def _headings(
-    usage: Mapping[str, _Usage], min_papers: int, earlier: Sequence[Category], decided: Set[str]
+    usage: Mapping[str, _Usage],
+    min_papers: int,
+    known: Sequence[tuple[str, Category]],
+    decided: Set[str],
 ) -> list[Category]:
     """A heading keeps the id that it got first, whichever spelling becomes the commonest."""
-    ids = {spelling_key(old.name): old.id for old in earlier}
-    taken = set(map(match_key, ids.values()))
-    found = {spelling_key(old.name): old for old in earlier if old.id in decided}
+    ids = {key: old.id for key, old in known}
+    taken = {match_key(old.id) for _, old in known}
+    found = {key: old for key, old in known if old.id in decided}
     for key, used in sorted(usage.items()):
         if used.papers >= min_papers or key in found:
             heading = _heading(used)
-            found[key] = replace(heading, id=ids.get(key) or _free_id(heading.name, taken))
+            found[key] = replace(heading, id=ids.get(key) or _free_id(heading, taken))
     # An address outranks a name, so one that two headings have would mislabel some records.
     addresses = Counter(subject_key(heading.uri) for heading in found.values() if heading.uri)
     return [
@@ -212,11 +261,13 @@ def _heading(used: _Usage) -> Category:
     )
 
 
-def _free_id(name: str, taken: set[str]) -> str:
+def _free_id(heading: Category, taken: set[str]) -> str:
     """It is the name, less what would end it in a whole heading's tag or in a list of tags."""
-    wanted = re.sub("-{2,}", "-", name.replace("|", "/"))
+    wanted = re.sub("-{2,}", "-", heading.name.replace("|", "/"))
+    if match_key(wanted) in taken:
+        wanted += f" #{heading.form.field if heading.form else marc.TOPICS}"
     if len(wanted) > _LONGEST_ID or match_key(wanted) in taken:
-        digest = hashlib.sha256(spelling_key(name).encode()).hexdigest()[:8]
+        digest = hashlib.sha256(_key(heading.name, heading.form).encode()).hexdigest()[:8]
         wanted = f"{wanted[:_LONGEST_ID]} #{digest}"
     taken.add(match_key(wanted))
     return wanted

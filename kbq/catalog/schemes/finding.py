@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from kbq.catalog.schemes import matching
 from kbq.catalog.schemes.headings import MOST_SUBDIVISIONS, joined, with_codes
-from kbq.catalog.schemes.typed_headings import TypedHeading
+from kbq.catalog.schemes.typed_headings import SUBFIELD, TypedHeading
 from kbq.errors import BadInputError, NotFoundError, closest
 from kbq.records import MAX_ID_LENGTH, Category, match_key
 
@@ -86,7 +86,13 @@ def _composed(scheme: "Scheme", start: Category, subdivisions: list[str], codes:
             f'"{whole[:80]}..." is too long. A heading may have {MOST_SUBDIVISIONS} subdivisions, '
             f"and {MAX_ID_LENGTH} characters."
         )
-    mains = scheme.headings.named(scheme.headings.unused(subdivisions))
+    new = scheme.headings.unused(subdivisions)
+    if stray := next(filter(None, map(SUBFIELD.search, new)), None):
+        raise BadInputError(
+            f'"{stray.string}" has the subfield {stray[0]}. Take it out: only $v, $x, $y and $z '
+            "can follow a main heading."
+        )
+    mains = scheme.headings.named(new)
     spelled = (mains[text].name if text in mains else _capitalised(text) for text in subdivisions)
     return with_codes(scheme.category(scheme.composed(start.id, spelled)), codes)
 

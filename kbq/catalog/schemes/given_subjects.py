@@ -116,6 +116,7 @@ def given_subjects(tx: Tx, scheme: SchemeRow) -> GivenSubjects:
     are_most = keywords.total() > _KEYWORDS_PER_HEADING * taken.total()
     if code == _KEYWORDS or (are_most and not marc.is_known(code)):
         taken += keywords
+    taken = taken or where(Giver.AUTHOR, lambda origin: origin.vocabulary == code)  # publishers'
     return GivenSubjects(replace(scheme, marc_field=field), set(taken), found)
 
 

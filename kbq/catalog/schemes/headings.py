@@ -18,7 +18,7 @@ from kbq.db import practice
 from kbq.db.schemes import SchemeRow
 from kbq.formats.marc_vocabularies import TOPICS
 from kbq.records import Category
-from kbq.subjects import Form, heading_key, parts_of, spelling_key, text_of
+from kbq.subjects import Form, heading_key, name_kind, parts_of, spelling_key, text_of
 
 MOST_SUBDIVISIONS = 12
 PLACES = "651"
@@ -239,7 +239,9 @@ def _starts(heading: str) -> list[str]:
 
 
 def _by_name(by_row: Mapping[int, Category]) -> dict[str, Category]:
-    """Of namesakes, the one with the lowest id is taken."""
+    """Of namesakes, a topic or a place goes before a name, and then the lowest id is taken."""
     live = (category for category in by_row.values() if not (category.retired or category.grouping))
-    ordered = sorted(live, key=lambda category: category.id, reverse=True)
+    ordered = sorted(
+        live, key=lambda category: (name_kind(category.form), category.id), reverse=True
+    )
     return {heading_key(category.name): category for category in ordered}

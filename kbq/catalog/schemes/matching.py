@@ -9,7 +9,7 @@ from typing import TypeAlias
 from kbq.db.terms import TermRole, number_in_address, spellings, subject_key
 from kbq.formats.marc_vocabularies import GENRES
 from kbq.records import Category
-from kbq.subjects import heading_key
+from kbq.subjects import NAMES, heading_key
 
 # How a scheme's numbers nest. These names are stored.
 DEWEY = "dewey"  # digit by digit, but padded with zeros to three: 512.5, 512, 510, 500
@@ -191,11 +191,13 @@ class Matcher:
             return hits
         kinds = [form.field if (form := self.at_row(row).form) else None for _, row in hits]
         fitting = [hit for hit, its_kind in zip(hits, kinds, strict=True) if its_kind == kind]
-        return fitting or [
-            hit
+        others = [
+            (hit, its_kind is None or {kind, its_kind}.isdisjoint(NAMES))
             for hit, its_kind in zip(hits, kinds, strict=True)
             if its_kind is None or GENRES not in (kind, its_kind)
         ]
+        # A name of another kind is the last resort, for catalogues that put all into one field.
+        return fitting or [hit for hit, is_akin in others if is_akin] or [hit for hit, _ in others]
 
     def _numbered(self, number: str) -> list[tuple[int, int]]:
         key = subject_key(number)

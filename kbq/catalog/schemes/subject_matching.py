@@ -165,8 +165,8 @@ class SubjectMatcher:
 
     def _giver(self, subject: Subject) -> Giver:
         """A library may keep its scheme in MARC's field for keywords."""
-        is_own_field = subject.field == self.scheme.marc_field and subject.giver is Giver.AUTHOR
-        return Giver.CATALOGUER if is_own_field else subject.giver
+        is_own_field = subject.field == self.scheme.marc_field == marc.KEYWORDS
+        return Giver.CATALOGUER if is_own_field and subject.giver is Giver.AUTHOR else subject.giver
 
     def _counts(self, subject: Subject) -> bool:
         return not subject.schemes or self.scheme.id in subject.schemes

@@ -26,10 +26,10 @@ class Meeting(NamedTuple):
 
 
 def whole(tx: Tx, scheme: Scheme, papers: Mapping[str, int]) -> WholeScheme:
-    """To another library, derived categories and forms are given ones, which need no records."""
+    """To another library, the forms that the records have shown are given ones."""
     written = scheme.headings.practice
     categories = [
-        replace(category, derived=False, form=category.form or _form(written.forms.get(row)))
+        replace(category, form=category.form or _form(written.forms.get(row)))
         for row, category in schemes.categories_of(tx, scheme.id).items()
     ]
     return WholeScheme(

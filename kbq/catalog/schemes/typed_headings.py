@@ -12,6 +12,10 @@ _BEFORE_SUBDIVISION = re.compile(
     r"|--(?!-)|\N{EM DASH}|(?<= )\N{EN DASH}(?= )"
 )
 _SUBFIELD_OF_NAME = re.compile(r"(?:^|\s)[$ǂ‡][a-u]\s*")
+# Without one of these, "$1" may be a price, as in "Presidential $1 Coin Program".
+_PASTED = re.compile(r"[ǂ‡]|\$(?:[a-z]|[01]\s*(?:https?:|\()|[29]\s*\w+\s*$)")
+_CONTROL_SUBFIELD = re.compile(r"[$ǂ‡]\d[^$ǂ‡]*")
+SUBFIELD = re.compile(r"[$ǂ‡]\w")
 
 
 class TypedHeading(NamedTuple):
@@ -21,6 +25,7 @@ class TypedHeading(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "TypedHeading":
+        text = _CONTROL_SUBFIELD.sub("", text) if _PASTED.search(text) else text
         main, *rest = _BEFORE_SUBDIVISION.split(text)
         typed = list(zip(rest[::2], rest[1::2], strict=True))
         given = [(code or " ", part.strip()) for code, part in typed if spelling_key(part)]

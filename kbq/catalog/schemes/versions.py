@@ -44,8 +44,9 @@ def load(
 ) -> SchemeLoad:
     """Make a version from a file. Derived categories stay unless the file has their subjects."""
     lock_catalog(tx)
-    derived = schemes.live_by_origin(tx, present_version(tx, name).id, derived=True)
-    given = with_derived(given, derived)
+    scheme_id = present_version(tx, name).id
+    if derived := schemes.live_by_origin(tx, scheme_id, derived=True):
+        given = with_derived(given, derived, schemes.keys(tx, scheme_id, retired=False))
     return store_version(tx, name, given, settings or {}, dry_run=dry_run, yes=yes)
 
 

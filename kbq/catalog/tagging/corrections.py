@@ -6,6 +6,12 @@ from typing import NamedTuple
 
 from kbq.catalog.papers import labelling
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
+from kbq.catalog.tagging.decided_tags import (
+    cataloguers_tags,
+    rejected,
+    subjects_to_store,
+    tags_today,
+)
 from kbq.catalog.tagging.verdicts import corrections_of
 from kbq.db import decisions, papers, tag_states, written_tags
 from kbq.db.engine import Tx, from_lines, lock_catalog
@@ -108,14 +114,20 @@ def _amend_decisions(tx: Tx, matcher: SubjectMatcher, sightings: Sequence[Sighti
         stored, now = unpacked(paper.subjects), matcher.headings(subjects)
         lost = set(matcher.headings(stored, record.catalogue)).difference(now)
         gained = [heading for heading in now if heading not in matcher.headings(stored)]
-        chosen = scheme.successors_of(decided[paper.id].categories)
+        last = decided[paper.id]
+        chosen = tags_today(scheme, last, cataloguers_tags(matcher, stored))
         if lost.intersection(chosen) or set(gained).difference(chosen):
             removed, missing, _ = corrected.get(paper.id, ((), (), ()))
             kept = [tag for tag in chosen if tag not in (*lost, *removed, *missing)]
+            categories = list(dict.fromkeys([*kept, *gained]))
+            # The reviewer's rejections last, and the catalogue makes none of its own.
+            given = cataloguers_tags(matcher, stored) | cataloguers_tags(matcher, subjects)
+            judged = {subject: tag for subject, tag in given.items() if tag in categories}
             amended.append(
                 {
                     "paper_id": paper.id,
-                    "categories": list(dict.fromkeys([*kept, *gained])),
+                    "categories": categories,
+                    "subjects": last.subjects and subjects_to_store(judged | rejected(last, given)),
                     "suggested": [],
                     "audit": False,
                     "decided_by": CATALOGUE,

@@ -13,7 +13,8 @@ from kbq.catalog.schemes.heading_uses import with_subdivided
 from kbq.catalog.schemes.headings import with_codes
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme, choose_scheme_row, every_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
-from kbq.catalog.tagging.verdicts import Judge, stated_codes, withdrawals
+from kbq.catalog.tagging.decided_tags import stated_codes
+from kbq.catalog.tagging.verdicts import Judge, withdrawals
 from kbq.db import decisions, labels, papers, stamps, tag_states
 from kbq.db.engine import Tx, from_lines, now
 from kbq.db.papers import Condition

@@ -11,6 +11,7 @@ import orjson
 from kbq.catalog.models import registry
 from kbq.catalog.papers.texts import fields_of
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme_row, scheme_by_id
+from kbq.catalog.tagging import decided_tags
 from kbq.db import (
     decisions,
     labels,
@@ -63,11 +64,6 @@ def corrections_of(
         if removed or missing:
             found[paper_id] = Correction(removed, missing, left)
     return found
-
-
-def stated_codes(scheme: Scheme, decision: Decision) -> dict[str, str]:
-    """Returns by today's tags the subfields that a reviewer gave to subdivisions."""
-    return {scheme.successor_of(tag) or tag: codes for tag, codes in decision.stated_codes.items()}
 
 
 @dataclass(frozen=True)
@@ -148,6 +144,7 @@ class Judge:
             scheme.fetch(tag for said in predicted.values() for tag in ids_in(said.ranking))
         decided = decisions.latest(tx, scheme.id, paper_ids)
         corrections = corrections_of(tx, scheme, paper_ids, decided)
+        chosen = decided_tags.of_papers(scheme, decided, page)
         catalogued = labels.catalogued_among(tx, scheme.id, paper_ids)
         given = scheme.labels_of(tx, catalogued) if catalogued else {}
         verdicts = {}
@@ -156,7 +153,8 @@ class Judge:
             if paper.deleted:
                 verdicts[paper.id] = DELETED
             elif paper.id in decided:
-                verdicts[paper.id] = self._decided(decided[paper.id], prediction, correction)
+                decision, tags = decided[paper.id], chosen[paper.id]
+                verdicts[paper.id] = self._decided(decision, tags, prediction, correction)
             elif paper.id in catalogued:
                 tags, ranking = given.get(paper.id, []), self._ranking(prediction)
                 verdicts[paper.id] = Verdict("catalogued", tags, ranking, settled=True)
@@ -197,14 +195,14 @@ class Judge:
         return self.scheme.bring_up_to_date(prediction).ranking if prediction else []
 
     def _decided(
-        self, decision: Decision, prediction: Prediction | None, correction: Correction | None
+        self, made: Decision, tags: list[str], said: Prediction | None, since: Correction | None
     ) -> Verdict:
-        removed, missing, _ = correction or Correction([], [], [])
-        tags = [tag for tag in self.scheme.successors_of(decision.categories) if tag not in removed]
-        ranking = self._ranking(prediction)
+        removed, missing, _ = since or Correction([], [], [])
+        tags = [tag for tag in tags if tag not in removed]
+        ranking = self._ranking(said)
         if lacking := [tag for tag in tags if tag in missing]:
             return Verdict("review", tags, ranking, self._missing(lacking[0]), settled=True)
-        reason = self.scheme.reopens(decision.categories)
+        reason = self.scheme.reopens(made.categories)
         return Verdict("review" if reason else "confirmed", tags, ranking, reason)
 
     def _corrected(self, correction: Correction, prediction: Prediction | None) -> Verdict:

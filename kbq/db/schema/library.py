@@ -207,6 +207,8 @@ decisions = Table(
     Column("undoes", Integer),  # the id of the decision that an undo takes back
     # JSON or empty: by tag, the subfield codes that the reviewer gave its subdivisions.
     Column("codes", Text, nullable=False, server_default=""),
+    # JSON, or empty if unknown: the tag that each of the cataloguers' subjects had at the time.
+    Column("subjects", Text, nullable=False, server_default=""),
     Index(None, "paper_id", "scheme_id"),
     Index(None, "decided_by", "id"),
 )

@@ -38,7 +38,9 @@ def with_subjects(record: Record, product: Any) -> Record:
     """`product` has the reference names, in lower case."""
     subjects = marc_subjects.of_fields(record_of("", _fields(product)).fields)
     keywords = record.keywords or tuple(texts(from_givers(subjects, Giver.AUTHOR)))
-    return replace(record, subjects=tuple(subjects), keywords=keywords or None)
+    # A publisher is no cataloguer, and must not overrule one.
+    given = tuple(subject.given_by(Giver.AUTHOR) for subject in subjects)
+    return replace(record, subjects=given, keywords=keywords or None)
 
 
 def _fields(product: Any) -> Iterator[RawField]:

@@ -5,7 +5,7 @@ once a person has confirmed it. No other field is ever changed or removed.
 """
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, count, repeat
 from typing import Any
@@ -23,6 +23,7 @@ from kbq.subjects import MARK, SUBDIVISIONS, Subject, heading_key, mark_of
 from kbq.text import clean
 
 _MODEL = re.compile(r"kbq model (\d{1,9})")
+_LINKS = frozenset("01569")  # to authority records, things, institutions and other scripts
 _KNOWN_BY_ADDRESS = {
     "id.loc.gov/authorities/subjects/": "lcsh",
     "id.nlm.nih.gov/mesh/": "mesh",
@@ -138,9 +139,11 @@ def revised(
             is_placed = at is not None and fields[at].tag == plain.tag
             indicators = fields[at].indicators if at is not None and is_placed else next(in_chain)
             plain = plain._replace(indicators="".join(indicators))
-        heading, *note = _with_mark(plain, paper, category, scheme, next(free))
+        links = {} if at is None else _added_links(fields[at], plain)
+        linked = plain if at is None else _with_links(plain, fields[at], links)
+        heading, *note = _with_mark(linked, paper, category, scheme, next(free))
         is_as_sure = (at in confirmed) == (paper.verdict.status == "confirmed")
-        if at is not None and is_as_sure and _is_written(fields[at], plain):
+        if at is not None and is_as_sure and _is_written(fields[at], plain, links):
             result[at] = at
         elif at is not None and fields[at].tag == heading.tag:
             result[at] = heading
@@ -267,14 +270,44 @@ def _as_typed(field: Any, heading: Field) -> Field:
     return Field(field.tag, first + heading.indicators[1], [*parts, *rest])
 
 
-def _is_written(field: Any, heading: Field) -> bool:
+def _added_links(field: Any, heading: Field) -> dict[int, tuple[str, str]]:
+    """Give by position the ids and links that the catalogue has added to this very heading.
+
+    An id from the same authority file as kbq's own gives way to that, as does one of version 0.1.
+    """
+    if not _is_alike(field, heading):
+        return {}
+    own = {"(local)", *(_authority_file(text) for code, text in heading.subfields if code == "0")}
+    return {
+        at: (code, text)
+        for at, (code, text) in enumerate(field.subfields)
+        if code in _LINKS and not (code == "0" and _authority_file(text) in own)
+    }
+
+
+def _authority_file(identifier: str) -> str:
+    return re.sub(r"^https?:|[^/)]*/?$", "", identifier)
+
+
+def _with_links(heading: Field, field: Any, links: Mapping[int, tuple[str, str]]) -> Field:
+    """An id that follows one part of a heading is that part's, and stays with it."""
+    subfields = list(heading.subfields)
+    for at, link in links.items():
+        later = sum(code.islower() for code, _ in field.subfields[at:])
+        parts = [place for place, (code, _) in enumerate(subfields) if code.islower()]
+        subfields.insert(parts[-later:][0] if later else len(subfields), link)
+    return heading._replace(subfields=subfields)
+
+
+def _is_written(field: Any, heading: Field, links: Container[int]) -> bool:
     """Koha adds a $9 when it links a heading to its authority record."""
 
     def content(subfields: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
         return [(code, _plain(text)) for code, text in subfields if code not in "789"]
 
     is_there = field.tag == heading.tag and "".join(field.indicators) == heading.indicators
-    return is_there and content(field.subfields) == content(heading.subfields)
+    own = (subfield for at, subfield in enumerate(field.subfields) if at not in links)
+    return is_there and content(own) == content(heading.subfields)
 
 
 def _plain(text: str) -> str:
