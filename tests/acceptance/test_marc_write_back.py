@@ -496,13 +496,13 @@ def test_every_field_that_is_written_comes_whole_through_kohas_libraries(catalog
     after = "952 __ $p0001"
     fitting = [
         ARTICLE,
-        record("longest field", STARS, f"505 0_ $a{'é' * 4997}", after),
+        record("longest field", STARS, f"500 __ $a{'é' * 4997}", after),
         of_length("longest record", 99_999, after),
     ]
     too_long = [
-        record("field", STARS, f"505 0_ $a{'é' * 4997}x", after),
+        record("field", STARS, f"500 __ $a{'é' * 4997}x", after),
         of_length("record", 100_000, after),
-        record("unknown", COURTS, f"505 0_ $a{'x' * 10_000}", after),
+        record("unknown", COURTS, f"500 __ $a{'x' * 10_000}", after),
     ]
 
     def serialised(records):

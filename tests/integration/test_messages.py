@@ -48,7 +48,8 @@ def test_no_message_below_the_cli_names_a_flag(texts):
 
 
 def test_every_option_that_a_message_names_exists(texts):
-    known = {flag for one in commands().values() for param in one.params for flag in param.opts}
+    options = (param for command in commands().values() for param in command.params)
+    known = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
     markers = {found for _, text in texts for found in re.findall("`[a-z_]+=[A-Z]*`", text)}
     assert "`overrule=`" in markers
     assert {as_flags(marker).split()[0] for marker in markers} <= known

@@ -92,6 +92,6 @@ def test_the_order_of_columns_makes_no_version(embedded):
 def test_a_stray_byte_does_not_garble_the_names_of_a_scheme(embedded):
     names = "id,name\n1,Économie générale\n2,Société\n".encode() + b"3,Children\x92s books\n"
     error = embedded.error("categories", "load", embedded.write("mixed.csv", names))
-    assert "line 2: UTF-8 is garbled" in error
+    assert "line 4: a character is not valid utf-8" in error
     embedded.load_scheme("id,name\n1,SociÃ©tÃ© as published\n2,Law\n")
     assert embedded.ask("categories", "show", "1")["name"] == "SociÃ©tÃ© as published"

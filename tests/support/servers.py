@@ -44,11 +44,19 @@ def missing_servers():
     return [name for name, path in found.items() if not path]
 
 
+def _in_memory():
+    """A disk takes long to copy and delete the thousands of files of the tests' databases."""
+    folder = Path("/dev/shm")
+    return folder if folder.is_dir() and shutil.disk_usage(folder).free > 6e9 else None
+
+
 class Postgres:
     def __init__(self, *, durable=False):
         self.port = free_port()
         self.password = secrets.token_hex(8)
-        self.folder = Path(tempfile.mkdtemp(prefix="kbq-postgres-"))
+        self.folder = Path(
+            tempfile.mkdtemp(prefix="kbq-postgres-", dir=None if durable else _in_memory())
+        )
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
         self._options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories="

@@ -265,7 +265,7 @@ def test_marc_authorities_give_headings_references_and_notes(read):
 
 
 def test_damaged_or_bibliographic_marc_is_no_scheme(read):
-    with pytest.raises(KbqError, match="record 2: the record is damaged"):
+    with pytest.raises(KbqError, match="record 2: it is damaged"):
         read(AUTHORITIES[0].as_marc() + AUTHORITIES[1].as_marc()[:-30])
     with pytest.raises(KbqError, match="kbq ingest"):
         read(authority("1", ("245", "aA book")).as_marc())

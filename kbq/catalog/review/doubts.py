@@ -163,8 +163,10 @@ def reminders(tx: Tx, scheme: Scheme, members: Condition) -> list[str]:
     listed = [f'"{left.heading}" in {left.id}' for left in rejected_headings(tx, scheme, members)]
     if not listed:
         return []
-    named = f" --scheme {quote(scheme.name)}" if schemes.all_schemes(tx)[1:] else ""
+    command = "`kbq papers doubts --rejected`"
+    if schemes.all_schemes(tx)[1:]:
+        command = f"`kbq papers doubts --rejected --scheme {quote(scheme.name)}`"
     return [
         f"Reviewers have rejected {counted(len(listed), 'heading')} that only a cataloguer can "
-        f"remove: {first_few(listed)}. See `kbq papers doubts --rejected{named}`."
+        f"remove: {first_few(listed)}. See {command}."
     ]

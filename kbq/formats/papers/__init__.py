@@ -96,7 +96,7 @@ def noting_damage(items: Iterable[Item], source: InputFile) -> Iterator[Item]:
             place = item.document or f"{source.unit} {item.line:,}"
             item = replace(
                 item,
-                remark=f"{place if named <= _PLACES_NAMED else 'each'} has {UNREADABLE} for a "
+                remark=f"{place if named <= _PLACES_NAMED else 'the text'} has {UNREADABLE} for a "
                 "character that could not be read; mend it, or use `encoding=`",
             )
         elif isinstance(item, Record) and is_double_encoded(f"{item.title} {item.abstract}"):
