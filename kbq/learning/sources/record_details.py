@@ -12,7 +12,7 @@ from scipy import sparse
 
 from kbq.details import AUTHORS, CLASSES, Detail, field_of, in_words
 from kbq.learning.artefacts import stored
-from kbq.learning.candidates import values_at
+from kbq.learning.candidates import NONE
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, count_matrix, places_in
 from kbq.learning.shapes import Axes, Between
 from kbq.learning.sources.contract import SMALL_SCHEME, Proposal, Query, Signals, Source
@@ -123,7 +123,7 @@ class RecordDetails(Source):
             return result.reshape(len(self.kinds), len(columns), -1)
 
         candidates, papers = columns[found.papers], self.papers[numbers, None]
-        both = values_at(self.together[numbers], candidates)
+        both = self._together.at(numbers, candidates)
         shares = np.sqrt(both / (papers + _PRIOR_PAPERS))
         rarity = np.log1p(self.papers.max(initial=1) / papers)
         known = by_kind(np.add, np.ones_like(papers))
@@ -134,8 +134,8 @@ class RecordDetails(Source):
             "usual": np.sqrt(by_kind(np.add, rarity * usual) / (by_kind(np.add, rarity) + 1e-6)),
             "known": np.log1p(known),
         }
-        if self.leading is not None:
-            first = values_at(self.leading[numbers], candidates) / (papers + _PRIOR_PAPERS)
+        if self._leading:
+            first = self._leading.at(numbers, candidates) / (papers + _PRIOR_PAPERS)
             tables["leading"] = np.sqrt(by_kind(np.add, first))
         signals = {
             f"{kind} {name}": table[number]
@@ -177,11 +177,37 @@ class RecordDetails(Source):
         return [reason for reason in ranked if reasons[reason] >= _LEAST_SHARE_SHOWN]
 
     @cached_property
+    def _together(self) -> "_Cells":
+        return _Cells.of(self.together)
+
+    @cached_property
+    def _leading(self) -> "_Cells | None":
+        return None if self.leading is None else _Cells.of(self.leading)
+
+    @cached_property
     def _likeliest(self) -> Sparse:
         from kbq.learning.numeric.sparse_search import pruned
 
         shares = sparse.diags_array(1 / (self.papers + _PRIOR_PAPERS)) @ self.together
         return pruned(shares, self.proposed)
+
+
+class _Cells(NamedTuple):
+    """A matrix for binary search. SciPy would scan a row, and a short prefix has a long one."""
+
+    width: int
+    keys: Ints
+    values: Floats  # and then 0, for a cell that is not among them
+
+    @classmethod
+    def of(cls, matrix: Sparse) -> Self:
+        rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+        keys = rows * matrix.shape[1] + matrix.indices
+        return cls(matrix.shape[1], keys, np.append(matrix.data, np.float32(0)))
+
+    def at(self, rows: Ints, columns: Ints) -> Floats:
+        keys = np.where(columns == NONE, -1, rows[:, None] * self.width + columns)
+        return self.values[places_in(self.keys, keys)]
 
 
 def values_of_task(task: Task) -> tuple[list[str], Values]:
