@@ -79,7 +79,7 @@ def test_typos_stale_rows_and_conflicts_cost_only_themselves(library):
 
 def test_ok_means_what_the_sheet_showed(embedded):
     (row,) = sheet(prepared(embedded), "--limit", 1, "--audit", 0)
-    moved = [one | {"categories": ["astro"]} for one in corpus.doubtful(12, "unclear")]
+    moved = [one | {"categories": ["astro"]} for one in corpus.doubtful(12, "alike")]
     embedded.ingest(moved, "--collection", "train")
     embedded.train(*SVM, "--promote")
     embedded.run("classify")
