@@ -11,6 +11,8 @@ from kbq import Library
 from tests.support import CHECKOUT
 from tests.support.release_interface import commands
 
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *(CHECKOUT / "docs").glob("*.md")]
+
 
 def blocks(page, language):
     return "".join(re.findall(f"```{language}\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL))
@@ -29,6 +31,16 @@ def shell(script, folder, **variables):
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text().lower(), re.MULTILINE)
     return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def shown_commands(page):
+    """Those in backticks, after a prompt, and in a block that shows no output."""
+    text = page.read_text()
+    scripts = "".join(block for block in text.split("```")[1::2] if "\n$ " not in block)
+    return [
+        *re.findall(r"(?:`|\n\$ )(kbq [a-z][^`\n]*)", text),
+        *re.findall(r"\n *(kbq [^#\n]*)", scripts),
+    ]
 
 
 def wording(output):
@@ -52,7 +64,7 @@ def test_the_tutorial_prints_what_it_shows_and_the_python_examples_run(tmp_path)
     follow("docs/tutorial.md", tmp_path)
 
     folder = tmp_path / "work/tutorial"
-    (folder / "examples.py").write_text(blocks("docs/python-api.md", "python"))
+    (folder / "examples.py").write_text(blocks("docs/commands.md", "python"))
     printed = shell("python examples.py", folder)
     assert printed.startswith("n1 ['vision'] automatic\n")
     assert printed.endswith("[['databases']]\n")
@@ -73,19 +85,28 @@ def test_the_reference_has_every_command():
     assert [name for name in commands() if not any(set(name.split()) <= r for r in listed)] == []
 
 
-def test_the_reference_has_every_method_of_library_with_its_keywords():
-    page = (CHECKOUT / "docs/python-api.md").read_text().splitlines()
-    for name, method in inspect.getmembers(Library, inspect.isfunction):
-        if not name.startswith(("_", "close")):
-            row = " ".join(line for line in page if line.startswith("|") and f"`{name}(" in line)
-            taken = set(inspect.signature(method).parameters) - {"self", "wait"}
-            assert {name, *taken} <= set(re.findall(r"\w+", row)), name
+def test_the_reference_has_every_method_of_library():
+    _, section = (CHECKOUT / "docs/commands.md").read_text().split("\n## Python\n")
+    methods = [name for name, _ in inspect.getmembers(Library, inspect.isfunction)]
+    assert [name for name in methods if name[0] != "_" and f"`{name}`" not in section] == []
+
+
+def test_every_command_that_the_manual_shows_has_the_options_that_it_is_given():
+    known = commands()
+    for page in PAGES:
+        for line in shown_commands(page):
+            words = line.split()
+            command = known.get(" ".join(words[:3])) or known.get(" ".join(words[:2]))
+            assert command, (page.name, line)
+            taken = {flag for option in command.params for flag in option.opts}
+            taken |= {flag for option in command.params for flag in option.secondary_opts}
+            assert {word for word in words if word.startswith("--")} <= taken, (page.name, line)
 
 
 def test_the_readme_lists_every_page_and_every_link_leads_somewhere():
     readme = (CHECKOUT / "README.md").read_text()
     assert [one for one in (CHECKOUT / "docs").glob("*.md") if f"{one.name}) |" not in readme] == []
-    for page in (CHECKOUT / "README.md", *(CHECKOUT / "docs").glob("*.md")):
+    for page in PAGES:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             linked = page.parent / target if target else page
             assert linked.exists(), (page, target)

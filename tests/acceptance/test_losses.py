@@ -374,15 +374,10 @@ def test_review_sheets_and_rejects_are_for_their_owner_only(ready, usual_umask):
 
 
 @pytest.mark.parametrize(
-    ("page", "program", "made"),
-    [
-        ("operations.md", "sqlite3", "backup.db"),
-        ("operations.md", "pg_dump", "kbq.dump"),
-        ("service.md", "printf", ".env"),
-    ],
+    ("program", "made"), [("sqlite3", "backup.db"), ("pg_dump", "kbq.dump"), ("printf", ".env")]
 )
 def test_the_manuals_backups_and_passwords_are_for_their_owner_only(
-    embedded, usual_umask, request, page, program, made
+    embedded, usual_umask, request, program, made
 ):
     if not shutil.which(program):
         pytest.skip(f"needs {program}")
@@ -391,7 +386,7 @@ def test_the_manuals_backups_and_passwords_are_for_their_owner_only(
             "postgres"
         ).new_database()
     embedded.run("db", "upgrade")
-    manual = (CHECKOUT / "docs" / page).read_text()
+    manual = (CHECKOUT / "docs/service.md").read_text()
     (command,) = re.findall(rf"[^`\n]*\b{program} [^`\n]*", manual)
     environment = os.environ | embedded.environment
     subprocess.run(["sh", "-c", command], cwd=embedded.folder, env=environment, check=True)

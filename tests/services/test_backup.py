@@ -1,4 +1,4 @@
-"""The backups that docs/operations.md describes."""
+"""The backups that docs/service.md describes."""
 
 import sqlite3
 from contextlib import closing
