@@ -6,7 +6,8 @@ import lzma
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
 from typing import IO, Any, cast
@@ -75,6 +76,15 @@ class CutOffError(InputError):
         super().__init__(f"the file is damaged or cut off{place} ({cause}). Get a whole copy.")
 
 
+@contextmanager
+def as_cut_off() -> Iterator[None]:
+    """Turn what a decompressor or a decoder raises at bad bytes into a `CutOffError`."""
+    try:
+        yield
+    except DAMAGE as error:
+        raise CutOffError(0, error) from error
+
+
 def decompressed(stream: IO[bytes]) -> "io.BufferedReader[Any]":
     """The stream's content, whose start can be peeked at. Reading it may raise `DAMAGE`."""
     from xopen import xopen
@@ -89,13 +99,6 @@ def decompressed(stream: IO[bytes]) -> "io.BufferedReader[Any]":
     return plain
 
 
-def unreadable(lines: "Lines") -> str:
-    """The cause for refusing a line that is garbled."""
-    if not lines.text.had_misfit:
-        return 'UTF-8 is garbled, as "é" to "Ã©", by mixed encodings; mend it, or use `encoding=`'
-    return f"a character is not valid {lines.encoding}; mend it, or use `encoding=`"
-
-
 def too_long(place: str) -> InputError:
     return InputError(
         f"{place} is over the limit of {MAX_RECORD_CHARACTERS:,} characters. Shorten or remove it."
@@ -104,10 +107,8 @@ def too_long(place: str) -> InputError:
 
 def whole(stream: IO[bytes]) -> bytes:
     """The decompressed content, for formats that cannot be streamed."""
-    try:
+    with as_cut_off():
         content = decompressed(stream).read(MAX_WHOLE_BYTES + 1)
-    except DAMAGE as error:
-        raise CutOffError(0, error) from error
     if len(content) > MAX_WHOLE_BYTES:
         raise InputError(
             f"a file of this kind may have {MAX_WHOLE_BYTES:,} bytes at most. Split it."
@@ -190,13 +191,18 @@ class Lines:
             self.number += 1
             yield line
 
-    def garbled(self, text: str) -> bool:
-        """Whether text from this file may have lost a character in decoding."""
-        if self.text.had_misfit:
-            return UNREADABLE in text
+    def refuse_garbled(self, texts: Iterable[str], place: str | None = None) -> None:
+        """Raise if decoding may have lost a character of these, by default in the last line."""
         # In Unicode it is the publisher's own slip, as in STW, and no fault of the decoding.
         is_guess = not (self.encoding_is_given or self.encoding.startswith("utf"))
-        return is_guess and bool(_MOJIBAKE.search(text))
+        if self.text.had_misfit and any(UNREADABLE in text for text in texts):
+            cause = f"a character is not valid {self.encoding}"
+        elif is_guess and not self.text.had_misfit and any(map(_MOJIBAKE.search, texts)):
+            cause = 'UTF-8 is garbled, as "é" to "Ã©", by mixed encodings'
+        else:
+            return
+        place = place or f"line {self.number:,}:"
+        raise InputError(f"{place} {cause}; mend it, or use `encoding=`.")
 
     def preview(self, count: int) -> list[str]:
         """The next lines, up to `count` that are not blank. They stay unread."""

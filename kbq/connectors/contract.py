@@ -92,6 +92,16 @@ class Connector(ABC):
     def assembled(self, content: bytes, parts: Sequence[Part]) -> bytes:
         """Give the record with these parts in place of its own."""
 
+    def _json_unless_gone(self, path: str) -> Any:
+        """Get a record as JSON, or None if it is gone."""
+        if (reply := self._unless_gone(path, [403])) is None:
+            return None
+        if reply.status == 403:
+            raise RefusedError("kbq's account may not read it")
+        if not isinstance(record := self.session.json(reply), dict):
+            raise self.session.not_understood()
+        return record
+
     def _unless_gone(self, path: str, also: Sequence[int] = (), **options: Any) -> Reply | None:
         """Get a record. A proxy says 404 too, so it is gone only if a working API says so twice."""
         statuses = (*also, *_GONE)
@@ -104,6 +114,11 @@ class Connector(ABC):
             if isinstance(orjson.loads(reply.content), dict):
                 return None
         raise RefusedError(f"status {reply.status} came from a proxy, and not from the catalogue")
+
+
+def packed(value: object) -> bytes:
+    """Write JSON in which equal values have equal bytes, whatever the order of their keys."""
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
 
 
 def numbered_pages(fetch: Callable[[int], Page], position: Json) -> Iterator[Page]:

@@ -9,7 +9,15 @@ from typing import Any
 import orjson
 
 from kbq.connectors import parts
-from kbq.connectors.contract import PAGE_SIZE, Connector, Entry, Page, RefusedError, numbered_pages
+from kbq.connectors.contract import (
+    PAGE_SIZE,
+    Connector,
+    Entry,
+    Page,
+    RefusedError,
+    numbered_pages,
+    packed,
+)
 from kbq.connectors.parts import Part
 from kbq.connectors.plain_values import ValuesDraft
 from kbq.connectors.session import Access
@@ -58,13 +66,8 @@ class DSpace(Connector):
         return numbered_pages(partial(self._page, {"query": changed} if changed else {}), position)
 
     def read(self, known: Entry) -> Entry | None:
-        if (reply := self._unless_gone(f"/core/items/{known.key}", [403])) is None:
-            return None
-        if reply.status == 403:
-            raise RefusedError("kbq's account may not read it")
-        if (item := self.session.json(reply)).get("withdrawn"):
-            return None
-        return self._entry(item)
+        item = self._json_unless_gone(f"/core/items/{known.key}")
+        return None if item is None or item.get("withdrawn") else self._entry(item)
 
     def write(self, entry: Entry, content: bytes) -> None:
         old, new = _tags(self.parts(entry.content)), _tags(self.parts(content))
@@ -105,7 +108,7 @@ class DSpace(Connector):
         fields: dict[str, list[Json]] = {}
         for field, value in (part.value for part in parts):
             fields.setdefault(field, []).append(value)
-        return _packed(orjson.loads(content) | {"metadata": fields})
+        return packed(orjson.loads(content) | {"metadata": fields})
 
     def _revised(self, content: bytes, going: set[str], coming: list[str]) -> bytes:
         def stays(part: Part) -> bool:
@@ -160,7 +163,7 @@ class DSpace(Connector):
             }
             if UUID.fullmatch(item["uuid"]):
                 content = {"metadata": fields, "lastModified": item.get("lastModified")}
-                return Entry(item["uuid"], _packed(content))
+                return Entry(item["uuid"], packed(content))
         except (LookupError, TypeError, AttributeError):
             pass
         raise self.session.not_understood()
@@ -192,7 +195,3 @@ def _part(field: str, value: Json) -> Part:
 
 def _tags(every: Sequence[Part]) -> list[Part]:
     return [part for part in every if part.value[0] == TAG_FIELD]
-
-
-def _packed(item: Json) -> bytes:
-    return orjson.dumps(item, option=orjson.OPT_SORT_KEYS)

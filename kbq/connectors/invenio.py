@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from kbq.connectors import parts
-from kbq.connectors.contract import PAGE_SIZE, Connector, Entry, Page, RefusedError
+from kbq.connectors.contract import PAGE_SIZE, Connector, Entry, Page, RefusedError, packed
 from kbq.connectors.parts import Part
 from kbq.connectors.plain_values import ValuesDraft
 from kbq.formats import marc_vocabularies
@@ -124,13 +124,13 @@ class Invenio(Connector):
         subjects = record["metadata"].pop("subjects", ())
         others = record["metadata"] | record["custom_fields"]
         others |= {name: record[name] for name in ("access", "files")}
-        described = (f"{name} {_packed(value).decode()}" for name, value in others.items() if value)
+        described = (f"{name} {packed(value).decode()}" for name, value in others.items() if value)
         return [*map(_part, subjects), *(Part(text, None) for text in described)]
 
     def assembled(self, content: bytes, parts: Sequence[Part]) -> bytes:
         record = orjson.loads(content)
         record["metadata"]["subjects"] = [part.value for part in parts if part.value]
-        return _packed(record | {"metadata": _filled(record["metadata"])})
+        return packed(record | {"metadata": _filled(record["metadata"])})
 
     def _revised(self, content: bytes, going: set[str], coming: list[str]) -> bytes:
         def stays(part: Part) -> bool:
@@ -145,11 +145,7 @@ class Invenio(Connector):
         return self.session.json(reply, "hits", "hits"), self.session.json(reply, "hits", "total")
 
     def _record(self, record_id: str) -> Any:
-        if (reply := self._unless_gone(f"/records/{record_id}", [403])) is None:
-            return None
-        if reply.status == 403:
-            raise RefusedError("kbq's account may not read it")
-        return self.session.json(reply)
+        return self._json_unless_gone(f"/records/{record_id}")
 
     def _draft(self, entry: Entry) -> Any:
         reply = self.session.get(_draft_path(entry), (403, 404))
@@ -193,7 +189,7 @@ class Invenio(Connector):
                 "is_latest_draft": record.get("versions", {}).get("is_latest_draft", True),
             }
             if _ID.fullmatch(key) and _ID.fullmatch(record["id"]):
-                return Entry(key, _packed(content))
+                return Entry(key, packed(content))
         except (LookupError, TypeError, AttributeError):
             pass
         raise self.session.not_understood()
@@ -223,7 +219,3 @@ def _part(subject: Json) -> Part:
 
 def _filled(metadata: Json) -> Json:
     return {name: value for name, value in metadata.items() if value}
-
-
-def _packed(value: object) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)

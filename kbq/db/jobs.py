@@ -83,9 +83,10 @@ def newest(tx: Tx, limit: int | None, older_than: int | None = None) -> list[Job
     return _fetch(tx, *older, limit=limit)
 
 
-def unfinished(tx: Tx, *, embedded: bool) -> list[Job]:
-    """Returns the unfinished jobs, oldest first."""
-    return _fetch(tx, jobs.c.state.in_(UNFINISHED), jobs.c.embedded == embedded)[::-1]
+def unfinished(tx: Tx, *, embedded: bool | None = None) -> list[Job]:
+    """Returns the unfinished jobs, oldest first: by default both the commands' and the workers'."""
+    of_kind = [] if embedded is None else [jobs.c.embedded == embedded]
+    return _fetch(tx, jobs.c.state.in_(UNFINISHED), *of_kind)[::-1]
 
 
 def _fetch(tx: Tx, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Job]:

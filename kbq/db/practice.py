@@ -4,11 +4,13 @@ import hashlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import msgspec
 import orjson
 from sqlalchemy import delete, select
 
 from kbq.db.engine import Tx, insert_rows
 from kbq.db.schema import heading_forms, subdivisions
+from kbq.subjects import Form
 
 
 class Subdivision(NamedTuple):
@@ -21,6 +23,9 @@ class Subdivision(NamedTuple):
 class Practice(NamedTuple):
     subdivisions: Mapping[str, Subdivision]  # by spelling key
     forms: Mapping[int, str]  # as JSON, by row, of the categories whose file gave them none
+
+    def form_of(self, row: int) -> Form | None:
+        return msgspec.json.decode(stored, type=Form) if (stored := self.forms.get(row)) else None
 
     def digest(self) -> str:
         """It changes whenever a heading would be written otherwise, and is empty if this is."""

@@ -126,10 +126,6 @@ def irregular_keys(tx: Tx, scheme_id: int) -> frozenset[str]:
     return frozenset(tx.scalars(query))
 
 
-def count_live(tx: Tx, scheme_id: int) -> int:
-    return int(tx.scalars(select(schemes.c.size).where(schemes.c.id == scheme_id)).one())
-
-
 def store(
     tx: Tx, scheme_id: int, added: Sequence[Category], changed: Mapping[int, Category]
 ) -> None:

@@ -7,12 +7,12 @@ from typing import IO, Any
 
 from kbq.errors import InputError
 from kbq.text import (
-    DAMAGE,
     MAX_NESTING,
     MAX_RECORD_CHARACTERS,
     CutOffError,
     Lines,
     UnknownFormatError,
+    as_cut_off,
     too_long,
 )
 
@@ -123,7 +123,7 @@ def elements(
 def chunks(lines: Lines) -> Iterator[str]:
     """Decoded as any text is, since an editor may save a file against its declaration."""
     text: IO[str] = lines.text
-    try:
+    with as_cut_off():
         chunk, in_document = _DECLARATION.sub("", text.read(_CHUNK)), False
         own = {f"{name};" for name in re.findall(r"<!ENTITY\s+(\w+)", chunk)}
         while chunk:
@@ -138,8 +138,6 @@ def chunks(lines: Lines) -> Iterator[str]:
                 _FORBIDDEN.sub("", chunk),
             )
             chunk = text.read(_CHUNK)
-    except DAMAGE as error:
-        raise CutOffError(0, error) from error
 
 
 def _rest_of_tag(text: IO[str]) -> str:

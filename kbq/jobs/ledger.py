@@ -144,7 +144,7 @@ def _refuse_second(tx: Tx, work: str | None, own_id: int | None) -> None:
     if work is None:
         return
     jobs.lock_submissions(tx)
-    for job in (*jobs.unfinished(tx, embedded=True), *jobs.unfinished(tx, embedded=False)):
+    for job in jobs.unfinished(tx):
         if job.id == own_id or _exclusive_work(job.kind, job.params) != work:
             continue
         workers = [step.worker or "" for step in jobs.steps_of(tx, job.id, State.RUNNING)]

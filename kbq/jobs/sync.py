@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from shlex import quote
@@ -78,10 +79,8 @@ def _running(act: Callable[[Exchange, SyncParams], Json]) -> Callable[[Context],
         is_folder = connection.kind == connections.FOLDER
         kind = sync_folder.Folder if is_folder else sync_catalogue.Catalogue
         exchange: Exchange = kind(context, connection, params)
-        try:
+        with closing(exchange):
             result = act(exchange, params)
-        finally:
-            exchange.close()
         return lambda _: result
 
     return run

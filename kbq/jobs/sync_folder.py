@@ -252,7 +252,7 @@ class Folder:
         for page in batched(delivery.written, _RECORDS_AT_ONCE):
             found = papers.by_ids(tx, sorted({written.paper_id for written in page}))
             ids = {paper.id: paper.external_id for paper in found}
-            for paper_id, changes, _ in page:
+            for paper_id, changes in page:
                 change = Change()
                 for name, its_change in changes.items():
                     category = schemes[name].category
@@ -337,8 +337,8 @@ def _checksum(path: Path) -> str:
 def _format_back(layout: FileLayout) -> str:
     if layout.format == "marc":
         return "marc"
-    if layout.format in ("xml", "marcxml") and layout.system in ("marc", "unimarc"):
+    if layout.format == "xml" and layout.system in ("marc", "unimarc"):
         return "marcxml"
-    if layout.format in ("csv", "tsv") and layout.system == "dspace":
+    if layout.format == "csv" and layout.system == "dspace":
         return "dspace"
     return "jsonl" if layout.format in ("json", "jsonl") else "csv"

@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from kbq.errors import InputError
-from kbq.text import DAMAGE, CutOffError, Lines, decompressed, whole
+from kbq.text import CutOffError, Lines, as_cut_off, decompressed, whole
 
 _HEADER = re.compile(rb"(\d+) ([1-9]\d{0,3}) *\r?\n")
 _TEXT_RECORD = re.compile(rb"\S+ [-+.\deE ]+\r?(\n|$)")
@@ -20,12 +20,8 @@ _LONGEST_LINE = 1 << 20
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
-    with path.open("rb") as stream:
-        plain = decompressed(stream)
-        try:
-            yield plain
-        except DAMAGE as error:
-            raise CutOffError(0, error) from error
+    with path.open("rb") as stream, as_cut_off():
+        yield decompressed(stream)
 
 
 def head_of(path: Path) -> bytes:

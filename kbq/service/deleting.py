@@ -8,7 +8,7 @@ from kbq.catalog.papers import collections, search
 from kbq.catalog.schemes.scheme import choose_scheme_row
 from kbq.db import ingests, jobs, labels, models, papers, removal
 from kbq.db.engine import Tx, lock_catalog
-from kbq.errors import ArgumentError, ConflictError, counted
+from kbq.errors import ArgumentError, ConflictError, counted, first_few
 from kbq.jobs import ledger, timetable
 from kbq.results.administration import (
     CollectionDeletion,
@@ -24,7 +24,6 @@ _Plan: TypeAlias = tuple[_Deletion, Callable[[], None]]  # what would go, and th
 # Told what would go, before anything does.
 Confirm: TypeAlias = Callable[[DeletionSummary], bool]
 
-_TITLES_SHOWN = 5
 _STAYS_OUTSIDE = (
     "Tags that were exported stay in the catalogue, and kbq can no longer withdraw them."
 )
@@ -82,7 +81,7 @@ class Deleting(Area):
 
 def _refuse_while_jobs_run(tx: Tx) -> None:
     jobs.lock_submissions(tx)
-    for job in (*jobs.unfinished(tx, embedded=True), *jobs.unfinished(tx, embedded=False)):
+    for job in jobs.unfinished(tx):
         if ledger.goes_on(tx, job):
             raise ConflictError(
                 f"Job {job.id} ({job.kind}) may need what would go, so nothing was deleted. "
@@ -98,9 +97,8 @@ def _of_papers(tx: Tx, ids: Sequence[str], collection: str | None) -> _Plan[Pape
         found = list(
             {paper.id: paper for paper in (search.find(tx, given) for given in ids)}.values()
         )
-        titles = (f'{paper.external_id} "{paper.title[:60]}"' for paper in found[:_TITLES_SHOWN])
-        rows, which = [paper.id for paper in found], ", ".join(titles)
-        which += ", ..." if found[_TITLES_SHOWN:] else ""
+        titles = [f'{paper.external_id} "{paper.title[:60]}"' for paper in found]
+        rows, which = [paper.id for paper in found], first_few(titles)
     decisions, tagged = removal.held_for_papers(tx, rows)
     losses, sizes = removal.overlaps(tx, rows), removal.overlaps(tx, None)
     emptied = [name for name, lost in losses.items() if lost == sizes[name]]

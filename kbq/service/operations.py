@@ -182,7 +182,7 @@ def _scheme(tx: Tx, row: schemes.SchemeRow, total: int) -> SchemeStatus:
     return SchemeStatus(
         scheme=row.name,
         version=row.version,
-        categories=schemes.count_live(tx, row.id),
+        categories=row.size,
         labelled=labels.count_labelled(tx, row.id),
         model=model.id if model else None,
         model_age_days=round((now(tx) - model.created_at).total_seconds() / 86400, 2)

@@ -227,8 +227,7 @@ class Headings:
         """The scheme's file gives it, or else the catalogue's records."""
         if category.form or not self.practice.forms:
             return category.form
-        stored = self.practice.forms.get(self._cache.row_of(category.id) or 0)
-        form = msgspec.json.decode(stored, type=Form) if stored else None
+        form = self.practice.form_of(self._cache.row_of(category.id) or 0)
         return form if form and heading_key(text_of(form)) == heading_key(category.name) else None
 
 

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import msgspec
-
 from kbq.catalog.schemes import practice, versions
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme
 from kbq.db import schemes
@@ -13,7 +11,6 @@ from kbq.db.engine import Tx, batched
 from kbq.errors import ConflictError, counted
 from kbq.formats.model_files import WholeScheme
 from kbq.records import MAX_ID_LENGTH, Category, match_key
-from kbq.subjects import Form
 
 SETTINGS = ("tagging", "language", "marc_field", "marc_source", "broader", "subdivisions")
 NUMBERS = ("digits", "precision", "recall")  # which are settings too
@@ -29,7 +26,7 @@ def whole(tx: Tx, scheme: Scheme, papers: Mapping[str, int]) -> WholeScheme:
     """To another library, the forms that the records have shown are given ones."""
     written = scheme.headings.practice
     categories = [
-        replace(category, form=category.form or _form(written.forms.get(row)))
+        replace(category, form=category.form or written.form_of(row))
         for row, category in schemes.categories_of(tx, scheme.id).items()
     ]
     return WholeScheme(
@@ -100,10 +97,6 @@ def meet(tx: Tx, name: str, given: WholeScheme, ids: Sequence[str]) -> Meeting:
             for category in ours.values()
         ),
     )
-
-
-def _form(stored: str | None) -> Form | None:
-    return msgspec.json.decode(stored, type=Form) if stored else None
 
 
 def _by_key(categories: Sequence[Category]) -> dict[str, Category]:

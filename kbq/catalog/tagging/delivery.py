@@ -29,7 +29,6 @@ class Written(NamedTuple):
 
     paper_id: int
     changes: Mapping[str, Change]  # by the scheme's name
-    output: Output
 
 
 class Delivery:
@@ -128,7 +127,7 @@ class Delivery:
                 out.write(part.content or b"")
                 digest.update(part.content or b"")
                 if isinstance(part, Revision) and part.is_changed and part.paper_id:
-                    self.written.append(Written(part.paper_id, part.changes, output))
+                    self.written.append(Written(part.paper_id, part.changes))
                     self._tags += self._written_tags(part)
         if len(self.written) > earlier:
             self._digests.append(digest.hexdigest())

@@ -54,7 +54,7 @@ READERS = {
     "documents": Reader(documents.recognises, documents.read, is_text=False),
     "xlsx": Reader(workbook.recognises, paper_table.read, is_text=False),
     "marc": Reader(marc_records.is_binary, marc.read_binary, is_text=False),
-    "mrk": Reader(marc_records.is_text, marc.read_text),
+    "mrk": Reader(marc_lines.is_mnemonic, marc.read_text),
     "aleph": Reader(marc_lines.is_sequential, marc.read_aleph),
     "pica": Reader(pica_records.recognises, pica.read),
     "oai": Reader(oai.recognises, oai.read),
@@ -83,12 +83,12 @@ def read_papers(source: InputFile, format_name: str | None = None) -> Iterator[I
         raise InputError("the file is empty.")
     source.format = format_name or format_of(source.lines)
     try:
-        yield from _with_text(noting_damage(READERS[source.format].read(source), source))
+        yield from _with_text(_noting_damage(READERS[source.format].read(source), source))
     except UnknownFormatError as error:
         raise InputError(f"{error} {_KNOWN}") from error
 
 
-def noting_damage(items: Iterable[Item], source: InputFile) -> Iterator[Item]:
+def _noting_damage(items: Iterable[Item], source: InputFile) -> Iterator[Item]:
     named = 0
     for item in items:
         if isinstance(item, Record) and UNREADABLE in item.text and _is_damaged(item):

@@ -1,7 +1,7 @@
 """MARC as lines of text: MARCMaker's and MarcEdit's .mrk, and Aleph's sequential format."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from kbq.formats.papers.raw_marc import RawField
 from kbq.text import MAX_RECORD_CHARACTERS, Lines, too_long
@@ -31,6 +31,8 @@ _ACCENTS = {
 }
 _MNEMONIC = re.compile(rf"\{{({'|'.join(_ACCENTS)})\}}(\w)|\{{\w{{2,8}}\}}")
 
+_FieldLines = tuple[re.Match[str], list[str]]  # a field's tag, and its text on each line
+
 
 def is_mnemonic(lines: Lines) -> bool:
     return bool(re.match(r"=(LDR|00\d)\s", lines.head))
@@ -42,37 +44,33 @@ def is_sequential(lines: Lines) -> bool:
 
 def mnemonic(lines: Lines) -> Iterator[tuple[int, list[RawField]]]:
     """Yield the fields of each record of a .mrk file, with the number of its first line."""
-    fields: list[tuple[str, list[str]]] = []
-    start = size = 0
-    for line in filter(str.strip, lines):
-        tagged = _TEXT_FIELD.match(line := line.rstrip("\r\n"))
-        if tagged and fields and tagged[1] in ("LDR", "000"):
-            yield start, [_mnemonic_field(tag, " ".join(parts)) for tag, parts in fields]
-            fields, size = [], 0
-        if (size := size + len(line)) > MAX_RECORD_CHARACTERS:
-            raise too_long(f"line {start:,}: the record")
-        if tagged:
-            start = start if fields else lines.number
-            fields.append((tagged[1], [line[tagged.end() :]]))
-        elif fields:
-            fields[-1][1].append(line)
-    if fields:
-        yield start, [_mnemonic_field(tag, " ".join(parts)) for tag, parts in fields]
+    for start, fields in _records(lines, _TEXT_FIELD, lambda _, tag: tag[1] in ("LDR", "000")):
+        yield start, [_mnemonic_field(tagged[1], " ".join(parts)) for tagged, parts in fields]
 
 
 def sequential(lines: Lines) -> Iterator[tuple[int, list[RawField]]]:
-    """Yield the fields of each of Aleph's records, led by its system number, likewise."""
-    fields: list[tuple[re.Match[str], list[str]]] = []
+    """Yield the fields of each of Aleph's records, with the number of its first line."""
+
+    def starts_record(first: re.Match[str], tagged: re.Match[str]) -> bool:
+        # Records that are yet to be loaded all have the same number.
+        return tagged[1] != first[1] or tagged[2] == first[2] in ("FMT", "LDR")
+
+    for start, fields in _records(lines, _ALEPH_FIELD, starts_record):
+        yield start, _aleph_fields(fields)
+
+
+def _records(
+    lines: Lines,
+    field: re.Pattern[str],
+    starts_record: Callable[[re.Match[str], re.Match[str]], bool],
+) -> Iterator[tuple[int, list[_FieldLines]]]:
+    """Group the lines. `starts_record` gets the tags of a record's first field and a later one."""
+    fields: list[_FieldLines] = []
     start = size = 0
     for line in filter(str.strip, lines):
-        tagged = _ALEPH_FIELD.match(line := line.rstrip("\r\n"))
-        # Records that are yet to be loaded all have the same number.
-        if (
-            tagged
-            and fields
-            and (tagged[1] != fields[0][0][1] or tagged[2] == fields[0][0][2] in ("FMT", "LDR"))
-        ):
-            yield start, _aleph_fields(fields)
+        tagged = field.match(line := line.rstrip("\r\n"))
+        if tagged and fields and starts_record(fields[0][0], tagged):
+            yield start, fields
             fields, size = [], 0
         if (size := size + len(line)) > MAX_RECORD_CHARACTERS:
             raise too_long(f"line {start:,}: the record")
@@ -82,10 +80,10 @@ def sequential(lines: Lines) -> Iterator[tuple[int, list[RawField]]]:
         elif fields:
             fields[-1][1].append(line)
     if fields:
-        yield start, _aleph_fields(fields)
+        yield start, fields
 
 
-def _aleph_fields(lines: list[tuple[re.Match[str], list[str]]]) -> list[RawField]:
+def _aleph_fields(lines: list[_FieldLines]) -> list[RawField]:
     number = lines[0][0][1]
     fields = [RawField("SYS", data=number)] if int(number) else []
     for tagged, parts in lines:

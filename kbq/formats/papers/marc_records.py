@@ -12,7 +12,7 @@ from kbq.formats.papers import marc_lines
 from kbq.formats.papers.marc_json import from_object, is_object
 from kbq.formats.papers.raw_marc import LEADER_LENGTH, RawField, indicators_of, record_of
 from kbq.formats.xml_stream import text_of
-from kbq.text import DAMAGE, MAX_RECORD_CHARACTERS, CutOffError, Lines, too_long
+from kbq.text import MAX_RECORD_CHARACTERS, Lines, as_cut_off, too_long
 
 _LEADER = re.compile(rb"\d{5}.{7}\d{5}.{7}[0-9A-Za-z]{3}\d{9}", re.DOTALL)
 _SHAPE = re.compile(rb"\d{5}.{7}\d{5}.{7}((?:[^\x1e]{3}\d{9})*)\x1e(.*)\x1d", re.DOTALL)
@@ -39,10 +39,6 @@ def is_binary(lines: Lines) -> bool:
     return bool(_LEADER.match(lines.start.lstrip(_BETWEEN_RECORDS)))
 
 
-def is_text(lines: Lines) -> bool:
-    return marc_lines.is_mnemonic(lines)
-
-
 def is_element(element: Any) -> bool:
     children = element.iterchildren("{*}leader", "{*}controlfield", "{*}datafield")
     return next(children, None) is not None
@@ -56,7 +52,7 @@ def entries(lines: Lines) -> Iterator[Entry]:
     """The records of a file in whichever serialisation it has."""
     if is_binary(lines):
         return from_binary(lines)
-    if is_text(lines):
+    if marc_lines.is_mnemonic(lines):
         return from_text(lines)
     if marc_lines.is_sequential(lines):
         return from_aleph(lines)
@@ -187,13 +183,11 @@ def decoded(data: bytes, encoding: str) -> Any:
 def split(lines: Lines) -> Iterator[bytes]:
     """Split records at their terminators, since one wrong length would cost all later ones."""
     rest = b""
-    try:
+    with as_cut_off():
         while chunk := lines.raw.read(1 << 20):
             *records, rest = (rest + chunk).split(_END)
             yield from (record.lstrip(_BETWEEN_RECORDS) + _END for record in records)
             if len(rest) > MAX_RECORD_CHARACTERS:
                 raise too_long("a record")
-    except DAMAGE as error:
-        raise CutOffError(0, error) from error
     if rest.strip(_BETWEEN_RECORDS):
         yield rest

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kbq.formats.xml_stream import text_of
-from kbq.text import DAMAGE, MAX_RECORD_CHARACTERS, CutOffError, Lines, too_long
+from kbq.text import MAX_RECORD_CHARACTERS, Lines, as_cut_off, too_long
 
 _TAG = r"([012][0-9]{2}[A-Z@])(?:/([0-9]{2,3}))?"
 # WinIBW has "ƒ" before each subfield. Some dumps have a label before a record's first field.
@@ -90,7 +90,7 @@ def _field(tagged: re.Match[str], parts: list[str]) -> PicaField:
 def _pieces(lines: Lines) -> Iterator[tuple[str, str]]:
     """Yield each run of text with the mark that ends it. Binary PICA has no lines."""
     rest = ""
-    try:
+    with as_cut_off():
         while chunk := lines.text.read(_CHUNK):
             rest, done = rest + chunk.replace("\ufeff", ""), 0
             while piece := _PIECE.match(rest, done):
@@ -100,6 +100,4 @@ def _pieces(lines: Lines) -> Iterator[tuple[str, str]]:
                 done = piece.end()
             if len(rest := rest[done:]) > MAX_RECORD_CHARACTERS:
                 raise too_long("a field")
-    except DAMAGE as error:
-        raise CutOffError(0, error) from error
     yield rest.rstrip("\r"), ""

@@ -2,10 +2,9 @@
 
 import re
 
-from kbq.errors import InputError
 from kbq.formats.schemes.concepts import Distinct
 from kbq.records import Category
-from kbq.text import Lines, clean, unreadable
+from kbq.text import Lines, clean
 
 _SUBJECT = re.compile(r"(<[^<>\s]+>|https?://\S+) *\t[^\t]+(\t[^\t]*)?\t*")
 _TRIPLE = re.compile(r"<[^<>\s]+>\s+<[^<>\s]+>\s")
@@ -19,8 +18,7 @@ def recognises(lines: Lines) -> bool:
 def read(lines: Lines) -> list[Category]:
     distinct = Distinct()
     for line in filter(str.strip, lines):
-        if lines.garbled(line):
-            raise InputError(f"line {lines.number:,}: {unreadable(lines)}.")
+        lines.refuse_garbled([line])
         uri, name, notation, *_ = map(clean, f"{line}\t\t".split("\t"))
         uri = uri.strip("<>")
         # Annif keeps a deprecated subject as a URI without a label.

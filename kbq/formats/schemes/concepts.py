@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from kbq.errors import InputError
+from kbq.errors import InputError, first_few
 from kbq.languages import code_of
 from kbq.records import MAX_ID_LENGTH, Category, Label, match_key
 
@@ -71,7 +71,7 @@ def check_id(identifier: str, place: str) -> None:
 
 def nameless_error(kind: str, found: Iterable[str], advice: str) -> InputError:
     names = [name[:80] for name in dict.fromkeys(found) if name]
-    shown = ", ".join(names[:_FOUND_SHOWN]) + (", ..." if len(names) > _FOUND_SHOWN else "")
+    shown = first_few(names, _FOUND_SHOWN)
     return InputError(
         f"no category has a name, so ids would stand in for them. Its {kind}: {shown}. {advice}."
     )

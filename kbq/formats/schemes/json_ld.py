@@ -9,7 +9,7 @@ import orjson
 from kbq.errors import InputError
 from kbq.formats import json_stream
 from kbq.formats.schemes.rdf_graph import NAMESPACES
-from kbq.text import Lines, unreadable
+from kbq.text import Lines
 
 _RECOGNISED_WITHIN = 50_000  # characters
 _OWN_CONTEXT = re.compile(r'"@context"\s*:\s*[\[{]')
@@ -69,8 +69,7 @@ def _lines_of(lines: Lines) -> Iterator[Any]:
     for line in lines:
         if not (text := line.strip().lstrip("\ufeff")):
             continue
-        if lines.garbled(text):
-            raise InputError(f"line {lines.number:,}: {unreadable(lines)}.")
+        lines.refuse_garbled([text])
         try:
             yield orjson.loads(text)
         except orjson.JSONDecodeError as error:

@@ -12,7 +12,7 @@ from kbq.formats import xml_stream
 from kbq.formats.schemes import concepts, json_ld, scheme_table
 from kbq.formats.tables.rows import Row
 from kbq.records import Category
-from kbq.text import Lines, clean, unreadable
+from kbq.text import Lines, clean
 
 _RECOGNISED_WITHIN = 20_000  # characters
 _COMMENTS = r"(?:[ \t]*(?:#[^\r\n]*+|---)?[\r\n]++)*+"
@@ -28,10 +28,8 @@ _Entry = tuple[int, Mapping[str, Any]]
 def reader_for(lines: Lines) -> Callable[[Lines], list[Category]] | None:
     head = lines.head[:_RECOGNISED_WITHIN]
     if _JSON.match(head):
-        is_linked_data = re.search(r'"@(context|id|graph|type)"', lines.head) or json_ld.is_jskos(
-            lines
-        )
-        return None if is_linked_data else _read_json
+        is_linked_data = re.search(r'"@(context|id|graph|type)"', lines.head)
+        return None if is_linked_data or json_ld.is_jskos(lines) else _read_json
     if _YAML.match(head):
         return _read_yaml
     entries = (line for line in map(str.strip, head.splitlines()) if line[:1] not in "#")
@@ -110,8 +108,7 @@ def _read_yaml(lines: Lines) -> list[Category]:
 def _categories(entries: Iterable[_Entry], lines: Lines, unit: str = "line") -> list[Category]:
     rows = [Row(number, dict(_cells(values)), "") for number, values in entries]
     for row in rows:
-        if any(lines.garbled(str(cell)) for cell in row.values.values()):
-            raise InputError(f"{unit} {row.line:,}: {unreadable(lines)}.")
+        lines.refuse_garbled(map(str, row.values.values()), f"{unit} {row.line:,}:")
     headers = list(dict.fromkeys(header for row in rows for header in row.values))
     if rows and set(map(scheme_table.field_of, headers)).isdisjoint(scheme_table.IDENTIFYING):
         shown = ", ".join(header[:40] for header in headers[:20]) or "none"

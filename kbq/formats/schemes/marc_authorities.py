@@ -7,11 +7,12 @@ from typing import Any
 
 from kbq.errors import InputError
 from kbq.formats.marc_vocabularies import GND
-from kbq.formats.papers import marc_headings, marc_records
+from kbq.formats.papers import marc_headings, marc_lines, marc_records
+from kbq.formats.papers.marc_numbers import control
 from kbq.formats.schemes import concepts, marc_classes
 from kbq.records import Category, Label, LabelKind, match_key
 from kbq.subjects import SUBDIVISIONS, text_of
-from kbq.text import Lines, clean, unreadable
+from kbq.text import Lines, clean
 
 _DELETED = "dsx"  # leader/05
 _REFERENCE_OR_SUBDIVISION, _NODE_LABEL = ("b", "c", "d", "g"), "e"  # 008/09
@@ -34,7 +35,7 @@ class _Authority:
 
 def recognises(lines: Lines) -> bool:
     in_xml_or_json = re.search(r'<(\w+:)?(leader>|datafield )|"leader"\s*:', lines.head[:20_000])
-    return marc_records.is_binary(lines) or marc_records.is_text(lines) or bool(in_xml_or_json)
+    return marc_records.is_binary(lines) or marc_lines.is_mnemonic(lines) or bool(in_xml_or_json)
 
 
 def read(lines: Lines) -> list[Category]:
@@ -61,7 +62,7 @@ def read(lines: Lines) -> list[Category]:
 
 def _authority(record: Any, place: str, lines: Lines) -> _Authority | None:
     """Read an authority record, or give None if it only refers to headings or subdivides them."""
-    kind = _control(record, "008", raw=True)[9:10]
+    kind = next(((fixed.data or "")[9:10] for fixed in record.get_fields("008")), "")
     main = next(_fields(record, "1"), None)
     is_deleted = record.leader[5] in _DELETED
     if kind in _REFERENCE_OR_SUBDIVISION or (main is not None and main.tag[1] == "8"):
@@ -71,9 +72,8 @@ def _authority(record: Any, place: str, lines: Lines) -> _Authority | None:
         raise InputError(f"{place}: the record has no heading (1XX).")
     language = concepts.language_of(next(iter(_values(record, "040", "b")), None))
     labels = _labels(record, main, language, vocabulary)
-    if any(lines.garbled(label.text) for label in labels):
-        raise InputError(f"{place}: in a heading, {unreadable(lines)}.")
-    own = [_control(record, "001"), *_values(record, "010", "a"), *_values(record, "035", "a")]
+    lines.refuse_garbled((label.text for label in labels), f"{place}: in a heading,")
+    own = [control(record, "001"), *_values(record, "010", "a"), *_values(record, "035", "a")]
     numbers = list(filter(None, map(_bare_number, own)))
     uri = next(_addresses(_values(record, "024", "a0")), None)
     if not (numbers or uri):
@@ -190,11 +190,6 @@ def _heading(field: Any, vocabulary: str) -> str:
 def _language(field: Any) -> str:
     marks = filter(None, map(_LANGUAGE.fullmatch, field.get_subfields("9", "2")))
     return next((concepts.language_of(mark[1]) for mark in marks), "")
-
-
-def _control(record: Any, tag: str, *, raw: bool = False) -> str:
-    data = next((field.data or "" for field in record.get_fields(tag)), "")
-    return data if raw else clean(data)
 
 
 def _values(record: Any, tag: str, codes: str) -> list[str]:

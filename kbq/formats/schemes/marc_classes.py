@@ -4,9 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from kbq.errors import InputError
+from kbq.formats.papers.marc_numbers import control
 from kbq.formats.schemes import concepts
 from kbq.records import Category, Label, match_key
-from kbq.text import Lines, clean, unreadable
+from kbq.text import Lines, clean
 
 _INVALID = ("d", "e")  # 008/08: a number that is not, or no longer, to be given
 _INDEX_TERMS = ("700", "710", "711", "720", "730", "748", "750", "751", "753")
@@ -30,8 +31,7 @@ class Classes:
             raise InputError(f"{self._unit} {place:,}: the class has no number (153 $a).")
         captions = [clean(caption) for caption in field.get_subfields("j")]
         terms = [term for entry in record.get_fields(*_INDEX_TERMS) for term in _term(entry)]
-        if any(map(lines.garbled, (*captions, *terms))):
-            raise InputError(f"{self._unit} {place:,}: in a caption, {unreadable(lines)}.")
+        lines.refuse_garbled((*captions, *terms), f"{self._unit} {place:,}: in a caption,")
         stated = (code for source in record.get_fields("040") for code in source.get_subfields("b"))
         language = concepts.language_of(next(stated, None))
         labels = [Label(caption, language, "preferred") for caption in captions[:1]]
@@ -51,8 +51,7 @@ class Classes:
         )
         earlier = self._distinct.found.get(match_key(number))
         if earlier and earlier[1] != category:  # LC gives a number to a class and to its first part
-            control = next((clean(own.data or "") for own in record.get_fields("001")), "")
-            category = replace(category, id=control or number, notation=None)
+            category = replace(category, id=control(record, "001") or number, notation=None)
         self._distinct.add(place, category)
         self._paths[category.id] = (*map(clean, field.get_subfields("h", "k")), category.name)
 

@@ -11,7 +11,7 @@ from kbq.formats.marc_vocabularies import GENRES, TOPICS
 from kbq.formats.schemes import concepts
 from kbq.records import Category, Label
 from kbq.subjects import Form
-from kbq.text import Lines, clean, unreadable
+from kbq.text import Lines, clean
 
 _ADDRESS = "http://id.nlm.nih.gov/mesh/"
 _NEW_RECORD = "*NEWRECORD"
@@ -59,8 +59,7 @@ def _in_trees(descriptors: Iterable[_Descriptor]) -> list[Category]:
 def _ascii_records(lines: Lines) -> Iterator[tuple[int, defaultdict[str, list[str]]]]:
     start, values = 0, defaultdict[str, list[str]](list)
     for line in lines:
-        if lines.garbled(line):
-            raise InputError(f"line {lines.number:,}: {unreadable(lines)}.")
+        lines.refuse_garbled([line])
         key, equals, value = map(clean, line.partition("="))
         if key == _NEW_RECORD:
             if start:

@@ -44,9 +44,8 @@ def form_of(graph: Graph, about: Description, name: str) -> Form | None:
         return marc_headings.authority_form(pymarc.Field(key[1], indicators, subfields))
     parts = parts_of(name)
     kinds = list(islice(map(_kind, _components(graph, about)), len(parts) + 1))
-    if len(kinds) != len(
-        parts
-    ):  # a place is divided by smaller places, and anything else by topics
+    if len(kinds) != len(parts):
+        # A place is divided by smaller places, and anything else by topics.
         kind = _kind(about)
         kinds = [kind, *(kind if kind == "651" else TOPICS for _ in parts[1:])]
     if (field := kinds[0]) is None:

@@ -9,7 +9,7 @@ from kbq.errors import InputError, closest
 from kbq.formats.schemes import concepts, outline
 from kbq.formats.tables.rows import Row, column_key, fit_of, open_table
 from kbq.records import SOURCES, Category, Label, LabelKind, Rejection, match_key
-from kbq.text import Lines, clean, unreadable
+from kbq.text import Lines, clean
 
 # The headers of each field, without their spaces and punctuation. An earlier one wins.
 _HEADERS = {
@@ -115,8 +115,7 @@ def of_rows(
     for row in rows:
         if isinstance(row, Rejection):
             raise InputError(f"{unit} {row.line:,}: {row.cause}.")
-        if lines.garbled(row.text):
-            raise InputError(f"{unit} {row.line:,}: {unreadable(lines)}.")
+        lines.refuse_garbled([row.text], f"{unit} {row.line:,}:")
         cells = {columns[h]: clean(str(value)) for h, value in row.values.items() if h in columns}
         named = named or any(text for (field, _), text in cells.items() if field == "name")
         if _is_total(cells, key):

@@ -14,7 +14,7 @@ from kbq.errors import InputError
 from kbq.formats.schemes import concepts, rdf, rdf_forms, rdf_graph
 from kbq.formats.schemes.rdf_graph import Description, Graph, Text, is_blank, scratch_store
 from kbq.records import MAX_ID_LENGTH, Category, Label, LabelKind, match_key
-from kbq.text import Lines, clean, unreadable
+from kbq.text import Lines, clean
 
 _PINS = {"wikidata": "wikidata.org/", "wikipedia": "wikipedia.org/wiki/"}
 _TRUE, _FALSE = ("true", "1"), ("false", "0")
@@ -63,8 +63,8 @@ def _categories(graph: Graph, lines: Lines, variant: str) -> Iterator[Category]:
         )
     reader, any_live = _Reader(graph, ids, variant), False
     for category in map(reader.category, ids):
-        if any(lines.garbled(label.text) for label in category.labels or category.all_labels()):
-            raise InputError(f'in a label of "{category.id}", {unreadable(lines)}.')
+        labels = category.labels or category.all_labels()
+        lines.refuse_garbled((label.text for label in labels), f'in a label of "{category.id}",')
         any_live |= not category.retired
         yield category
     if any_live and not reader.any_named:

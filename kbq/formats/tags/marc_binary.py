@@ -7,11 +7,11 @@ from functools import cache, partial
 
 from kbq.errors import InputError
 from kbq.formats.papers import marc_records
+from kbq.formats.papers.raw_marc import LEADER_LENGTH
 from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import marc_drafts
 from kbq.formats.tags.catalogue_records import CatalogueRecord, UnsafeError
 from kbq.formats.tags.category_fields import Field
-from kbq.formats.tags.marc_drafts import LEADER
 from kbq.formats.tags.marc_fields import MarcScheme
 
 _SUBFIELD, _FIELD_END, _RECORD_END = b"\x1f", b"\x1e", b"\x1d"
@@ -42,7 +42,7 @@ def records(source: InputFile, schemes: Mapping[str, MarcScheme]) -> Iterator[Ca
             is_plain = data.isascii() and b"\x1b" not in data
             in_doubt = leaders_err and is_plain and encoding == marc_records.MARC8
             encode = _ascii if in_doubt else partial(_encoded, encoding)
-            rebuild = partial(_record, data[:LEADER], fields, encode)
+            rebuild = partial(_record, data[:LEADER_LENGTH], fields, encode)
             sizes = [len(raw) for _, raw in fields]
             if not (is_plain or encoding == "utf-8"):
                 sizes = [marc_drafts.size_of(field, decomposed=True) for field in record.fields]
@@ -75,7 +75,7 @@ def _record(
     for tag, data in fields:
         directory += b"%b%04d%05d" % (tag, len(data), len(body))
         body += data
-    base = LEADER + len(directory) + 1
+    base = LEADER_LENGTH + len(directory) + 1
     length = base + len(body) + 1
     start = b"%05d%b%05d%b" % (length, leader[5:12], base, leader[17:])
     return b"".join((start, directory, _FIELD_END, body, _RECORD_END))
@@ -94,12 +94,9 @@ def _marc8(text: str) -> bytes:
         if "\u031b" in marks and letter in "OoUu":  # the horn is part of its letter here
             marks.remove("\u031b")
             letter = unicodedata.normalize("NFC", f"{letter}\u031b")
-        if all(character in table for character in (letter, *marks)) and not unicodedata.combining(
-            letter
-        ):
-            encoded += bytes(
-                table[character] for character in (*marks, letter)
-            )  # accents come first
+        in_order = (*marks, letter)  # accents come first
+        if all(character in table for character in in_order) and not unicodedata.combining(letter):
+            encoded += bytes(table[character] for character in in_order)
         else:
             encoded += "".join(f"&#x{ord(character):04X};" for character in cluster).encode()
     return bytes(encoded)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kbq.formats.papers import marc, marc_numbers, marc_records
+from kbq.formats.papers.raw_marc import LEADER_LENGTH
 from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import marc_fields
 from kbq.formats.tags.catalogue_records import CatalogueRecord, Change, UnsafeError
@@ -14,7 +15,7 @@ from kbq.formats.tags.marc_fields import MarcScheme
 from kbq.records import Record, Tagged
 
 _WITHOUT_PUNCTUATION = "cn"  # leader/18
-LEADER, DIRECTORY_ENTRY = 24, 12
+_DIRECTORY_ENTRY = 12
 _LONGEST_RECORD, _LONGEST_FIELD = 99_999, 9_999
 
 
@@ -106,6 +107,6 @@ def excess(sizes: Sequence[int]) -> str | None:
     """
     if max(sizes, default=0) > _LONGEST_FIELD:
         return f"a field is past ISO 2709's {_LONGEST_FIELD:,} bytes"
-    if LEADER + DIRECTORY_ENTRY * len(sizes) + 1 + sum(sizes) + 1 > _LONGEST_RECORD:
+    if LEADER_LENGTH + _DIRECTORY_ENTRY * len(sizes) + 1 + sum(sizes) + 1 > _LONGEST_RECORD:
         return f"it is past ISO 2709's {_LONGEST_RECORD:,} bytes"
     return None

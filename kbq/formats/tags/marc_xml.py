@@ -14,7 +14,7 @@ from kbq.formats.tags import marc_drafts
 from kbq.formats.tags.catalogue_records import CatalogueRecord, Filler
 from kbq.formats.tags.category_fields import Field
 from kbq.formats.tags.marc_fields import MarcScheme
-from kbq.text import DAMAGE, MAX_RECORD_CHARACTERS, CutOffError, Lines, too_long
+from kbq.text import MAX_RECORD_CHARACTERS, CutOffError, Lines, as_cut_off, too_long
 
 _CHUNK = 1 << 18
 _OPAQUE = r"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)"
@@ -126,10 +126,8 @@ def _pieces(lines: Lines, coding: _Coding) -> Iterator[tuple[str, bool]]:
 
 
 def _chunks(lines: Lines, coding: _Coding) -> Iterator[str]:
-    try:
+    with as_cut_off():
         yield from codecs.iterdecode(iter(partial(lines.raw.read, _CHUNK), b""), coding.carrier)
-    except DAMAGE as error:
-        raise CutOffError(0, error) from error
 
 
 def _spans(record: str) -> list[tuple[int, int]]:
