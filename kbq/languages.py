@@ -78,7 +78,7 @@ def detect_among(text: str, languages: Iterable[str]) -> list[tuple[str, float]]
     """Each language as it was given, with the chance that the text is in it, likeliest first."""
     scores = dict(reversed(_ranked(text, _ALL_KNOWN)))
     scores["nb"] = scores.get("no", 0.0)
-    found = [(one, scores.get(code_of(one) or "", 0.0)) for one in dict.fromkeys(languages)]
+    found = [(name, scores.get(code_of(name) or "", 0.0)) for name in dict.fromkeys(languages)]
     return sorted(found, key=lambda pair: -pair[1])
 
 

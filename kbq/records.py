@@ -156,12 +156,14 @@ class Category:
         if not language or not (self.labels or self.descriptions):
             return self
         name, labels, notes = self.name_in(language), self.all_labels(), self.descriptions
-        synonyms = [one.text for code in (language, "") for one in labels if one.language == code]
+        synonyms = [
+            label.text for code in (language, "") for label in labels if label.language == code
+        ]
         return replace(
             self,
             name=name,
             labels=labels,
-            synonyms=tuple(one for one in dict.fromkeys(synonyms) if one != name),
+            synonyms=tuple(text for text in dict.fromkeys(synonyms) if text != name),
             description=notes.get(language) or notes.get("") or self.description,
         )
 

@@ -73,4 +73,5 @@ def content_stems(text: str) -> list[str]:
 
 def affirmations(description: str) -> list[str]:
     """A description's sentences, without what they say belongs elsewhere."""
-    return [_EXCLUSION.sub("", one) for one in re.split(r"(?<=[.!?])\s+", description[:5000])]
+    sentences = re.split(r"(?<=[.!?])\s+", description[:5000])
+    return [_EXCLUSION.sub("", sentence) for sentence in sentences]

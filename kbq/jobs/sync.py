@@ -17,7 +17,7 @@ from kbq.db.journal import Line, Outcome
 from kbq.errors import ConflictError, NotFoundError, counted, first_few
 from kbq.jobs import classify, sync_catalogue, sync_folder
 from kbq.jobs.contract import PERMILLE, Commit, Context, JobKind, Stage, Work, results_of
-from kbq.jobs.ingest import Totals
+from kbq.jobs.ingest_totals import Totals
 from kbq.jobs.parameters import SyncParams
 from kbq.json_values import from_json
 from kbq.records import Json
@@ -77,7 +77,7 @@ def _running(act: Callable[[Exchange, SyncParams], Json]) -> Callable[[Context],
         with context.db.read() as tx:
             connection = connections.choose(tx, params.connection)
         is_folder = connection.kind == connections.FOLDER
-        kind = sync_folder.Folder if is_folder else sync_catalogue.Catalogue
+        kind = sync_folder.FolderExchange if is_folder else sync_catalogue.CatalogueExchange
         exchange: Exchange = kind(context, connection, params)
         with closing(exchange):
             result = act(exchange, params)

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 
-from kbq.catalog.papers.intake import Outcome as Stored
+from kbq.catalog.papers.intake import IntakeResult
 from kbq.catalog.syncing.copies import Copies
-from kbq.catalog.syncing.delivering import Courier, Result
+from kbq.catalog.syncing.delivering import RecordWriter, Result
 from kbq.catalog.syncing.edits import Edit, Editor, Reverting, Tagging
 from kbq.connectors import CONNECTORS
 from kbq.connectors.contract import PAGE_SIZE, Entry, RefusedError
@@ -19,7 +19,7 @@ from kbq.db.engine import Tx, batched, now
 from kbq.db.journal import Line, Outcome
 from kbq.errors import ConflictError, KbqError
 from kbq.jobs.contract import PERMILLE, Context
-from kbq.jobs.ingest import Totals
+from kbq.jobs.ingest_totals import Totals
 from kbq.jobs.parameters import SyncParams
 from kbq.json_values import from_json, to_json
 from kbq.records import Json
@@ -42,14 +42,14 @@ class _Listing:
     is_whole: bool = False
 
 
-class Catalogue:
+class CatalogueExchange:
     def __init__(self, context: Context, connection: ConnectionRow, params: SyncParams) -> None:
         self._context, self._db = context, context.db
         self._connection, self._params = connection, params
         access = Access(connection.name, connection.url, connection.rate)
         self._connector = connector = CONNECTORS[connection.kind](access, context.check)
         self._copies = Copies(connection, connector, context.job.id, context.step.id)
-        self._courier = Courier(self._copies, self._writing)
+        self._writer = RecordWriter(self._copies, self._writing)
         self._editor: Editor = (
             Tagging(connector) if params.revert is None else Reverting(connector, params.revert)
         )
@@ -142,7 +142,7 @@ class Catalogue:
             lines = journal.in_doubt(tx, self._connection.id)
             may_write = connections.may_write(tx, self._connection.id) and not self._params.dry_run
         for line in lines:
-            self._courier.recover(line, may_write=may_write)
+            self._writer.recover(line, may_write=may_write)
 
     def _begin(self) -> _Listing:
         size, began = self._connector.size(), self._connector.session.clock
@@ -156,7 +156,9 @@ class Catalogue:
                 self._confirmed(page.entries) if self._connector.LISTS_MAY_LAG else page.entries
             )
             with self._writing() as tx:
-                self._count(self._copies.forget(tx, page.deleted) if page.deleted else Stored())
+                self._count(
+                    self._copies.forget(tx, page.deleted) if page.deleted else IntakeResult()
+                )
                 self._count(self._copies.take_in(tx, entries, again=self._params.full))
                 self._copies.note_unreadable(tx, page.unreadable)
                 self._totals += Totals(read=len(page.unreadable), rejected=len(page.unreadable))
@@ -177,7 +179,7 @@ class Catalogue:
                 entries.append(self._connector.read(entry) if is_changed else entry)
         return list(filter(None, entries))
 
-    def _count(self, stored: Stored) -> None:
+    def _count(self, stored: IntakeResult) -> None:
         self._totals += Totals.of(stored)
 
     def _has_missed_some(self, listing: _Listing) -> bool:
@@ -232,7 +234,7 @@ class Catalogue:
         """Return None if the record has nothing to be sent after all."""
         for _ in range(_MOST_ROUNDS):
             if edit.fault:
-                self._courier.skip(plan, edit.fault)
+                self._writer.skip(plan, edit.fault)
                 return None
             # Only the plan's withdrawals have been counted, so others wait for the next sync.
             unplanned = (tag for tag in edit.change.tags if tag not in plan.change.tags)
@@ -240,12 +242,12 @@ class Catalogue:
                 with self._writing() as tx:
                     journal.remove(tx, plan.job_id, [plan.key])
                 return None
-            result = self._courier.deliver(edit, edit.content)
+            result = self._writer.deliver(edit, edit.content)
             if result is not Result.CHANGED:
                 return result
             with self._db.read() as tx:
                 (edit,) = self._edits(tx, [plan.key])
-        self._courier.skip(plan, "somebody keeps editing it")
+        self._writer.skip(plan, "somebody keeps editing it")
         return Result.REFUSED
 
     def _stop_if_too_many(self, tally: Counter[str]) -> None:

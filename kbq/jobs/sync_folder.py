@@ -31,7 +31,7 @@ from kbq.formats.papers.source import InputFile
 from kbq.formats.tags import WRITERS, catalogue_files, dspace_items
 from kbq.jobs import ingest
 from kbq.jobs.contract import Context
-from kbq.jobs.ingest import FileLayout, Totals
+from kbq.jobs.ingest_totals import Checkpoint, FileLayout, Totals
 from kbq.jobs.parameters import SyncParams
 from kbq.json_values import from_json
 from kbq.output_files import Outputs
@@ -85,7 +85,7 @@ class _Tagged:
         return " ".join(map(_checksum, self.paths)) if has_changes else ""
 
 
-class Folder:
+class FolderExchange:
     def __init__(self, context: Context, connection: ConnectionRow, params: SyncParams) -> None:
         self._context, self._db = context, context.db
         self._connection, self._params = connection, params
@@ -192,7 +192,7 @@ class Folder:
         connections.store_copies(tx, [copy._replace(settled_at=None if is_due else 0)])
 
     def _read(self, path: Path, checksum: str) -> tuple[Totals, _File]:
-        checkpoint = ingest.Checkpoint.of({})
+        checkpoint = Checkpoint.of({})
         file = _File(checksum, path.stat().st_mtime, time.time())
         try:
             with naming_errors(_key(path)), documents.opened(path) as stream:

@@ -76,6 +76,7 @@ def merged_entity(old: Entity, new: Entity) -> Entity:
     texts = {**old.texts, **(new.texts or {"": new.text} if is_another else new.texts)}
     if language and text:
         texts[language] = text
+    kept_relations = old.relations if new.partial or is_another else ()
     aliases = {old.name, new.name, *old.aliases, *new.aliases} - {name, ""}
     return replace(
         old,
@@ -83,7 +84,7 @@ def merged_entity(old: Entity, new: Entity) -> Entity:
         aliases=tuple(sorted(aliases)[:_MAX_ALIASES]),
         text=text,
         identifiers=tuple(sorted({*old.identifiers, *new.identifiers})[:_MAX_ALIASES]),
-        relations=_relations((*new.relations, *(old.relations * (new.partial or is_another)))),
+        relations=_relations((*new.relations, *kept_relations)),
         vector=new.vector or old.vector,
         revision=new.revision if new.revision or not new.partial else old.revision,
         language=language,

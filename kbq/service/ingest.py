@@ -16,7 +16,7 @@ from kbq.errors import ArgumentError, BadInputError, check_choices
 from kbq.formats.papers import READERS
 from kbq.formats.papers.fields import FIELDS
 from kbq.jobs import ingest, ledger
-from kbq.jobs.ingest import Begun
+from kbq.jobs.ingest_totals import Begun, summary
 from kbq.jobs.parameters import IngestParams
 from kbq.output_files import numbered
 from kbq.results.jobs import IngestDryRun, JobDetails
@@ -80,11 +80,11 @@ class Ingest(Area):
         self._check_rejects(rejects, names)
         with self._db.write() as tx:
             job_id, begun = ingest.rehearse(tx, names, how)
-            summary = ingest.summary(tx, job_id, begun)
+            ingested = summary(tx, job_id, begun)
             if rejects:
                 self._save_rejects(tx, job_id, begun, rejects)
             tx.rollback()
-        return IngestDryRun(**vars(summary))
+        return IngestDryRun(**vars(ingested))
 
     def records(
         self,

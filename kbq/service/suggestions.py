@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from kbq.catalog.models import registry, scoring, stored
 from kbq.catalog.papers.collections import LEARNED
-from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row, languages_of
+from kbq.catalog.schemes.name_languages import languages_of
+from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import embeddings, schemes
 from kbq.details import AUTHORS, PUBLISHER, SOURCE

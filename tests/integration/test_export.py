@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 import kbq
-from kbq.catalog.tagging.write_back import is_bulk
+from kbq.catalog.tagging.withdrawals import is_bulk
 from tests.support import corpus
 from tests.support.catalogues import (
     CELLS,

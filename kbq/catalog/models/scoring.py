@@ -8,9 +8,9 @@ from kbq.catalog.models.documents import with_details, with_only
 from kbq.catalog.models.encoders import Fresh
 from kbq.catalog.models.stored import load_encoder, load_tagger
 from kbq.catalog.papers.texts import fields_of
+from kbq.catalog.schemes.name_languages import check_language
 from kbq.catalog.schemes.scheme import (
     Scheme,
-    check_language,
 )
 from kbq.catalog.tagging.verdicts import Judge
 from kbq.db import embeddings

@@ -37,7 +37,7 @@ from kbq.tokens import split_words
 
 
 @dataclass
-class Outcome:
+class IntakeResult:
     counts: Counter[str] = field(default_factory=Counter)
     rejections: list[Rejection] = field(default_factory=list)
     unmatched: Counter[str] = field(default_factory=Counter)
@@ -57,10 +57,10 @@ class Intake:
     _matchers: list[SubjectMatcher] = field(default_factory=list)
     _has_labelled: bool = False
 
-    def store(self, tx: Tx, items: Sequence[Item], unit: str) -> Outcome:
+    def store(self, tx: Tx, items: Sequence[Item], unit: str) -> IntakeResult:
         lock_catalog(tx)
         self._refresh_schemes(tx)
-        outcome = Outcome()
+        outcome = IntakeResult()
         # In order, since a repository may delete a record and bring it back.
         for deleting, run in groupby(items, lambda item: isinstance(item, Deletion)):
             in_run = list(run)
@@ -82,7 +82,7 @@ class Intake:
         for scheme in every_scheme(tx) if self._has_labelled else ():
             practice.recount(tx, scheme)
 
-    def _store(self, tx: Tx, records: Sequence[Record], unit: str, outcome: Outcome) -> None:
+    def _store(self, tx: Tx, records: Sequence[Record], unit: str, outcome: IntakeResult) -> None:
         records = same_work.resolved(tx, records)
         files: list[tuple[int, tuple[str, ...]]] = []
         register, last_id = Register(tx, records), papers.last_id(tx)
@@ -150,7 +150,7 @@ class Intake:
         if self.collection and first_lines:
             papers.add_to_collection(tx, self.collection, list(first_lines))
 
-    def _delete(self, tx: Tx, deletions: Sequence[Deletion], outcome: Outcome) -> None:
+    def _delete(self, tx: Tx, deletions: Sequence[Deletion], outcome: IntakeResult) -> None:
         wanted = (known for notice in deletions for known in (notice.identity, notice.number))
         found = papers.by_identities(tx, filter(None, wanted))
         held = identifiers.of_papers(tx, {paper.id for paper in found.values()})
@@ -198,7 +198,7 @@ class Intake:
         ]
         return packed(known + [subject for subject in guarded if subject.text not in listed])
 
-    def _note(self, record: Record, given: Sequence[Subject], outcome: Outcome) -> None:
+    def _note(self, record: Record, given: Sequence[Subject], outcome: IntakeResult) -> None:
         if record.remark:
             outcome.remarks[record.remark] += 1
         if self.with_labels:

@@ -16,7 +16,7 @@ DEWEY = "dewey"  # digit by digit, but padded with zeros to three: 512.5, 512, 5
 DIGITS = "digits"  # digit by digit, as in UDC, MSC and JEL
 PARTS = "parts"  # at their points only: 1.12 lies within 1, and not within 1.1
 
-Place: TypeAlias = tuple[str | None, str | None]  # a category's notation, and its first parent
+Position: TypeAlias = tuple[str | None, str | None]  # a category's notation, and its first parent
 
 _MOST = 0.8
 _LONGEST = 60
@@ -47,18 +47,18 @@ def number_of(category: Category) -> str:
     return category.notation or category.id
 
 
-def place_of(category: Category) -> Place:
+def position_of(category: Category) -> Position:
     return category.notation, next(iter(category.parents), None)
 
 
 def numbering_of(categories: Iterable[Category]) -> str | None:
     return numbering_among(
-        {category.id: place_of(category) for category in categories if not category.retired}
+        {category.id: position_of(category) for category in categories if not category.retired}
     )
 
 
-def numbering_among(live: Mapping[str, Place]) -> str | None:
-    """Names the numbering of these places, by id. Returns None if the numbers only count."""
+def numbering_among(live: Mapping[str, Position]) -> str | None:
+    """Names the numbering of these positions, by id. Returns None if the numbers only count."""
     noted = {key: notation for key, (notation, _) in live.items() if notation}
     numbers = noted if 2 * len(noted) > len(live) else {key: key for key in live}
     if not any(character.isdigit() for number in numbers.values() for character in number):

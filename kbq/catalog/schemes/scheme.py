@@ -1,25 +1,23 @@
 """A scheme: finds categories by what people call them, and follows replacements and parents."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
-from kbq import languages
 from kbq.catalog.schemes import finding, matching
 from kbq.catalog.schemes.cache import CategoryCache
 from kbq.catalog.schemes.headings import Headings, joined
 from kbq.db import labels, schemes
 from kbq.db.engine import Tx
-from kbq.errors import ArgumentError, BadInputError, NotFoundError
+from kbq.errors import BadInputError, NotFoundError
 from kbq.formats.marc_vocabularies import Place
 from kbq.learning.policy.policies import POLICIES, Policy
 from kbq.records import Category, Prediction, Suggestion, ids_in, match_key
 from kbq.results.papers import RankedCategory
 
 _MATCHES_KEPT = 200_000
-_SAMPLE = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -371,36 +369,3 @@ def scheme_by_id(tx: Tx, scheme_id: int) -> Scheme:
 
 def every_scheme(tx: Tx) -> list[Scheme]:
     return [Scheme.read(tx, row) for row in schemes.all_schemes(tx)]
-
-
-def languages_of(scheme: Scheme) -> list[str]:
-    """Returns the languages of a scheme's names, the shown one first, detected if unstated."""
-
-    def find() -> list[str]:
-        shown, stated = Counter[str](), set[str]()
-        for category in scheme.live:
-            names = category.names()
-            stated.update(names)
-            shown.update(code for code, name in names.items() if name == category.name)
-        first = scheme.language or max(
-            shown, key=lambda code: (shown[code], code == "en"), default=""
-        )
-        if not first:
-            sample = ". ".join(category.name for category in scheme.live[:_SAMPLE])
-            first = languages.detect(sample, languages.SURE) or "en"
-        return [first, *sorted(stated - {"", first})]
-
-    return scheme.by_row.derived("languages", find)
-
-
-def check_language(scheme: Scheme, wanted: str | None) -> str | None:
-    """Returns the language's code. Raises unless the scheme has names in it."""
-    if wanted is None:
-        return None
-    known = languages_of(scheme)
-    if (code := wanted if wanted in known else languages.code_of(wanted)) not in known:
-        raise ArgumentError(
-            f'the scheme "{scheme.name}" has no names in "{wanted}". It has: {", ".join(known)}.',
-            "language",
-        )
-    return code

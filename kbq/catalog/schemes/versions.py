@@ -69,12 +69,12 @@ def store_version(
         if (added or changed) and not dry_run:
             row = row or schemes.add_version(tx, before.name)
             schemes.store(tx, row.id, added, changed)
-    if not outline.places:
+    if not outline.positions:
         raise BadInputError("The file has no categories, or only retired ones.")
     loss = _loss_of_most(before, difference, outline)
     if loss and not (yes or dry_run):
         raise MostlyLostError(loss)
-    numbering = matching.numbering_among(outline.places)
+    numbering = matching.numbering_among(outline.positions)
     if Place.of(after.marc_field, after.marc_source).vocabulary == DEWEY:
         numbering = numbering or matching.DEWEY  # which a few numbers do not show
     is_new = difference.matches_otherwise or bool(difference.changed)
@@ -89,7 +89,7 @@ def store_version(
         scheme=before.name,
         version=before.version + is_new,
         dry_run=dry_run,
-        categories=len(outline.places),
+        categories=len(outline.positions),
         tagging=after.tagging,
         language=after.language,
         languages=sorted(outline.languages - {""}),
@@ -122,7 +122,7 @@ def _beside_stored(
 class _Outline:
     """What has to be known of the whole file, which is never in memory at once."""
 
-    places: dict[str, matching.Place] = field(default_factory=dict)  # of the live ones
+    positions: dict[str, matching.Position] = field(default_factory=dict)  # of the live ones
     successors: dict[str, tuple[str, ...]] = field(default_factory=dict)
     parents: set[str] = field(default_factory=set)
     retired: set[str] = field(default_factory=set)
@@ -131,7 +131,7 @@ class _Outline:
 
     def add(self, batch: Sequence[Category]) -> None:
         live = [category for category in batch if not category.retired]
-        self.places |= {category.id: matching.place_of(category) for category in live}
+        self.positions |= {category.id: matching.position_of(category) for category in live}
         self.successors |= {
             category.id: category.replaced_by for category in batch if category.replaced_by
         }
@@ -225,7 +225,7 @@ def _replaced(outline: _Outline) -> set[str]:
             predecessors[successor].append(category_id)
     replaced, reached = (
         set[str](),
-        [successor for successor in predecessors if successor in outline.places],
+        [successor for successor in predecessors if successor in outline.positions],
     )
     while reached:
         earlier = predecessors.pop(reached.pop(), [])
@@ -296,7 +296,7 @@ def _circle(replacements: Mapping[str, Sequence[str]]) -> str | None:
 
 def _stray_parents(outline: _Outline) -> str | None:
     """Where no parent is in the file, the column only names the categories' groups."""
-    stray = sorted(outline.parents - outline.places.keys() - outline.retired)
+    stray = sorted(outline.parents - outline.positions.keys() - outline.retired)
     if len(stray) in (0, len(outline.parents)):
         return None
     shown = first_few([f'"{parent[:80]}"' for parent in stray])

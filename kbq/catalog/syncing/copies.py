@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from kbq.catalog.papers.intake import Intake, Outcome
+from kbq.catalog.papers.intake import Intake, IntakeResult
 from kbq.catalog.tagging import write_back
 from kbq.connectors.contract import Connector, Entry
 from kbq.db import connections, ingests, journal, papers
@@ -26,7 +26,7 @@ class Copies:
             self.job_id, self.step_id, None, with_labels=True, clears_labels=False, unique=True
         )
 
-    def take_in(self, tx: Tx, entries: Sequence[Entry], *, again: bool = False) -> Outcome:
+    def take_in(self, tx: Tx, entries: Sequence[Entry], *, again: bool = False) -> IntakeResult:
         """Store the records that differ from their copies or, with `again`, all of them."""
         lock_catalog(tx)
         contents, own = dict(entries), self.connection.id
@@ -75,7 +75,7 @@ class Copies:
         ]
         journal.store(tx, lines)
 
-    def forget(self, tx: Tx, keys: Collection[str]) -> Outcome:
+    def forget(self, tx: Tx, keys: Collection[str]) -> IntakeResult:
         """The catalogue no longer has these records."""
         lock_catalog(tx)
         gone = connections.copies(tx, self.connection.id, keys).values()

@@ -103,7 +103,7 @@ class _Write:
         return self.connector.read(self.entry)
 
 
-class Courier:
+class RecordWriter:
     """`writing` opens a transaction that commits only while the job is this process's to run."""
 
     def __init__(self, copies: Copies, writing: Callable[[], AbstractContextManager[Tx]]) -> None:

@@ -7,7 +7,8 @@ from typing import NamedTuple, Protocol
 from kbq.catalog.schemes.scheme import every_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging import export, write_back
-from kbq.catalog.tagging.write_back import Revision, Withdrawals
+from kbq.catalog.tagging.withdrawals import Withdrawals
+from kbq.catalog.tagging.write_back import Revision
 from kbq.connectors import parts
 from kbq.connectors.contract import Connector, Entry
 from kbq.db import connections, journal, written_tags

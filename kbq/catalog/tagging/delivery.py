@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from kbq.catalog.tagging import corrections, write_back
 from kbq.catalog.tagging.export import Export
-from kbq.catalog.tagging.write_back import Revision, Withdrawals
+from kbq.catalog.tagging.withdrawals import Withdrawals
+from kbq.catalog.tagging.write_back import Revision
 from kbq.db import written_tags
 from kbq.db.engine import Tx
 from kbq.db.written_tags import Fate, WrittenTag
