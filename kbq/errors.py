@@ -58,7 +58,7 @@ def naming_errors(file: str) -> Iterator[None]:
 
 
 def closest(name: str, candidates: Iterable[str]) -> str:
-    """A sentence that names the likeliest intended candidate, or nothing."""
+    """Return a sentence that names the likeliest intended candidate, or nothing."""
     by_key = {candidate.casefold(): candidate for candidate in candidates}
     matches = get_close_matches(name.casefold(), by_key, n=1)
     return f" Closest: {by_key[matches[0]]}." if matches else ""

@@ -29,7 +29,7 @@ _KANA = re.compile("[\u3040-\u30ff]")
 
 @lru_cache(maxsize=2000)
 def code_of(text: str) -> str | None:
-    """The ISO 639-1 code, or 639-3 where there is none, of a code, a locale, a URI or a name."""
+    """Give the ISO 639-1 code, or else 639-3, of a code, a locale, a URI or a name."""
     import langcodes
 
     name = unicodedata.normalize("NFKC", clean(text[:200])).lower()
@@ -49,7 +49,7 @@ def code_of(text: str) -> str | None:
 
 @lru_cache(maxsize=2000)
 def name_of(code: str) -> str:
-    """In English."""
+    """Give the language's name in English."""
     import langcodes
 
     return langcodes.Language.get(code).display_name() if langcodes.tag_is_valid(code) else code
@@ -70,12 +70,12 @@ def is_latin(text: str) -> bool:
 
 
 def detect(text: str, least_score: float = LIKELY) -> str | None:
-    """The language that a text starts in, or None where it is too short or too mixed to tell."""
+    """Find the language that a text starts in, or None if it is too short or too mixed to tell."""
     return next((code for code, score in _ranked(text, 1) if score >= least_score), None)
 
 
 def detect_among(text: str, languages: Iterable[str]) -> list[tuple[str, float]]:
-    """Each language as it was given, with the chance that the text is in it, likeliest first."""
+    """List the languages as given, each with the chance that the text is in it, likeliest first."""
     scores = dict(reversed(_ranked(text, _ALL_KNOWN)))
     scores["nb"] = scores.get("no", 0.0)
     found = [(name, scores.get(code_of(name) or "", 0.0)) for name in dict.fromkeys(languages)]

@@ -117,7 +117,7 @@ class Library:
         return _json(settings)
 
     def categories(self, *, search: str | None = None, limit: int | None = None) -> list[Json]:
-        """The live categories, or those with a label or a class number that starts so."""
+        """Return the live categories, or those with a label or a class number that starts so."""
         listed = self._service.categories.listing(scheme=self._scheme, search=search, limit=limit)
         return list(map(_json, listed))
 
@@ -169,7 +169,7 @@ class Library:
         return _json(connections.add(name, kind=kind, url=address, write=write, rate=rate))
 
     def connections(self) -> list[Json]:
-        """The connections, with the environment variables that hold their secrets."""
+        """Return the connections, with the environment variables that hold their secrets."""
         return list(map(_json, self._service.connections.listing()))
 
     def set_connection(
@@ -200,31 +200,31 @@ class Library:
         return _job(job)
 
     def journal(self, job: int) -> list[Json]:
-        """What a sync wrote, would write or skipped, with each record's subjects as they were."""
+        """List what a sync wrote, would write or skipped, with each record's former subjects."""
         return list(map(_json, self._service.connections.journal(job)))
 
     def collections(self) -> list[Json]:
-        """The collections, with the number of papers in each."""
+        """Return the collections, with the number of papers in each."""
         return list(map(_json, self._service.papers.collections()))
 
     def count_tags(
         self, *, by: Sequence[str] = (), collection: str | None = None, category: str | None = None
     ) -> list[Json]:
-        """The papers with each tag, a cataloguer's too, `by` year, language or collection."""
+        """Count the papers with each tag, a cataloguer's too, `by` year, language or collection."""
         counts = self._service.papers.count_tags(
             by=by, scheme=self._scheme, collection=collection, category=category
         )
         return list(map(_json, counts))
 
     def doubts(self, *, collection: str | None = None, limit: int | None = None) -> list[Json]:
-        """The catalogued records that may have a wrong or a missing subject, likeliest first."""
+        """List the catalogued records that may have a wrong or missing subject, likeliest first."""
         listed = self._service.doubts.listing(
             scheme=self._scheme, collection=collection, limit=limit, wait=True
         )
         return list(map(_json, listed))
 
     def rejected_headings(self, *, collection: str | None = None) -> list[Json]:
-        """The headings that reviewers have rejected, for cataloguers to mend."""
+        """Return the headings that reviewers have rejected, for cataloguers to mend."""
         rejected = self._service.doubts.rejected(scheme=self._scheme, collection=collection)
         return list(map(_json, rejected))
 
@@ -303,11 +303,11 @@ class Library:
         return _job(tags.classify(scheme=scheme, collection=collection, model=model, wait=wait))
 
     def wait(self, job: int, *, timeout: float | None = None) -> Json:
-        """A job as it is when it has ended, or after `timeout` seconds."""
+        """Return a job as it is when it has ended, or after `timeout` seconds."""
         return _job(self._service.jobs.wait(job, timeout=timeout))
 
     def models(self) -> list[Json]:
-        """The models, oldest first."""
+        """Return the models, oldest first."""
         return list(map(_json, self._service.models.listing(scheme=self._scheme)))
 
     def compare_models(self, first: int, second: int, *, collection: str | None = None) -> Json:

@@ -144,7 +144,7 @@ class Category:
         return _with_plain_names(self.labels, self.name, self.synonyms)
 
     def names(self) -> dict[str, str]:
-        """The preferred label in each language."""
+        """Return the preferred label in each language."""
         return _preferred(self.all_labels())
 
     def name_in(self, language: str | None) -> str:
@@ -198,7 +198,7 @@ class Entity:
         return _with_plain_names(self.labels, self.name, self.aliases)
 
     def names(self) -> dict[str, str]:
-        """The preferred label in each language."""
+        """Return the preferred label in each language."""
         return _preferred(self.all_labels())
 
 
@@ -311,25 +311,25 @@ class Tagged:
 
 
 def record_numbers(identities: Iterable[Identity]) -> list[Identity]:
-    """Those that are a library system's own number for a record, which no cataloguer edits."""
+    """Keep those that are a library system's own number for a record, which no cataloguer edits."""
     kinds = (BIBLIONUMBER, RECORD_NUMBER)
     return [identity for identity in identities if identity[0].partition(" ")[0] in kinds]
 
 
 def match_key(name: str) -> str:
-    """The form in which ids and names are compared: letter case and spacing do not count."""
+    """Return the form in which ids and names are compared: letter case and spacing do not count."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def doi_in(text: str) -> str | None:
-    """The DOI that the text is, in the form in which DOIs are compared."""
+    """Return the DOI that the text is, in the form in which DOIs are compared."""
     found = _DOI.fullmatch(unquote(text) if "doi.org/" in text else text)
     usable = found and len(found[1]) <= MAX_ID_LENGTH and found[1].isprintable()
     return found[1].lower() if found and usable else None
 
 
 def handle_in(text: str) -> str | None:
-    """The handle in a repository's address for an item, or in its OAI-PMH identifier."""
+    """Return the handle in a repository's address for an item, or in its OAI-PMH identifier."""
     found = len(text) <= MAX_ID_LENGTH and _HANDLE.fullmatch(text.strip())
     return found[1] if found else None
 

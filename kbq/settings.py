@@ -46,7 +46,7 @@ class Settings:
 
 
 def hide_passwords(text: str) -> str:
-    """And users' tokens."""
+    """Mask the passwords in URLs, and users' tokens."""
     return _TOKENS.sub("kbq_***", _PASSWORDS.sub(r"\1\2***", text))
 
 

@@ -81,7 +81,7 @@ class Subject(msgspec.Struct, frozen=True, array_like=True, cache_hash=True):
 
     @property
     def parts(self) -> list[str]:
-        """The main heading, and then its subdivisions."""
+        """These are the main heading, and then its subdivisions."""
         return parts_of(self.text)
 
     @property

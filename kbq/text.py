@@ -86,7 +86,7 @@ def as_cut_off() -> Iterator[None]:
 
 
 def decompressed(stream: IO[bytes]) -> "io.BufferedReader[Any]":
-    """The stream's content, whose start can be peeked at. Reading it may raise `DAMAGE`."""
+    """Return the stream's content, whose start can be peeked at. Reading it may raise `DAMAGE`."""
     from xopen import xopen
 
     try:
@@ -106,7 +106,7 @@ def too_long(place: str) -> InputError:
 
 
 def whole(stream: IO[bytes]) -> bytes:
-    """The decompressed content, for formats that cannot be streamed."""
+    """Return the decompressed content, for formats that cannot be streamed."""
     with as_cut_off():
         content = decompressed(stream).read(MAX_WHOLE_BYTES + 1)
     if len(content) > MAX_WHOLE_BYTES:
@@ -183,7 +183,7 @@ class Lines:
 
     @cached_property
     def head(self) -> str:
-        """The start of the text, by which a format is recognised."""
+        """This is the start of the text, by which a format is recognised."""
         return self.start.decode(self.encoding, "replace").lstrip("\ufeff").lstrip()
 
     def __iter__(self) -> Iterator[str]:
@@ -205,7 +205,7 @@ class Lines:
         raise InputError(f"{place} {cause}; mend it, or use `encoding=`.")
 
     def preview(self, count: int) -> list[str]:
-        """The next lines, up to `count` that are not blank. They stay unread."""
+        """Return the next lines, up to `count` that are not blank. They stay unread."""
         ahead: list[str] = []
         size = 0
         while count and size < _HEAD and (line := next(self._lines, None)) is not None:
@@ -237,7 +237,7 @@ class Lines:
 
 
 def clean(text: str) -> str:
-    """One line of composed Unicode that both databases can store."""
+    """Make one line of composed Unicode that both databases can store."""
     if not text.isprintable():
         text = _SURROGATES.sub(UNREADABLE, _UNPRINTABLE.sub("", text))
     elif text.isascii() and "  " not in text:

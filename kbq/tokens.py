@@ -51,7 +51,7 @@ def split_words(text: str) -> list[str]:
 
 
 def folded_bytes(text: str, table: Mapping[int, str] = _FOLDING) -> bytes:
-    """The same words in UTF-8, with nothing but spaces around them."""
+    """Return the same words in UTF-8, with nothing but spaces around them."""
     if not text.isascii():
         text = _NOT_ASCII.sub(lambda run: run[0].translate(table), text)
     return text.encode().translate(_ASCII_FOLDING)

@@ -74,7 +74,7 @@ class Client:
         self._client.close()
 
     def ask(self, parameters: Mapping[str, Any], read: Callable[[Reply], _Answer]) -> _Answer:
-        """What `read` makes of the reply. It may raise `PassingError` to get another."""
+        """Return what `read` makes of the reply. It may raise `PassingError` to get another."""
 
         def attempt() -> _Answer:
             reply = self.send("GET", self.url, params=parameters, follow_redirects=True)

@@ -93,7 +93,7 @@ class CeleryBroker:
 
     @contextmanager
     def _connection(self) -> Iterator[Any]:
-        """A new one each time, so that threads and forked children share none."""
+        """Open a new connection each time, so that threads and forked children share none."""
         try:
             with self._app.connection_for_write() as connection:
                 yield connection

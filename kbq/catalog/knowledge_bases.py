@@ -134,7 +134,7 @@ def _inputs(source: str, path: Path) -> list[Path]:
 def _requests(
     categories: Sequence[Category], source: str, last: Collection[str]
 ) -> tuple[list[str], list[str]]:
-    """What to ask an API for: ids or Wikipedia titles, and names to search."""
+    """Return what to ask an API for: ids or Wikipedia titles, and names to search."""
     ids, names = list[str](), list[str]()
     mentioned = zip(categories, mentions_of(categories), strict=True)
     for category, its_mentions in sorted(mentioned, key=lambda pair: pair[0].id in last):
@@ -205,7 +205,7 @@ def _relink_schemes(tx: Tx, source: str, before: int, *, any_found: bool) -> Kno
 def with_pins(
     tx: Tx, scheme: Scheme, categories: Iterable[Category] | None = None
 ) -> list[Category]:
-    """These or all live categories, with an admin's pins in place of the file's.
+    """Return these or all live categories, with an admin's pins in place of the file's.
 
     They are in English where they can be, as the linker's rules for names are.
     """
@@ -223,7 +223,7 @@ def with_pins(
 
 
 def candidates(tx: Tx, categories: Sequence[Category]) -> tuple[dict[int, Entity], set[str]]:
-    """The stored entities that could be linked, and the keys that any such entity has."""
+    """Return the stored entities that could be linked, and the keys that any such entity has."""
     languages = {label.language for category in categories for label in category.labels}
     sought = linking.sought_keys(categories)
     found = latest = entities.by_keys(tx, sought, languages)

@@ -228,7 +228,7 @@ def _calibration(policy: Policy, held_out: Sequence[HeldOut]) -> list[Calibratio
 
 
 def _confusion(scheme: Scheme, policy: Policy, held_out: Sequence[HeldOut]) -> ConfusionMatrix:
-    """The largest categories, with a last column for every other answer."""
+    """Return the largest categories, with a last column for every other answer."""
     single = [
         (truth, prediction) for truth, prediction, *_ in held_out if len(policy.leading(truth)) == 1
     ]
@@ -248,7 +248,7 @@ def _confusion(scheme: Scheme, policy: Policy, held_out: Sequence[HeldOut]) -> C
 
 
 def _drift(tx: Tx, scheme: Scheme, model: ModelRow, held_out: Sequence[HeldOut]) -> Drift | None:
-    """The last papers to arrive that the model has not learnt from, against its held-out ones."""
+    """Compare the latest papers that the model has not learnt from with its held-out ones."""
     unseen = papers.in_collection(None) & predictions.scored(model.id) & ~learnt_from(model.id)
     page = papers.newest(tx, _RECENT, unseen)[::-1]
     stored = predictions.current(tx, model.id, page)

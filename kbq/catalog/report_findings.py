@@ -164,7 +164,7 @@ def _gained(report: Report) -> _Answer:
 def next_steps(
     report: Report, last_decided: datetime | None, *, name_the_scheme: bool
 ) -> list[NextStep]:
-    """The most pressing first."""
+    """List the next steps, the most pressing first."""
     steps = []
     for kind, text, command in _steps(report, last_decided):
         if name_the_scheme and kind not in ("ingest", "refused"):
@@ -191,7 +191,7 @@ def _steps(report: Report, last_decided: datetime | None) -> Iterator[_Step]:
 
 
 def _for_the_catalogue(report: Report, model: ModelDetails) -> Iterator[_Step]:
-    """What stands between wrong tags and the catalogue."""
+    """Yield the steps that stand between wrong tags and the catalogue."""
     audit, target = report.audit, model.target
     if target is None and model.data.papers:
         yield (

@@ -100,7 +100,7 @@ class _Checked(click.ParamType[Any]):
 
 
 def pairs(_: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    """The callback of an option that is repeated with NAME=VALUE."""
+    """Parse an option that is repeated with NAME=VALUE."""
     split = [clean(value).partition("=") for value in values]
     if not all(name and value for name, _, value in split):
         raise click.BadParameter(f"write it as {param.metavar}.")

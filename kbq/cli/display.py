@@ -54,7 +54,7 @@ def can_ask() -> bool:
 
 
 def busy(text: str) -> AbstractContextManager[object]:
-    """A spinner, on a terminal, for long work that cannot tell how far it is."""
+    """Show a spinner, on a terminal, for long work that cannot tell how far it is."""
     from rich.console import Console
 
     return Console(stderr=True).status(text) if sys.stderr.isatty() else nullcontext()

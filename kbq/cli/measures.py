@@ -90,7 +90,7 @@ def automatic_facts(automatic: AutomaticTags, tagging: str) -> dict[str, str]:
 
 
 def named(by_language: Mapping[str, _Scores]) -> list[tuple[str, _Scores]]:
-    """The largest languages. JSON has them all."""
+    """Return the largest languages. JSON has them all."""
     return [
         (name_of(code), scores) for code, scores in islice(by_language.items(), _LANGUAGES_SHOWN)
     ]

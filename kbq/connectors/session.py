@@ -78,7 +78,7 @@ class Session:
 
     @property
     def clock(self) -> datetime:
-        """The time of the last reply, by the server's clock if it has told it."""
+        """This is the time of the last reply, by the server's clock if it has told it."""
         with suppress(ValueError):
             return parsedate_to_datetime(self._date).replace(tzinfo=UTC)
         return datetime.now(UTC)

@@ -105,12 +105,12 @@ def papers_by_key(tx: Tx, connection_id: int) -> Iterator[tuple[str, int]]:
 
 
 def unlisted(tx: Tx, connection_id: int, job_id: int) -> list[str]:
-    """The keys of the records that this job has not found in a list."""
+    """Return the keys of the records that this job has not found in a list."""
     return _keys(tx, connection_id, _copy.listed_by < job_id)
 
 
 def unsettled(tx: Tx, connection_id: int) -> list[str]:
-    """The keys of the records that may lack a tag, or bear one that has been withdrawn."""
+    """Return the keys of the records that may lack a tag, or bear one that has been withdrawn."""
     state = tag_states.c
     its_states = exists().where(
         state.scheme_id.in_(_scheme_ids(tx)), state.paper_id == _copy.paper_id

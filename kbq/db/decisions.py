@@ -67,12 +67,12 @@ def add(tx: Tx, scheme_id: int, made: Sequence[Json]) -> None:
 
 
 def story(tx: Tx, scheme_id: int, paper_id: int) -> list[Decision]:
-    """The paper's rows of every kind, oldest first."""
+    """Return the paper's rows of every kind, oldest first."""
     return _fetch(tx, scheme_id, decisions.c.paper_id == paper_id)
 
 
 def history(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) -> list[Decision]:
-    """The decisions that were not undone, oldest first."""
+    """Return the decisions that were not undone, oldest first."""
     theirs = [] if paper_ids is None else [among(tx, decisions.c.paper_id, paper_ids)]
     return _fetch(tx, scheme_id, _IN_FORCE, *theirs)
 
@@ -106,7 +106,7 @@ def last_by(tx: Tx, scheme_id: int, reviewer: str) -> Decision | None:
 
 
 def standing(rows: Sequence[Decision]) -> Decision | None:
-    """The decision that counts after these rows of a paper's story."""
+    """Return the decision that counts after these rows of a paper's story."""
     undone = {row.undoes for row in rows}
     in_force = [row for row in rows if row.kind == DECISION and row.id not in undone]
     return in_force[-1] if in_force else None

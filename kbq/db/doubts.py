@@ -50,7 +50,7 @@ def store(tx: Tx, search: Search, found: Sequence[StoredDoubt]) -> None:
 
 
 def catalogued_records(tx: Tx, scheme_id: int) -> Iterator[tuple[int, int, str]]:
-    """Row id, content hash and subjects, streamed in order of arrival."""
+    """Stream each one's row id, content hash and subjects, in order of arrival."""
     query = select(papers.c.id, papers.c.content_hash, papers.c.subjects).order_by(papers.c.id)
     query = query.where(in_collection(None), labels.catalogued(scheme_id))
     yield from tx.execute(query.execution_options(yield_per=10_000))

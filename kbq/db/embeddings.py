@@ -57,7 +57,7 @@ def newest_by_series(tx: Tx) -> dict[int, EncoderRow]:
 
 
 def lacking(encoder_id: int) -> ColumnElement[bool]:
-    """Papers with no vector of their present text."""
+    """Select the papers with no vector of their present text."""
     return ~exists().where(
         embeddings.c.encoder_id == encoder_id,
         embeddings.c.paper_id == papers.c.id,

@@ -191,7 +191,7 @@ def links_of_category(tx: Tx, category_id: int) -> list[LinkRow]:
 
 
 def count_linked(tx: Tx, scheme_id: int, source: str) -> int:
-    """The live categories that have a link in this source."""
+    """Return the live categories that have a link in this source."""
     link = category_links.c
     from_source = select(kb_entities.c.id).where(kb_entities.c.source == source)
     query = select(func.count(link.category_id.distinct())).where(
@@ -202,7 +202,7 @@ def count_linked(tx: Tx, scheme_id: int, source: str) -> int:
 
 
 def linked_ids(tx: Tx, scheme_id: int, source: str) -> set[str]:
-    """The ids of the categories that have a link in this source."""
+    """Return the ids of the categories that have a link in this source."""
     linked = categories.join(category_links).join(kb_entities)
     query = select(categories.c.external_id).select_from(linked)
     return set(

@@ -220,7 +220,7 @@ def still_wanted(tx: Tx, step: Step, *, embedded: bool) -> bool:
 
 
 def expired_steps(tx: Tx) -> list[Step]:
-    """Workers' steps whose lease has run out, locked."""
+    """Lock and return the workers' steps whose lease has run out."""
     of_workers = exists().where(jobs.c.id == _step.job_id, ~jobs.c.embedded)
     query = select(job_steps).where(
         _step.state == State.RUNNING, _step.lease_until < now(tx), of_workers
@@ -236,7 +236,7 @@ def last_lease(tx: Tx, job_id: int) -> datetime | None:
 
 
 def expect_claims(tx: Tx, job_id: int) -> None:
-    """A sign of life from a job whose steps nobody has had the time to claim."""
+    """Note a sign of life from a job whose steps nobody has had the time to claim."""
     first = select(func.min(_step.id)).where(_step.job_id == job_id, _step.state == State.QUEUED)
     waiting = update(job_steps).where(_step.id == first.scalar_subquery())
     tx.execute(waiting.values(lease_until=now(tx)))

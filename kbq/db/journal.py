@@ -103,7 +103,7 @@ def lines(
 
 
 def in_doubt(tx: Tx, connection_id: int) -> list[Line]:
-    """The writes of which nobody knows whether they arrived."""
+    """Return the writes of which nobody knows whether they arrived."""
     return list(_fetch(tx, _row.connection_id == connection_id, _row.outcome == Outcome.SENT))
 
 

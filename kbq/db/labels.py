@@ -68,7 +68,7 @@ def catalogued_among(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> set[in
 
 
 def of_papers(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, list[int]]:
-    """Category row ids, the primary first. Papers without labels are left out."""
+    """Return category row ids, the primary first. Papers without labels are left out."""
     query = select(labels.c.paper_id, labels.c.category_id).where(
         labels.c.scheme_id == scheme_id, among(tx, labels.c.paper_id, paper_ids)
     )
@@ -140,7 +140,7 @@ def count_labelled(tx: Tx, scheme_id: int) -> int:
 
 
 def at_least(tx: Tx, number: int) -> bool:
-    """Whether so many papers have labels. A paper counts once for each scheme."""
+    """Tell whether so many papers have labels. A paper counts once for each scheme."""
     query = select(labels.c.paper_id).where(_IS_PRIMARY).offset(number - 1).limit(1)
     return tx.scalar(query) is not None
 

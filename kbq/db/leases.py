@@ -58,7 +58,7 @@ def of_each(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> list[Lease]:
 def first(
     tx: Tx, scheme_id: int, *conditions: ColumnElement[bool], newest: bool = False
 ) -> Lease | None:
-    """The one that ends soonest or, with `newest`, last. Conditions may be on its paper too."""
+    """Return the one that ends first or, with `newest`, last. Conditions may be on its paper."""
     end = _lease.expires_at.desc() if newest else _lease.expires_at
     query = select(leases).where(_lease.scheme_id == scheme_id, *conditions)
     row = tx.execute(query.order_by(end, _lease.paper_id).limit(1)).first()
@@ -71,14 +71,14 @@ def count(tx: Tx, scheme_id: int, *conditions: ColumnElement[bool]) -> int:
 
 
 def leased(scheme_id: int, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-    """Papers whose lease meets the conditions."""
+    """Select the papers whose lease meets the conditions."""
     return exists().where(
         _lease.scheme_id == scheme_id, _lease.paper_id == papers.c.id, *conditions
     )
 
 
 def of_papers(waiting: ColumnElement[bool], audited: ColumnElement[bool]) -> ColumnElement[bool]:
-    """Leases whose paper meets the condition for their kind."""
+    """Select the leases whose paper meets the condition for their kind."""
     return exists().where(papers.c.id == _lease.paper_id, waiting | (_lease.audit & audited))
 
 

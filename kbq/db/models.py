@@ -115,7 +115,7 @@ def change(tx: Tx, model_id: int, **values: object) -> ModelRow:
 
 
 def categories_of(tx: Tx, model_id: int) -> list[str]:
-    """The ids that it was trained with."""
+    """Return the ids that it was trained with."""
     return list(tx.scalars(select(models.c.categories).where(models.c.id == model_id)).one())
 
 
@@ -161,7 +161,7 @@ def learnt_from(model_id: int) -> ColumnElement[bool]:
 
 
 def was_held_out(model_id: int) -> ColumnElement[bool]:
-    """The papers of `held_out`."""
+    """Select the papers that `held_out` returns."""
     held = held_out_papers.c
     return exists().where(
         held.model_id == model_id, held.paper_id == papers.c.id, held.fields != ""

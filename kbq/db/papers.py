@@ -85,7 +85,7 @@ def identify(tx: Tx, paper_ids: Mapping[Identity, int]) -> None:
 
 
 def add_files(tx: Tx, named: Iterable[tuple[str, int]]) -> None:
-    """File names with row ids. Papers may share a name, so each has a namespace of its own."""
+    """Store file names with row ids. Papers may share a name, so each has its own namespace."""
     rows = [(name, f"{_FILES}{paper_id}", paper_id) for name, paper_id in named]
     insert_rows(tx, paper_identifiers, rows, existing="keep")
 
@@ -152,7 +152,7 @@ def read_in_batches(db: Database, paper_ids: Sequence[int]) -> Iterator[list[Pap
 
 
 def newest(tx: Tx, limit: int, *conditions: ColumnElement[bool]) -> list[Paper]:
-    """The last to arrive."""
+    """Return the papers that arrived last."""
     query = select(papers).where(*conditions).order_by(papers.c.id.desc()).limit(limit)
     return list(map(Paper._make, tx.execute(query)))
 
@@ -178,7 +178,7 @@ def characters(tx: Tx) -> int:
 
 
 def keys(tx: Tx, *conditions: ColumnElement[bool]) -> Iterator[tuple[int, str, str | None, int]]:
-    """Row id, external id, date and content hash, streamed."""
+    """Stream each paper's row id, external id, date and content hash."""
     query = select(papers.c.id, papers.c.external_id, papers.c.date, papers.c.content_hash)
     query = query.where(*conditions)
     yield from tx.execute(query.execution_options(yield_per=10_000))
@@ -233,7 +233,7 @@ def joined_since(collection_id: int | None, stamp: int) -> ColumnElement[bool]:
 
 
 def subject_pages(tx: Tx) -> Iterator[Sequence[tuple[int, str]]]:
-    """The row id and the subjects of each paper that has any."""
+    """Return the row id and the subjects of each paper that has any."""
     query = select(papers.c.id, papers.c.subjects).where(papers.c.subjects != "", ~papers.c.deleted)
     query = query.order_by(papers.c.id).limit(10_000)
     after = 0

@@ -60,7 +60,7 @@ def remove_unused_encoders(tx: Tx, spared: Collection[int]) -> tuple[int, int]:
 
 
 def remove_staged_files(tx: Tx, before: datetime) -> int:
-    """The input files and the models' parts of jobs that ended badly, and were not retried."""
+    """Remove the inputs and the models' parts of jobs that ended badly, and were not retried."""
     given_up = (jobs.c.finished_at < before) & (jobs.c.state != State.DONE)
     theirs = job_steps.c.job_id.in_(select(jobs.c.id).where(given_up))
     params = tx.scalars(select(jobs.c.params).where(given_up))
@@ -80,7 +80,7 @@ def remove_job_details(tx: Tx, before: datetime) -> None:
 
 
 def in_use_by_jobs(tx: Tx, key: str) -> set[int]:
-    """The models or the encoders that unfinished jobs have steps for."""
+    """Return the models or the encoders that unfinished jobs have steps for."""
     query = select(job_steps.c.payload).where(
         job_steps.c.state != State.DONE,
         job_steps.c.job_id.in_(select(jobs.c.id).where(jobs.c.state.in_(UNFINISHED))),
@@ -95,7 +95,7 @@ def members_of(tx: Tx, collection_id: int) -> list[int]:
 
 
 def overlaps(tx: Tx, paper_ids: Collection[int] | None) -> dict[str, int]:
-    """How many of these papers each collection has. None stands for all, deleted ones too."""
+    """Count these papers by collection. None stands for all, deleted ones too."""
     query = select(collections.c.name, func.count()).join(collection_papers)
     if paper_ids is not None:
         query = query.where(among(tx, collection_papers.c.paper_id, paper_ids))
@@ -103,7 +103,7 @@ def overlaps(tx: Tx, paper_ids: Collection[int] | None) -> dict[str, int]:
 
 
 def held_for_papers(tx: Tx, paper_ids: Collection[int]) -> tuple[int, int]:
-    """The decisions about them, and how many have automatic or confirmed tags."""
+    """Count the decisions about them, and those that have automatic or confirmed tags."""
     return _held(tx, *(among(tx, table.c.paper_id, paper_ids) for table in (decisions, tag_states)))
 
 

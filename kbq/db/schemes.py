@@ -79,18 +79,18 @@ def change(tx: Tx, scheme_id: int, **values: object) -> SchemeRow:
 
 
 def categories_of(tx: Tx, scheme_id: int) -> dict[int, Category]:
-    """Every category that the scheme ever had, by row id."""
+    """Return every category that the scheme ever had, by row id."""
     return _fetch(tx, _category.scheme_id == scheme_id)
 
 
 def live_by_origin(tx: Tx, scheme_id: int, *, derived: bool) -> list[Category]:
-    """The live categories that were derived from the records, or those that a file gave."""
+    """Return the live categories that were derived from the records, or those that a file gave."""
     wanted = _category.scheme_id == scheme_id, ~_category.retired, _category.derived == derived
     return list(_fetch(tx, *wanted, as_in_file=True).values())
 
 
 def ever_derived(tx: Tx, scheme_id: int) -> list[Category]:
-    """The derived categories, retired ones too."""
+    """Return the derived categories, retired ones too."""
     return list(_fetch(tx, _category.scheme_id == scheme_id, _category.derived).values())
 
 
@@ -163,7 +163,7 @@ def _insert(tx: Tx, scheme_id: int, rows: Sequence[Json]) -> None:
 
 
 def marks(tx: Tx, scheme_id: int) -> dict[str, bool]:
-    """Whether a category may be automatic, for those that an admin has marked."""
+    """Say for each category that an admin has marked whether it may be automatic."""
     marked = select(_category.external_id, _category.automatic).where(
         _category.scheme_id == scheme_id, _category.automatic.is_not(None)
     )

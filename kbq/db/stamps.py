@@ -23,7 +23,7 @@ def from_stamp(stamp: int) -> datetime:
 
 
 def issue(tx: Tx, moment: datetime) -> int:
-    """The stamp for a change that this transaction makes."""
+    """Return the stamp for a change that this transaction makes."""
     tx.execute(insert(stamps).values(stamp=to_stamp(moment)))
     after_commit(tx, _mark_visible)
     return to_stamp(moment)

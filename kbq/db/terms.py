@@ -70,7 +70,7 @@ def subject_key(text: str) -> str:
 
 
 def number_in_address(key: str) -> str | None:
-    """The end of a URI's subject key, where that is an id by which records cite it."""
+    """Return the end of a URI's subject key, where that is an id by which records cite it."""
     found = key.startswith("//") and _ADDRESS_END.search(key, key.rfind("/"))
     return found[1] if found else None
 
@@ -116,12 +116,12 @@ def remove(tx: Tx, scheme_id: int, rows: Iterable[int]) -> None:
 
 
 def called(tx: Tx, scheme_id: int, texts: Iterable[str]) -> list[int]:
-    """The rows of the categories that have one of these spellings, or nearly."""
+    """Return the rows of the categories that have one of these spellings, or nearly."""
     return _rows(tx, scheme_id, texts, range(TermRole.INNER_WORDS))
 
 
 def below(tx: Tx, scheme_id: int, parent_ids: Iterable[str]) -> list[int]:
-    """The rows of the categories that have one of these parents, or one with a like id."""
+    """Return the rows of the categories that have one of these parents, or one with a like id."""
     return _rows(tx, scheme_id, parent_ids, [TermRole.PARENT])
 
 
@@ -135,7 +135,7 @@ def _rows(tx: Tx, scheme_id: int, texts: Iterable[str], roles: Iterable[int]) ->
 
 
 def completions(tx: Tx, scheme_id: int, start: str, limit: int) -> list[int]:
-    """The rows of categories with a term that starts so: whole matches, then by role and length."""
+    """Find the rows with a term that starts so: whole matches first, then by role and length."""
     prefix, hits = term_of(start), []
     for place, role in enumerate(_COMPLETED):
         scanned = (

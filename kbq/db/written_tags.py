@@ -68,7 +68,7 @@ def of_papers(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, lis
 
 
 def corrected(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) -> set[int]:
-    """The papers of which a tag was removed or is missing."""
+    """Return the papers of which a tag was removed or is missing."""
     query = select(_written.paper_id).where(_written.scheme_id == scheme_id, text(CORRECTED))
     if paper_ids is not None:
         query = query.where(among(tx, _written.paper_id, paper_ids))

@@ -40,7 +40,7 @@ def records(lines: Lines) -> Iterator[Any]:
 
 
 def unwrapped(value: Any) -> list[Any]:
-    """The records in a value that has been read whole."""
+    """Return the records in a value that has been read whole."""
     value = _inner(value)
     if _may_wrap(value):
         listed = next((value[key] for key in LISTS if isinstance(value.get(key), list)), [value])
@@ -96,7 +96,7 @@ class _Events:
 
 
 def _values(stream: _Events) -> Iterator[Any]:
-    """The members of the document's list of records, one at a time, or else the document."""
+    """Return the members of the document's list of records, one at a time, or else the document."""
     from ijson import ObjectBuilder
 
     path: list[str | None] = []  # the open containers: an object's present key, or None

@@ -48,7 +48,7 @@ def is_xml(lines: Lines) -> bool:
 
 
 def root_of(lines: Lines) -> str:
-    """The outermost element's name, without its prefix."""
+    """Return the outermost element's name, without its prefix."""
     tags = re.finditer(r"<!--.*?(?:-->|$)|<(?:[\w.-]+:)?([\w.-]+)", lines.head, re.DOTALL)
     return next((tag[1][:100] for tag in tags if tag[1]), "")
 
@@ -64,7 +64,7 @@ def text_of(element: Any) -> str:
 def elements(
     lines: Lines, names: Container[str], text: Iterable[str] | None = None
 ) -> Iterator[Any]:
-    """The outermost elements of these names. Each is emptied when the next is asked for.
+    """Return the outermost elements of these names. Each is emptied when the next is asked for.
 
     `text` stands in for the file's `chunks`.
     """

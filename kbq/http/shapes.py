@@ -63,7 +63,7 @@ def reply(result: object, status: int = 200) -> Response:
 
 @cache
 def shape_of(kind: Any) -> Any:
-    """The type of what `to_json` makes of a result, so that no result is declared twice."""
+    """Make the type of what `to_json` gives for a result, so that none is declared twice."""
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         return reduce(operator.or_, map(shape_of, parts))

@@ -75,7 +75,7 @@ class Context:
 
     @contextmanager
     def writing(self) -> Iterator[Tx]:
-        """A transaction that commits only if the step is still ours and its job goes on."""
+        """Open a transaction that commits only if the step is still ours and its job goes on."""
         with self.db.write() as tx:
             limit_idling(tx, max(self.lease_seconds, _LEAST_IDLE_SECONDS))
             if not jobs.change_own_step(tx, self.step, error=None):

@@ -84,7 +84,7 @@ def _params(job: Job) -> IngestParams:
 
 
 def _plan(tx: Tx, job: Job) -> list[Work]:
-    """One file at a time, so that the later of two records always wins."""
+    """Plan one file at a time, so that the later of two records always wins."""
     waiting = _params(job).files[len(jobs.steps_of(tx, job.id)) :]
     return [Work(to_json(file), blobs.size(tx, file.blob or 0)) for file in waiting[:1]]
 
@@ -142,7 +142,7 @@ def _intake(job: Job, step_id: int, file: PaperSource) -> Intake:
 
 
 def _read(stream: IO[bytes], params: IngestParams, checkpoint: Checkpoint) -> Iterator[list[Item]]:
-    """The batches that the checkpoint does not count yet. What stands before any damage is kept."""
+    """Yield the batches that the checkpoint lacks. What stands before any damage is kept."""
     source = InputFile(Lines(stream, params.encoding), Columns(params.map))
 
     def layout() -> FileLayout:

@@ -47,7 +47,7 @@ def get(tx: Tx, job_id: int, *, lock: bool = False) -> Job:
 
 
 def waiting_for(tx: Tx, job: Job) -> list[int]:
-    """The earlier jobs that hold this one back. Embedded commands run in the order typed."""
+    """Return the earlier jobs that hold this one back. Embedded commands run in the order typed."""
     if job.embedded or job.stage is not None or not job.unfinished:
         return []
     earlier = [other for other in jobs.unfinished(tx, embedded=False) if other.id < job.id]

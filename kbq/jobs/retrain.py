@@ -50,7 +50,7 @@ def _prepare(tx: Tx, job: Job) -> ChallengeParams:
 
 
 def _to_learn_from(tx: Tx, champion: ModelRow, collection: str | None) -> Condition:
-    """A collection's papers, and those that reviewers have decided on or sent in."""
+    """Select a collection's papers, and those that reviewers have decided on or sent in."""
     if collection and not collections.exists(tx, collection):  # its papers outlast its name
         among = models.learnt_from(champion.id)
     else:

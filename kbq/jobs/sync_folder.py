@@ -166,7 +166,7 @@ class FolderExchange:
                 self._keep(tx, _key(path), file)
 
     def _files(self) -> list[Path]:
-        """The oldest first, so that the latest export has the last word."""
+        """List the files oldest first, so that the latest export has the last word."""
         with naming_errors(storable(str(self._inbox))):
             found = [path for path in self._inbox.iterdir() if path.is_file()]
             finished = (path for path in found if not _UNFINISHED.search(path.name))

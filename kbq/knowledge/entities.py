@@ -37,7 +37,7 @@ class Wanted:
 def with_neighbours(
     scan: Callable[[], Iterator[Entity]], wanted: Wanted, kept: Iterator[Entity] | None = None
 ) -> Iterator[Entity]:
-    """The wanted entities and, from a second scan, the names of those that they point at.
+    """Return the wanted entities and, from a second scan, the names of those that they point at.
 
     `kept` stands in for the first scan, where a source reads more of the wanted ones.
     """

@@ -33,7 +33,7 @@ def head_of(path: Path) -> bytes:
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank. Dumps are UTF-8 by their specifications."""
+    """Return the lines that are not blank. Dumps are UTF-8 by their specifications."""
     with path.open("rb") as stream:
         lines = Lines(stream, "utf-8")
         for line in lines:
@@ -78,7 +78,7 @@ def has_vectors(head: bytes) -> bool:
 
 
 def read_vectors(path: Path) -> Iterator[tuple[str, bytes]]:
-    """Each key with its vector, as little-endian float16."""
+    """Return each key with its vector, as little-endian float16."""
     if not has_vectors(head_of(path)):
         raise InputError("a word2vec file starts with its number of vectors and their width.")
     with open_bytes(path) as stream:

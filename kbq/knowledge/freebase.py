@@ -44,7 +44,7 @@ def _read_vectors(path: Path) -> Iterator[Entity]:
 
 
 def _read_table(path: Path) -> Iterator[Entity]:
-    """Lines of id and name, id and description, or subject, predicate and object."""
+    """Read lines of id and name, id and description, or subject, predicate and object."""
     for number, line in files.numbered_lines(path):
         cells = list(map(clean, line.split("\t")))
         if not _ID.fullmatch(cells[0]) or len(cells) not in (2, 3):
@@ -67,7 +67,7 @@ def _read_table(path: Path) -> Iterator[Entity]:
 
 
 def _read_cross_references(path: Path) -> Iterator[Entity]:
-    """FB15k-237's entity2wikidata.json."""
+    """Read FB15k-237's entity2wikidata.json."""
     for mid, facts in files.json_document(path).items():
         if not _ID.fullmatch(mid) or not isinstance(facts, dict):
             raise InputError(f'"{mid[:50]}" is not a Freebase id with an object of facts.')

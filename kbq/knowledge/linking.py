@@ -91,7 +91,7 @@ class Contexts:
 
 
 def likelihood(entity: Entity, wording: str) -> float:
-    """How readily the wording means this entity, before any context: from 0 to 1."""
+    """Score from 0 to 1 how readily the wording means this entity, before any context."""
     said = _singular(wording)
     if _singular(entity.name) == said:
         spelling = 1.0
@@ -151,7 +151,7 @@ def resolves(pin: str, entity: Entity) -> bool:
 
 
 def link(categories: Sequence[Category], candidates: Sequence[Link]) -> list[list[Link]]:
-    """Each category's links, best first. The candidates' own scores are ignored."""
+    """Return each category's links, best first. The candidates' own scores are ignored."""
     linker = _Linker(categories, candidates)
     linker.contexts.learn_from(linker.choose_all())
     return linker.choose_all()
@@ -234,7 +234,7 @@ class _Linker:
 
 
 def _speaks(entity: Entity, mention: Mention, wording: str) -> bool:
-    """Whether the entity is called so in the mention's language, as far as both are known."""
+    """Tell whether the entity is called so in the mention's language, as far as both are known."""
     if not mention.language:
         return True
     if not entity.language:
@@ -247,7 +247,7 @@ def _speaks(entity: Entity, mention: Mention, wording: str) -> bool:
 
 
 def _strongest(links: Iterable[Link]) -> list[Link]:
-    """Each entity once, with its best score, and no more than a source may have."""
+    """Return each entity once, with its best score, and no more than a source may have."""
     kept: dict[tuple[str, str], Link] = {}
     for link in sorted(links, key=lambda link: (-link.pinned, -link.score, _entity_key(link))):
         if link.pinned or sum(source == link.entity.source for source, _ in kept) < MAX_LINKS:

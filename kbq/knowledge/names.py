@@ -54,7 +54,7 @@ def name_key(name: str) -> str:
 
 
 def plain_id(identifier: str) -> str:
-    """An id, from an id or from the address of an entity's page."""
+    """Return an id, from an id or from the address of an entity's page."""
     if not _URL.match(identifier):
         return identifier
     return _FREEBASE_RDF.sub(r"/\1/", unquote(_URL.sub("", identifier).partition("#")[0]))
@@ -69,7 +69,7 @@ def own_id_keys(entity: Entity) -> set[str]:
 
 
 def bridge_keys(entity: Entity) -> set[str]:
-    """The id keys of the same thing elsewhere."""
+    """Return the id keys of the same thing elsewhere."""
     return {
         id_key(predicate.removeprefix(BRIDGE).partition("@")[0], target)
         for predicate, target in entity.relations
@@ -78,12 +78,12 @@ def bridge_keys(entity: Entity) -> set[str]:
 
 
 def bridge_to_article(language: str) -> str:
-    """The predicate by which an item names its article in that language's Wikipedia."""
+    """Return the predicate by which an item names its article in that language's Wikipedia."""
     return f"{BRIDGE}wikipedia@{language}"
 
 
 def are_false_friends(item: Entity, article: Entity) -> bool:
-    """Whether the item has that title only in another language's Wikipedia, as with "Gift"."""
+    """Tell whether the item has that title only in another language's Wikipedia, as with "Gift"."""
     if article.source != "wikipedia" or (BRIDGE + item.source, item.id) in article.relations:
         return False
     titles = own_id_keys(article)
@@ -148,7 +148,7 @@ def _in_languages(category: Category, mentions: Iterator[Mention]) -> list[Menti
 
 
 def split_compound(name: str) -> list[list[str]]:
-    """The parts of a name, each with its readings. "Gross national/domestic product" has two."""
+    """List a name's parts, each with its readings. "Gross national/domestic product" has two."""
     parts = [part.split() for part in _CONJUNCTIONS.split(unqualified(name)) if part.strip()]
     if len(parts) < 2:
         return []
@@ -226,7 +226,7 @@ def authority_ids(category: Category) -> list[AuthorityId]:
 
 
 def statement(identifier: str) -> str | None:
-    """How Wikidata's search names the items that have a vocabulary's id."""
+    """Say how Wikidata's search names the items that have a vocabulary's id."""
     found = _PREFIXED.fullmatch(identifier)
     return f"{PROPERTIES[found[1].lower()]}={found[2]}" if found else None
 

@@ -70,7 +70,7 @@ def default_url(language: str) -> str:
 def fetch(
     api: MediaWiki, ids: Sequence[str], names: Sequence[str], languages: Sequence[str]
 ) -> Iterator[Entity]:
-    """The articles of these titles, and the best search results for these names."""
+    """Return the articles of these titles, and the best search results for these names."""
     # Each search's results are fetched before many more searches, so that a fault loses little.
     found = (
         [title for name in batch for title in _search(api, name)]

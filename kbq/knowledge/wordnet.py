@@ -93,7 +93,7 @@ def read(path: Path, wanted: Wanted) -> Iterator[Entity]:
 
 
 def _index(folder: Path, part: str) -> Iterator[tuple[str, list[str]]]:
-    """Each word's synsets, its commonest sense first."""
+    """Return each word's synsets, its commonest sense first."""
     for number, line in _lines(folder, "index", part):
         fields = line.split()
         if len(fields) < 7 or not fields[2].isdecimal():

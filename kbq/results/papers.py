@@ -128,7 +128,7 @@ class PaperDetails(PaperSummary):
 
     @property
     def standing(self) -> PastDecision | None:
-        """The decision that counts: the last one that was applied and not undone."""
+        """This is the decision that counts: the last one that was applied and not undone."""
         in_force = (past for past in self.story if past.kind == "decision" and not past.undone)
         return max(in_force, key=lambda past: past.decision, default=None)
 

@@ -57,5 +57,5 @@ class UploadDetails(Upload):
 
     @property
     def is_added(self) -> bool:
-        """Whether the file was read to its end."""
+        """Tell whether the file was read to its end."""
         return any(job.kind == "ingest" and job.state == State.DONE for job in self.jobs)

@@ -102,5 +102,5 @@ class Area:
     def _outputs(
         self, option: str, inputs: Iterable[Path] = (), *, private: bool = False
     ) -> Outputs:
-        """The one way to write a file. It spares the database and the `inputs`."""
+        """Open the one way to write files, which spares the database and the `inputs`."""
         return Outputs(option, inputs, self._db.file, self._backend.listener.warn, private=private)

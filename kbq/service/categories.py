@@ -136,7 +136,7 @@ class Categories(Area):
     def search(
         self, text: str, scheme: Name | None = None, limit: Number = 10
     ) -> list[CategoryHit]:
-        """The live categories with a label, a word of one, a class number or an id that starts so.
+        """Find the live categories with a label, a word of one, a number or an id that starts so.
 
         Best first, in any language, whatever the letter case and the accents.
         """
@@ -198,7 +198,7 @@ def given_settings(
     broader: bool | None = None,
     subdivisions: bool | None = None,
 ) -> dict[str, object]:
-    """The settings that were given, as they are stored."""
+    """Return the settings that were given, as they are stored."""
     check_choices("tagging", [] if tagging is None else [tagging], TAGGINGS)
     if language and not (language := code_of(language)):
         raise ArgumentError("give an ISO 639 code, such as de or fin.", "language")

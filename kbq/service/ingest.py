@@ -147,7 +147,7 @@ def _columns(given: str | Sequence[str]) -> list[str]:
 
 
 def _plain(value: Any) -> Any:
-    """Dates and NumPy's values, as a data frame's rows have them."""
+    """Make JSON values of dates and NumPy's values, as a data frame's rows have them."""
     if isinstance(value, date):
         return value.isoformat()
     if hasattr(value, "tolist"):

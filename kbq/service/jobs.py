@@ -50,7 +50,7 @@ class Jobs(Area):
 
     @checked
     def wait(self, job: Number, *, timeout: float | None = None) -> JobDetails:
-        """The job as it is when it has ended, or when the time is up."""
+        """Return the job as it is when it has ended, or when the time is up."""
         wait_for(self._backend, job, timeout)
         return self.show(job)
 
@@ -208,7 +208,7 @@ def _follow(
     timeout: float | None = None,
     watch: Callable[[Tx, Job], None] | None = None,
 ) -> Job | None:
-    """The job once it has ended, or None if the time is up. Outlasts a restart of the database."""
+    """Return the job once it has ended, or None if time is up. The database may restart."""
     started = answered = time.monotonic()
     db = backend.connect()
     try:

@@ -37,7 +37,7 @@ class Models(Area):
     def compare(
         self, first: Number, second: Number, *, collection: Name | None = None, wait: bool = False
     ) -> ModelComparison:
-        """On the labelled papers that neither model learnt from."""
+        """Compare two models on the labelled papers that neither learnt from."""
         if wait:
             jobs.wait_for_workers(self._backend)
         return evaluation.compare(self._db, (first, second), collection)
@@ -121,7 +121,7 @@ class Models(Area):
     def report_body(
         self, *, scheme: Name | None = None, button: Callable[[NextStep], str] | None = None
     ) -> str:
-        """The report as one HTML element for another page, with no script and no inline style.
+        """Render the report as one HTML element for another page, with no script or inline style.
 
         `button` gives the HTML that stands in place of a next step's command.
         """

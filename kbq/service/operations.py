@@ -53,7 +53,7 @@ class Operations(Area):
     def check(
         self, *, max_model_age: float | None = None, max_backlog: int | None = None
     ) -> Status:
-        """The status, with the problems that need care. The age is in days."""
+        """Return the status, with the problems that need care. The age is in days."""
         status = self.status()
         found = _problems_in(status, self._backend.broker, max_model_age, max_backlog)
         return replace(status, problems=found)

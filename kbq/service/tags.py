@@ -52,7 +52,7 @@ class Tags(Area):
         since: Moment | None = None,
         wait: bool = False,
     ) -> Iterator[Json]:
-        """The lines of an export as jsonl."""
+        """Yield the lines of an export as jsonl."""
         if wait:
             jobs.wait_for_workers(self._backend)
         with self._exporting(scheme, model, collection, since) as tags:

@@ -81,7 +81,7 @@ class Users(Area):
             return users.by_session(tx, _hashed(key))
 
     def start_session(self, token: str) -> str:
-        """The key of a new session for the token's user."""
+        """Start a session for the token's user, and return its key."""
         key = _new_secret()
         with self._db.write() as tx:
             users.start_session(tx, _hashed(token), _hashed(key), SESSION_LENGTH)

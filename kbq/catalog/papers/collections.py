@@ -9,7 +9,7 @@ LEARNED = "learned"  # what reviewers have taught through Annif's API
 
 
 def members(tx: Tx, name: str | None) -> Condition:
-    """The papers of a collection. None stands for all papers."""
+    """Select the papers of a collection. None stands for all papers."""
     return papers.in_collection(None if name is None else id_of(tx, name))
 
 

@@ -28,7 +28,7 @@ def meant_by(
 
 
 def survives(deleted: Identity, held: Collection[Identity]) -> bool:
-    """Whether a paper with these identities has another record than the one that is deleted."""
+    """Tell whether a paper with these identities has a record besides the deleted one."""
     twins: list[str] = []  # the same record, as its system's own export names it
     if deleted[0] == "oai" and handle_in(deleted[1]):
         twins.append("dspace")

@@ -129,12 +129,12 @@ class Register:
         yield from self._by_earlier_ids(record, in_file)
 
     def is_taken(self, record: Record) -> bool:
-        """Whether a paper has the id that this record gives itself in kbq's own column."""
+        """Tell whether a paper has the id that this record gives itself in kbq's own column."""
         is_plain = record.namespace == PLAIN_NAMESPACE and _has_own_id(record)
         return is_plain and bool(self._owners.get((PLAIN_NAMESPACE, record.id)))
 
     def free_id(self, record: Record) -> str:
-        """The record's id, qualified if another record has it already."""
+        """Return the record's id, qualified if another record has it already."""
         for name in _names(record):
             if not self._owners.get((PLAIN_NAMESPACE, name)):
                 return name
@@ -215,7 +215,7 @@ class Register:
             self._by_number[identity[1]].add(identity)
 
     def _by_other_roads(self, record: Record) -> list[Identity]:
-        """The identities under which another kind of export has brought the record's numbers."""
+        """Return the identities under which other kinds of export brought the record's numbers."""
         return [
             other
             for own in _numbers(record)
@@ -227,7 +227,7 @@ class Register:
         return [self.papers[row] for row in self._owners.get(identity, ()) if row in self.papers]
 
     def _has_another(self, paper: Paper, identities: Sequence[Identity]) -> bool:
-        """Whether the system of one of these ids knows the paper, and only by another id."""
+        """Tell whether the system of one of these ids knows the paper, and only by another id."""
         held = self._held[paper.id]
         numbers = record_numbers(held)
         systems = set(map(system_of, (*given_ids(held), *numbers))) if identities else set()
@@ -251,7 +251,7 @@ def _has_own_id(record: Record) -> bool:
 
 
 def _links(record: Record) -> list[Identity]:
-    """Identities that hold whichever file the record is in."""
+    """Return identities that hold whichever file the record is in."""
     doi, handle = (
         (record.origin or {}).get("doi"),
         record.namespace == "oai" and handle_in(record.id),
@@ -270,7 +270,7 @@ def _harvested_number(record: Record) -> list[Identity]:
 
 
 def _numbers(record: Record) -> list[Identity]:
-    """What may be the record's number in a catalogue, the surest first."""
+    """Return what may be the record's number in a catalogue, the surest first."""
     given = ((record.namespace, record.id), *record.links, *_harvested_number(record))
     return sorted((identity for identity in given if kind_of(identity) in ROADS), key=_surest_first)
 

@@ -25,7 +25,7 @@ def as_known(record: Record, paper: Paper | None) -> Record:
 
 
 def is_outdated(record: Record, paper: Paper) -> bool:
-    """Whether the catalogue has saved the record again since this copy of it was exported."""
+    """Tell whether the catalogue has saved the record again since this copy of it was exported."""
     is_dated = bool(record.catalogue and record.revision)
     return is_dated and record.revision < _remembered(record, paper)[1]
 

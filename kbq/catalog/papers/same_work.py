@@ -28,13 +28,13 @@ _FOLDER = "folder"  # in the origin of a paper that is nothing but a document
 
 
 def may_be(paper: Paper, record: Record) -> bool:
-    """Enough where they have one id, which another file may have used for something else."""
+    """Tell whether they may be one work, given one id that another file may have used otherwise."""
     same_abstract = bool(record.abstract) and record.abstract == paper.abstract
     return same_abstract or _share_half(paper.title, record.title or "") or is_surely(paper, record)
 
 
 def is_surely(paper: Paper, record: Record) -> bool:
-    """Enough where they have one DOI, as the chapters of a book do, and often its blurb too."""
+    """Tell whether they are one work, given one DOI. Chapters share a book's, and its blurb."""
     if not (paper.title and record.title):
         return not (paper.abstract and record.abstract) or paper.abstract == record.abstract
     abstracts = (paper.abstract, record.abstract or "")
@@ -42,7 +42,7 @@ def is_surely(paper: Paper, record: Record) -> bool:
 
 
 def has_title_of(paper: Paper, record: Record) -> bool:
-    """Whether both have a title, and it is the same but for slips, a subtitle or the medium."""
+    """Tell whether both have one title, but for slips, a subtitle or the medium."""
     abstracts = (paper.abstract, record.abstract or "")
     bare = (
         (_MEDIUM.sub("", old), _MEDIUM.sub("", new)) for old, new in _title_pairs(paper, record)
@@ -51,7 +51,7 @@ def has_title_of(paper: Paper, record: Record) -> bool:
 
 
 def is_another(paper: Paper, record: Record) -> bool:
-    """Whether a record is evidently another work than the paper whose id it has.
+    """Tell whether a record is evidently another work than the paper whose id it has.
 
     A new title with the old text is the same work, and so is a new text under the old title.
     """
@@ -75,13 +75,13 @@ def is_another(paper: Paper, record: Record) -> bool:
 
 
 def is_by_another_id(paper: Paper, record: Record) -> bool:
-    """Enough where an id is the paper's in another catalogue, which may be a coincidence."""
+    """Tell whether they are one work, given another catalogue's id, which may be a coincidence."""
     has_titles = bool(paper.title and record.title)
     return has_titles and is_surely(paper, record) and not differ_in_authors(paper, record)
 
 
 def was_hashed_as(paper: Paper, record: Record) -> bool:
-    """Enough where its text once gave the paper's id. Many a work is just an "Annual report"."""
+    """Tell whether they are one work, given one hash. Many a work is just an "Annual report"."""
     if record.abstract:
         return True
     stored = tuple(from_lines(paper.authors))
@@ -90,7 +90,7 @@ def was_hashed_as(paper: Paper, record: Record) -> bool:
 
 
 def _is_reworded(old: list[str], new: list[str]) -> bool:
-    """Whether a title has gained or lost words, with at most one put in another's place.
+    """Tell whether a title has gained or lost words, with at most one put in another's place.
 
     The titles of a series share most of their words too, but differ in more, or in a number.
     """
@@ -120,7 +120,7 @@ def _is_same_text(paper: Paper, record: Record) -> bool | None:
 
 
 def differ_in_authors(paper: Paper, record: Record) -> bool:
-    """Whether both name authors, with no name in common. Initials do not count."""
+    """Tell whether both name authors, with no name in common. Initials do not count."""
     if not (paper.authors and record.authors):
         return False
     old, new = set(split_words(paper.authors)), set(split_words(" ".join(record.authors)))
@@ -132,7 +132,7 @@ def _differ_in_year(paper: Paper, record: Record) -> bool:
 
 
 def _title_pairs(paper: Paper, record: Record) -> Iterator[tuple[str, str]]:
-    """Each title of the paper with each of the record, in any of their languages."""
+    """Return each title of the paper with each of the record, in any of their languages."""
     old = [paper.title, *(version.title for version in papers.versions_of(paper))]
     new = [record.title, record.former_title, *(version.title for version in record.versions or ())]
     return product(
@@ -145,7 +145,7 @@ def _ordinals(words: list[str]) -> list[str]:
 
 
 def _is_corrected(old_title: str, new_title: str) -> bool:
-    """Whether each word is the same, or is a letter off, or has its letters in another order."""
+    """Tell whether each word is the same, is a letter off, or has its letters in another order."""
     old, new = split_words(old_title), split_words(new_title)
     if len(old) != len(new) or _ordinals(old) != _ordinals(new):
         return False
@@ -190,7 +190,7 @@ def _share_half(first: str, other: str) -> bool:
 
 
 def resolved(tx: Tx, records: Sequence[Record]) -> Sequence[Record]:
-    """The records, with the id of their stored paper where they have one under another name."""
+    """Give each record the id of its stored paper, where it has one under another name."""
     wanted = [identity for record in records for identity in _candidates(record)]
     if not wanted:
         return records
@@ -204,7 +204,7 @@ def resolved(tx: Tx, records: Sequence[Record]) -> Sequence[Record]:
 
 
 def remember_files(tx: Tx, files: Iterable[tuple[int, Iterable[str]]]) -> None:
-    """Given row ids, each with the paths that its record names."""
+    """Store the names of files, given row ids that each have the paths which their record names."""
     named = {
         (name, paper) for paper, paths in files for path in paths for name in _file_names(path)
     }

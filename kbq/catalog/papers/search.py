@@ -58,7 +58,7 @@ def _conditions(tx: Tx, query: PaperQuery, judge: Judge | None) -> list[Conditio
 def show(
     db: Database, scheme_name: str | None, identifier: str, *, with_evidence: bool
 ) -> PaperDetails:
-    """A paper with the whole story of its tags, and their evidence."""
+    """Return a paper with the whole story of its tags, and their evidence."""
     with db.read() as tx:
         paper, judge = find(tx, identifier), _judge(tx, scheme_name, needed=False)
         shown = details(tx, judge, paper)

@@ -20,7 +20,7 @@ class Text(NamedTuple):
 
 
 def texts_of(paper: Paper) -> list[Text]:
-    """The main version, which has the keywords and the full text, and then any translations."""
+    """Return the main version, with the keywords and the full text, and then any translations."""
     body = "\n".join([paper.abstract, *filter(None, (free_keywords(paper), paper.full_text))])
     return [
         Text(paper.language, paper.title, body),

@@ -104,11 +104,11 @@ class CategoryCache(Mapping[int, Category]):
             self._keep(self.ask(lambda tx, scheme_id: schemes.by_keys(tx, scheme_id, missing)))
 
     def called(self, texts: Collection[str]) -> dict[int, Category]:
-        """The categories that have one of these spellings, among others."""
+        """Return the categories that have one of these spellings, among others."""
         return self.fetch_rows(self.ask(lambda tx, scheme_id: terms.called(tx, scheme_id, texts)))
 
     def below(self, parent_ids: Collection[str]) -> dict[int, Category]:
-        """The categories that have one of these parents."""
+        """Return the categories that have one of these parents."""
         keys = set(map(match_key, parent_ids))
         rows = self.ask(lambda tx, scheme_id: terms.below(tx, scheme_id, parent_ids))
         found = self.fetch_rows(rows).items()
@@ -121,20 +121,20 @@ class CategoryCache(Mapping[int, Category]):
         return self.fetch_rows(rows)
 
     def reads_all(self, wanted: Collection[object]) -> bool:
-        """Whether all are at hand, after reading them if that is the quicker way to these."""
+        """Tell whether all are at hand, after reading them if that is the quicker way to these."""
         self._spent += _QUERY_COST + len(wanted)
         if self._spent > self._scheme.size:
             self.whole()
         return self._contents.whole is not None
 
     def derived(self, name: str, make: Callable[[], _Result]) -> _Result:
-        """Something that is worked out once in a process for this version of the scheme."""
+        """Return a value that is worked out once in a process for this version of the scheme."""
         if name not in self._contents.derived:
             self._contents.derived.setdefault(name, make())
         return self._contents.derived[name]  # type: ignore[return-value]
 
     def practised(self, name: str, make: Callable[[], _Result]) -> _Result:
-        """Like `derived`, for what also depends on the catalogue's practice, which changes more."""
+        """Return a value that is worked out once for this version and the catalogue's practice."""
         if name not in self._practised:
             self._practised.setdefault(name, make())
         return self._practised[name]  # type: ignore[return-value]

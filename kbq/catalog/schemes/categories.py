@@ -82,7 +82,7 @@ def search(tx: Tx, scheme_name: str | None, text: str, limit: int) -> list[Categ
 def _completions(
     scheme: Scheme, text: str, limit: int, *, retired: bool = False
 ) -> Mapping[int, Category]:
-    """The rows to offer, each with the category that has the label: its own, or one it replaces."""
+    """Return the rows to offer, each with the category that has the label: it or a predecessor."""
     found: dict[int, Category] = {}
     for row, category in scheme.by_row.completions(text, _SPARE * limit + 50).items():
         if retired or not category.retired:

@@ -83,7 +83,7 @@ def numbering_among(live: Mapping[str, Position]) -> str | None:
 
 
 def nearest_first(subject: str, numbering: str | None) -> list[str]:
-    """The numbers of the classes in which a subject would lie, if it is a class number."""
+    """Return the numbers of the classes in which a subject would lie, if it is a class number."""
     if numbering is None or len(subject) > _LONGEST:
         return []
     if numbering == DEWEY:
@@ -111,7 +111,7 @@ def _shortened(number: str, numbering: str) -> Iterator[str]:
 
 
 def _cut_between(short: str, long: str) -> str | None:
-    """The least numbering in which the longer number lies within the shorter."""
+    """Return the least numbering in which the longer number lies within the shorter."""
     if not (short and long.startswith(short) and long != short):
         return None
     around = short[-1] + long[len(short)]
@@ -119,7 +119,7 @@ def _cut_between(short: str, long: str) -> str | None:
 
 
 def _are_round_numbers(numbers: list[str]) -> bool:
-    """Whether three-digit numbers without a hierarchy are Dewey's classes, and no running count."""
+    """Tell whether three-digit numbers with no hierarchy are Dewey's, and no running count."""
     classes = [int(number[:3]) for number in numbers if _DEWEY_CLASS.fullmatch(number)]
     if _MAIN_CLASSES.issubset(numbers):  # as in the summary of a thousand sections
         return True
@@ -163,7 +163,7 @@ class Matcher:
     above: Callable[[int], Iterable[Category]]
 
     def match(self, subject: str, kind: str | None = None) -> int | None:
-        """A live category's row. A subject that could mean several means none.
+        """Return a live category's row. A subject that could mean several means none.
 
         `kind` is the MARC field for the subject's kind of heading, where its record says that.
         """

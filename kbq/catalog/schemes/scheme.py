@@ -134,7 +134,7 @@ class Scheme(schemes.SchemeRow):
         }
 
     def ancestors(self, category_id: str) -> list[str]:
-        """The ids of its live broader categories, nearest first."""
+        """Return the ids of its live broader categories, nearest first."""
         level = [self.category(category_id).id]
         found = dict.fromkeys(level)
         while level:
@@ -150,7 +150,7 @@ class Scheme(schemes.SchemeRow):
         return [child.id for child in _live_by_id(self.by_row.below([category_id]))]
 
     def with_narrower(self, category_id: str) -> dict[int, Category]:
-        """The category and all that lie below it, by row."""
+        """Return the category and all that lie below it, by row."""
         found = level = {self.row_of(category_id): self.category(category_id)}
         while level:
             below = self.by_row.below([category.id for category in level.values()])
@@ -159,7 +159,7 @@ class Scheme(schemes.SchemeRow):
         return found
 
     def successor(self, category: Category) -> Category | None:
-        """The category itself or, if it is retired, the live one that alone replaces it."""
+        """Return the category itself or, if it is retired, the live one that alone replaces it."""
         last = self._last_replacement(category)
         return None if last.retired else last
 
@@ -181,7 +181,7 @@ class Scheme(schemes.SchemeRow):
         return defaultdict(dict)
 
     def match(self, subject: str) -> int | None:
-        """The row of the live category that a name, a number or an address means."""
+        """Return the row of the live category that a name, a number or an address means."""
         try:
             return self._matched[None][subject]
         except KeyError:
@@ -234,7 +234,7 @@ class Scheme(schemes.SchemeRow):
 
     @cached_property
     def _irregular(self) -> frozenset[str]:
-        """The keys of the few categories that must be read to know what became of them."""
+        """These are the keys of the few categories that must be read to know their fate."""
         return self.by_row.derived("irregular", lambda: self.by_row.ask(schemes.irregular_keys))
 
     @cached_property
@@ -276,7 +276,7 @@ class Scheme(schemes.SchemeRow):
         return self._successor_entry(category_id)[1]
 
     def bring_up_to_date(self, prediction: Prediction) -> Prediction:
-        """A prediction from any version of the scheme, in this version's terms."""
+        """Put a prediction from any version of the scheme into this version's terms."""
         ids = ids_in(prediction.ranking)
         if composed := [tag for tag in ids if "--" in tag]:
             self.headings.read(composed)
@@ -306,7 +306,7 @@ class Scheme(schemes.SchemeRow):
         return successor, may_suggest
 
     def is_split(self, category_id: str) -> bool:
-        """Whether several categories have replaced it, so that a person must choose."""
+        """Tell whether several categories have replaced it, so that a person must choose."""
         if self.successor_of(category_id):
             return False
         return len(self._last_replacement(self.category(category_id)).replaced_by) > 1
@@ -318,7 +318,7 @@ class Scheme(schemes.SchemeRow):
         return None
 
     def reopens(self, decided: Sequence[str]) -> str | None:
-        """Why a decision for these categories has to be made again, if it has."""
+        """Say why a decision for these categories has to be made again, if it has."""
         all_gone = bool(decided) and not self.successors_of(decided)
         retired = f"{self.in_words(decided[0])} was retired" if all_gone else None
         return self.split_among(decided) or retired
@@ -343,7 +343,7 @@ def _live_by_id(by_row: Mapping[int, Category]) -> list[Category]:
 
 
 def choose_scheme_row(tx: Tx, name: str | None) -> schemes.SchemeRow:
-    """The scheme of that name, or the only one."""
+    """Return the scheme of that name, or the only one."""
     rows = schemes.all_schemes(tx)
     names = ", ".join(row.name for row in rows)
     if not rows:

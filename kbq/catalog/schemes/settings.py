@@ -70,7 +70,7 @@ def settings_of(row: SchemeRow, warnings: list[str]) -> SchemeSettings:
 
 
 def language_warning(language: str | None, named: set[str]) -> str | None:
-    """A warning, if the names state their languages and this is none of them."""
+    """Return a warning, if the names state their languages and this is none of them."""
     if not language or not named or named & {"", language}:
         return None
     return (

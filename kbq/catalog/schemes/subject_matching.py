@@ -83,7 +83,7 @@ class SubjectMatcher:
         return self.category_id(structs.replace(subject, text=main, ids=ids, **bare))
 
     def catalogues(self, subjects: Sequence[Subject]) -> bool:
-        """Whether a cataloguer has given subjects in this scheme's vocabulary, matched or not."""
+        """Tell whether a cataloguer has given subjects in this vocabulary, matched or not."""
         listed = []
         for subject in subjects:
             giver = self._giver(subject)
@@ -131,7 +131,7 @@ class SubjectMatcher:
         return list(dict.fromkeys(filter(None, map(self.category_id, self.labelling(given)))))
 
     def is_of_vocabulary(self, subject: Subject) -> bool:
-        """Whether its record says that it is from the vocabulary which the scheme has named."""
+        """Tell whether its record says that it is from the scheme's own vocabulary."""
         if self._place is None or not self._counts(subject):
             return False
         if subject.is_marc:
@@ -146,7 +146,7 @@ class SubjectMatcher:
         return self.scheme.get(unquote(mark[len(start) :])) if mark.startswith(start) else None
 
     def spells(self, category: Category, subject: Subject) -> bool:
-        """Whether the whole subject is one of the category's names.
+        """Tell whether the whole subject is one of the category's names.
 
         Records often have the same words from two thesauri, so the other one's do not count.
         """
@@ -172,7 +172,7 @@ class SubjectMatcher:
         return not subject.schemes or self.scheme.id in subject.schemes
 
     def _readings(self, subject: Subject) -> list[str]:
-        """What to look up, best first: an id, the whole heading, and then ever less of it."""
+        """List what to look up, best first: an id, the whole heading, and then ever less of it."""
         if not self._counts(subject):
             return []
         text, place, parts = subject.text, self._place, subject.parts[:_MOST_SUBDIVISIONS]
@@ -206,7 +206,7 @@ class SubjectMatcher:
         return [spelling for cited in ids for spelling in marc.id_spellings(cited, vocabulary)]
 
     def _best(self, subject: Subject, rows: list[int]) -> int | None:
-        """The first, unless that was found by an id which belongs to only a part of the heading."""
+        """Take the first, unless it was found by an id that belongs to only a part of the heading."""
         if not (rows[1:] and subject.ids and (later := set(map(heading_key, subject.parts[1:])))):
             return next(iter(rows), None)
         keys = {row: heading_key(self.scheme.by_row[row].name) for row in rows}
@@ -262,7 +262,7 @@ def _kind_of(subject: Subject) -> str | None:
 
 
 def _is_class_number(subject: Subject) -> bool:
-    """Whether a record that is not in MARC gives it as a number of a classification."""
+    """Tell whether a record that is not in MARC gives it as a number of a classification."""
     is_classed = not subject.is_marc and marc.is_classification(subject.vocabulary)
     return is_classed and _NUMBER.fullmatch(subject.text) is not None
 

@@ -157,7 +157,7 @@ class _Difference:
     def add(
         self, batch: Sequence[Category], stored: Mapping[int, Category]
     ) -> tuple[list[Category], dict[int, Category]]:
-        """The categories to add, and those to store anew, by row."""
+        """Return the categories to add, and those to store anew, by row."""
         unseen, changed = {match_key(category.id): category for category in batch}, {}
         for row, old in stored.items():
             given = unseen.pop(match_key(old.id), None)
@@ -218,7 +218,7 @@ def _loss_of_most(present: SchemeRow, difference: _Difference, outline: _Outline
 
 
 def _replaced(outline: _Outline) -> set[str]:
-    """The ids of the categories whose replacements lead to a live one."""
+    """Return the ids of the categories whose replacements lead to a live one."""
     predecessors = defaultdict[str, list[str]](list)
     for category_id, successors in outline.successors.items():
         for successor in successors:

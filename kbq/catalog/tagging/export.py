@@ -138,7 +138,7 @@ def _judge(tx: Tx, scheme_name: str | None, model_id: int | None) -> Judge:
 
 
 def _is_live(judge: Judge) -> bool:
-    """Whether its verdicts are those whose changes are recorded."""
+    """Tell whether its verdicts are those whose changes are recorded."""
     return judge.model is None or judge.model.state == "active"
 
 

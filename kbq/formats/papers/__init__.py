@@ -78,7 +78,7 @@ def format_of(lines: Lines) -> str:
 
 
 def read_papers(source: InputFile, format_name: str | None = None) -> Iterator[Item]:
-    """The file's records, in the format that is named or else that it has."""
+    """Return the file's records, in the format that is named or else that it has."""
     if not source.lines.head:
         raise InputError("the file is empty.")
     source.format = format_name or format_of(source.lines)

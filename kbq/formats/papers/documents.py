@@ -30,7 +30,7 @@ _SUBJECTS = (".tsv", ".key")
 
 @contextmanager
 def opened(path: Path, format_name: str | None = None) -> Iterator[IO[bytes]]:
-    """A file's bytes; or, of a folder or a single document, the archive that `read` takes."""
+    """Open a file or, for a folder or a single document, the archive that `read` takes."""
     if not (path.is_dir() or path.suffix.lower() == ".pdf" or format_name == "documents"):
         with path.open("rb") as stream:
             yield stream

@@ -84,7 +84,7 @@ def to_record(row: Row, *, needs_text: bool = True) -> Record | Rejection:
 
 
 def language_in(text: str) -> str | None:
-    """The first of the languages that a value lists."""
+    """Return the first of the languages that a value lists."""
     names = re.split(r"[;,|(]|\s/\s", text[:200])
     return next(filter(None, map(languages.code_of, names)), None)
 
@@ -218,7 +218,7 @@ def read_date(text: str) -> tuple[str | None, str | None]:
 
 
 def _certain_parts(text: str) -> list[str]:
-    """The parts that stay the same whether day or month comes first, and whatever fills gaps."""
+    """Keep the parts that stay the same whether day or month comes first, whatever fills gaps."""
     may_swap = bool(_DAY_AND_MONTH.match(text))
     try:
         first, second = (

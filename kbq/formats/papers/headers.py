@@ -32,7 +32,7 @@ class Meaning(NamedTuple):
 
 
 def own_field(name: str) -> str | None:
-    """The field that kbq's own name stands for."""
+    """Return the field that kbq's own name stands for."""
     return _OWN.get(key_of(name))
 
 
@@ -68,7 +68,7 @@ def language_of(name: str) -> str | None:
 
 
 def lookalike(name: str) -> str | None:
-    """The field that an unread column may be meant for."""
+    """Return the field that an unread column may be meant for."""
     patterns, loose = _entries()["lookalikes"], _loose(key_of(name[:_LONGEST_NAME]))
     if _is_something_else(loose):
         return None

@@ -40,7 +40,7 @@ class Layout:
     languages: tuple[str | None, ...]  # of each column
 
     def columns(self) -> dict[str, list[str]]:
-        """The names that each field is read from."""
+        """Return the names that each field is read from."""
         by_key = defaultdict(list)
         for name in self.names:
             by_key[key_of(name)].append(clean(name))
@@ -53,11 +53,11 @@ class Layout:
         return {field: list(dict.fromkeys(found[field])) for field in shown if found.get(field)}
 
     def unread(self) -> dict[int, str]:
-        """The places of the columns that look like a field and are none, with that field."""
+        """Return the places of the columns that look like a field and are none, with that field."""
         return {at: field for at in self._spare() if (field := headers.lookalike(self.names[at]))}
 
     def unknown(self) -> list[int]:
-        """The places of the unread columns whose names tell nothing."""
+        """Return the places of the unread columns whose names tell nothing."""
         return [at for at in self._spare() if headers.is_unknown(self.names[at])]
 
     def _spare(self) -> list[int]:

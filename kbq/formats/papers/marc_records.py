@@ -141,7 +141,7 @@ def encoding_of(data: bytes, lines: Lines) -> str:
 
 
 def contradicts_marc8(data: bytes) -> bool:
-    """Whether a record whose leader says MARC-8 cannot be in it."""
+    """Tell whether a record whose leader says MARC-8 cannot be in it."""
     text = data[LEADER_LENGTH:]
     if data[9:10] == b"a" or text.isascii():
         return False

@@ -57,7 +57,7 @@ def of_fields(fields: Sequence[Any], *, unimarc: bool = False) -> list[Subject]:
 
 
 def machine_notes(fields: Iterable[Any]) -> dict[str, Any]:
-    """The 883 fields that say that a machine made another field, by their links to it."""
+    """Return the 883 fields that say that a machine made another field, by their links to it."""
     notes = (f for f in fields if f.tag == PROVENANCE and f.indicator1 != NOT_GENERATED)
     return {link: note for note in notes for link in links_of(note)}
 

@@ -63,7 +63,7 @@ class InputFile:
                     self.unread[clean(layout.names[at])[:100]] = name
 
     def blocks(self, starts: Callable[[str], bool]) -> Iterator[tuple[int, str]]:
-        """Runs of lines with their first number, each from a line that `starts` one."""
+        """Return runs of lines with their first number, each from a line that `starts` one."""
         block: list[str] = []
         size = 0
         for line in self.lines:

@@ -88,7 +88,7 @@ def _syntax(name: str) -> _Syntax:
 def _records(
     lines: Lines, syntax: _Syntax, titles: Sequence[str]
 ) -> Iterator[tuple[list[_Field], bool]]:
-    """The fields of each record, and whether it is whole."""
+    """Return the fields of each record, and whether it is whole."""
     fields: list[_Field] = []
     started = titled = named = False  # by a start tag, any title, the main title
     restart, size = 0, 0  # where a second start tag or a blank line may have begun a record

@@ -21,12 +21,12 @@ STYLESHEET = _TEMPLATES / "report.css"  # its rules touch nothing outside the re
 
 
 def render(report: Report) -> str:
-    """A page that stands alone."""
+    """Render a page that stands alone."""
     return _environment().get_template("page.html").render(vars(report), button=None)
 
 
 def render_body(report: Report, button: Callable[[NextStep], str] | None) -> str:
-    """One element. It has no inline style, which a strict content security policy would block."""
+    """Render one element, without the inline style that a strict security policy would block."""
     return _environment().get_template("report.html").render(vars(report), button=button)
 
 
@@ -59,7 +59,7 @@ def _percent(share: float | None, digits: int = 0) -> str:
 
 
 def _by_size(categories: Sequence[CategoryQuality]) -> list[tuple[float, float, int]]:
-    """Mean training papers, mean F1 and the number of categories, for each doubling in size."""
+    """Give mean training papers, mean F1 and the number of categories for each doubling."""
     groups = defaultdict[int, list[CategoryQuality]](list)
     for category in categories:
         groups[category.training_papers.bit_length()].append(category)

@@ -171,7 +171,7 @@ def _linked(authorities: list[_Authority]) -> list[Category]:
 
 
 def _fields(record: Any, group: str) -> Iterator[Any]:
-    """The headings among the fields 1XX, 4XX, 5XX or 7XX."""
+    """Return the headings among the fields 1XX, 4XX, 5XX or 7XX."""
     return (field for field in record.fields if field.tag[:1] == group and field.tag[1:] < "86")
 
 

@@ -79,7 +79,7 @@ def field_of(header: str) -> str | None:
 
 
 def chosen(headers: Iterable[str]) -> dict[str, Column]:
-    """The headers that are read, each with what it holds."""
+    """Return the headers that are read, each with what it holds."""
     known = sorted(((found, header) for header in headers if (found := meaning(header))), key=_rank)
     best: dict[Column, str] = {}
     for (column, _), header in known:

@@ -110,7 +110,7 @@ def _namespace(node: str) -> str:
 
 
 def _ids(graph: Graph, declared: list[str], others: list[str]) -> dict[str, str]:
-    """The last part of each URI, or the whole of it where that is not enough.
+    """Return the last part of each URI, or the whole of it where that is not enough.
 
     A collection does not cost a concept its short id.
     """

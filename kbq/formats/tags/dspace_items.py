@@ -250,7 +250,7 @@ def _spellings(category: Category) -> list[str]:
 
 
 def _is_reworded(category: Category, values: Container[str]) -> bool:
-    """Whether a cataloguer has put one of the category's synonyms in the place of its name."""
+    """Tell whether a cataloguer has put one of the category's synonyms in the place of its name."""
     return any(_key(label.text) in values for label in category.all_labels())
 
 

@@ -193,13 +193,13 @@ def _is_confirmed(field: Any, notes: dict[int, Any], scheme: MarcScheme) -> bool
 
 
 def _named(mark: str, scheme: MarcScheme) -> str | None:
-    """The present id of the category that a mark names."""
+    """Return the present id of the category that a mark names."""
     found = mark.startswith(scheme.mark) and scheme.category(unquote(mark[len(scheme.mark) :]))
     return found.id if found else None
 
 
 def _claimed(field: Any, notes: dict[int, Any], scheme: MarcScheme) -> Category | None:
-    """The category for which kbq wrote this field, if it did."""
+    """Return the category for which kbq wrote this field, if it did."""
     if not vocabularies.FOR_TAGS.fullmatch(field.tag):
         return None
     links = set(links_of(field))
@@ -236,13 +236,13 @@ def _without_other_schemes(fields: Sequence[Any], scheme: MarcScheme) -> list[An
 
 
 def _meant(fields: Sequence[Any], scheme: MarcScheme) -> set[str | None]:
-    """The categories that the record has already. A free keyword is no heading."""
+    """Return the categories that the record has already. A free keyword is no heading."""
     headings = [f for f in fields if f.tag != KEYWORDS or scheme.place.field == KEYWORDS]
     return set(map(scheme.meant_by, marc_subjects.of_fields(headings)))
 
 
 def _is_alike(field: Any, heading: Field) -> bool:
-    """Whether it has the same words from the same vocabulary, in whichever subfields."""
+    """Tell whether it has the same words from the same vocabulary, in whichever subfields."""
     tags = {field.tag, heading.tag}
     if len(tags) > 1 and (GENRES in tags or not tags.issubset(vocabularies.HEADINGS)):
         return False

@@ -60,7 +60,7 @@ def read(path: Path, encoding: str | None) -> Iterator[Row | Rejection]:
 
 
 def readings(cell: str) -> list[str]:
-    """The likeliest first: an apostrophe may guard against a formula, or belong to the text."""
+    """List what a cell may mean, likeliest first. An apostrophe may guard against a formula."""
     return [cell[1:], cell] if _looks_guarded(cell) else [cell]
 
 

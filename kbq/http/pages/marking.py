@@ -13,7 +13,7 @@ _SHORTEST_PART = 5  # a shorter word inside a longer one is mostly chance
 
 
 def marked(text: str, evidence: Sequence[Sequence[str]]) -> list[tuple[str, list[int]]]:
-    """The whole text in pieces, each with the places in `evidence` of the lists that name it."""
+    """Cut the text into pieces, each with the places in `evidence` of the lists that name it."""
     words = list(_words(text))
     at_word = defaultdict[str, list[int]](list)
     for at, (word, _, _) in enumerate(words):

@@ -136,7 +136,7 @@ class Page:
         return _templates.get_template(template).render(page=self, **values)
 
     def about(self, scheme: str) -> "Page":
-        """The same user's page on this scheme, as the library is now."""
+        """Return the same user's page on this scheme, as the library is now."""
         return _for_reader(self.request, self.service, self.user, scheme)
 
 
