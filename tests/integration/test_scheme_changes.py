@@ -83,8 +83,8 @@ def test_dspace_loses_only_the_values_that_kbq_gave_it(tagged):
     load("Astronomy", "Own")
     tagged.run("classify")
     tagged.run("export", "--format", "dspace", "--into", "d.csv")
-    load("Astronomy", "Own||Astronomy::id::600")
+    load("Astronomy", "Own||Astronomy||Astronomy::id::600")
     tagged.load_scheme(corpus.SCHEME.replace("Astronomy", "Space"))
     tagged.import_sheet([{"id": key, "decision": "law"} for key in ("u1", "u2")])
     lines = tagged.run("export", "--format", "dspace", "--into", "d.csv").stdout.splitlines()
-    assert lines[1:] == ['"u1","Astronomy||Law"', '"u2","Own||Law"']
+    assert lines[1:] == ['"u1","Astronomy||Law"', '"u2","Own||Astronomy::id::600||Law"']

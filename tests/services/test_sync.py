@@ -231,6 +231,14 @@ def test_a_later_job_waits_for_a_write_in_doubt_and_names_what_is_wrong_with_it(
     assert first not in server.written
 
 
+@on(DSpaceServer, InvenioServer)
+def test_a_reply_without_a_record_deletes_no_paper(server, tagging):
+    server.before = lambda request: server.number_in(request) and (200, b"null")
+    job = tagging.ask("sync", "main", status=1)
+    assert "does not answer as that kind of catalogue does" in job["error"]
+    assert set(server.numbers) <= set(tagging.papers())
+
+
 @on(KohaServer, DSpaceServer)
 def test_a_proxys_404_deletes_no_paper_and_no_line_of_the_journal(server, tagging):
     server.before = lambda _: server.written and (404, {"message": "No route matched"})

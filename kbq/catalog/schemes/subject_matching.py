@@ -206,7 +206,7 @@ class SubjectMatcher:
         return [spelling for cited in ids for spelling in marc.id_spellings(cited, vocabulary)]
 
     def _best(self, subject: Subject, rows: list[int]) -> int | None:
-        """Take the first, unless it was found by an id that belongs to only a part of the heading."""
+        """Take the first, unless it was found by the id of only a part of the heading."""
         if not (rows[1:] and subject.ids and (later := set(map(heading_key, subject.parts[1:])))):
             return next(iter(rows), None)
         keys = {row: heading_key(self.scheme.by_row[row].name) for row in rows}
