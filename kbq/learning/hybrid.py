@@ -192,9 +192,15 @@ class Hybrid(Method):
 
     def explain(self, documents: Documents, columns: Sequence[int]) -> list[Evidence]:
         """Each kind of evidence comes from the first source that has any."""
-        query = Query(documents, self.sources, self.vocabulary)
-        told = filter(None, (source.explain(query, columns) for source in self.sources.values()))
+        # A paper comes once for each of its categories, and is read once.
+        entries, firsts, rows = documents.entries, list[int](), list[int]()
+        for at, entry in enumerate(entries):
+            if not at or entry is not entries[at - 1]:
+                firsts.append(at)
+            rows.append(len(firsts) - 1)
+        query = Query(documents.take(firsts), self.sources, self.vocabulary)
+        told = (source.explain(query, rows, columns) for source in self.sources.values())
         return [
             Evidence._make(next(filter(None, kind), []) for kind in zip(*of_paper, strict=True))
-            for of_paper in zip(*told, strict=True)
+            for of_paper in zip(*filter(None, told), strict=True)
         ]

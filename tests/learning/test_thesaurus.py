@@ -188,6 +188,15 @@ def test_a_stored_method_gives_the_same_scores_in_any_batch(ranked):
     assert alone.primary[0] == pytest.approx(together.primary[7], abs=1e-3)
 
 
+def test_evidence_is_the_same_in_any_batch(ranked):
+    _, method, documents, labels = ranked
+    asked = [(row, column) for row in range(8) for column in labels[row]]
+    alone = [method.explain(documents.take([row]), [column])[0] for row, column in asked]
+    rows, columns = zip(*asked, strict=True)
+    assert method.explain(documents.take(rows), columns) == alone
+    assert any(evidence.words for evidence in alone)
+
+
 _LOOP = """
 from kbq.learning.numeric.compiled import compiled
 

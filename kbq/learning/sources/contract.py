@@ -81,8 +81,10 @@ class Source(ABC):
         """Corrects for what the ranker cannot learn from the labelled papers."""
         return shortlisted
 
-    def explain(self, query: Query, columns: Sequence[int]) -> list[Evidence] | None:
-        """Tells why each paper has the category in its column, if this source can."""
+    def explain(
+        self, query: Query, rows: Sequence[int], columns: Sequence[int]
+    ) -> list[Evidence] | None:
+        """Tells why each row's paper has the category in the column beside it, if it can."""
         return None
 
 

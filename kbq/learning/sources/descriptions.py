@@ -10,7 +10,7 @@ import numpy as np
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Ints, Sparse
 from kbq.learning.numeric.rounding import rounded_weights
-from kbq.learning.numeric.sparse_search import products, products_with_all, search
+from kbq.learning.numeric.sparse_search import products, search
 from kbq.learning.shapes import Axes, Between
 from kbq.learning.sources.contract import Proposal, Query, Signals, Source, with_gaps
 from kbq.learning.sources.linear_experts import LinearExperts
@@ -51,22 +51,31 @@ class Descriptions(Source):
         found = search(query.terms.weighted, self._index, self.proposed)
         return Proposal([(found.items, self.weight)], signals)
 
-    def explain(self, query: Query, columns: Sequence[int]) -> list[Evidence] | None:
+    def explain(
+        self, query: Query, rows: Sequence[int], columns: Sequence[int]
+    ) -> list[Evidence] | None:
         """Names the words that the text shares with the category and with its papers."""
-        if query.vocabulary is None:
+        if query.vocabulary is None or not rows:
             return None
         words, experts, evidence = query.documents.words, query.sources.get("profiles"), []
-        terms_of_words = query.vocabulary.terms_of_words(words)
-        for row, column in enumerate(columns):
-            # Sorted, or SciPy's sums and products would take time for every term there is.
-            profile = self.terms[[column]].sorted_indices()
-            if isinstance(experts, LinearExperts):
-                profile = profile + experts.centroids[[column]].sorted_indices()
-            shared = query.terms.weighted[[row]].sorted_indices().multiply(profile)
-            own = np.unique(words.positions[words.rows == row])
-            shares = products_with_all(shared, terms_of_words[own].sign())
-            order = np.argsort(-shares, kind="stable")
-            best = own[order[shares[order] > shares.max(initial=0) / 20]]
+        # Sorted, or SciPy's sums and products would take time for every term there is.
+        profiles = self.terms[list(columns)].sorted_indices()
+        if isinstance(experts, LinearExperts):
+            profiles = profiles + experts.centroids[list(columns)].sorted_indices()
+        shared = query.terms.weighted.sorted_indices()[list(rows)].multiply(profiles)
+        # Equal shares, but for rounding, go by the text's order and not by the rest of the batch.
+        of_text = {
+            row: list(dict.fromkeys(words.positions[words.rows == row].tolist()))
+            for row in set(rows)
+        }
+        chosen = np.full((len(rows), max(map(len, of_text.values()))), -1, np.int32)
+        for places, row in zip(chosen, rows, strict=True):
+            places[: len(of_text[row])] = of_text[row]
+        terms_of_words = query.vocabulary.terms_of_words(words).sign()
+        for own, shares in zip(chosen, products(shared, terms_of_words, chosen), strict=True):
+            most = shares.max(initial=0)
+            order = np.argsort(-np.round(shares / (most or 1), 5), kind="stable")
+            best = own[order[shares[order] > most / 20]].tolist()
             spellings = {words.stems[at]: words.distinct[at] for at in best[::-1]}
             named = [spellings[stem] for stem in dict.fromkeys(words.stems[at] for at in best)]
             evidence.append(Evidence(named[:_WORDS_SHOWN], [], []))

@@ -169,7 +169,7 @@ class FewLabelPrior(Source):
         shortlisted.ranker_weights[rows] = 0
         return replace(shortlisted, columns=columns)
 
-    def explain(self, query: Query, columns: Sequence[int]) -> list[Evidence]:
+    def explain(self, query: Query, rows: Sequence[int], columns: Sequence[int]) -> list[Evidence]:
         experts = _experts(query)
 
         def term_shares(paper: Sparse, column: int) -> Floats:
@@ -184,14 +184,15 @@ class FewLabelPrior(Source):
                 shares += blend[-1] * experts.svms.contributions(terms, values, output)
             return np.asarray(shares)
 
-        named = experts.features.leading_terms(query.documents.words, columns, term_shares)
+        words = query.documents.take(rows).words
+        named = experts.features.leading_terms(words, columns, term_shares)
         return [
             Evidence(
-                words,
+                leading,
                 experts.profiles.entities_behind(paper, column),
-                self.similar_papers.nearest(paper, column) if self.similar_papers else [],
+                self.similar_papers.nearest(paper, [column])[0] if self.similar_papers else [],
             )
-            for (paper, words), column in zip(named, columns, strict=True)
+            for (paper, leading), column in zip(named, columns, strict=True)
         ]
 
 

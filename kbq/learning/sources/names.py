@@ -133,15 +133,17 @@ class Names(Source):
 
         return Proposal([(proposed, self.weight)], signals)
 
-    def explain(self, query: Query, columns: Sequence[int]) -> list[Evidence]:
-        texts = query.terms.text
-        return [
-            Evidence([], self._entities_in(texts[[row]], c), []) for row, c in enumerate(columns)
-        ]
+    def explain(
+        self, query: Query, rows: Sequence[int], columns: Sequence[int]
+    ) -> list[Evidence] | None:
+        if not self.entities:
+            return None
+        texts, pairs = query.terms.text, zip(rows, columns, strict=True)
+        return [Evidence([], self._entities_in(texts[row : row + 1], c), []) for row, c in pairs]
 
     def _entities_in(self, text: Sparse, category: int) -> list[str]:
         """Those of the category that one text, given as its terms, names."""
-        own = np.arange(self.starts[category], self.starts[category + 1] if self.entities else 0)
+        own = np.arange(self.starts[category], self.starts[category + 1])
         held = products(text.sign(), self.shares[STEM], own[None])[0] > 0.99
         return list(dict.fromkeys(filter(None, (self.entities[name] for name in own[held]))))
 

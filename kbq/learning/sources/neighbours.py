@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Annotated, Self
 
 import numpy as np
@@ -47,9 +49,12 @@ class Neighbours(Source):
             SimilarPapers.of(task, rows, rounded_weights(terms), weighted_labels(task, rows))
         )
 
-    def explain(self, query: Query, columns: Sequence[int]) -> list[Evidence]:
-        terms, papers = query.terms.weighted, self.similar_papers
-        return [Evidence([], [], papers.nearest(terms[[row]], c)) for row, c in enumerate(columns)]
+    def explain(self, query: Query, rows: Sequence[int], columns: Sequence[int]) -> list[Evidence]:
+        found = []
+        for row, pairs in groupby(zip(rows, columns, strict=True), key=itemgetter(0)):
+            paper = query.terms.weighted[row : row + 1]
+            found += self.similar_papers.nearest(paper, [column for _, column in pairs])
+        return [Evidence([], [], papers) for papers in found]
 
     @cached_property
     def _index(self) -> Sparse:

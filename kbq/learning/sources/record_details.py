@@ -149,8 +149,8 @@ class RecordDetails(Source):
             signals[f"details {name} gap"] = mean - mean.max(axis=1, keepdims=True)
         return signals | {"details": np.log1p(kinds)}
 
-    def explain(self, query: Query, columns: Sequence[int]) -> list[Evidence]:
-        pairs = zip(query.documents.entries, columns, strict=True)
+    def explain(self, query: Query, rows: Sequence[int], columns: Sequence[int]) -> list[Evidence]:
+        pairs = zip(query.documents.take(rows).entries, columns, strict=True)
         return [Evidence([], [], [], self._reasons(entry.details, c)) for entry, c in pairs]
 
     def _reasons(self, details: Sequence[Detail], column: int) -> list[str]:

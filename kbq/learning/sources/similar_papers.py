@@ -1,7 +1,9 @@
 """Labelled papers that a model keeps, to name those that a new paper is like."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Annotated, Self
 
 import numpy as np
@@ -38,11 +40,15 @@ class SimilarPapers:
     def _by_category(self) -> Sparse:
         return self.labels.T.tocsr()
 
-    def nearest(self, paper: Sparse, category: int) -> list[SimilarPaper]:
-        """The category's papers that are nearest to this one."""
-        rows = self._by_category[[category]].indices
-        if not self.ids or not len(rows):
-            return []
-        cosines = self.terms[rows] @ paper.toarray()[0]
-        best = np.argsort(-cosines, kind="stable")[:_PAPERS_SHOWN]
-        return [SimilarPaper(self.ids[rows[at]]) for at in best if cosines[at] >= _LEAST_COSINE]
+    def nearest(self, paper: Sparse, categories: Sequence[int]) -> list[list[SimilarPaper]]:
+        """Return each category's papers that are nearest to this one."""
+        if not self.ids:
+            return [[] for _ in categories]
+        members, found = self._by_category[list(categories)], []
+        all_cosines = self.terms[members.indices] @ paper.toarray()[0]
+        for start, end in pairwise(members.indptr):
+            rows, cosines = members.indices[start:end], all_cosines[start:end]
+            best = np.argsort(-cosines, kind="stable")[:_PAPERS_SHOWN]
+            near = rows[best[cosines[best] >= _LEAST_COSINE]]
+            found.append([SimilarPaper(self.ids[row]) for row in near])
+        return found
