@@ -7,13 +7,16 @@ import socket
 import sys
 import threading
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing, nullcontext, suppress
+from functools import partial
 from importlib.metadata import version
 
 import uvicorn
 from fastapi import FastAPI
 from prometheus_client import CollectorRegistry
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from kbq import gathering
 from kbq.errors import KbqError, UnavailableError
 from kbq.http import annif, api, description, monitoring, pages, problems
 from kbq.http.access import FailedSignIns
@@ -32,6 +35,7 @@ _KEEP_ALIVE_SECONDS = 75
 _SECONDS_BETWEEN_CHORES = 2
 _SECONDS_AFTER_FAILURE = 60
 _SECONDS_BETWEEN_TRIMS = 20
+_M_ARENA_MAX = -8  # the number of heaps, to `mallopt`
 
 
 class Server(uvicorn.Server):
@@ -61,6 +65,7 @@ def service_for(settings: Settings) -> Service:
 
 def run(settings: Settings, options: Options, on_ready: Callable[[str], None]) -> None:
     """Serve until SIGTERM or Ctrl-C."""
+    _call_glibc("mallopt", _M_ARENA_MAX, 1)
     with closing(service_for(settings)) as service, suppress(KeyboardInterrupt):
         service.connect()
         server = Server(service, options)
@@ -102,11 +107,20 @@ def create_app(service: Service, options: Options) -> FastAPI:
     app.state.failed_sign_ins = FailedSignIns()
     app.state.metrics = CollectorRegistry()
     problems.install(app, pages.error_page)
+    app.add_middleware(_counted)
     app.add_middleware(Guard, options)
     app.add_middleware(monitoring.Observer, app.state.metrics)
     for part in (annif, api, monitoring, description, pages):
         app.include_router(part.router)
     return app
+
+
+def _counted(app: ASGIApp) -> ASGIApp:
+    async def counting(scope: Scope, receive: Receive, send: Send) -> None:
+        with gathering.answering() if scope["type"] == "http" else nullcontext():
+            await app(scope, receive, send)
+
+    return counting
 
 
 @asynccontextmanager
@@ -116,7 +130,7 @@ async def _upkeep(app: FastAPI) -> AsyncIterator[None]:
     for chore, seconds in (
         (service.suggestions.keep_warm, _SECONDS_BETWEEN_CHORES),
         (service.jobs.attend, _SECONDS_BETWEEN_CHORES),
-        (_trim_memory, _SECONDS_BETWEEN_TRIMS),
+        (partial(_call_glibc, "malloc_trim", 0), _SECONDS_BETWEEN_TRIMS),
     ):
         threading.Thread(target=_repeat, args=(chore, seconds, stopped), daemon=True).start()
     try:
@@ -125,10 +139,10 @@ async def _upkeep(app: FastAPI) -> AsyncIterator[None]:
         stopped.set()
 
 
-def _trim_memory() -> None:
-    """Left to itself, glibc keeps the memory of a former model, in each thread's own heap."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+def _call_glibc(function: str, *arguments: int) -> None:
+    """Left to itself, glibc keeps the memory of old models and batches in each thread's heap."""
+    if sys.platform == "linux" and (found := getattr(ctypes.CDLL(None), function, None)):
+        found(*arguments)
 
 
 def _repeat(chore: Callable[[], None], seconds: int, stopped: threading.Event) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from kbq import languages
 from kbq.catalog.models import encoders
 from kbq.catalog.models.documents import with_details, with_only
@@ -18,8 +20,10 @@ from kbq.db.engine import Database, to_lines
 from kbq.db.models import ModelRow
 from kbq.db.papers import BLANK, Paper, by_identities
 from kbq.details import PUBLISHER, SOURCE, USUAL, Detail, short_name
+from kbq.gathering import gathered
 from kbq.learning.numeric.arrays import batches
-from kbq.learning.text.documents import Documents
+from kbq.learning.tagger import Tagger
+from kbq.learning.text.documents import Document, Documents
 from kbq.records import (
     PLAIN_NAMESPACE,
     Evidence,
@@ -60,7 +64,12 @@ def explain(
     if set(tags) - {"", *known}:  # the model may know a tag by a former id, or not at all
         known = {scheme.successor_of(own_id) or "": own_id for own_id in tagger.categories} | known
     rows = [row for row, tag in enumerate(tags) if tag and tag in known]
-    found = tagger.explain(documents.take(rows), [known[tags[row]] for row in rows])
+
+    def evidence_for(pairs: Sequence[tuple[Document, str]]) -> list[Evidence]:
+        return tagger.explain(Documents([pair[0] for pair in pairs]), [pair[1] for pair in pairs])
+
+    asked = [(documents.entries[row], known[tags[row]]) for row in rows]
+    found = gathered((explain, id(tagger)), evidence_for, asked)
     identities = {
         (PLAIN_NAMESPACE, similar.id) for evidence in found for similar in evidence.papers
     }
@@ -112,14 +121,16 @@ def suggest(
         encoder = load_encoder(db, row)
     tagger, found = load_tagger(db, model), []
     read = {"title", "abstract", *model.data.read_fields}
+
     for part in batches(len(given)):
         papers = [with_only(read, _as_paper(fields)) for fields in given[part]]
         details = [_details(fields, model.data.details) for fields in given[part]]
         documents = Documents(
             [with_details(*both, read) for both in zip(papers, details, strict=True)]
         )
+        # Each request for itself, since a network keeps a core of its own busy.
         documents.vectors = encoder.encode(documents) if encoder else None
-        for place, prediction in enumerate(tagger.predict(documents)):
+        for place, prediction in enumerate(_predicted(tagger, documents)):
             paper, usual = papers[place], set(model.data.usual_details)
             fields = fields_of(paper, read)
             if usual and usual.issubset(kind for kind, _ in details[place]):
@@ -140,6 +151,18 @@ def suggest(
                 )
             )
     return found
+
+
+def _predicted(tagger: Tagger, own: Documents) -> list[Prediction]:
+    def predict(asked: Sequence[tuple[Documents, int]]) -> list[Prediction]:
+        if len(asked) == len(own):  # no other request has joined
+            return tagger.predict(own)
+        joined = Documents([documents.entries[row] for documents, row in asked])
+        if own.vectors is not None:
+            joined.vectors = np.stack([documents.embedded[row] for documents, row in asked])
+        return tagger.predict(joined)
+
+    return gathered((_predicted, id(tagger)), predict, [(own, row) for row in range(len(own))])
 
 
 def _listed(values: str) -> list[str]:
