@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 import orjson
-from sqlalchemy import ColumnElement, exists, func, insert, select
+from sqlalchemy import ColumnElement, Executable, exists, func, insert, select
 
 from kbq.db.engine import Tx, among, now
 from kbq.db.schema import decisions, papers
+from kbq.db.statements import built_once
 from kbq.records import Json
 from kbq.results.papers import LoggedDecision, PastDecision
 
@@ -20,6 +21,7 @@ UNDONE = exists().where(
     _undos.c.paper_id == decisions.c.paper_id, _undos.c.undoes == decisions.c.id
 )
 _IN_FORCE = (decisions.c.kind == DECISION) & ~UNDONE
+_INSERT = insert(decisions)
 
 
 class Decision(NamedTuple):
@@ -63,18 +65,25 @@ class Decision(NamedTuple):
 
 def add(tx: Tx, scheme_id: int, made: Sequence[Json]) -> None:
     if made:
-        tx.execute(insert(decisions).values(scheme_id=scheme_id, decided_at=now(tx)), list(made))
+        shared = {"scheme_id": scheme_id, "decided_at": now(tx)}
+        tx.execute(_INSERT, [shared | row for row in made])
 
 
 def story(tx: Tx, scheme_id: int, paper_id: int) -> list[Decision]:
     """Return the paper's rows of every kind, oldest first."""
-    return _fetch(tx, scheme_id, decisions.c.paper_id == paper_id)
+    return list(map(Decision._make, _stories(tx, scheme_id, [paper_id])))
 
 
 def history(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) -> list[Decision]:
     """Return the decisions that were not undone, oldest first."""
-    theirs = [] if paper_ids is None else [among(tx, decisions.c.paper_id, paper_ids)]
-    return _fetch(tx, scheme_id, _IN_FORCE, *theirs)
+    if paper_ids is None:
+        return _fetch(tx, scheme_id, _IN_FORCE)
+    return _in_force(list(map(Decision._make, _stories(tx, scheme_id, paper_ids))))
+
+
+@built_once
+def _stories(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> Executable:
+    return _rows(scheme_id, among(tx, decisions.c.paper_id, paper_ids))
 
 
 def latest(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) -> dict[int, Decision]:
@@ -83,8 +92,7 @@ def latest(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) -> di
 
 def last_rows(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, int]:
     """Returns the id of each paper's last row of any kind."""
-    rows = _fetch(tx, scheme_id, among(tx, decisions.c.paper_id, paper_ids))
-    return {row.paper_id: row.id for row in rows}
+    return {row.paper_id: row.id for row in _stories(tx, scheme_id, paper_ids)}
 
 
 def last_id(tx: Tx) -> int:
@@ -98,18 +106,26 @@ def undone_since(tx: Tx, scheme_id: int, decision_id: int) -> list[int]:
 
 
 def last_by(tx: Tx, scheme_id: int, reviewer: str) -> Decision | None:
+    row = _last_by(tx, scheme_id, reviewer).first()
+    return Decision._make(row) if row else None
+
+
+@built_once
+def _last_by(tx: Tx, scheme_id: int, reviewer: str) -> Executable:
     theirs = select(decisions).where(
         decisions.c.scheme_id == scheme_id, decisions.c.decided_by == reviewer, _IN_FORCE
     )
-    row = tx.execute(theirs.order_by(decisions.c.id.desc()).limit(1)).first()
-    return Decision._make(row) if row else None
+    return theirs.order_by(decisions.c.id.desc()).limit(1)
 
 
 def standing(rows: Sequence[Decision]) -> Decision | None:
     """Return the decision that counts after these rows of a paper's story."""
+    return next(reversed(_in_force(rows)), None)
+
+
+def _in_force(rows: Sequence[Decision]) -> list[Decision]:
     undone = {row.undoes for row in rows}
-    in_force = [row for row in rows if row.kind == DECISION and row.id not in undone]
-    return in_force[-1] if in_force else None
+    return [row for row in rows if row.kind == DECISION and row.id not in undone]
 
 
 def decided(scheme_id: int) -> ColumnElement[bool]:
@@ -119,8 +135,12 @@ def decided(scheme_id: int) -> ColumnElement[bool]:
 
 
 def _fetch(tx: Tx, scheme_id: int, *conditions: ColumnElement[bool]) -> list[Decision]:
+    return list(map(Decision._make, tx.execute(_rows(scheme_id, *conditions))))
+
+
+def _rows(scheme_id: int, *conditions: ColumnElement[bool]) -> Executable:
     query = select(decisions).where(decisions.c.scheme_id == scheme_id, *conditions)
-    return list(map(Decision._make, tx.execute(query.order_by(decisions.c.id))))
+    return query.order_by(decisions.c.id)
 
 
 def log_after(tx: Tx, scheme_id: int, decision_id: int, limit: int | None) -> list[LoggedDecision]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import delete, exists, insert, select
+from sqlalchemy import Executable, delete, exists, insert, select
 
 from kbq.db import decisions, labels
 from kbq.db.engine import Tx, among
 from kbq.db.papers import Condition, in_collection
 from kbq.db.schema import doubt_searches, doubts, papers, schemes
+from kbq.db.statements import built_once
 
 _doubt = doubts.c
 
@@ -62,8 +63,12 @@ def doubted(scheme_id: int) -> Condition:
 
 
 def any_open(tx: Tx, scheme_id: int, members: Condition) -> bool:
-    query = select(_doubt.paper_id).where(_is_open(scheme_id), members)
-    return tx.scalar(query.limit(1)) is not None
+    return _first_open(tx, scheme_id, members=members).first() is not None
+
+
+@built_once
+def _first_open(tx: Tx, scheme_id: int, *, members: Condition) -> Executable:
+    return select(_doubt.paper_id).where(_is_open(scheme_id), members).limit(1)
 
 
 def likeliest_first(
@@ -75,8 +80,12 @@ def likeliest_first(
 
 
 def of_papers(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, StoredDoubt]:
-    found = likeliest_first(tx, scheme_id, among(tx, papers.c.id, paper_ids))
-    return {doubt.paper_id: doubt for doubt in found}
+    return {row.paper_id: StoredDoubt._make(row) for row in _of_papers(tx, scheme_id, paper_ids)}
+
+
+@built_once
+def _of_papers(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> Executable:
+    return select(doubts).where(_is_open(scheme_id), among(tx, papers.c.id, paper_ids))
 
 
 def _is_open(scheme_id: int) -> Condition:

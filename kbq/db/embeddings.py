@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, exists, insert, select, update
+from sqlalchemy import ColumnElement, Executable, exists, insert, select, update
 
 from kbq.db.engine import Tx, among, insert_rows, now
 from kbq.db.papers import Paper
 from kbq.db.schema import embeddings, encoders, papers
+from kbq.db.statements import built_once
 from kbq.errors import KbqError
 from kbq.records import Json
 
@@ -41,9 +42,14 @@ def add_encoder(tx: Tx, series: int | None, **values: object) -> int:
 
 
 def encoder(tx: Tx, encoder_id: int) -> EncoderRow:
-    if row := tx.execute(select(encoders).where(encoders.c.id == encoder_id)).first():
+    if row := _encoder(tx, encoder_id).first():
         return EncoderRow(*row)
     raise KbqError(f"The encoder {encoder_id} was pruned. Run the command again.")
+
+
+@built_once
+def _encoder(tx: Tx, encoder_id: int) -> Executable:
+    return select(encoders).where(encoders.c.id == encoder_id)
 
 
 def current_encoders(tx: Tx) -> dict[str, EncoderRow]:

@@ -16,11 +16,14 @@ from typing import Any, Literal, Self, TypeAlias, TypeVar
 import orjson
 from sqlalchemy import (
     URL,
+    BindParameter,
     ColumnElement,
     Connection,
+    Dialect,
     Engine,
+    Select,
     Table,
-    Text,
+    TypeDecorator,
     any_,
     bindparam,
     cast,
@@ -28,11 +31,14 @@ from sqlalchemy import (
     event,
     exc,
     func,
+    literal_column,
     make_url,
     select,
-    text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.engine.interfaces import DBAPIConnection
+from sqlalchemy.pool import ConnectionPoolEntry
+from sqlalchemy.types import NullType
 
 from kbq.errors import KbqError, UnavailableError
 from kbq.settings import hide_passwords
@@ -48,10 +54,14 @@ _UNLIMITED = -1
 _PATIENCE_SECONDS = 600  # for SQLite's lock
 _BUSY_SECONDS = 0.25  # of which SQLite itself waits so long at a time, deaf to Ctrl-C
 _SILENT_SECONDS = 2
+_FRESH_SECONDS = 0.05  # too short for a restart, so a connection used since needs no test
 _WAITING = "Waiting for another command or job that is writing to the library. Ctrl-C stops this."
 _CATALOG_LOCK = 0x6B6271
-_SEQUELS = "kbq.sequels"
-_LISTED = text("SELECT value FROM json_each(:listed)")  # quicker to build than a `select`
+_SEQUELS, _USED_AT = "kbq.sequels", "kbq.used_at"
+_EACH: Select[Any] = select(literal_column("value"))
+_CLOCK = select(func.clock_timestamp())
+_LOCK = select(func.pg_advisory_xact_lock(_CATALOG_LOCK))
+_SHARED_LOCK = select(func.pg_advisory_xact_lock_shared(_CATALOG_LOCK))
 _CREATING = threading.Lock()
 
 USE_UTF8 = "Make a database with `createdb -E UTF8 -T template0`"
@@ -154,8 +164,7 @@ class Database:
 
     def _when_free(self, act: Callable[[], object], patience: float = _PATIENCE_SECONDS) -> None:
         started = time.monotonic()
-        # Other threads keep leases, and mostly wait for their own process.
-        may_tell = threading.current_thread() is threading.main_thread()
+        may_tell = _may_tell()
         while True:
             try:
                 act()
@@ -194,6 +203,11 @@ class Database:
         return None
 
 
+def _may_tell() -> bool:
+    """Other threads keep leases or answer requests, and mostly wait for their own process."""
+    return threading.current_thread() is threading.main_thread()
+
+
 def another_read(tx: Tx) -> AbstractContextManager[Tx]:
     """A new transaction on the database of one that has ended, or that another thread has."""
     db: Database = tx.get_execution_options()["kbq_database"]
@@ -209,7 +223,7 @@ def now(tx: Tx) -> datetime:
     """The database's clock, on which all hosts agree."""
     if tx.dialect.name == "sqlite":
         return datetime.now(UTC)
-    moment: datetime = tx.execute(select(func.clock_timestamp())).scalar_one()
+    moment: datetime = tx.execute(_CLOCK).scalar_one()
     return moment.astimezone(UTC)
 
 
@@ -219,11 +233,11 @@ def lock_catalog(tx: Tx, *, shared: bool = False) -> None:
     Those who only need them to stay as they are can share the lock.
     """
     if tx.dialect.name == "postgresql":  # SQLite has one writer anyway
-        lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
         notice = threading.Timer(_SILENT_SECONDS, tx.get_execution_options()["on_wait"])
-        notice.start()
+        if _may_tell():
+            notice.start()
         try:
-            tx.execute(select(lock(_CATALOG_LOCK)))
+            tx.execute(_SHARED_LOCK if shared else _LOCK)
         finally:
             notice.cancel()
 
@@ -236,9 +250,9 @@ def limit_idling(tx: Tx, seconds: float) -> None:
 
 
 def _postgresql_engine(url: URL) -> Engine:
-    return create_engine(
+    engine = create_engine(
         url.set(drivername="postgresql+psycopg"),
-        pool_pre_ping=True,
+        pool_use_lifo=True,
         pool_size=_KEPT_CONNECTIONS,
         max_overflow=_UNLIMITED,
         hide_parameters=True,
@@ -249,6 +263,20 @@ def _postgresql_engine(url: URL) -> Engine:
             "prepare_threshold": None,
         },
     )
+
+    @event.listens_for(engine, "checkin")
+    def note_time(_: object, entry: ConnectionPoolEntry) -> None:
+        entry.info[_USED_AT] = time.monotonic()
+
+    @event.listens_for(engine, "checkout")
+    def ping_if_idle(connection: DBAPIConnection, entry: ConnectionPoolEntry, _: object) -> None:
+        if _USED_AT in entry.info and time.monotonic() - entry.info[_USED_AT] > _FRESH_SECONDS:
+            try:
+                engine.dialect.do_ping(connection)
+            except engine.dialect.loaded_dbapi.Error as error:
+                raise exc.InvalidatePoolError from error  # which makes the pool connect anew
+
+    return engine
 
 
 def _sqlite_engine(url: URL) -> Engine:
@@ -288,12 +316,28 @@ def batched(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
         yield batch
 
 
-def among(tx: Tx, column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
+class _Many(TypeDecorator[Iterable[Any]]):
+    """A parameter of this type holds several values."""
+
+    impl = NullType
+    cache_ok = True
+
+    def process_bind_param(self, value: Iterable[Any] | None, dialect: Dialect) -> object:
+        listed = list(value or ())
+        return listed if dialect.name == "postgresql" else orjson.dumps(listed).decode()
+
+
+def among(
+    tx: Tx, column: ColumnElement[Any], values: Iterable[Any] | BindParameter[Any]
+) -> ColumnElement[bool]:
     """`column IN values` with a single parameter, so there is no limit on their number."""
+    if isinstance(values, BindParameter):
+        many: BindParameter[Any] = bindparam(values.key, type_=_Many())
+    else:
+        many = bindparam(None, list(values), _Many())
     if tx.dialect.name == "postgresql":
-        return column == any_(cast(list(values), ARRAY(column.type)))
-    listed = bindparam("listed", orjson.dumps(list(values)).decode(), Text(), unique=True)
-    return column.in_(_LISTED.bindparams(listed))
+        return column == any_(cast(many, ARRAY(column.type)))
+    return column.in_(_EACH.select_from(func.json_each(many)))
 
 
 def insert_rows(

@@ -4,10 +4,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import msgspec
-from sqlalchemy import ColumnElement, delete, exists, func, literal_column, select
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    Table,
+    delete,
+    exists,
+    func,
+    literal_column,
+    select,
+)
 
 from kbq.db.engine import Tx, among, insert_rows
 from kbq.db.schema import catalogued_papers, categories, labels, papers
+from kbq.db.statements import built_once
 from kbq.subjects import Form
 
 # A literal, since a partial index is not used for a parameter.
@@ -50,10 +60,16 @@ def mark_catalogued(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> None:
 
 def clear(tx: Tx, scheme_id: int, paper_ids: Sequence[int] | None = None) -> None:
     for table in (labels, catalogued_papers):
-        cleared = delete(table).where(table.c.scheme_id == scheme_id)
-        if paper_ids is not None:
-            cleared = cleared.where(among(tx, table.c.paper_id, paper_ids))
-        tx.execute(cleared)
+        if paper_ids is None:
+            tx.execute(delete(table).where(table.c.scheme_id == scheme_id))
+        else:
+            _clear(tx, scheme_id, paper_ids, table=table)
+
+
+@built_once
+def _clear(tx: Tx, scheme_id: int, paper_ids: Sequence[int], *, table: Table) -> Executable:
+    theirs = among(tx, table.c.paper_id, paper_ids)
+    return delete(table).where(table.c.scheme_id == scheme_id, theirs)
 
 
 def catalogued(scheme_id: int) -> ColumnElement[bool]:
@@ -62,31 +78,38 @@ def catalogued(scheme_id: int) -> ColumnElement[bool]:
 
 
 def catalogued_among(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> set[int]:
+    return set(_catalogued_among(tx, scheme_id, paper_ids).scalars())
+
+
+@built_once
+def _catalogued_among(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> Executable:
     marks = catalogued_papers.c
-    query = select(marks.paper_id).where(marks.scheme_id == scheme_id)
-    return set(tx.scalars(query.where(among(tx, marks.paper_id, paper_ids))))
+    theirs = among(tx, marks.paper_id, paper_ids)
+    return select(marks.paper_id).where(marks.scheme_id == scheme_id, theirs)
 
 
 def of_papers(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, list[int]]:
     """Return category row ids, the primary first. Papers without labels are left out."""
-    query = select(labels.c.paper_id, labels.c.category_id).where(
-        labels.c.scheme_id == scheme_id, among(tx, labels.c.paper_id, paper_ids)
-    )
     found: dict[int, list[int]] = {}
-    for paper_id, category_id in tx.execute(query.order_by(labels.c.position)):
+    for paper_id, category_id, _ in _of_papers(tx, scheme_id, paper_ids):
         found.setdefault(paper_id, []).append(category_id)
     return found
+
+
+@built_once
+def _of_papers(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> Executable:
+    query = select(labels.c.paper_id, labels.c.category_id, labels.c.runs).where(
+        labels.c.scheme_id == scheme_id, among(tx, labels.c.paper_id, paper_ids)
+    )
+    return query.order_by(labels.c.position)
 
 
 def runs_of_papers(
     tx: Tx, scheme_id: int, paper_ids: Iterable[int]
 ) -> dict[int, list[tuple[int, Run]]]:
     """Gives each heading as its main heading's row and its run, the primary first."""
-    query = select(labels.c.paper_id, labels.c.category_id, labels.c.runs).where(
-        labels.c.scheme_id == scheme_id, among(tx, labels.c.paper_id, paper_ids)
-    )
     found: dict[int, list[tuple[int, Run]]] = {}
-    for paper_id, category_id, runs in tx.execute(query.order_by(labels.c.position)):
+    for paper_id, category_id, runs in _of_papers(tx, scheme_id, paper_ids):
         found.setdefault(paper_id, []).extend((category_id, run) for run in _unpacked(runs))
     return found
 

@@ -2,14 +2,29 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, delete, exists, func, insert, literal, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    literal,
+    select,
+    true,
+    update,
+)
 
 from kbq.db.engine import Tx, among, now
 from kbq.db.schema import leases, papers
+from kbq.db.statements import built_once
 
 _lease = leases.c
+_INSERT = insert(leases)
 
 
 class Lease(NamedTuple):
@@ -27,12 +42,17 @@ class Lease(NamedTuple):
 def store(tx: Tx, scheme_id: int, given: Sequence[Lease]) -> None:
     if given:
         remove(tx, scheme_id, [lease.paper_id for lease in given])
-        tx.execute(insert(leases), [lease._asdict() for lease in given])
+        add(tx, given)
 
 
-def remove(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> None:
+def add(tx: Tx, new: Sequence[Lease]) -> None:
+    tx.execute(_INSERT, [lease._asdict() for lease in new])
+
+
+@built_once
+def remove(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> Executable:
     theirs = among(tx, _lease.paper_id, paper_ids)
-    tx.execute(delete(leases).where(_lease.scheme_id == scheme_id, theirs))
+    return delete(leases).where(_lease.scheme_id == scheme_id, theirs)
 
 
 def remove_lapsed(tx: Tx, before: datetime) -> None:
@@ -46,23 +66,54 @@ def end(tx: Tx, *conditions: ColumnElement[bool]) -> int:
 
 
 def of_paper(tx: Tx, scheme_id: int, paper_id: int) -> Lease | None:
-    return first(tx, scheme_id, _lease.paper_id == paper_id)
+    return next(iter(of_each(tx, scheme_id, [paper_id])), None)
 
 
 def of_each(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> list[Lease]:
+    return list(map(Lease._make, _of_each(tx, scheme_id, paper_ids)))
+
+
+@built_once
+def _of_each(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> Executable:
     theirs = among(tx, _lease.paper_id, paper_ids)
-    rows = tx.execute(select(leases).where(_lease.scheme_id == scheme_id, theirs))
-    return list(map(Lease._make, rows))
+    return select(leases).where(_lease.scheme_id == scheme_id, theirs)
 
 
-def first(
-    tx: Tx, scheme_id: int, *conditions: ColumnElement[bool], newest: bool = False
+def next_for(
+    tx: Tx,
+    scheme_id: int,
+    reviewer: str,
+    due: ColumnElement[bool],
+    moment: datetime,
+    *,
+    skipped: bool,
 ) -> Lease | None:
-    """Return the one that ends first or, with `newest`, last. Conditions may be on its paper."""
-    end = _lease.expires_at.desc() if newest else _lease.expires_at
-    query = select(leases).where(_lease.scheme_id == scheme_id, *conditions)
-    row = tx.execute(query.order_by(end, _lease.paper_id).limit(1)).first()
+    """Return of those that are `due` the reviewer's newest page, or else the first that lapsed.
+
+    The lapsed ones are those that the reviewer has `skipped`, or else the others.
+    """
+    first = partial(_next_for, tx, scheme_id, moment, reviewer=reviewer, skipped=skipped)
+    # Mostly there is none at all, which is far quicker to find out.
+    row = first(due=true()).first() and first(due=due).first()
     return Lease._make(row) if row else None
+
+
+@built_once
+def _next_for(
+    tx: Tx,
+    scheme_id: int,
+    moment: datetime,
+    *,
+    reviewer: str,
+    due: ColumnElement[bool],
+    skipped: bool,
+) -> Executable:
+    is_running, passed_over = _lease.expires_at > moment, skipped_by(reviewer)
+    theirs = is_running & held_by(reviewer, on_sheet=False)
+    back = ~is_running & (passed_over if skipped else ~passed_over)
+    newest = case((is_running, _lease.expires_at)).desc().nulls_last()
+    query = select(leases).where(_lease.scheme_id == scheme_id, theirs | back, due)
+    return query.order_by(newest, _lease.expires_at, _lease.paper_id).limit(1)
 
 
 def count(tx: Tx, scheme_id: int, *conditions: ColumnElement[bool]) -> int:

@@ -7,11 +7,21 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import ColumnElement, Row, delete, exists, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    Row,
+    delete,
+    exists,
+    insert,
+    select,
+    update,
+)
 
 from kbq.db.engine import Tx, among, from_lines, insert_rows, now, to_lines
 from kbq.db.predictions import as_text, ranking_from, ranking_text
 from kbq.db.schema import held_out_papers, model_papers, models, papers
+from kbq.db.statements import built_once
 from kbq.json_values import from_json, to_json
 from kbq.records import Json, Prediction, Suggestion
 from kbq.results.measures import Comparison, Target, Validation
@@ -91,22 +101,19 @@ def active(tx: Tx, scheme_id: int) -> ModelRow | None:
     return next(iter(_fetch(tx, models.c.scheme_id == scheme_id, models.c.state == "active")), None)
 
 
-def stamp_of_active(tx: Tx, scheme_id: int) -> tuple[object, ...]:
-    """Returns all that can change in the active model's row, which is far quicker to read."""
-    query = select(models.c.id, models.c.target, models.c.promoted_at)
-    found = query.where(models.c.scheme_id == scheme_id, models.c.state == "active")
-    return tuple(tx.execute(found).first() or ())
-
-
 def all_models(tx: Tx) -> list[ModelRow]:
     return _fetch(tx)
 
 
 def details_read(tx: Tx, outside_scheme: int = 0) -> dict[int, list[str]]:
     """Returns the kinds of detail by model, which is far quicker than reading the models' rows."""
+    return {model_id: kinds for model_id, kinds in _details_read(tx, outside_scheme) if kinds}
+
+
+@built_once
+def _details_read(tx: Tx, outside_scheme: int) -> Executable:
     query = select(models.c.id, models.c.data["details"])
-    found = query.where(models.c.blob_id.is_not(None), models.c.scheme_id != outside_scheme)
-    return {model_id: kinds for model_id, kinds in tx.execute(found) if kinds}
+    return query.where(models.c.blob_id.is_not(None), models.c.scheme_id != outside_scheme)
 
 
 def change(tx: Tx, model_id: int, **values: object) -> ModelRow:

@@ -4,11 +4,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import orjson
-from sqlalchemy import ColumnElement, exists, false, func, insert, literal_column, select
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    exists,
+    false,
+    func,
+    insert,
+    literal_column,
+    select,
+)
 
 from kbq.db import search_texts, stamps
 from kbq.db.engine import Database, Tx, among, batched, insert_rows, now
 from kbq.db.schema import collection_papers, collections, paper_identifiers, papers
+from kbq.db.statements import built_once
 from kbq.records import Identity, Json, Version
 
 Condition: TypeAlias = ColumnElement[bool]
@@ -16,6 +26,7 @@ Condition: TypeAlias = ColumnElement[bool]
 PAGE = 2000
 NONE: Condition = false()
 _FILES = "file of "
+_COLLECTIONS = select(collections.c.name, collections.c.id)
 
 
 class Paper(NamedTuple):
@@ -118,16 +129,26 @@ def revise(tx: Tx, revised: Sequence[Paper]) -> None:
 
 def by_identities(tx: Tx, identities: Iterable[Identity]) -> dict[Identity, Paper]:
     """It may also return papers that have one of the values in another namespace."""
-    wanted = among(tx, paper_identifiers.c.value, {value for _, value in identities})
-    rows = tx.execute(select(paper_identifiers).where(wanted)).all()
-    found = by_ids(tx, [row.paper_id for row in rows])
-    return {(row.namespace, row.value): paper for row, paper in zip(rows, found, strict=True)}
+    rows = _identified(tx, {value for _, value in identities}).all()
+    return {(row[0], row[1]): Paper._make(row[2:]) for row in rows}
+
+
+@built_once
+def _identified(tx: Tx, values: Iterable[str]) -> Executable:
+    known = paper_identifiers.c
+    query = select(known.namespace, known.value, papers).join_from(paper_identifiers, papers)
+    return query.where(among(tx, known.value, values))
 
 
 def by_ids(tx: Tx, ids: Sequence[int]) -> list[Paper]:
     """Returns the papers in the order in which their ids are given."""
-    found = {paper.id: paper for paper in fetch(tx, among(tx, papers.c.id, ids))}
+    found = {paper.id: paper for paper in map(Paper._make, _by_ids(tx, ids))}
     return [found[paper_id] for paper_id in ids]
+
+
+@built_once
+def _by_ids(tx: Tx, ids: Sequence[int]) -> Executable:
+    return select(papers).where(with_ids(tx, ids))
 
 
 def fetch(tx: Tx, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Paper]:
@@ -198,6 +219,17 @@ def ids(tx: Tx, *conditions: ColumnElement[bool]) -> list[int]:
     return list(tx.scalars(select(papers.c.id).where(*conditions).order_by(papers.c.id)))
 
 
+def those_that(tx: Tx, paper_ids: Sequence[int], condition: Condition) -> list[int]:
+    """Return those that meet the condition, in the order given."""
+    found = set(_those_that(tx, paper_ids, condition=condition).scalars())
+    return [paper_id for paper_id in paper_ids if paper_id in found]
+
+
+@built_once
+def _those_that(tx: Tx, paper_ids: Sequence[int], *, condition: Condition) -> Executable:
+    return select(papers.c.id).where(with_ids(tx, paper_ids), condition)
+
+
 def with_ids(tx: Tx, row_ids: Iterable[int]) -> ColumnElement[bool]:
     return among(tx, papers.c.id, row_ids)
 
@@ -247,7 +279,7 @@ def languages(tx: Tx) -> list[str]:
 
 
 def collection_ids(tx: Tx) -> dict[str, int]:
-    return dict(tx.execute(select(collections.c.name, collections.c.id)).all())
+    return dict(tx.execute(_COLLECTIONS).all())
 
 
 def collection_sizes(tx: Tx) -> dict[str, int]:
@@ -259,11 +291,16 @@ def collection_sizes(tx: Tx) -> dict[str, int]:
 
 
 def collections_of(tx: Tx, paper_id: int) -> list[str]:
+    return list(_collections_of(tx, paper_id).scalars())
+
+
+@built_once
+def _collections_of(tx: Tx, paper_id: int) -> Executable:
     member = exists().where(
         collection_papers.c.collection_id == collections.c.id,
         collection_papers.c.paper_id == paper_id,
     )
-    return list(tx.scalars(select(collections.c.name).where(member).order_by(collections.c.id)))
+    return select(collections.c.name).where(member).order_by(collections.c.id)
 
 
 def add_to_collection(tx: Tx, name: str, paper_ids: Sequence[int]) -> None:

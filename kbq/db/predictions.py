@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from itertools import starmap
 
 import orjson
-from sqlalchemy import ColumnElement, delete, exists, func, select
+from sqlalchemy import ColumnElement, Executable, delete, exists, func, select
 
 from kbq.db.engine import Tx, among, from_lines, insert_rows, to_lines
 from kbq.db.papers import Paper
 from kbq.db.schema import papers, predictions
+from kbq.db.statements import built_once
 from kbq.records import Prediction, Suggestion
 
 
@@ -52,14 +53,17 @@ def store(tx: Tx, rows: Sequence[tuple[object, ...]]) -> None:
 
 def current(tx: Tx, model_id: int, wanted: Sequence[Paper]) -> dict[int, Prediction]:
     hashes = {paper.id: paper.content_hash for paper in wanted}
-    query = select(predictions).where(
-        predictions.c.model_id == model_id, among(tx, predictions.c.paper_id, hashes)
-    )
     return {
         row.paper_id: Prediction(ranking_from(row.ranking), from_lines(row.tags), row.abstention)
-        for row in tx.execute(query)
+        for row in _rows(tx, model_id, hashes)
         if hashes[row.paper_id] == row.content_hash
     }
+
+
+@built_once
+def _rows(tx: Tx, model_id: int, paper_ids: Iterable[int]) -> Executable:
+    theirs = among(tx, predictions.c.paper_id, paper_ids)
+    return select(predictions).where(predictions.c.model_id == model_id, theirs)
 
 
 def of_papers(tx: Tx, model_id: int, paper_ids: Iterable[int]) -> dict[int, Prediction]:
@@ -87,11 +91,10 @@ def forget(tx: Tx, model_id: int, paper_ids: Iterable[int]) -> None:
     tx.execute(delete(predictions).where(own, among(tx, predictions.c.paper_id, paper_ids)))
 
 
-def made_by(tx: Tx, model_id: int, paper_id: int) -> int | None:
-    """The job that stored the prediction."""
-    own = (predictions.c.model_id == model_id) & (predictions.c.paper_id == paper_id)
-    job_id: int | None = tx.scalar(select(predictions.c.job_id).where(own))
-    return job_id
+def made_by(tx: Tx, model_id: int, paper: Paper) -> int | None:
+    """Return the job that stored the paper's prediction, if it has a current one."""
+    row = _rows(tx, model_id, [paper.id]).first()
+    return row.job_id if row and row.content_hash == paper.content_hash else None
 
 
 def count_current(tx: Tx, model_id: int) -> int:

@@ -10,6 +10,7 @@ import msgspec
 import orjson
 from sqlalchemy import (
     ColumnElement,
+    Executable,
     Text,
     bindparam,
     cast,
@@ -23,12 +24,14 @@ from sqlalchemy import (
 
 from kbq.db import terms
 from kbq.db.engine import Tx, among, now
-from kbq.db.schema import categories, schemes
+from kbq.db.schema import categories, models, schemes
 from kbq.db.schema.library import IRREGULAR
+from kbq.db.statements import built_once
 from kbq.records import DEFAULT_PRECISION, Category, Json, Label, match_key
 from kbq.subjects import Form
 
 _category = categories.c
+_SCHEMES = select(schemes).order_by(schemes.c.id)
 _LISTS = ("synonyms", "parents", "replaced_by", "former_names")
 _DETAILS = ("labels", "descriptions", "related", "exact_matches", "close_matches", "form")
 _EMPTY = {
@@ -60,8 +63,28 @@ class SchemeRow:
 
 
 def all_schemes(tx: Tx) -> list[SchemeRow]:
-    rows = tx.execute(select(schemes).order_by(schemes.c.id))
-    return [SchemeRow(**row) for row in rows.mappings()]
+    return [SchemeRow(**row) for row in tx.execute(_SCHEMES).mappings()]
+
+
+def with_stamps(tx: Tx) -> dict[SchemeRow, tuple[object, ...]]:
+    """Return each scheme with all that can change in its marks and in its active model's row."""
+    names = schemes.c.keys()
+    return {
+        SchemeRow(**dict(zip(names, row, strict=False))): row[len(names) :]
+        for row in _with_stamps(tx)
+    }
+
+
+@built_once
+def _with_stamps(tx: Tx) -> Executable:
+    mark = _category.external_id + ":" + cast(_category.automatic, Text)
+    marks = select(func.aggregate_strings(mark, "\n")).where(
+        _category.scheme_id == schemes.c.id, _category.automatic.is_not(None)
+    )
+    model = models.c.id, cast(models.c.target, Text), models.c.promoted_at
+    is_active = (models.c.scheme_id == schemes.c.id) & (models.c.state == "active")
+    query = _SCHEMES.add_columns(*model, marks.scalar_subquery())
+    return query.outerjoin(models, is_active)
 
 
 def add_version(tx: Tx, name: str) -> SchemeRow:

@@ -6,12 +6,17 @@ is listed with a time at which it was surely to be seen.
 
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import Executable, func, insert, select, update
 
-from kbq.db.engine import Tx, after_commit, now
+from kbq.db.engine import Tx, after_commit, among, now
 from kbq.db.schema import stamps
+from kbq.db.statements import built_once
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_INSERT = insert(stamps)
+_UNMARKED = (
+    select(stamps.c.id).where(stamps.c.visible_at.is_(None)).with_for_update(skip_locked=True)
+)
 
 
 def to_stamp(moment: datetime) -> int:
@@ -24,7 +29,7 @@ def from_stamp(stamp: int) -> datetime:
 
 def issue(tx: Tx, moment: datetime) -> int:
     """Return the stamp for a change that this transaction makes."""
-    tx.execute(insert(stamps).values(stamp=to_stamp(moment)))
+    tx.execute(_INSERT, {"stamp": to_stamp(moment)})
     after_commit(tx, _mark_visible)
     return to_stamp(moment)
 
@@ -38,6 +43,10 @@ def first_unseen(tx: Tx, moment: datetime) -> int:
 
 def _mark_visible(tx: Tx) -> None:
     """Marks stamps as visible, also those of earlier writers who did not get to it."""
-    unmarked = select(stamps.c.id).where(stamps.c.visible_at.is_(None))
-    seen = list(tx.scalars(unmarked.with_for_update(skip_locked=True)))
-    tx.execute(update(stamps).where(stamps.c.id.in_(seen)).values(visible_at=to_stamp(now(tx))))
+    if seen := list(tx.scalars(_UNMARKED)):
+        _mark(tx, seen, to_stamp(now(tx)))
+
+
+@built_once
+def _mark(tx: Tx, ids: list[int], visible_at: int) -> Executable:
+    return update(stamps).where(among(tx, stamps.c.id, ids)).values(visible_at=visible_at)

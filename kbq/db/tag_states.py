@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
+    Executable,
     Join,
     exists,
     func,
@@ -20,6 +21,7 @@ from kbq.db import stamps
 from kbq.db.engine import Tx, among, from_lines, insert_rows, now
 from kbq.db.papers import Condition
 from kbq.db.schema import categories, collection_papers, collections, labels, papers, tag_states
+from kbq.db.statements import built_once
 from kbq.records import RELEASED
 
 _state = tag_states.c
@@ -44,10 +46,13 @@ class TagState(NamedTuple):
 
 
 def of_papers(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, TagState]:
-    query = select(tag_states).where(
-        _state.scheme_id == scheme_id, among(tx, _state.paper_id, paper_ids)
-    )
-    return {row.paper_id: TagState._make(row) for row in tx.execute(query)}
+    return {row.paper_id: TagState._make(row) for row in _of_papers(tx, scheme_id, paper_ids)}
+
+
+@built_once
+def _of_papers(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> Executable:
+    theirs = among(tx, _state.paper_id, paper_ids)
+    return select(tag_states).where(_state.scheme_id == scheme_id, theirs)
 
 
 def store(tx: Tx, states: Sequence[TagState]) -> None:

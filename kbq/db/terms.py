@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 from operator import itemgetter
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import Executable, delete, func, literal, select, union_all
 
 from kbq.db.engine import Tx, among, batched, insert_rows
 from kbq.db.schema import category_terms
+from kbq.db.statements import built_once
 from kbq.records import Category, match_key
 from kbq.tokens import folded_bytes
 
@@ -136,19 +137,28 @@ def _rows(tx: Tx, scheme_id: int, texts: Iterable[str], roles: Iterable[int]) ->
 
 def completions(tx: Tx, scheme_id: int, start: str, limit: int) -> list[int]:
     """Find the rows with a term that starts so: whole matches first, then by role and length."""
-    prefix, hits = term_of(start), []
+    prefix = term_of(start)
+    found = _starting(tx, scheme_id, prefix, prefix + "\U0010ffff", max(_SCANNED, limit), limit)
+    hits = sorted(
+        (term != prefix or _COMPLETED[place] == TermRole.INNER_WORDS, place, len(term), term, row)
+        for place, term, row in found.all()
+    )
+    return list(dict.fromkeys(hit[-1] for hit in hits))[:limit]
+
+
+@built_once
+def _starting(tx: Tx, scheme_id: int, first: str, end: str, weighed: int, limit: int) -> Executable:
+    """Select the shortest terms of each role, after the role's place."""
+    by_role = []
     for place, role in enumerate(_COMPLETED):
         scanned = (
             select(_term.term, _term.category_id)
             .where(_term.scheme_id == scheme_id, _term.role == role.value)
-            .where(_term.term >= prefix, _term.term < prefix + "\U0010ffff")
+            .where(_term.term >= first, _term.term < end)
             .order_by(_term.term)
-            .limit(max(_SCANNED, limit))
+            .limit(weighed)
             .subquery()
         )
         shortest = select(scanned).order_by(func.length(scanned.c.term), *scanned.c).limit(limit)
-        hits += [
-            (term != prefix or role == TermRole.INNER_WORDS, place, row)
-            for term, row in tx.execute(shortest)
-        ]
-    return list(dict.fromkeys(row for *_, row in sorted(hits, key=lambda hit: hit[:2])))[:limit]
+        by_role.append(select(literal(place), shortest.subquery()))
+    return union_all(*by_role)

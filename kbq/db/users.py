@@ -1,11 +1,13 @@
 """Users and their browser sessions."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
-from sqlalchemy import ColumnElement, delete, insert, literal, select, update
+from sqlalchemy import Executable, Result, delete, insert, literal, select, update
 
 from kbq.db.engine import Tx, now
 from kbq.db.schema import Moment, sessions, users
+from kbq.db.statements import built_once
 from kbq.results.administration import Role, User
 
 _USERS = select(users.c.name, users.c.role, users.c.added_at)
@@ -38,16 +40,31 @@ def set_token(tx: Tx, name: str, token_hash: str) -> None:
 
 
 def by_name(tx: Tx, name: str) -> User | None:
-    return _find(tx, users.c.name_key == name.casefold())
+    return _first(_with_name(tx, name.casefold()))
+
+
+@built_once
+def _with_name(tx: Tx, name_key: str) -> Executable:
+    return _USERS.where(users.c.name_key == name_key)
 
 
 def by_token(tx: Tx, token_hash: str) -> User | None:
-    return _find(tx, users.c.token_hash == token_hash)
+    return _first(_with_token(tx, token_hash))
+
+
+@built_once
+def _with_token(tx: Tx, token_hash: str) -> Executable:
+    return _USERS.where(users.c.token_hash == token_hash)
 
 
 def by_session(tx: Tx, key_hash: str) -> User | None:
-    live = (sessions.c.key_hash == key_hash) & (sessions.c.expires_at > now(tx))
-    return _find(tx, users.c.id.in_(select(sessions.c.user_id).where(live)))
+    return _first(_with_session(tx, key_hash, now(tx)))
+
+
+@built_once
+def _with_session(tx: Tx, key_hash: str, moment: datetime) -> Executable:
+    live = (sessions.c.key_hash == key_hash) & (sessions.c.expires_at > moment)
+    return _USERS.where(users.c.id.in_(select(sessions.c.user_id).where(live)))
 
 
 def start_session(tx: Tx, token_hash: str, key_hash: str, lasting: timedelta) -> None:
@@ -63,8 +80,8 @@ def end_session(tx: Tx, key_hash: str) -> None:
     tx.execute(delete(sessions).where(sessions.c.key_hash == key_hash))
 
 
-def _find(tx: Tx, condition: ColumnElement[bool]) -> User | None:
-    row = tx.execute(_USERS.where(condition)).first()
+def _first(rows: Result[*tuple[Any, ...]]) -> User | None:
+    row = rows.first()
     return _user(*row) if row else None
 
 

@@ -4,16 +4,18 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, exists, func, insert, select, text
+from sqlalchemy import ColumnElement, Executable, Select, exists, func, insert, select, text
 
 from kbq.db.engine import Tx, among, from_lines, insert_rows, lock_catalog
 from kbq.db.papers import Condition
 from kbq.db.schema import exported_tags, papers, tag_states, written_files, written_tags
 from kbq.db.schema.library import CORRECTED
+from kbq.db.statements import built_once
 from kbq.records import RELEASED
 
 NOT_BY_KBQ = -1  # the output of a heading that cataloguers gave, and then deleted
 _written = written_tags.c
+_CORRECTED = select(_written.paper_id).where(text(CORRECTED))
 
 
 class Fate(StrEnum):
@@ -69,10 +71,16 @@ def of_papers(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> dict[int, lis
 
 def corrected(tx: Tx, scheme_id: int, paper_ids: Iterable[int] | None = None) -> set[int]:
     """Return the papers of which a tag was removed or is missing."""
-    query = select(_written.paper_id).where(_written.scheme_id == scheme_id, text(CORRECTED))
-    if paper_ids is not None:
-        query = query.where(among(tx, _written.paper_id, paper_ids))
-    return set(tx.scalars(query))
+    if paper_ids is None:
+        return set(tx.scalars(_CORRECTED.where(_written.scheme_id == scheme_id)))
+    return set(_corrected_among(tx, scheme_id, paper_ids).scalars())
+
+
+@built_once
+def _corrected_among(tx: Tx, scheme_id: int, paper_ids: Iterable[int]) -> Executable:
+    return _CORRECTED.where(
+        _written.scheme_id == scheme_id, among(tx, _written.paper_id, paper_ids)
+    )
 
 
 def not_arrived(tx: Tx) -> list[WrittenTag]:

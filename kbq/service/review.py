@@ -43,11 +43,10 @@ class Reviews(Area):
         `audit` asks for an automatic paper, and `skipped` for one that they have skipped.
         With `doubts`, the papers are the catalogued ones that the last search has doubted.
         """
-        with self._db.read() as tx:
-            judge = self._backend.judges.of(tx, choose_scheme_row(tx, scheme))
         return handouts.turn(
             self._db,
-            judge,
+            self._backend.judges,
+            scheme,
             collection,
             reviewer,
             identifier=paper,

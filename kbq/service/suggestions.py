@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from kbq.catalog.models import registry, scoring, stored
 from kbq.catalog.papers.collections import LEARNED
 from kbq.catalog.schemes.name_languages import languages_of
-from kbq.catalog.schemes.scheme import choose_scheme, choose_scheme_row
+from kbq.catalog.schemes.scheme import choose_scheme
 from kbq.catalog.tagging.verdicts import Judge
-from kbq.db import embeddings, schemes
+from kbq.db import embeddings
 from kbq.details import AUTHORS, PUBLISHER, SOURCE
 from kbq.errors import ArgumentError, KbqError, counted
 from kbq.formats.marc_vocabularies import is_known
@@ -57,8 +57,8 @@ class Suggester(Area):
     def schemes(self, scheme: Name | None = None) -> list[SchemeOverview]:
         """Describe all schemes, or the one that is named."""
         with self._db.read() as tx:
-            rows = [choose_scheme_row(tx, scheme)] if scheme else schemes.all_schemes(tx)
-            return [_overview(self._backend.judges.of(tx, row)) for row in rows]
+            judges = self._backend.judges
+            return list(map(_overview, [judges.of(tx, scheme)] if scheme else judges.every(tx)))
 
     @checked
     def learn(
@@ -90,7 +90,7 @@ class Suggester(Area):
     def keep_warm(self) -> None:
         """Hold the active models in memory, and let former ones go. Cheap while nothing changes."""
         with self._db.read() as tx:
-            judges = [self._backend.judges.of(tx, row) for row in schemes.all_schemes(tx)]
+            judges = self._backend.judges.every(tx)
             active = [(judge, judge.model) for judge in judges if judge.model]
             encoders = [embeddings.encoder(tx, m.encoder_id) for _, m in active if m.encoder_id]
         taggers = [registry.blob_of(model) for _, model in active]

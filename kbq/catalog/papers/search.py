@@ -13,7 +13,7 @@ from kbq.db.engine import Database, Tx, from_lines
 from kbq.db.papers import Condition, Paper, Span
 from kbq.db.schemes import all_schemes
 from kbq.errors import KbqError, NotFoundError
-from kbq.records import PLAIN_NAMESPACE, UNCLASSIFIED, doi_in
+from kbq.records import PLAIN_NAMESPACE, UNCLASSIFIED, Verdict, doi_in
 from kbq.results.papers import PaperDetails, PaperSummary
 from kbq.subjects import Giver, from_givers, texts, unpacked
 
@@ -35,7 +35,7 @@ def listing(tx: Tx, query: PaperQuery, limit: int | None) -> Iterator[PaperSumma
     if query.after:
         conditions.append(papers.in_span(Span(find(tx, query.after).id + 1, papers.last_id(tx), 0)))
     pages = papers.pages(tx, *conditions, size=min(limit or papers.PAGE, papers.PAGE))
-    return islice((paper for page in pages for paper in _described(tx, page, judge)), limit)
+    return islice((paper for page in pages for paper, _ in _described(tx, page, judge)), limit)
 
 
 def count(tx: Tx, query: PaperQuery) -> int:
@@ -61,11 +61,8 @@ def show(
     """Return a paper with the whole story of its tags, and their evidence."""
     with db.read() as tx:
         paper, judge = find(tx, identifier), _judge(tx, scheme_name, needed=False)
-        shown = details(tx, judge, paper)
-        if judge is None:
-            return shown
-        verdict = judge.verdicts(tx, [paper]).get(paper.id, UNCLASSIFIED)
-    if not (with_evidence and judge.model and verdict.ranking):
+        shown, verdict = details(tx, judge, paper)
+    if not (with_evidence and judge and judge.model and verdict.ranking):
         return shown
     from kbq.catalog.models import documents, scoring
 
@@ -82,9 +79,10 @@ def subjects_from_people(paper: Paper) -> list[str]:
     return texts(from_givers(unpacked(paper.subjects), *people))
 
 
-def details(tx: Tx, judge: Judge | None, paper: Paper) -> PaperDetails:
+def details(tx: Tx, judge: Judge | None, paper: Paper) -> tuple[PaperDetails, Verdict]:
+    [(summary, verdict)] = _described(tx, [paper], judge)
     shown = PaperDetails(
-        **vars(_described(tx, [paper], judge)[0]),
+        **vars(summary),
         publisher=paper.publisher,
         keywords=from_lines(paper.keywords),
         subjects=subjects_from_people(paper),
@@ -97,10 +95,9 @@ def details(tx: Tx, judge: Judge | None, paper: Paper) -> PaperDetails:
         revised_by_job=paper.revised_by,
     )
     if judge is None:
-        return shown
-    verdict = judge.verdicts(tx, [paper]).get(paper.id, UNCLASSIFIED)
-    shown = _with_history(tx, judge, paper, shown)
-    return replace(shown, ranking=judge.scheme.named(verdict.ranking), reason=verdict.reason)
+        return shown, verdict
+    shown, ranking = _with_history(tx, judge, paper, shown), judge.scheme.named(verdict.ranking)
+    return replace(shown, ranking=ranking, reason=verdict.reason), verdict
 
 
 def find(tx: Tx, identifier: str) -> Paper:
@@ -148,13 +145,13 @@ def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> Pa
     rows = decisions.story(tx, judge.scheme.id, paper.id)
     undone = {row.undoes for row in rows}
     story = [row.shown(undone=row.id in undone) for row in rows]
-    if (model := judge.model) and predictions.current(tx, model.id, [paper]):
+    if (model := judge.model) and (job := predictions.made_by(tx, model.id, paper)):
         target = model.target and model.target.for_fields(judge.fields_of(paper))
         shown = replace(
             shown,
             model=model.id,
             threshold=target.threshold_for(shown.language) if target else None,
-            classified_by_job=predictions.made_by(tx, model.id, paper.id),
+            classified_by_job=job,
         )
     for state in tag_states.of_papers(tx, judge.scheme.id, [paper.id]).values():
         taken_back = withdrawals(state).items()
@@ -166,25 +163,24 @@ def _with_history(tx: Tx, judge: Judge, paper: Paper, shown: PaperDetails) -> Pa
     return replace(shown, story=story)
 
 
-def _described(tx: Tx, page: Sequence[Paper], judge: Judge | None) -> list[PaperSummary]:
+def _described(
+    tx: Tx, page: Sequence[Paper], judge: Judge | None
+) -> Iterator[tuple[PaperSummary, Verdict]]:
     label_ids = judge.scheme.labels_of(tx, [paper.id for paper in page]) if judge else {}
     verdicts = judge.verdicts(tx, page) if judge else {}
-    described = []
     for paper in page:
         verdict = verdicts.get(paper.id, UNCLASSIFIED)
-        described.append(
-            PaperSummary(
-                id=paper.external_id,
-                title=paper.title,
-                abstract=paper.abstract,
-                date=paper.date,
-                language=paper.language,
-                authors=from_lines(paper.authors),
-                source=paper.source,
-                categories=label_ids.get(paper.id, verdict.tags),
-                labels=label_ids.get(paper.id, []),
-                tags=verdict.tags,
-                status=verdict.status,
-            )
+        summary = PaperSummary(
+            id=paper.external_id,
+            title=paper.title,
+            abstract=paper.abstract,
+            date=paper.date,
+            language=paper.language,
+            authors=from_lines(paper.authors),
+            source=paper.source,
+            categories=label_ids.get(paper.id, verdict.tags),
+            labels=label_ids.get(paper.id, []),
+            tags=verdict.tags,
+            status=verdict.status,
         )
-    return described
+        yield summary, verdict

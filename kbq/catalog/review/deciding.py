@@ -12,7 +12,6 @@ import orjson
 from kbq.catalog.papers import labelling
 from kbq.catalog.schemes import practice
 from kbq.catalog.schemes.headings import with_codes
-from kbq.catalog.schemes.scheme import choose_scheme_row
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
 from kbq.catalog.tagging.decided_tags import (
     cataloguers_tags,
@@ -27,7 +26,7 @@ from kbq.db.decisions import CONFLICT, DECISION, UNDO, Decision
 from kbq.db.engine import Tx, lock_catalog
 from kbq.db.papers import Paper
 from kbq.errors import BadInputError, ConflictError, closest
-from kbq.records import UNCLASSIFIED
+from kbq.records import UNCLASSIFIED, Json
 from kbq.results.review import Decided
 from kbq.subjects import Giver, Subject, from_givers, texts, unpacked
 
@@ -100,10 +99,11 @@ class Review:
     judge: Judge
     changed: dict[int, Paper] = field(default_factory=dict)
     _judges: dict[int, Judge | None] = field(default_factory=dict)
+    _stories: dict[int, list[Decision]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, tx: Tx, judges: Judges, scheme_name: str | None) -> "Review":
-        return cls(tx, judges.of(tx, choose_scheme_row(tx, scheme_name)))
+        return cls(tx, judges.of(tx, scheme_name))
 
     def decide(
         self,
@@ -138,12 +138,12 @@ class Review:
             if not {CONFLICT, DECISION}.intersection(
                 kind for kind, by, categories in told if (by, categories) == (reviewer, chosen)
             ):
-                decisions.add(self.tx, self.judge.scheme.id, [row | {"kind": CONFLICT}])
+                self._add(paper, row | {"kind": CONFLICT})
             return outcome
         if outcome:  # it is new
             row["codes"] = self._codes_to_store(paper, chosen, codes or {})
             row["subjects"] = self._subjects_to_store(paper, chosen, suggested if ref else None)
-            decisions.add(self.tx, self.judge.scheme.id, [row])
+            self._add(paper, row)
             leases.remove(self.tx, self.judge.scheme.id, [paper.id])
             self.changed[paper.id] = paper
         warnings = self._new_subdivisions(chosen, codes or {}) if outcome else []
@@ -259,7 +259,7 @@ class Review:
             "kind": UNDO,
             "undoes": last.id,
         }
-        decisions.add(self.tx, self.judge.scheme.id, [row])
+        self._add(paper, row)
         self.changed[paper.id] = paper
         return last
 
@@ -279,19 +279,26 @@ class Review:
             seen = [past for past in self._story(paper) if past.id <= ref.decision_id]
             if decision := decisions.standing(seen):
                 return tags_today(scheme, decision, self._given(paper))
-        if judge and not decisions.standing(self._story(paper)):
-            shown = judge.verdicts(self.tx, [paper]).get(paper.id, UNCLASSIFIED)
+        if judge is None:
+            return []
+        predicted = predictions.current(self.tx, judge.model.id, [paper]) if judge.model else {}
+        if not decisions.standing(self._story(paper)):
+            shown = judge.verdicts(self.tx, [paper], predicted).get(paper.id, UNCLASSIFIED)
             if shown.settled:
                 return shown.tags
-        if not (judge and judge.model):
-            return []
-        stored = predictions.current(self.tx, judge.model.id, [paper]).get(paper.id)
+        stored = predicted.get(paper.id)
         if stored and not all(map(scheme.successor_of, stored.tags)):
             return stored.tags  # so that accepting them is refused, and not taken in part
         return judge.verdict(stored, paper).tags if stored else []
 
     def _story(self, paper: Paper) -> list[Decision]:
-        return decisions.story(self.tx, self.judge.scheme.id, paper.id)
+        if paper.id not in self._stories:
+            self._stories[paper.id] = decisions.story(self.tx, self.judge.scheme.id, paper.id)
+        return self._stories[paper.id]
+
+    def _add(self, paper: Paper, row: Json) -> None:
+        decisions.add(self.tx, self.judge.scheme.id, [row])
+        self._stories.pop(paper.id, None)
 
     def _in_order(self, tags: Sequence[str]) -> list[str]:
         scheme = self.judge.scheme

@@ -14,7 +14,7 @@ from kbq.catalog.review.doubts import in_words
 from kbq.catalog.review.queue import LEAST_AUDIT, WAITING_PER_AUDIT, Backlog, Doubts
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme
 from kbq.catalog.schemes.subject_matching import SubjectMatcher
-from kbq.catalog.tagging.verdicts import Judge
+from kbq.catalog.tagging.verdicts import Judge, Judges
 from kbq.db import decisions, leases, papers
 from kbq.db import doubts as stored_doubts
 from kbq.db.doubts import StoredDoubt
@@ -22,7 +22,7 @@ from kbq.db.engine import Database, Tx, lock_catalog
 from kbq.db.leases import Lease
 from kbq.db.papers import Paper, read_in_batches
 from kbq.errors import ConflictError, KbqError
-from kbq.records import UNCLASSIFIED, Evidence, Verdict
+from kbq.records import Evidence, Verdict
 from kbq.results.review import Candidate, LastDecision, ReservedPaper, Turn
 
 _LEAST_ALTERNATIVES = 3
@@ -92,11 +92,11 @@ def _reserved(
         lock_catalog(tx)
         held = leases.held_by(reviewer, on_sheet=True)
         theirs = leases.leased(scheme_id, leases.running(tx), held)
-        in_order = list(dict.fromkeys([*queue.those_that(tx, in_order, theirs), *in_order]))
+        in_order = list(dict.fromkeys([*papers.those_that(tx, in_order, theirs), *in_order]))
         while in_order and (missing := (limit or len(waiting) + len(in_order)) - len(waiting)):
-            waiting += queue.those_that(tx, in_order[:missing], backlog.waiting)
+            waiting += papers.those_that(tx, in_order[:missing], backlog.waiting)
             del in_order[:missing]
-        audited = queue.those_that(tx, audited, backlog.auditable)
+        audited = papers.those_that(tx, audited, backlog.auditable)
         audit_by_paper = dict.fromkeys(waiting, False) | dict.fromkeys(audited, True)
         earlier = leases.of_each(tx, scheme_id, audit_by_paper)
         reserved = queue.reserve_sheet(tx, scheme_id, audit_by_paper, reviewer)
@@ -181,7 +181,8 @@ def _row(
 
 def turn(
     db: Database,
-    judge: Judge,
+    judges: Judges,
+    scheme_name: str | None,
     collection: str | None,
     reviewer: str,
     *,
@@ -191,11 +192,13 @@ def turn(
     doubts: bool,
 ) -> Turn:
     with db.read() as tx:
-        backlog = (Doubts if doubts else Backlog)(judge, collections.members(tx, collection))
+        judge = judges.of(tx, scheme_name)
+        collection_id = None if collection is None else collections.id_of(tx, collection)
         doubt_search = doubts and stored_doubts.last_search(tx, judge.scheme.id)
         chosen = search.find(tx, identifier) if identifier else None
     scheme, model_id = judge.scheme, judge.model.id if judge.model else None
-    order = queue.order_for(db, scheme.id, scheme.version, model_id, collection, doubt_search)
+    backlog = (Doubts if doubts else Backlog)(judge, papers.in_collection(collection_id))
+    order = queue.order_for(db, backlog, collection_id, doubt_search)
     if chosen is None:
         lease = queue.reserve_next(db, backlog, order, reviewer, audit=audit, skipped=skipped)
     elif chosen.deleted:
@@ -203,8 +206,8 @@ def turn(
     else:
         with db.write() as tx:
             lease = queue.reserve_chosen(tx, scheme.id, chosen, reviewer)
-    reserved = _reserved_paper(db, judge, lease) if lease else None
-    with db.read() as tx:
+    with db.snapshot() as frozen, frozen.read() as tx:
+        reserved = _reserved_paper(frozen, judge, lease) if lease else None
         result = Turn(
             scheme=scheme.name,
             tagging=scheme.tagging,
@@ -213,11 +216,11 @@ def turn(
             reserved=reserved,
             waiting=len(order.waiting),
             last=_last_decision(tx, scheme, reviewer),
-            has_doubts=stored_doubts.any_open(tx, scheme.id, backlog.members),
+            has_doubts=stored_doubts.any_open(tx, scheme.id, order.members),
         )
         if reserved:
             return result
-        due, running = leases.of_papers(backlog.waiting, backlog.auditable), leases.running(tx)
+        due, running = order.is_due, leases.running(tx)
         return replace(
             result,
             skipped=leases.count(tx, scheme.id, ~running, leases.skipped_by(reviewer), due),
@@ -242,12 +245,11 @@ def _reserved_paper(db: Database, judge: Judge, lease: Lease) -> ReservedPaper:
     scheme, model = judge.scheme, judge.model
     with db.read() as tx:
         (paper,) = papers.by_ids(tx, [lease.paper_id])
-        details = search.details(tx, judge, paper)
-        verdict = judge.verdicts(tx, [paper]).get(paper.id, UNCLASSIFIED)
+        details, verdict = search.details(tx, judge, paper)
         if doubt := stored_doubts.of_papers(tx, scheme.id, [paper.id]).get(paper.id):
             verdict = _in_doubt(scheme, paper, verdict, doubt)
             details = replace(details, reason=verdict.reason)
-        story = decisions.story(tx, scheme.id, paper.id)
+        story = details.story
         if story and (story[-1].kind, story[-1].decided_by) == (decisions.UNDO, lease.holder):
             accepted = scheme.successors_of(
                 story[-1].categories
@@ -273,7 +275,7 @@ def _reserved_paper(db: Database, judge: Judge, lease: Lease) -> ReservedPaper:
             evidence = scoring.explain(db, scheme, model, document, tags)
         except KbqError as error:
             warnings = [str(error)]
-    seen = model.id if model else 0, story[-1].id if story else 0
+    seen = model.id if model else 0, story[-1].decision if story else 0
     ref = Ref.of(paper, *seen, audit=lease.audit, doubted=bool(doubt))
     return ReservedPaper(
         paper=details,

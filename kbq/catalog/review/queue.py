@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-from cachetools import TTLCache, cached
+from cachetools import TTLCache
 
 from kbq.catalog.papers.search import with_status
 from kbq.catalog.tagging.verdicts import Judge
@@ -24,7 +24,7 @@ CANDIDATES = 20_000  # a larger backlog is sampled
 SHEET_TERM = timedelta(days=14)
 PAGE_TERM = timedelta(minutes=30)
 _ORDER_SECONDS = 3600  # after which papers that have arrived since get their place
-_AT_A_TIME = 100
+_MOST_AT_A_TIME = 1000
 
 
 @dataclass(frozen=True)
@@ -116,10 +116,26 @@ class Order:
     Ordering a large backlog takes a second, which is too long to spend on every paper.
     """
 
+    # These are kept, so that the statements which hold them are built once.
+    members: Condition
+    is_due: Condition  # of a lease
+    is_waiting: Condition  # these two of a paper that was never reserved
+    is_auditable: Condition
     waiting: list[int] = field(default_factory=list)
     audit: list[int] = field(default_factory=list)
     since_audit: int = WAITING_PER_AUDIT - LEAST_AUDIT  # so that a small backlog has one too
     lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @classmethod
+    def of(cls, backlog: Backlog) -> "Order":
+        waiting, auditable = backlog.waiting, backlog.auditable
+        fresh = ~leases.leased(backlog.judge.scheme.id)
+        return cls(
+            backlog.members,
+            leases.of_papers(waiting, auditable),
+            waiting & fresh,
+            auditable & fresh,
+        )
 
     def refill(self, tx: Tx, backlog: Backlog) -> None:
         never_reserved = backlog.members & ~leases.leased(backlog.judge.scheme.id)
@@ -127,12 +143,11 @@ class Order:
         self.waiting = fresh.in_order(tx, CANDIDATES, generator)
         self.audit = fresh.drawn_for_audit(tx, CANDIDATES // WAITING_PER_AUDIT, generator)
 
-    def take(self, tx: Tx, backlog: Backlog, *, audit: bool) -> tuple[int, bool] | None:
+    def take(self, tx: Tx, *, audit: bool) -> tuple[int, bool] | None:
         """A paper, and whether it is for the audit."""
-        never_reserved = ~leases.leased(backlog.judge.scheme.id)
-        any_waits = _trim(tx, self.waiting, backlog.waiting & never_reserved)
+        any_waits = _trim(tx, self.waiting, self.is_waiting)
         audit_is_due = audit or (any_waits and self.since_audit >= WAITING_PER_AUDIT)
-        if audit_is_due and _trim(tx, self.audit, backlog.auditable & never_reserved):
+        if audit_is_due and _trim(tx, self.audit, self.is_auditable):
             self.since_audit = 0
             return self.audit.pop(0), True
         if audit or not any_waits:
@@ -141,30 +156,36 @@ class Order:
         return self.waiting.pop(0), False
 
 
-@cached(TTLCache(32, _ORDER_SECONDS), lock=threading.Lock())
-def order_for(db: Database, *what_it_depends_on: object) -> Order:
-    return Order()
+_orders: TTLCache[object, Order] = TTLCache(32, _ORDER_SECONDS)
+_arranging = threading.Lock()
+
+
+def order_for(db: Database, backlog: Backlog, *what_else_it_depends_on: object) -> Order:
+    scheme, model = backlog.judge.scheme, backlog.judge.model
+    key = db, type(backlog), scheme.id, scheme.version, model and model.id, *what_else_it_depends_on
+    with _arranging:
+        if (order := _orders.get(key)) is None:
+            order = _orders[key] = Order.of(backlog)
+        return order
 
 
 def reserve_next(
     db: Database, backlog: Backlog, order: Order, reviewer: str, *, audit: bool, skipped: bool
 ) -> Lease | None:
     """The paper that the reviewer has already, else one that came back, else the most useful."""
-    scheme_id, due = backlog.judge.scheme.id, leases.of_papers(backlog.waiting, backlog.auditable)
+    scheme_id = backlog.judge.scheme.id
 
     def attempt() -> Lease | None:
         with db.write() as tx:
             lock_catalog(tx)
-            running, passed_over = leases.running(tx), leases.skipped_by(reviewer)
-            theirs = running & leases.held_by(reviewer, on_sheet=False)
-            back = ~running & (passed_over if skipped else ~passed_over)
-            found = leases.first(tx, scheme_id, theirs, due, newest=True) or leases.first(
-                tx, scheme_id, back, due
-            )
-            if found:
+            at = now(tx)
+            if found := leases.next_for(tx, scheme_id, reviewer, order.is_due, at, skipped=skipped):
                 return reserve(tx, scheme_id, found.paper_id, reviewer, audit=found.audit)
-            taken = order.take(tx, backlog, audit=audit)
-            return taken and reserve(tx, scheme_id, taken[0], reviewer, audit=taken[1])
+            if (taken := order.take(tx, audit=audit)) is None:
+                return None
+            lease = Lease(scheme_id, taken[0], reviewer, False, taken[1], at + PAGE_TERM)
+            leases.add(tx, [lease])
+            return lease
 
     with order.lock:
         if lease := attempt():
@@ -259,15 +280,12 @@ def take_back(tx: Tx, reviewer: str, *, on_sheet: bool) -> int:
     return leases.end(tx, leases.held_by(reviewer, on_sheet=on_sheet))
 
 
-def those_that(tx: Tx, paper_ids: Sequence[int], condition: Condition) -> list[int]:
-    found = set(papers.ids(tx, papers.with_ids(tx, paper_ids), condition))
-    return [paper_id for paper_id in paper_ids if paper_id in found]
-
-
 def _trim(tx: Tx, paper_ids: list[int], condition: Condition) -> bool:
     """Drops leading papers that do not meet the condition, and tells whether any is left."""
+    size = 1  # mostly the first one does
     while paper_ids:
-        paper_ids[:_AT_A_TIME] = kept = those_that(tx, paper_ids[:_AT_A_TIME], condition)
+        paper_ids[:size] = kept = papers.those_that(tx, paper_ids[:size], condition)
         if kept:
             return True
+        size = min(10 * size, _MOST_AT_A_TIME)
     return False

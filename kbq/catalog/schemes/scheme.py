@@ -1,7 +1,7 @@
 """A scheme: finds categories by what people call them, and follows replacements and parents."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -344,7 +344,10 @@ def _live_by_id(by_row: Mapping[int, Category]) -> list[Category]:
 
 def choose_scheme_row(tx: Tx, name: str | None) -> schemes.SchemeRow:
     """Return the scheme of that name, or the only one."""
-    rows = schemes.all_schemes(tx)
+    return choose_among(schemes.all_schemes(tx), name)
+
+
+def choose_among(rows: Collection[schemes.SchemeRow], name: str | None) -> schemes.SchemeRow:
     names = ", ".join(row.name for row in rows)
     if not rows:
         raise NotFoundError(

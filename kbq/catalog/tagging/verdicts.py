@@ -10,7 +10,7 @@ import orjson
 
 from kbq.catalog.models import registry
 from kbq.catalog.papers.texts import fields_of
-from kbq.catalog.schemes.scheme import Scheme, choose_scheme_row, scheme_by_id
+from kbq.catalog.schemes.scheme import Scheme, choose_among, scheme_by_id
 from kbq.catalog.tagging import decided_tags
 from kbq.db import (
     decisions,
@@ -320,8 +320,16 @@ class Judges:
         self._kept: dict[int, tuple[object, Judge]] = {}
         self._lock = threading.Lock()
 
-    def of(self, tx: Tx, row: schemes.SchemeRow) -> Judge:
-        stamp = (row, models.stamp_of_active(tx, row.id), schemes.marks(tx, row.id))
+    def every(self, tx: Tx) -> list[Judge]:
+        return [self._of(tx, *stamped) for stamped in schemes.with_stamps(tx).items()]
+
+    def of(self, tx: Tx, scheme_name: str | None) -> Judge:
+        stamped = schemes.with_stamps(tx)
+        row = choose_among(stamped, scheme_name)
+        return self._of(tx, row, stamped[row])
+
+    def _of(self, tx: Tx, row: schemes.SchemeRow, its_stamp: object) -> Judge:
+        stamp = row, its_stamp
         with self._lock:
             if row.id not in self._kept or self._kept[row.id][0] != stamp:
                 self._kept[row.id] = stamp, Judge.of(tx, Scheme.read(tx, row))
@@ -331,7 +339,7 @@ class Judges:
         self, tx: Tx, scheme_name: str | None, model_id: int | None
     ) -> tuple[Judge, ModelRow]:
         if model_id is None:
-            judge = self.of(tx, choose_scheme_row(tx, scheme_name))
+            judge = self.of(tx, scheme_name)
             if judge.model:
                 return judge, judge.model
         model = registry.choose(tx, scheme_name, model_id)

@@ -1,31 +1,41 @@
 """Finds the words of the evidence in a text."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from operator import itemgetter
 
 from kbq.records import Evidence
 from kbq.results.papers import RankedCategory
 from kbq.tokens import split_words
 
 _SHORTEST_PART = 5  # a shorter word inside a longer one is mostly chance
+_PIECE = re.compile(r"[0-9A-Za-z]+|.", re.DOTALL)  # no word ends inside one
 
 
 def marked(text: str, evidence: Sequence[Sequence[str]]) -> list[tuple[str, list[int]]]:
     """Cut the text into pieces, each with the places in `evidence` of the lists that name it."""
-    words = list(_words(text))
+    words = list(_words(text)) if any(evidence) else []
     at_word = defaultdict[str, list[int]](list)
     for at, (word, _, _) in enumerate(words):
         at_word[word].append(at)
-    places = [set[int]() for _ in text]
+    naming = defaultdict[str, set[int]](set)
     for place, phrases in enumerate(evidence):
-        for phrase in filter(None, map(split_words, phrases)):
-            for first in _starts(phrase, at_word):
-                for found in places[words[first][1] : words[first + len(phrase) - 1][2]]:
-                    found.add(place)
-    runs = groupby(zip(text, places, strict=True), key=itemgetter(1))
-    return [("".join(letter for letter, _ in run), sorted(found)) for found, run in runs]
+        for phrase in phrases:
+            naming[phrase].add(place)
+    by_letter = [frozenset[int]()] * len(text)
+    for phrase, places in naming.items():
+        parts = split_words(phrase)
+        for first in _starts(parts, at_word) if parts else ():
+            span = slice(words[first][1], words[first + len(parts) - 1][2])
+            joined = {before: before | places for before in set(by_letter[span])}
+            by_letter[span] = map(joined.__getitem__, by_letter[span])
+    pieces, start = [], 0
+    for found, run in groupby(by_letter):
+        end = start + len(list(run))
+        pieces.append((text[start:end], sorted(found)))
+        start = end
+    return pieces
 
 
 def words_of(
@@ -39,8 +49,8 @@ def words_of(
 def _words(text: str) -> Iterator[tuple[str, int, int]]:
     """Yield each word as a model reads it, with its start and end."""
     word, start = "", 0
-    for at, letter in enumerate(f"{text} "):
-        between = split_words(f"a{letter}a")
+    for piece in _PIECE.finditer(f"{text} "):
+        at, between = piece.start(), split_words(f"a{piece[0]}a")
         if len(between) == 1:
             word, start = word + between[0][1:-1], start if word else at
             continue

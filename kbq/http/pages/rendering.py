@@ -137,12 +137,17 @@ class Page:
 
     def about(self, scheme: str) -> "Page":
         """Return the same user's page on this scheme, as the library is now."""
-        return _for_reader(self.request, self.service, self.user, scheme)
+        return _page(self.request, self.service, self.user, scheme)
 
 
 def _for_reader(
-    request: Request, service: access.Kbq, user: access.Reader, scheme: str = ""
+    request: Request, service: access.Kbq, credentials: access.Credentials, scheme: str = ""
 ) -> Page:
+    # As a dependency of its own, the reader would cost another trip to a thread.
+    return _page(request, service, access.reader(request, credentials), scheme)
+
+
+def _page(request: Request, service: Service, user: User, scheme: str) -> Page:
     schemes = service.suggestions.schemes()
     named = [overview for overview in schemes if scheme in ("", overview.scheme)]
     if scheme and not named:

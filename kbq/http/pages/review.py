@@ -36,6 +36,12 @@ class Queue(BaseModel):
     doubts: bool = False
 
 
+async def _queue(  # async, which spares it a thread
+    collection: str = "", audit: bool = False, skipped: bool = False, doubts: bool = False
+) -> Queue:
+    return Queue(collection=collection, audit=audit, skipped=skipped, doubts=doubts)
+
+
 class SentForm(BaseModel):
     by_script: bool = False
 
@@ -63,7 +69,7 @@ class UndoForm(SentForm):
     decision: int
 
 
-InQueue = Annotated[Queue, Depends()]
+InQueue = Annotated[Queue, Depends(_queue)]
 Filled = Annotated[DecisionForm, Form()]
 
 
