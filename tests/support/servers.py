@@ -79,6 +79,10 @@ class Postgres:
             self.stop("immediate")
         shutil.rmtree(self.folder)
 
+    @property
+    def pid(self):
+        return int((self.folder / "data/postmaster.pid").read_text().split()[0])
+
     def url(self, database):
         return f"postgresql://kbq:{self.password}@127.0.0.1:{self.port}/{database}"
 
