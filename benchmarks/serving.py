@@ -93,7 +93,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=300, help="that are timed with one client")
     parser.add_argument("--stretch", type=float, default=20, help="seconds for each rate")
     parser.add_argument("--seconds", type=float, default=150, help="through faults; 0 for none")
-    parser.add_argument("--waiting", type=int, default=10_000, help="papers to add for review")
+    parser.add_argument("--waiting", type=int, default=14_000, help="papers, of which half wait")
     options = parser.parse_args()
     trained, rival = options.work / "thesaurus-word2vec/kbq.db", options.work / "thesaurus-annif"
     if not trained.exists() or (options.rivals and not rival.exists()):
