@@ -50,7 +50,7 @@ _NAMED_KEYS = {
 }
 
 
-@pytest.fixture(params=["0.1.0", "0.2.0"])
+@pytest.fixture(params=["0.1.0", "0.2.0", "0.3.0"])
 def released(request):
     return _released(request.param)
 
@@ -93,9 +93,10 @@ def test_released_classes_keep_their_bases_and_can_be_called_as_before(released)
         assert all("default" in one or one["kind"].startswith("VAR_") for one in now.values()), name
 
 
-def test_released_routes_take_what_they_took_and_demand_no_more():
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])  # the first release had none
+def test_released_routes_take_what_they_took_and_demand_no_more(version):
     present = routes()
-    for route, taken in _released("0.2.0")["routes"].items():
+    for route, taken in _released(version)["routes"].items():
         assert route in present
         assert not taken.keys() - present[route].keys(), route
         places = {name.rpartition(".")[0] for name in taken} | {"", "body"}

@@ -5,16 +5,24 @@ import lzma
 import re
 import sqlite3
 from contextlib import closing
+from functools import partial
 from importlib.util import find_spec
 
 import pytest
 
 from tests.support import corpus
+from tests.support import release_catalogue as catalogue
 from tests.support.catalogues import written_back
 from tests.support.copying import copy_to_postgresql
 from tests.support.library import Library
 from tests.support.needs import need
-from tests.support.release_answers import RELEASED, answer, differences
+from tests.support.release_answers import (
+    RELEASED,
+    answer,
+    differences,
+    recorded_for,
+    require_same_answers,
+)
 from tests.support.release_changes import STALE, expected_today
 from tests.support.release_library import HARD, MAIN, SECOND, THESAURUS, catalogue_files
 from tests.support.shared_libraries import in_english
@@ -48,10 +56,6 @@ def _sent_to_review(library):
     return [int(re.match(r"Model (\d+) ", warning)[1]) for warning in advice]
 
 
-def _recorded(name):
-    return json.loads(lzma.decompress((RELEASED / f"{name}.json.xz").read_bytes()))
-
-
 def _statuses(library, *options):
     return {paper["status"] for paper in library.papers(*options).values()}
 
@@ -83,7 +87,10 @@ def test_a_sound_model_stays_automatic_and_one_that_read_a_heading_waits_for_a_r
     assert (_sent_to_review(library), len(library.warnings)) == ([17], 1)
     target = library.ask("models", "show", 7)["target"]
     assert (target["precision"], target["recall"], target["outcome"]) == (0.65, 0.4, "met")
-    asked, questions = ["export", *waiting, "--format", "jsonl"], _recorded("format-2")["questions"]
+    asked, questions = (
+        ["export", *waiting, "--format", "jsonl"],
+        recorded_for("format-2")["questions"],
+    )
     (then,) = (question["answer"] for question in questions if question["command"] == asked)
     assert "automatic" in {line["status"] for line in then}
     names = {
@@ -197,13 +204,11 @@ def _scores(suggestion):
     return {one["category"]: one["score"] for one in suggestion["ranking"]}
 
 
-@pytest.mark.parametrize("name", ["format-1-rich", "format-2"])
+@pytest.mark.parametrize("name", ["format-1-rich", "format-2", "format-3"])
 def test_a_released_library_answers_as_it_did_and_finishes_its_jobs(upgraded, name):
     need(find_spec("onnxruntime"), "the neural extra")
     library = upgraded(name)
-    recorded = _recorded(name)
-    for file in recorded["files"].items():
-        library.write(*file)
+    recorded = recorded_for(name)
     questions = [
         question
         for question in recorded["questions"]
@@ -213,10 +218,45 @@ def test_a_released_library_answers_as_it_did_and_finishes_its_jobs(upgraded, na
         questions = [
             q for n, q in enumerate(questions) if q["command"][0] != "suggest" or n % 7 == 0
         ]
-    changed = []
-    for question in questions:
-        asked = question["command"]
-        now = answer(library, asked)
-        found = differences(expected_today(name, asked, question["answer"], now), now)
-        changed += [f"kbq {' '.join(map(str, asked))}: {difference}" for difference in found]
-    assert not changed, f"{len(changed)} differences:\n" + "\n".join(changed[:30])
+    require_same_answers(
+        library, recorded | {"questions": questions}, partial(expected_today, name)
+    )
+
+
+def test_a_released_catalogue_answers_as_it_did_and_goes_on_syncing(upgraded):
+    library, recorded = upgraded("format-3-catalogue"), recorded_for("format-3-catalogue")
+    with catalogue.reconnected(library, recorded["outside"]) as koha:
+        require_same_answers(library, recorded)
+
+        # Of the stopped sync's two records, the first has been written already.
+        arrived, due = recorded["outside"]["last_records"]
+        before = catalogue.subjects(koha)
+        assert library.ask("jobs", "retry", recorded["jobs"]["stopped"])["written"] == 2
+        assert koha.written == [due]
+        assert catalogue.subjects(koha)[arrived] == before[arrived] != []
+        again = library.ask("sync", "main")
+        assert (again["written"], again["added"], again["updated"]) == (0, 0, 0)
+        again = library.ask("sync", "main", "--full")
+        assert (again["written"], again["added"], again["read"]) == (0, 0, len(before))
+        assert koha.written == [due]
+
+        former = recorded["outside"]["before_last_sync"]
+        assert not former.items() <= catalogue.subjects(koha).items()
+        library.run("sync", "main", "--revert", recorded["jobs"]["last"])
+        assert former.items() <= catalogue.subjects(koha).items()
+
+
+def test_a_released_folder_is_not_read_again_and_its_sync_can_be_taken_back(upgraded):
+    library, recorded = upgraded("format-3-catalogue"), recorded_for("format-3-catalogue")
+    outbox = library.folder / "drop/out"
+    with catalogue.reconnected(library, recorded["outside"]):
+        again = library.ask("sync", "drop")
+        assert (again["read"], again["files"], again["skipped"]) == (0, [], [])
+        assert any(outbox.iterdir())
+        library.run("sync", "drop", "--revert", recorded["jobs"]["folder"])
+        assert not any(outbox.iterdir())
+
+
+def test_a_released_model_file_is_imported_and_suggests_the_same(library):
+    library.write("model.zip", (RELEASED / "format-3-model.zip").read_bytes())
+    require_same_answers(library, recorded_for("format-3-model"))

@@ -1,222 +1,152 @@
-"""Writes a library in the present format into tests/released, with what kbq says about it.
+"""Writes libraries in the present format into tests/released, with what kbq says about them.
 
 Run `python -m tests.support.release NAME` once for each released format, and add NAME to
-tests/acceptance/test_released.py. It overwrites nothing. It needs Redis and the extras `dev` and
-`neural`.
+tests/acceptance/test_released.py. Until that release is out, `--replace` writes its files anew.
+It needs Redis and the extras `dev` and `neural`.
+
+There are two libraries, since a sync tags every paper with every scheme. NAME has each method and
+encoder, and NAME-catalogue has whole records and connections. NAME-model.zip is from the second.
 """
 
+import io
 import json
 import lzma
 import re
 import sqlite3
-import sys
 import tempfile
-import unicodedata
+import tomllib
+import zipfile
 from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
+
+import click
 
 from kbq.settings import use_one_thread
 
 use_one_thread()
 
-import kbq  # noqa: E402
-from tests.support import corpus, release_library  # noqa: E402
-from tests.support import release_thesaurus as thesaurus  # noqa: E402
-from tests.support.library import Library  # noqa: E402
-from tests.support.release_answers import RELEASED, answer  # noqa: E402
-from tests.support.release_library import HARD, MAIN, SECOND, THESAURUS, described, papers  # noqa: E402
+from kbq.db.schema import metadata  # noqa: E402
+from tests.support import (  # noqa: E402
+    CHECKOUT,
+    release_catalogue,
+    release_catalogue_questions,
+    release_library,
+    release_questions,
+    reuse,
+)
+from tests.support.catalogue_servers import SECRET  # noqa: E402
+from tests.support.release_answers import RELEASED, Interview  # noqa: E402
+from tests.support.shared_libraries import new_library  # noqa: E402
 
-# What a job must still come to, however a later release trains and whatever it prunes by then.
-_OF_JOBS = ("state", "kind", "model", "method", "papers", "outcome", "classified", "abstained")
-_OF_INGESTS = ("state", "read", "added", "rejected")
-_OF_STAGES = ("stage", "steps", "steps_done", "attempts")
 _FOR_FLOATS = {"id": lzma.FILTER_LZMA2, "preset": 9, "lc": 0, "lp": 2}  # four bytes each
+_NO_LONGER_MADE = {"authors"}  # format 2 has it
 
 
-def texts():
-    words = [word for one in HARD.categories for word in one.words]
-    accented = " ".join([word for word in words if not word.isascii() and len(word) > 2][:5])
-    ideographs = [word for word in words if len(word) == 2]
-    usual = [f"{one['title']}. {one['abstract']}" for one in papers(16, "asked", tail=0.3)]
-    plain = [word for word in words if word.isascii()]
-    return [
-        *usual[:3],
-        accented,
-        unicodedata.normalize("NFD", accented.upper()),
-        unicodedata.normalize("NFD", accented).encode("ascii", "ignore").decode(),
-        "".join(ideographs[:4]) + "。",
-        # Full-width letters, a soft hyphen, a dash, a number and endings for the stemmer.
-        "".join(chr(ord(letter) + 0xFEE0) for letter in plain[0])
-        + f" {plain[1][:3]}\u00ad{plain[1][3:]}—{plain[2]}ational 2020 {plain[3]}ness",
-        f"{HARD.categories[-1].name}: {HARD.categories[-1].description}",  # it has no papers
-        " ".join(usual[3:]),  # longer than a sentence encoder reads
-        "ΠΕΡΙ ΦΥΣΕΩΣ",
-        "Совсем другая письменность для модели",
-        "Wholly unheard vocabulary everywhere",
-        "?!",
-    ]
+class Contents:
+    """What the fixture holds, since a table or a class that is in none could change unnoticed."""
+
+    def __init__(self):
+        self.files, self._tables, self._classes = {}, set(), set()
+
+    def add_library(self, name, library):
+        """Returns the library as a test opens it."""
+        copy = new_library(library.folder / "reopened")
+        with closing(sqlite3.connect(library.folder / "kbq.db")) as db:
+            db.execute("UPDATE job_steps SET worker = 'worker' WHERE worker IS NOT NULL")
+            db.execute("UPDATE connections SET url = 'set by the test: ' || name")
+            db.commit()
+            db.execute("VACUUM INTO ?", [str(copy.folder / "kbq.db")])
+            self._tables.update(
+                table
+                for table in metadata.tables
+                if db.execute(f"SELECT 1 FROM {table}").fetchall()
+            )
+            for (blob,) in db.execute("SELECT id FROM blobs").fetchall():
+                query = "SELECT data FROM blob_pieces WHERE blob_id = ? ORDER BY position"
+                for part in _unzipped(b"".join(data for (data,) in db.execute(query, [blob]))):
+                    _require_nothing_private(f"blob {blob} of {name}", part)
+                    self._classes.update(
+                        map(bytes.decode, re.findall(rb'"\$class": "(.+?)"', part))
+                    )
+        self.add(f"{name}.db.xz", (copy.folder / "kbq.db").read_bytes())
+        return copy
+
+    def add_answers(self, name, interview, **more):
+        self.add(f"{name}.json.xz", json.dumps(interview.recorded() | more).encode())
+
+    def add(self, name, content):
+        for part in _unzipped(content):
+            _require_nothing_private(name, part)
+        is_xz = name.endswith(".xz")
+        self.files[name] = lzma.compress(content, filters=[_FOR_FLOATS]) if is_xz else content
+
+    def require_everything(self):
+        sources = (file.read_text() for file in (CHECKOUT / "kbq").rglob("*.py"))
+        classes = {name for source in sources for name in re.findall(r'@stored\("(.+?)"', source)}
+        lacking = (classes - _NO_LONGER_MADE - self._classes) | (
+            metadata.tables.keys() - self._tables
+        )
+        assert not lacking, f"these classes or tables are not in the fixture: {sorted(lacking)}"
 
 
-class Interview:
-    """Questions in order, with the files that they need and the answers that they got."""
-
-    def __init__(self, library):
-        self.library, self.files, self.questions = library, {}, []
-
-    def file(self, name, text):
-        self.files[name] = text
-        return self.library.write(name, text)
-
-    def ask(self, *command, keys=None):
-        given = answer(self.library, command)
-        kept = given if keys is None else {key: given[key] for key in keys if key in given}
-        if keys and "stages" in keys:
-            kept["stages"] = [{key: one[key] for key in _OF_STAGES} for one in given["stages"]]
-        self.questions.append({"command": command, "answer": kept})
-        return given
+def _unzipped(content):
+    if not content.startswith(b"PK\x03\x04"):
+        return [content]
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return [part for name in archive.namelist() for part in _unzipped(archive.read(name))]
 
 
-def ask_what_is_stored(interview):
-    ask = interview.ask
-    for scheme in (MAIN, SECOND):
-        ask("categories", "list", "--retired", *scheme)
-    exported = ask("export", *MAIN, "--format", "jsonl")
-    ask("papers", "list", *MAIN, "--collection", "train", "--limit", 40)
-    confirmed = [one["id"] for one in exported if one["status"] == "confirmed"]
-    reopened = [one["id"] for one in exported if "split" in (one["reason"] or "")]
-    for paper in (*confirmed, *reopened[:3], "10.1000/hard.3", "10.1000/abc_1", "oai:2", "greek"):
-        ask("papers", "show", paper, *MAIN)
-    ask("kb", "show", *MAIN)
-    ask("models", "list")
-    ask("schedule", "list")
-    ask("report", *MAIN)
-    ask("collections", "list")
-    ask("users", "list")
+def _require_nothing_private(name, content):
+    for private in (
+        SECRET,
+        *(f"{path}/" for path in (tempfile.gettempdir(), CHECKOUT, Path.home())),
+    ):
+        assert private.encode() not in content, f"{name} has {private}"
 
 
-def ask_about_the_thesaurus(interview):
-    ask, waiting = interview.ask, (*THESAURUS, "--collection", "waiting")
-    ask("categories", "set", *THESAURUS)
-    ask("categories", "list", *THESAURUS, "--limit", 30)
-    for search in ("kohlep", "öle", "3.1", "tax of w"):
-        ask("categories", "list", *THESAURUS, "--search", search, "--limit", 12)
-    for concept in ("goods", "t0", "t10", "2.3", "Holzmarkt (küste)"):
-        ask("categories", "show", concept, *THESAURUS)
-    ask("kb", "show", "t2", *THESAURUS)
-    ask("export", *waiting, "--format", "jsonl")
-    ask("papers", "list", *THESAURUS, "--category", "t3", "--narrower", "--limit", 10)
-    ask("papers", "count", *waiting, "--by", "language")
-    lent = "SELECT external_id FROM papers JOIN leases ON paper_id = id"
-    decided = "SELECT external_id FROM papers JOIN decisions ON paper_id = papers.id"
-    for (paper,) in interview.library.sql(f"{lent} UNION {decided} ORDER BY 1"):
-        if paper.startswith("waiting"):
-            ask("papers", "show", paper, *THESAURUS)
-    ask("papers", "show", "indexed-000", *THESAURUS)  # in two languages, and with full text
-    ask("report", *THESAURUS)
+def add_methods(contents, name, scratch):
+    library = new_library(scratch / "methods")
+    headers, unfinished = release_library.fill(library)
+    interview = Interview(contents.add_library(name, library))
+    release_questions.ask_all(interview, headers, unfinished)
+    contents.add_answers(name, interview)
 
 
-def ask_the_models(interview):
-    fresh = described(16, "fresh", tail=0.3)
-    fresh[0]["keywords"] = HARD.categories[9].words
-    for paper in fresh[1:4]:  # a model reads only the first of its two known authors
-        paper["authors"] = [f"Other {number:02}" for number in range(29)]
-        paper["authors"] += [f"Author {one.id}" for one in HARD.categories[1:3]]
-    fresh[-3:] = map(release_library.in_finnish, fresh[-3:])
-    _ask_each_model(interview, MAIN, fresh, texts())
-    _ask_each_model(interview, THESAURUS, thesaurus.papers(24, "unseen", among=4), thesaurus.TEXTS)
-    mixed = corpus.doubtful(4, "mixed", labelled=True)
-    mixed[0] |= {"title_de": "Kohlepreisen", "abstract_de": "Die Daten der Windrechte"}
-    _ask_each_model(interview, SECOND, mixed, [])
+def add_catalogue(contents, name, scratch):
+    library = new_library(scratch / "catalogue")
+    outside, jobs = release_catalogue.fill(library)
+    interview = Interview(contents.add_library(f"{name}-catalogue", library))
+    with release_catalogue.reconnected(interview.library, outside):
+        release_catalogue_questions.ask_all(interview, jobs)
+    contents.add_answers(f"{name}-catalogue", interview, outside=outside, jobs=jobs)
+
+    model = (library.folder / "model.zip").read_bytes()
+    interview = Interview(new_library(scratch / "new"))
+    interview.library.write("model.zip", model)
+    release_catalogue_questions.import_the_model(interview)
+    contents.add(f"{name}-model.zip", model)
+    contents.add_answers(f"{name}-model", interview)
 
 
-def _ask_each_model(interview, scheme, fresh, some_texts):
-    ask, name = interview.ask, f"fresh-{scheme[1]}"
-    file, collection = (
-        interview.file(f"{name}.jsonl", corpus.as_lines(fresh)),
-        ("--collection", name),
-    )
-    ask("ingest", file, *collection, keys=_OF_INGESTS)
-    for model in interview.library.ask("models", "list", *scheme):
-        chosen = ("--model", model["model"])
-        if model["encoder"] == "doc2vec":  # its inference adds up the rounding of many steps
-            for text in corpus.TOPICS.values():
-                ask("suggest", text, *chosen, keys=["categories"])
-            continue
-        for text in some_texts:
-            ask("suggest", text, "--explain", *chosen)
-        ask("classify", *collection, *chosen, keys=_OF_JOBS)
-        ask("export", "--format", "jsonl", *collection, *chosen)
-    ask("evaluate", *scheme, *collection)
-
-
-def go_on_working(interview, unfinished):
-    ask = interview.ask
-    # Records that come again are the same papers, and their tags are not stale.
-    for name in ("records.xml", "items.csv", "works.bib"):
-        file = interview.file(name, release_library.catalogue_files()[name])
-        ask("ingest", file, keys=_OF_INGESTS)
-    ask("classify", *MAIN, "--collection", "new", keys=_OF_JOBS)
-    # A sheet that was with a cataloguer during the upgrade.
-    rows = interview.library.review_sheet(*MAIN, "--limit", 3, "--audit", 1)
-    sheet = "ref,decision\n" + "".join(f"{row['ref']},{HARD.categories[8].id}\n" for row in rows)
-    ask("review", "import", interview.file("decided.csv", sheet), *MAIN, "--reviewer", "desk 3")
-    ask("models", "precision", "0.7", *MAIN, keys=["model", "target"])
-    ask("models", "rollback", *MAIN, keys=["model", "backlog"])
-    ask("export", *MAIN, "--format", "jsonl", "--collection", "new")
-    ask("review", "undo", "0042", *MAIN, "--reviewer", "desk 3")
-    ask("review", "release", "desk 1")
-    ask("models", "precision", "0.6", *THESAURUS, keys=["model", "target"])
-    ask("export", *THESAURUS, "--format", "jsonl", "--collection", "waiting")
-    for job in unfinished:
-        ask("jobs", "retry", job, keys=[*_OF_JOBS, *_OF_INGESTS, "stages"])
-
-
-def sign_in(interview, headers):
-    """Last, since a server would take up the unfinished jobs."""
-    requests = [(one, "/api/categories/t0?scheme=thesaurus") for one in headers.values()]
-    with_token, in_session, removed = interview.ask("serve", *requests)
-    assert (with_token["id"], in_session["id"], removed) == ("t0", "t0", 401)
-
-
-def packed(library):
-    compact = library.folder / "compact.db"
-    with closing(sqlite3.connect(library.folder / "kbq.db")) as connection:
-        # Not this host's name.
-        connection.execute("UPDATE job_steps SET worker = 'worker' WHERE worker IS NOT NULL")
-        connection.commit()
-        connection.execute("VACUUM INTO ?", [str(compact)])
-    return compact.read_bytes()
-
-
-def require_every_stored_class(library):
-    """A class that is in no fixture could change unnoticed."""
-    found = set()
-    for (blob,) in library.sql("SELECT blob_id FROM models UNION SELECT blob_id FROM encoders"):
-        pieces = library.sql("SELECT data FROM blob_pieces WHERE blob_id = :blob", blob=blob)
-        found.update(re.findall(rb'"\$class": "(.+?)"', b"".join(data for (data,) in pieces)))
-    sources = (file.read_bytes() for file in Path(kbq.__file__).parent.rglob("*.py"))
-    declared = {name for source in sources for name in re.findall(rb'@stored\("(.+)"\)', source)}
-    declared -= {b"fold", b"unseen-papers", b"shortlisted"}  # of a training, and of no model
-    assert declared == found, f"not in the fixture: {declared - found}"
-
-
-def write(name):
+@click.command()
+@click.argument("name")
+@click.option("--replace", is_flag=True)
+def write(name, replace):
+    if (RELEASED / f"{name}.db.xz").exists() and not replace:
+        raise click.ClickException(f"{name} exists. If it has not been released, use --replace.")
+    declared = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
+    if version("kbq") != declared:
+        raise click.ClickException(f"The model file would say {version('kbq')}. Install kbq again.")
+    reuse.compile_each_statement_once()
+    contents = Contents()
     with tempfile.TemporaryDirectory() as scratch:
-        library = Library(Path(scratch), f"sqlite:///{scratch}/kbq.db")
-        headers, unfinished = release_library.fill(library)
-        require_every_stored_class(library)
-        database, interview = packed(library), Interview(library)
-        ask_what_is_stored(interview)
-        ask_about_the_thesaurus(interview)
-        ask_the_models(interview)
-        go_on_working(interview, unfinished)
-        sign_in(interview, headers)
-    recorded = json.dumps({"files": interview.files, "questions": interview.questions})
-    for suffix, content in (("db", database), ("json", recorded.encode())):
-        assert scratch.encode() not in content, "a path of this machine is in the fixture"
-        with (RELEASED / f"{name}.{suffix}.xz").open("xb") as file:
-            file.write(lzma.compress(content, filters=[_FOR_FLOATS]))
+        add_catalogue(contents, name, Path(scratch))
+        add_methods(contents, name, Path(scratch))
+    contents.require_everything()
+    for file, content in contents.files.items():
+        (RELEASED / file).write_bytes(content)
 
 
 if __name__ == "__main__":
-    write(sys.argv[1])
+    write()

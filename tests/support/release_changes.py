@@ -16,6 +16,8 @@ _BROADER = {category.id: f"f{category.family}" for category in HARD.categories}
 
 def expected_today(name, command, then, now):
     """Returns the release's answer, with those of today's values that may differ from it."""
+    if name == "format-3":
+        return then
     if command == ["classify", "--scheme", "subjects", "--collection", "new"]:
         # The stale one, and in format 1 a paper whose record has corrected its detected language.
         return then | {"classified": then["classified"] + (1 if name == "format-2" else 2)}

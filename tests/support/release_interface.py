@@ -1,11 +1,11 @@
 """Describes what programs rely on: commands, routes and the Python API.
 
-Run `python -m tests.support.release_interface VERSION` once for each release.
+Run `python -m tests.support.release_interface VERSION` once for each release. Until that is out,
+`--replace` writes its file anew.
 """
 
 import inspect
 import json
-import sys
 
 import click
 
@@ -86,7 +86,10 @@ def signatures():
     }
 
 
-def write(version):
+@click.command()
+@click.argument("version")
+@click.option("--replace", is_flag=True)
+def write(version, replace):
     interface = {
         "commands": {
             name: {key: described(one) for key, one in parameters(command).items()}
@@ -99,7 +102,7 @@ def write(version):
         },
         "signatures": signatures(),
     }
-    with (RELEASED / f"interface-{version}.json").open("x") as file:
+    with (RELEASED / f"interface-{version}.json").open("w" if replace else "x") as file:
         file.write("{\n" + ",\n".join(map(_section, interface.items())) + "\n}\n")
 
 
@@ -111,4 +114,4 @@ def _section(item):
 
 
 if __name__ == "__main__":
-    write(sys.argv[1])
+    write()

@@ -11,14 +11,13 @@ from unittest.mock import patch
 import numpy as np
 
 from kbq.http.access import SESSION_COOKIE
-from kbq.http.server import service_for
 from kbq.learning.numeric import vector_search
-from kbq.settings import Settings
 from tests.support import corpus, exports, servers
 from tests.support import release_stand_ins as stand_ins
 from tests.support import release_thesaurus as thesaurus
 from tests.support.hard_corpus import DIMENSIONS, HardCorpus
 from tests.support.library import Library
+from tests.support.release_answers import TOLERANCE, service_of
 from tests.support.shared_libraries import in_english
 
 # Few words and short papers keep the models small.
@@ -106,7 +105,10 @@ def fill(library):
     _change_the_scheme(library)
     library.run("schedule", "add", "retrain", "30 2 * * *", *MAIN, "--time-zone", "Asia/Tokyo")
     library.run("schedule", "add", "classify", "@hourly", *MAIN, "--collection", "new")
-    return _add_users(library), _leave_jobs_unfinished(library)
+    plain = (f"kbq_{number:048}" for number in range(9))  # so that nobody takes one for a secret
+    with patch("kbq.service.users._new_secret", plain.__next__):
+        headers = _add_users(library)
+    return headers, _leave_jobs_unfinished(library)
 
 
 def _load_pretrained_encoders(library):
@@ -167,11 +169,14 @@ def _index_with_a_thesaurus(library):
 def _set_a_target_that_parts_languages(library, *options, needing="languages"):
     """With one threshold for all, a release that ignored the languages would pass."""
     gaps = {}
-    for precision in (percent / 100 for percent in range(50, 80)):
+    for percent in range(79, 49, -1):
+        precision = percent / 100
         target = library.ask("models", "precision", precision, *options)["target"]
         own = target["languages"]
         if own and own["en"] not in (None, own["de"]) and target[needing]:
             gaps[precision] = abs(target["threshold"] - own["en"])
+            if gaps[precision] > 10 * TOLERANCE:
+                break
     assert gaps, f"no target treats the languages differently: {options}"
     library.run("models", "precision", max(gaps, key=gaps.get), *options)
 
@@ -238,7 +243,7 @@ def _add_users(library):
         for name, role in (("desk 1", "reader"), ("Désk 2", "reviewer"), ("desk 3", "admin"))
     )
     library.run("users", "remove", "desk 3")
-    with closing(service_for(Settings.from_environment(library.environment))) as service:
+    with service_of(library) as service:
         session = service.users.start_session(reviewer)
     for table in ("sessions", "leases"):  # so that no answer depends on the day
         library.sql(
@@ -265,7 +270,7 @@ def _leave_jobs_unfinished(library):
     library.ingest(corpus.papers(6, "faculty-2"), "--collection", "faculty")
 
     def failed(table, *command, when="1"):
-        with _refusing_rows(library, table, when):
+        with refusing_rows(library, table, when):
             return library.ask(*command, status=1)["job"]
 
     retrain = failed("predictions", "retrain", *SECOND)
@@ -286,11 +291,11 @@ def _leave_jobs_unfinished(library):
 
 
 @contextmanager
-def _refusing_rows(library, table, when):
+def refusing_rows(library, table, when, event="INSERT"):
     """Fails the first step that writes to the table."""
     with closing(sqlite3.connect(library.folder / "kbq.db", isolation_level=None)) as connection:
         connection.execute(
-            f"CREATE TRIGGER refusal BEFORE INSERT ON {table} WHEN {when} "
+            f"CREATE TRIGGER refusal BEFORE {event} ON {table} WHEN {when} "
             "BEGIN SELECT RAISE(ABORT, 'no room'); END"
         )
         yield
