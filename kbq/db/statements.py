@@ -24,7 +24,7 @@ def built_once(
     It gets keyword-only ones as they are, and is called again for other values of those.
     """
     _, *parameters = inspect.signature(build).parameters.values()
-    names = [f"given_{one.name}" for one in parameters if one.kind is not one.KEYWORD_ONLY]
+    names = [f"given_{p.name}" for p in parameters if p.kind is not p.KEYWORD_ONLY]
     built, lock = LRUCache[object, Executable](_SHAPES_KEPT), threading.Lock()
     with_placeholders: Callable[..., Executable] = build
 

@@ -68,7 +68,7 @@ class Shortlisted:
         return cls(
             columns,
             list(names),
-            np.ascontiguousarray(np.moveaxis(by_signal, 0, 2)),
+            np.moveaxis(by_signal, 0, 2),
             np.zeros((*columns.shape, 2), np.float32),
             np.ones((len(columns), 1, 2), np.float32),
         )
@@ -96,7 +96,7 @@ class Shortlisted:
         """For keeping many: with at most so many candidates, or else with signals in 16 bits."""
         if not self.names:
             return self.of(self.scored(None).best(most))
-        return replace(self, signals=self.signals.astype(np.float16))
+        return replace(self, signals=self.signals.astype(np.float16, order="C"))
 
     def scored(self, ranker: Callable[[Floats], Floats] | None) -> Candidates:
         logits = self.offsets.copy()

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 # The labelled papers at which the ranker has half the say, with a few-label prior and without.
 _HALF_SHARE_PAPERS_WITH_PRIOR, _HALF_SHARE_PAPERS_WITH_FALLBACK = 800, 200
 _LONG_SHORTLIST = 64
-_MOST_RANKER_PAPERS = 14_000
+_MOST_RANKER_PAPERS, _MOST_RANKER_PAPERS_OF_LARGE_SCHEME = 14_000, 20_000
 _CLEAR_SKEW = 0.25
 _ZERO_SHOT_SPLITS = 2
 # What ranks a large scheme until there are labels enough: log-odds, as a sum of these signals.
@@ -120,7 +120,8 @@ class Hybrid(Method):
             (3, np.clip(100 * len(task.categories), 3000, 10_000)) if is_small else (4, 6000)
         )
         if len(rows) > most:
-            cut = len(rows) - min(len(rows) // 4, _MOST_RANKER_PAPERS)
+            limit = _MOST_RANKER_PAPERS if is_small else _MOST_RANKER_PAPERS_OF_LARGE_SCHEME
+            cut = len(rows) - min(len(rows) // 4, limit)
             return [Split(order[:cut], order[cut:])]
         fold = np.arange(len(rows)) % folds
         return [Split(order[fold != number], order[fold == number]) for number in range(folds)]

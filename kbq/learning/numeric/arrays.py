@@ -1,7 +1,7 @@
 """Array types and the few operations that every method needs."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,24 @@ def unit_sparse_rows(matrix: Sparse) -> Sparse:
     return matrix
 
 
+def with_values(matrix: Sparse, values: Floats | None = None) -> Sparse:
+    """Returns the same cells with these values, or ones. SciPy would first sort every row."""
+    values = np.ones_like(matrix.data) if values is None else values
+    return sparse.csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
+
+
+def with_columns(matrix: Sparse, columns: Ints, width: int) -> Sparse:
+    """Moves each cell to the column given for it, and leaves out those with a negative one."""
+    kept = np.flatnonzero(columns >= 0)
+    starts = np.searchsorted(kept, matrix.indptr).astype(np.int32)
+    return sparse.csr_array((matrix.data[kept], columns[kept], starts), (matrix.shape[0], width))
+
+
+def row_sizes(matrix: Sparse, rows: Ints) -> Ints:
+    """Counts the cells in these rows."""
+    return np.asarray(matrix.indptr[1:][rows] - matrix.indptr[:-1][rows])
+
+
 def count_matrix(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Sparse:
     """Count how often each (row, column) occurs. Negative columns are left out."""
     known, bits = columns >= 0, int(shape[1]).bit_length()
@@ -58,6 +76,21 @@ def places_in(known: Ints, wanted: Ints) -> Ints:
         return np.full(wanted.shape, -1)
     places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
     return np.where(known[places] == wanted, places, -1)
+
+
+class Numbering(NamedTuple):
+    """This is `places_in` by a table, for numbers that are themselves places, or -1."""
+
+    places: Ints  # the last one stands for -1, and for all later numbers
+
+    @classmethod
+    def of(cls, known: Ints) -> Self:
+        places = np.full(int(known.max(initial=0)) + 2, -1, np.int32)
+        places[known] = np.arange(len(known))
+        return cls(places)
+
+    def __call__(self, wanted: Ints) -> Ints:
+        return np.asarray(self.places[np.minimum(wanted, len(self.places) - 1)])
 
 
 def hash_slots(keys: Ints, bits: int) -> Ints:

@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, batches, unit_rows
-from kbq.learning.numeric.compiled import Rows, compiled, rows_of
+from kbq.learning.numeric.compiled import Rows, compiled, prefetch, rows_of
+from kbq.learning.numeric.vector_search import prefetch_vector, weighted_sums
 
 _DIMENSIONS = 160
 _BATCH = 512
@@ -46,10 +47,10 @@ def fit_embedding(
         batch.eliminate_zeros()
         rivals = np.union1d(right.indices, generator.integers(0, labels.shape[1], len(rows) // 2))
         sides = (batch, categories[rivals])
-        sums = [side @ table[: side.shape[1]] for side in sides]
+        sums = [weighted_sums(side, table) for side in sides]
         for side, gradient in zip(sides, _gradients(sums, right, rivals), strict=True):
             _adagrad(rows_of(side), gradient, table, accumulators)
-    return table[:width], unit_rows(categories @ table)
+    return table[:width], unit_rows(weighted_sums(categories, table))
 
 
 def _gradients(sums: list[Floats], right: Sparse, rivals: Ints) -> list[Floats]:
@@ -81,8 +82,11 @@ def _adagrad(rows: Rows, gradients: Floats, table: Floats, accumulators: Floats)
         gradient = gradients[row]
         size = np.float32(np.mean(gradient * gradient))
         for at in range(starts[row], starts[row + 1]):
-            term = terms[at]
+            term, ahead = terms[at], terms[min(at + 4, len(terms) - 1)]
+            prefetch_vector(table, ahead)
+            prefetch(accumulators, ahead)
             accumulators[term] += size * values[at] ** 2
             step = np.float32(_RATE * values[at] / np.sqrt(accumulators[term]))
+            vector = table[term]
             for axis in range(len(gradient)):
-                table[term, axis] -= step * gradient[axis]
+                vector[axis] -= step * gradient[axis]

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from kbq.learning.artefacts import stored
-from kbq.learning.numeric.arrays import Floats, Ints, batches, unit_rows
-from kbq.learning.numeric.compiled import compiled
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, batches, unit_rows
+from kbq.learning.numeric.compiled import CACHE_LINE, Rows, compiled, prefetch, rows_of
 from kbq.learning.numeric.rounding import rounded_vectors
 from kbq.learning.numeric.sparse_search import Hits, insert_hit
 from kbq.learning.shapes import Axes, Places
@@ -29,7 +29,7 @@ class VectorIndex:
     probes: int
 
     @classmethod
-    def fit(cls, vectors: Floats, seed: int) -> Self:
+    def fit(cls, vectors: Floats, seed: int, probes: int | None = None) -> Self:
         """Spherical k-means. A few thousand vectors are simply all looked at."""
         count = min(len(vectors) // _CLUSTER_SIZE, _MOST_CLUSTERS)
         centres = np.ones((1, vectors.shape[1]), np.float32)
@@ -39,7 +39,7 @@ class VectorIndex:
             for _ in range(_ROUNDS):
                 marks = np.ones(len(sample), np.float32), (_nearest(sample, centres), everyone)
                 centres = unit_rows(sparse.csr_array(marks, (count, len(sample))) @ sample)
-        return cls(rounded_vectors(vectors), centres, _nearest(vectors, centres), _PROBES)
+        return cls(rounded_vectors(vectors), centres, _nearest(vectors, centres), probes or _PROBES)
 
     @cached_property
     def _items(self) -> Ints:
@@ -82,6 +82,11 @@ def cosines(queries: Floats, vectors: Floats, chosen: Ints) -> Floats:
     return _cosines(np.ascontiguousarray(queries), vectors, np.ascontiguousarray(chosen, np.int32))
 
 
+def weighted_sums(weights: Sparse, vectors: Floats) -> Floats:
+    """Returns `weights @ vectors`, for a table of vectors that is larger than the cache."""
+    return _weighted_sums(rows_of(weights), vectors)
+
+
 def _nearest(vectors: Floats, centres: Floats) -> Ints:
     parts = [(vectors[part] @ centres.T).argmax(axis=1) for part in batches(len(vectors))]
     return np.concatenate([np.empty(0, np.int32), *parts]).astype(np.int32)
@@ -108,9 +113,29 @@ def _cosines(queries: Floats, vectors: Floats, chosen: Ints) -> Floats:
     results = np.zeros(chosen.shape, np.float32)
     for query in range(len(chosen)):
         for place, item in enumerate(chosen[query]):
+            prefetch_vector(vectors, chosen[query, min(place + 3, chosen.shape[1] - 1)])
             if item >= 0:
                 total = np.float32(0)
                 for axis in range(vectors.shape[1]):
                     total += queries[query, axis] * vectors[item, axis]
                 results[query, place] = total
     return results
+
+
+@compiled
+def prefetch_vector(vectors: Floats, item: int) -> None:
+    for axis in range(0, vectors.shape[1], CACHE_LINE):
+        prefetch(vectors, np.int64(item) * vectors.shape[1] + axis)
+
+
+@compiled
+def _weighted_sums(rows: Rows, vectors: Floats) -> Floats:
+    starts, items, weights = rows
+    sums = np.zeros((len(starts) - 1, vectors.shape[1]), np.float32)
+    for row, total in enumerate(sums):
+        for at in range(starts[row], starts[row + 1]):
+            prefetch_vector(vectors, items[min(at + 4, len(items) - 1)])
+            vector, weight = vectors[items[at]], weights[at]
+            for axis in range(len(total)):
+                total[axis] += weight * vector[axis]
+    return sums

@@ -10,15 +10,23 @@ import numpy as np
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Ints, Sparse
 from kbq.learning.numeric.rounding import rounded_weights
-from kbq.learning.numeric.sparse_search import products, search
+from kbq.learning.numeric.sparse_search import ListLength, inverted, products, search
 from kbq.learning.shapes import Axes, Between
-from kbq.learning.sources.contract import Proposal, Query, Signals, Source, with_gaps
+from kbq.learning.sources.contract import (
+    Proposal,
+    Query,
+    Signals,
+    Source,
+    may_search_less,
+    with_gaps,
+)
 from kbq.learning.sources.linear_experts import LinearExperts
 from kbq.learning.sources.term_index import TermIndex
 from kbq.learning.task import Task
 from kbq.records import Evidence
 
 _WORDS_SHOWN = 6
+_LONGEST_LIST = 64
 
 
 @stored("descriptions")
@@ -27,14 +35,16 @@ class Descriptions(Source):
     terms: Annotated[Sparse, Axes("categories", "terms"), Between(0)]
     proposed: int = 20
     weight: float = 0.4
+    longest_list: ListLength = None
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
-        return cls(rounded_weights(task.cached(TermIndex.fit).descriptions.copy()))
+        terms = rounded_weights(task.cached(TermIndex.fit).descriptions.copy())
+        return cls(terms, longest_list=_LONGEST_LIST if may_search_less(task) else None)
 
     @cached_property
     def _index(self) -> Sparse:
-        return self.terms.T.tocsr()
+        return inverted(self.terms, self.longest_list)
 
     def propose(self, query: Query) -> Proposal:
         def signals(columns: Ints) -> Signals:

@@ -10,20 +10,28 @@ from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
-from scipy import sparse
 
 from kbq.learning.artefacts import stored
-from kbq.learning.numeric.arrays import Floats, Ints, Sparse, places_in, unit_rows, unit_sparse_rows
+from kbq.learning.numeric.arrays import (
+    Floats,
+    Ints,
+    Numbering,
+    Sparse,
+    unit_rows,
+    unit_sparse_rows,
+    with_columns,
+)
 from kbq.learning.numeric.joint_embedding import fit_embedding
 from kbq.learning.numeric.rounding import rounded_vectors, rounded_weights
 from kbq.learning.numeric.sparse_search import pruned
-from kbq.learning.numeric.vector_search import VectorIndex, cosines
+from kbq.learning.numeric.vector_search import VectorIndex, cosines, weighted_sums
 from kbq.learning.shapes import Axes, Between, Places
 from kbq.learning.sources.contract import (
     Proposal,
     Query,
     Signals,
     Source,
+    may_search_less,
     weighted_labels,
     with_gaps,
 )
@@ -33,6 +41,7 @@ from kbq.learning.task import Task
 
 _MOST_TERMS = 300_000
 _NAME_TERMS = 60
+_FEW_PROBES = 14
 
 
 @stored("joint-embedding")
@@ -67,31 +76,34 @@ class JointEmbedding(Source):
         table, categories = fit_embedding(
             papers, names[seen], labels[:, seen].sorted_indices(), task.seed, task.progress
         )
+        probes = _FEW_PROBES if may_search_less(task) else None
         return cls(
             terms,
             rounded_vectors(table),
             rounded_weights(names),
             seen,
-            VectorIndex.fit(categories, task.seed),
+            VectorIndex.fit(categories, task.seed, probes),
             (0.02 * np.log1p(np.bincount(labels.indices)[seen])).astype(np.float32),
-            VectorIndex.fit(unit_rows(papers @ table), task.seed),
+            VectorIndex.fit(unit_rows(weighted_sums(papers, table)), task.seed, probes),
             labels,
         )
 
     @cached_property
     def _float32_table(self) -> Floats:
-        return self.table.astype(np.float32)
+        return np.ascontiguousarray(self.table, np.float32)
 
     @cached_property
-    def _term_selector(self) -> Sparse:
-        """(a vocabulary's first terms, those with a vector)"""
-        count = len(self.terms)
-        marks = np.ones(count, np.float32), (self.terms, np.arange(count))
-        return sparse.csr_array(marks, shape=(int(self.terms.max(initial=0)) + 1, count))
+    def _term_places(self) -> Numbering:
+        return Numbering.of(self.terms)
+
+    @cached_property
+    def _seen_places(self) -> Numbering:
+        return Numbering.of(self.seen)
 
     def propose(self, query: Query) -> Proposal:
-        terms = query.terms.weighted[:, : self._term_selector.shape[0]] @ self._term_selector
-        vectors = unit_rows(terms @ self._float32_table)
+        weighted = query.terms.weighted
+        terms = with_columns(weighted, self._term_places(weighted.indices), len(self.terms))
+        vectors = unit_rows(weighted_sums(terms, self._float32_table))
         found, scores = self.categories.search(vectors, self.proposed)
         order = np.argsort(-(scores + self.prior[found] * (found >= 0)), axis=1, kind="stable")
         proposed = np.take_along_axis(np.where(found < 0, -1, self.seen[found]), order, axis=1)
@@ -99,10 +111,10 @@ class JointEmbedding(Source):
         voted = vote("embedded", near, self.sharpness, self.labels, self.voters_weight)
 
         def signals(columns: Ints) -> Signals:
-            places = places_in(self.seen, columns)
+            places = self._seen_places(columns)
             # A category without papers is where its name is.
             unseen = np.unique(columns[places < 0])
-            named = unit_rows(self.names[unseen] @ self._float32_table)
+            named = unit_rows(weighted_sums(self.names[unseen], self._float32_table))
             by_name = np.where((places < 0) & (columns >= 0), np.searchsorted(unseen, columns), -1)
             both = self.categories.cosines(vectors, places) + cosines(vectors, named, by_name)
             return with_gaps({"embedding": both}) | voted.signals(columns)

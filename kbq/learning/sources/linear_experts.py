@@ -12,13 +12,14 @@ from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Ints, Sparse, batches, unit_sparse_rows
 from kbq.learning.numeric.near_miss_svm import fit_svms
 from kbq.learning.numeric.rounding import rounded_weights
-from kbq.learning.numeric.sparse_search import products, pruned, search
+from kbq.learning.numeric.sparse_search import ListLength, inverted, products, pruned, search
 from kbq.learning.shapes import Axes, Between
 from kbq.learning.sources.contract import (
     Proposal,
     Query,
     Signals,
     Source,
+    may_search_less,
     weighted_labels,
     with_gaps,
 )
@@ -27,6 +28,7 @@ from kbq.learning.task import Task
 
 _TERMS = 150
 _NEAR_MISSES, _NEAR_MISS_TERMS = 16, 60  # for each paper
+_LONGEST_LIST = 100
 
 
 @stored("profiles")
@@ -41,6 +43,7 @@ class LinearExperts(Source):
     indexed_terms: int = 80
     proposed: int = 40
     weight: float = 1.0
+    longest_list: ListLength = None
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
@@ -63,11 +66,14 @@ class LinearExperts(Source):
         for part in batches(len(counts), 5000):
             task.progress(0.4 + 0.6 * part.start / len(counts))
             svms.append(fit_svms(papers, examples[part], limits[part], task.seed))
-        return cls(rounded_weights(centroids), rounded_weights(sparse.vstack(svms, format="csr")))
+        centroids, weights = map(rounded_weights, (centroids, sparse.vstack(svms, format="csr")))
+        return cls(
+            centroids, weights, longest_list=_LONGEST_LIST if may_search_less(task) else None
+        )
 
     @cached_property
     def _index(self) -> Sparse:
-        return pruned(self.centroids, self.indexed_terms).T.tocsr()
+        return inverted(pruned(self.centroids, self.indexed_terms), self.longest_list)
 
     def propose(self, query: Query) -> Proposal:
         terms = query.terms.weighted

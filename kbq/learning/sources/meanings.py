@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Self, cast
 
 import numpy as np
 
 from kbq.learning.artefacts import stored
-from kbq.learning.numeric.arrays import Floats, Ints, places_in, unit_rows
+from kbq.learning.numeric.arrays import Floats, Ints, Numbering, unit_rows
 from kbq.learning.numeric.vector_search import VectorIndex
 from kbq.learning.shapes import Axes, Places
 from kbq.learning.sources.contract import (
@@ -15,6 +16,7 @@ from kbq.learning.sources.contract import (
     Query,
     Signals,
     Source,
+    may_search_less,
     weighted_labels,
     with_gaps,
 )
@@ -23,6 +25,7 @@ from kbq.learning.text.passages import vector_profiles
 
 _DIMENSIONS = 128
 _SAMPLE = 20_000
+_FEW_PROBES = 6
 
 
 @stored("meanings")
@@ -51,7 +54,7 @@ class Meanings(Source):
         # Partly evened out, so that the few broad themes do not drown the fine differences.
         projection = (axes * (np.abs(sizes) + sizes.mean()) ** -0.25)[:, -_DIMENSIONS:]
         vectors = vector_profiles(task.passages, unit_rows(names @ projection))
-        return cls(centre, projection, VectorIndex.fit(vectors, task.seed))
+        return cls(centre, projection, _index(vectors, task))
 
     def projected(self, vectors: Floats) -> Floats:
         known = vectors.any(axis=1, keepdims=True)
@@ -88,14 +91,22 @@ class TypicalMeanings(Source):
         seen = np.unique(labels.indices)
         sums = labels[:, seen].T @ meanings.projected(task.papers.embedded[rows])
         vectors = unit_rows(sums + meanings.categories.vectors[seen].astype(np.float32) / 2)
-        return cls(meanings.centre, meanings.projection, seen, VectorIndex.fit(vectors, task.seed))
+        return cls(meanings.centre, meanings.projection, seen, _index(vectors, task))
+
+    @cached_property
+    def _seen_places(self) -> Numbering:
+        return Numbering.of(self.seen)
 
     def propose(self, query: Query) -> Proposal:
         vectors = unit_rows((query.documents.embedded - self.centre) @ self.projection)
         found = self.categories.search(vectors, self.proposed).items
 
         def signals(columns: Ints) -> Signals:
-            places = places_in(self.seen, columns)
+            places = self._seen_places(columns)
             return with_gaps({"typical": self.categories.cosines(vectors, places)})
 
         return Proposal([(np.where(found < 0, -1, self.seen[found]), self.weight)], signals)
+
+
+def _index(vectors: Floats, task: Task) -> VectorIndex:
+    return VectorIndex.fit(vectors, task.seed, _FEW_PROBES if may_search_less(task) else None)

@@ -6,13 +6,34 @@ from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
-from scipy import sparse
 
 from kbq.learning.artefacts import stored
-from kbq.learning.numeric.arrays import Floats, Ints, Sparse, unit_sparse_rows
-from kbq.learning.numeric.sparse_search import Hits, best_in_groups, products, pruned, search
+from kbq.learning.numeric.arrays import (
+    Floats,
+    Ints,
+    Sparse,
+    row_sizes,
+    unit_sparse_rows,
+    with_values,
+)
+from kbq.learning.numeric.sparse_search import (
+    Hits,
+    ListLength,
+    best_in_groups,
+    inverted,
+    products,
+    pruned,
+    search,
+)
 from kbq.learning.shapes import Axes, Between, Starts
-from kbq.learning.sources.contract import Proposal, Query, Signals, Source, with_gaps
+from kbq.learning.sources.contract import (
+    Proposal,
+    Query,
+    Signals,
+    Source,
+    may_search_less,
+    with_gaps,
+)
 from kbq.learning.sources.term_index import TermIndex
 from kbq.learning.task import Task
 from kbq.learning.text.passages import SCHEME_SOURCE
@@ -20,6 +41,7 @@ from kbq.learning.text.vocabulary import CHAR_NGRAM, KINDS, PAIR, STEM, Vocabula
 from kbq.records import Evidence
 
 _INDEXED_TERMS = 10  # a name is looked up by its rarest ones
+_LONGEST_LIST = 64
 
 
 @stored("names")
@@ -34,6 +56,7 @@ class Names(Source):
     entities: list[str]  # the entity that gave each name, if any did
     proposed: int = 40
     weight: float = 1.0
+    longest_list: ListLength = None
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
@@ -62,6 +85,7 @@ class Names(Source):
             ),
             np.array(standing, np.float32),
             entities if any(entities) else [],
+            longest_list=_LONGEST_LIST if may_search_less(task) else None,
         )
 
     def fault(self) -> str | None:
@@ -74,38 +98,38 @@ class Names(Source):
     @cached_property
     def match_weights(self) -> Sparse:
         """(names, terms): of two names that a text holds whole, the rarer scores higher."""
-        worth = (self.standing * self.rarity**0.5)[:, None]
-        return sparse.csr_array(
-            (self.shares[STEM] + 2 * self.shares[CHAR_NGRAM]).multiply(worth / 3)
-        )
+        weights = self.shares[STEM] + 2 * self.shares[CHAR_NGRAM]
+        weights.data *= np.repeat(self.standing * self.rarity**0.5 / 3, np.diff(weights.indptr))
+        return weights
 
     @cached_property
     def _index(self) -> Sparse:
         rarest = pruned(self.match_weights, _INDEXED_TERMS)
         scale = self.match_weights.sum(axis=1) / np.maximum(rarest.sum(axis=1), 1e-6)
-        return sparse.csr_array(rarest.multiply(scale[:, None]).T)
+        rarest.data *= np.repeat(scale, np.diff(rarest.indptr))
+        return inverted(rarest, self.longest_list)
 
     @cached_property
     def _unit_ngrams(self) -> Sparse:
         return unit_sparse_rows(self.shares[CHAR_NGRAM].copy())
 
     def propose(self, query: Query) -> Proposal:
-        text, title = query.terms.text.sign(), query.terms.title.sign()
-        either = text + title / 2
+        text, title = with_values(query.terms.text), with_values(query.terms.title)
+        either = query.terms.present
         found = search(either, self._index, self.proposed)
         proposed = np.where(found.items < 0, -1, self.name_categories[found.items])
 
         def signals(columns: Ints) -> Signals:
-            names = best_in_groups(either, self.match_weights, self.starts, columns).items
-            repeats = query.terms.text.copy()
-            repeats.data = np.log(repeats.data)
+            own = self.starts[columns], self.starts[columns + 1]  # none, for the column -1
+            names = best_in_groups(either, self.match_weights, *own).items
+            repeats = with_values(text, np.log(query.terms.text.data))
             held = {
                 f"{what} in {where}": products(terms, self.shares[kind], names)
                 for kind, what in ((STEM, "stems"), (PAIR, "pairs"), (CHAR_NGRAM, "runs"))
                 for where, terms in (("text", text), ("title", title))
             }
             rarity = self.rarity[names] * (names >= 0)
-            single = np.diff(self.shares[PAIR].indptr)[names] == 0
+            single = row_sizes(self.shares[PAIR], names) == 0
             whole = {
                 f"whole in {where}": rarity
                 * np.maximum(held[f"stems in {where}"], held[f"runs in {where}"]) ** 4
@@ -123,7 +147,7 @@ class Names(Source):
                     "rarity": rarity,
                     "single word": single.astype(np.float32),
                     "standing": self.standing[names],
-                    "qualified": (np.diff(self.qualifiers.indptr)[names] > 0).astype(np.float32),
+                    "qualified": (row_sizes(self.qualifiers, names) > 0).astype(np.float32),
                     "qualifier in text": products(text, self.qualifiers, names),
                     "inside another": self._share_inside_others(
                         names, whole["whole in text"], rarity
@@ -157,7 +181,7 @@ class Names(Source):
 
     @cached_property
     def _ngram_marks(self) -> Sparse:
-        return self.shares[CHAR_NGRAM].sign()
+        return with_values(self.shares[CHAR_NGRAM])
 
 
 def _shares(counts: Sparse, vocabulary: Vocabulary, kind: int) -> Sparse:

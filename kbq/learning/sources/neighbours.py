@@ -10,16 +10,17 @@ from typing import Annotated, Self
 import numpy as np
 
 from kbq.learning.artefacts import stored
-from kbq.learning.numeric.arrays import Floats, Ints, Sparse
+from kbq.learning.numeric.arrays import Floats, Ints, Sparse, row_sizes
 from kbq.learning.numeric.compiled import Rows, compiled, rows_of
 from kbq.learning.numeric.rounding import rounded_weights
-from kbq.learning.numeric.sparse_search import Hits, largest, pruned, search
+from kbq.learning.numeric.sparse_search import Hits, ListLength, inverted, largest, pruned, search
 from kbq.learning.shapes import Axes
 from kbq.learning.sources.contract import (
     Proposal,
     Query,
     Signals,
     Source,
+    may_search_less,
     weighted_labels,
     with_gaps,
 )
@@ -29,6 +30,7 @@ from kbq.learning.task import Task
 from kbq.records import Evidence
 
 _TERMS_PER_PAPER = 100
+_LONGEST_LIST = 150
 
 
 @stored("neighbours")
@@ -41,13 +43,13 @@ class Neighbours(Source):
     voters: int = 40
     sharpness: int = 2
     weight: float = 1.0
+    longest_list: ListLength = None
 
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
         terms = pruned(task.cached(TermIndex.fit).papers[rows], _TERMS_PER_PAPER)
-        return cls(
-            SimilarPapers.of(task, rows, rounded_weights(terms), weighted_labels(task, rows))
-        )
+        papers = SimilarPapers.of(task, rows, rounded_weights(terms), weighted_labels(task, rows))
+        return cls(papers, longest_list=_LONGEST_LIST if may_search_less(task) else None)
 
     def explain(self, query: Query, rows: Sequence[int], columns: Sequence[int]) -> list[Evidence]:
         found = []
@@ -58,7 +60,7 @@ class Neighbours(Source):
 
     @cached_property
     def _index(self) -> Sparse:
-        return self.similar_papers.terms.T.tocsr()
+        return inverted(self.similar_papers.terms, self.longest_list)
 
     def propose(self, query: Query) -> Proposal:
         near = search(pruned(query.terms.weighted, self.query_terms), self._index, self.voters)
@@ -70,7 +72,7 @@ def vote(name: str, near: Hits, sharpness: int, labels: Sparse, weight: float) -
     weights = near.scores**sharpness
     weights /= weights.sum(axis=1, keepdims=True) + 1e-9
     votes = Hits(near.items, weights).as_matrix(labels.shape[0]) @ labels
-    sizes = (weights * np.diff(labels.indptr)[near.items]).sum(axis=1, keepdims=True)
+    sizes = (weights * row_sizes(labels, near.items)).sum(axis=1, keepdims=True)
 
     def signals(columns: Ints) -> Signals:
         shares, nearest = tally(rows_of(labels), labels.shape[1], *near, weights, columns)

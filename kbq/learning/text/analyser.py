@@ -75,10 +75,14 @@ class Analyser:
                 places.setdefault(word, []).append(place)
         return places
 
+    @property
+    def keeps_accents(self) -> bool:
+        """Every stemmer but the English one reads accents, so they go only after it."""
+        return len(self.stop_words) > 1
+
     def spaced(self, text: str) -> bytes:
         """The words in UTF-8, with nothing but spaces around them."""
-        # Every stemmer but the English one reads accents, so they go only after it.
-        return folded_bytes(text) if len(self.stop_words) == 1 else folded_bytes(text, _CASING)
+        return folded_bytes(text, _CASING) if self.keeps_accents else folded_bytes(text)
 
     def stems(self, words: Sequence[str], language: str) -> list[str]:
         # A stemmer is not safe to share between threads, and its cache only slows distinct words.

@@ -34,7 +34,7 @@ class Documents:
     entries: Sequence[Document]
     vectors: Floats | None = None  # (texts, dimensions), for methods that use an encoder
     analyser: Analyser = ENGLISH
-    _analysed: list[Words] = field(default_factory=list)
+    _analysed: list[tuple[TextParts, Words]] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -44,13 +44,14 @@ class Documents:
 
     @cached_property
     def words(self) -> Words:
-        for words in self._analysed:
+        for _, words in self._analysed:
             # Equal dicts may differ in order, and the first language stands in for unknown ones.
             same_order = words.analyser.languages == self.analyser.languages
             if same_order and words.analyser == self.analyser:
                 return words
-        self._analysed.append(Words.of(self._parts(), self.analyser))
-        return self._analysed[-1]
+        parts = self._analysed[0][0] if self._analysed else self._parts()
+        self._analysed.append((parts, Words.of(parts, self.analyser)))
+        return self._analysed[-1][1]
 
     @cached_property
     def embedded(self) -> Floats:

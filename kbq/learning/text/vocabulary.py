@@ -5,11 +5,19 @@ from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from kbq.learning.artefacts import stored
-from kbq.learning.numeric.arrays import Floats, Ints, Sparse, count_matrix, unit_sparse_rows
-from kbq.learning.numeric.compiled import compiled
+from kbq.learning.numeric.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Sparse,
+    places_in,
+    unit_sparse_rows,
+    with_columns,
+    with_values,
+)
+from kbq.learning.numeric.compiled import Rows, compiled, matrix_of, rows_of
 from kbq.learning.numeric.sparse_search import pruned
 from kbq.learning.shapes import Axes, Between
 from kbq.learning.text.analyser import unaccented
@@ -24,13 +32,14 @@ _MOST_SAMPLED_BATCHES = 60
 _COMMONEST_SHARE, _LEAST_PAPERS_OF_COMMON_TERM = 0.06, 300
 
 
-class Counts(NamedTuple):
+class BatchTerms(NamedTuple):
     """A batch's terms, before any vocabulary is asked."""
 
     keys: Ints  # ascending
-    text: Sparse  # (texts, keys), titles included
-    title: Sparse
-    of_words: Sparse  # (distinct words, keys)
+    of_words: Sparse  # (distinct words, keys): its stem, and then its runs
+    pairs: Ints  # for each token, the place among the keys of the pair that it starts, or -1
+    is_in_title: Bools  # for each token
+    words: Words
 
     @classmethod
     def of(cls, words: Words, run_length: int) -> Self:
@@ -40,22 +49,22 @@ class Counts(NamedTuple):
         titled[words.in_title] = True
         firsts = np.flatnonzero((np.diff(words.rows) == 0) & (titled[1:] == titled[:-1]))
         pairs = (tokens[firsts] * 1_000_003 + tokens[firsts + 1]) & ((1 << _KIND_SHIFT) - 1)
-        kinds = zip((STEM, CHAR_NGRAM, PAIR), (stems, runs, pairs), strict=True)
-        every = np.concatenate([hashes | (kind << _KIND_SHIFT) for kind, hashes in kinds])
+        own = np.insert(runs | (CHAR_NGRAM << _KIND_SHIFT), run_starts[:-1], stems)
+        every = np.concatenate([own, pairs | (PAIR << _KIND_SHIFT)])
         keys, places = np.unique(every, return_inverse=True)
-        distinct = np.arange(len(stems))
-        owners = np.concatenate([distinct, np.repeat(distinct, np.diff(run_starts))])
-        of_words = count_matrix(owners, places[: len(owners)], (len(stems), len(keys)))
-        pair_places = places[len(owners) :]
+        starts = run_starts + np.arange(len(run_starts))
+        of_words = matrix_of((starts, places[: len(own)], np.ones(len(own), np.float32)), len(keys))
+        pair_places = np.full(len(tokens), -1, np.int32)
+        pair_places[firsts] = places[len(own) :]
+        return cls(keys, of_words, pair_places, titled, words)
 
-        def counted(kept: Ints | slice, kept_pairs: Ints | slice) -> Sparse:
-            uses = count_matrix(words.rows[kept], words.positions[kept], (words.size, len(stems)))
-            rows = words.rows[firsts[kept_pairs]]
-            paired = count_matrix(rows, pair_places[kept_pairs], (words.size, len(keys)))
-            return uses @ of_words + paired
-
-        title = counted(words.in_title, np.flatnonzero(titled[firsts]))
-        return cls(keys, counted(slice(None), slice(None)), title, of_words)
+    def counted(self) -> tuple[Sparse, Floats]:
+        """Returns (texts, keys) counts in reading order, and the title's count for each cell."""
+        words = self.words
+        tokens = words.positions.astype(np.int32), self.pairs, self.is_in_title
+        borders = np.searchsorted(words.rows, np.arange(words.size + 1))
+        counts, in_title = _count(borders, *tokens, rows_of(self.of_words), len(self.keys))
+        return matrix_of(counts, len(self.keys)), in_title
 
 
 class Terms(NamedTuple):
@@ -64,6 +73,7 @@ class Terms(NamedTuple):
     weighted: Sparse  # the heaviest by TF-IDF, in rows of length one at most
     text: Sparse  # counts
     title: Sparse
+    present: Sparse  # 1 for a term of the text, and 1.5 for one of its title
 
 
 @stored("vocabulary")
@@ -87,7 +97,7 @@ class Vocabulary:
         frequent = np.flatnonzero(uses >= np.where(kind_of(keys) == PAIR, 2 + (size > 20_000), 1))
         kept = keys[frequent[np.argsort(-uses[frequent], kind="stable")[:_MOST_TERMS]]]
         kept = np.union1d(kept, _document_frequencies(names)[0])
-        counts = np.maximum(np.append(uses, 0)[_places(keys, kept)], 1)
+        counts = np.maximum(np.append(uses, 0)[places_in(keys, kept)], 1)
 
         def idf(papers: Floats | float) -> Floats:
             return np.asarray(np.log((size + 2) / (papers + 1)) + 0.1, np.float32)
@@ -100,45 +110,35 @@ class Vocabulary:
         return kind_of(self.keys)
 
     def transform(self, words: Words) -> Terms:
-        counts = Counts.of(words, self.run_length)
-        places, kinds = _places(self.keys, counts.keys), kind_of(counts.keys)
+        terms = BatchTerms.of(words, self.run_length)
+        places, kinds = places_in(self.keys, terms.keys).astype(np.int32), kind_of(terms.keys)
         # An unknown word takes its share of the weight, as a rare one did in training.
         idf = np.where(places < 0, self.new_idf * (kinds != PAIR), self.idf[places])
         idf[idf < self.least_idf] = 0
-        text, title = (_by_kind(matrix, idf, kinds) for matrix in (counts.text, counts.title))
-        mixed = text + self.title_weight * title
-        mixed.data *= np.where(kinds == PAIR, self.pair_weight, 1).astype(np.float32)[mixed.indices]
-        weighted = unit_sparse_rows(pruned(mixed, self.heaviest))
-        return Terms(
-            *(self._known(matrix, places) for matrix in (weighted, counts.text, counts.title))
-        )
+        text, in_title = terms.counted()
+        starts, columns, in_text = rows_of(text)
+        keys = idf.astype(np.float32), kinds.astype(np.uint8)
+        lengths = np.array([self.pair_weight if kind == PAIR else 1 for kind in KINDS], np.float32)
+        weights = _tf_idf((starts, columns, in_text), *keys, lengths)
+        weights += _tf_idf((starts, columns, in_title), *keys, lengths * self.title_weight)
+        weighted = unit_sparse_rows(pruned(with_values(text, weights), self.heaviest))
+        weighted.eliminate_zeros()
+        columns, width = places[columns], len(self.keys)
+        known = with_columns(text, columns, width)
+        title = with_values(known, in_title[columns >= 0])
+        present = with_values(known, 1 + np.sign(title.data) / 2)
+        title.eliminate_zeros()
+        return Terms(with_columns(weighted, places[weighted.indices], width), known, title, present)
 
     def terms_of_words(self, words: Words) -> Sparse:
         """(distinct words, vocabulary)"""
-        counts = Counts.of(words, self.run_length)
-        return self._known(counts.of_words, _places(self.keys, counts.keys))
-
-    def _known(self, matrix: Sparse, places: Ints) -> Sparse:
-        columns = places[matrix.indices]
-        known = columns >= 0
-        starts = np.concatenate([[0], np.cumsum(known)]).astype(np.int32)[matrix.indptr]
-        parts = (matrix.data[known], columns[known], starts)
-        return sparse.csr_array(parts, shape=(matrix.shape[0], len(self.keys)))
+        terms = BatchTerms.of(words, self.run_length)
+        places = places_in(self.keys, terms.keys)[terms.of_words.indices]
+        return with_columns(terms.of_words, places, len(self.keys))
 
 
 def kind_of(keys: Ints) -> Ints:
     return keys >> _KIND_SHIFT
-
-
-def _by_kind(counts: Sparse, idf: Floats, kinds: Ints) -> Sparse:
-    """TF-IDF, in which each kind of term has length one."""
-    weights = (1 + np.log(counts.data)) * idf[counts.indices]
-    rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-    groups = len(KINDS) * rows + kinds[counts.indices]
-    weights /= np.sqrt(np.bincount(groups, weights**2) + 1e-12)[groups]
-    return sparse.csr_array(
-        (weights.astype(np.float32), counts.indices, counts.indptr), counts.shape
-    )
 
 
 def _document_frequencies(corpus: Sequence[Words]) -> tuple[Ints, Floats]:
@@ -146,18 +146,11 @@ def _document_frequencies(corpus: Sequence[Words]) -> tuple[Ints, Floats]:
     keys: list[Ints] = [np.empty(0, np.int64)]
     uses = keys.copy()
     for words in corpus:
-        counts = Counts.of(words, _NGRAM_LENGTH)
-        keys.append(counts.keys)
-        uses.append(np.bincount(counts.text.indices, minlength=len(counts.keys)))
+        terms = BatchTerms.of(words, _NGRAM_LENGTH)
+        keys.append(terms.keys)
+        uses.append(np.bincount(terms.counted()[0].indices, minlength=len(terms.keys)))
     distinct, places = np.unique(np.concatenate(keys), return_inverse=True)
     return distinct, np.bincount(places, np.concatenate(uses)).astype(float)
-
-
-def _places(keys: Ints, sought: Ints) -> Ints:
-    if not len(keys):
-        return np.full(len(sought), -1, np.int32)
-    places = np.minimum(np.searchsorted(keys, sought), len(keys) - 1)
-    return np.where(keys[places] == sought, places, -1).astype(np.int32)
 
 
 def _hashes(words: Sequence[str], run_length: int) -> tuple[Ints, Ints]:
@@ -183,3 +176,49 @@ def _hash_ngrams(letters: Ints, lengths: Ints, starts: Ints) -> Ints:
             hashes[starts[word] + run] = state >> np.uint64(1)
         first += length
     return hashes
+
+
+@compiled
+def _count(
+    borders: Ints, words: Ints, pairs: Ints, is_in_title: Bools, of_words: Rows, width: int
+) -> tuple[Rows, Floats]:
+    """`borders` divide the tokens into texts."""
+    word_starts, word_terms, _ = of_words
+    most = len(words)
+    for word in words:
+        most += word_starts[word + 1] - word_starts[word]
+    starts, terms = np.zeros(len(borders), np.uint32), np.empty(most, np.uint32)
+    counts, in_title = np.zeros(most, np.float32), np.zeros(most, np.float32)
+    cells, filled = np.full(width, -1, np.int32), 0  # where each term was last counted
+    for text in range(len(borders) - 1):
+        first = filled
+        for token in range(borders[text], borders[text + 1]):
+            end = np.int64(word_starts[words[token] + 1])
+            for at in range(word_starts[words[token]], end + (pairs[token] >= 0)):
+                term = word_terms[at] if at < end else np.uint32(pairs[token])
+                if cells[term] < first:
+                    cells[term], terms[filled] = filled, term
+                    filled += 1
+                counts[np.uint32(cells[term])] += 1
+                in_title[np.uint32(cells[term])] += is_in_title[token]
+        starts[text + 1] = filled
+    return (starts, terms[:filled], counts[:filled]), in_title[:filled]
+
+
+@compiled
+def _tf_idf(rows: Rows, idf: Floats, kinds: Ints, lengths: Floats) -> Floats:
+    """Returns a weight for each count, so that in a row each kind of term has its length."""
+    starts, terms, counts = rows
+    weights, scales = np.zeros(len(terms), np.float32), np.empty_like(lengths)
+    for row in range(len(starts) - 1):
+        scales[:] = 1e-12
+        for at in range(starts[row], starts[row + 1]):
+            if counts[at]:
+                damped = counts[at] if counts[at] == 1 else np.float32(1) + np.log(counts[at])
+                weights[at] = damped * idf[terms[at]]
+                scales[kinds[terms[at]]] += weights[at] * weights[at]
+        for kind, length in enumerate(lengths):
+            scales[kind] = length / np.sqrt(scales[kind])
+        for at in range(starts[row], starts[row + 1]):
+            weights[at] *= scales[kinds[terms[at]]]
+    return weights

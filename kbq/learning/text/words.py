@@ -2,26 +2,33 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise, repeat
-from typing import NamedTuple
 
 import numpy as np
 
 from kbq.learning.numeric.arrays import Bools, Ints
 from kbq.learning.text.analyser import Analyser
-from kbq.learning.text.word_arrays import split_all
+from kbq.learning.text.word_arrays import Tokenized, split_all
 
 _HASHED = "#"  # no stem starts with it
 
 
-class TextParts(NamedTuple):
+@dataclass(frozen=True)
+class TextParts:
     """Titles and bodies by turns. A text has one such pair for each language that it comes in."""
 
     texts: Sequence[str]
     languages: Sequence[str | None]  # of each pair
     rows: Ints  # of each pair, ascending
+    _split: dict[bool, Tokenized] = field(default_factory=dict)
+
+    def split(self, analyser: Analyser) -> Tokenized:
+        """An encoder and a method have different stop words, but mostly find the same words."""
+        if (key := analyser.keeps_accents) not in self._split:
+            self._split[key] = split_all(list(map(analyser.spaced, self.texts)))
+        return self._split[key]
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Words:
 
     @classmethod
     def of(cls, parts: TextParts, analyser: Analyser) -> "Words":
-        words, tokens, counts = split_all(list(map(analyser.spaced, parts.texts)))
+        words, tokens, counts = parts.split(analyser)
         part_of = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         stops = _stops(words, analyser)
         content = ~(stops | np.fromiter(map(str.isdigit, words), np.bool_, len(words)))
