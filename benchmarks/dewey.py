@@ -9,7 +9,9 @@ from benchmarks import harness, tib
 from benchmarks.catalogue import share
 from benchmarks.catalogue_files import TIB_DETAILS, TIB_TEXT, tib_record
 from benchmarks.harness import Library, percent, print_table
+from benchmarks.rivals import BONSAI, Annif
 
+_HEADINGS = ("Records", "First class is its first", "Is one of its")
 _SETS = {"text": TIB_TEXT, "whole": (*TIB_TEXT, *(name for name in TIB_DETAILS if name != "ddc"))}
 
 
@@ -22,9 +24,27 @@ def as_marc(path: Path, papers: list[dict]) -> Path:
     return path
 
 
+def by_annif(annif: Annif, train: list[dict], dev: list[dict]) -> None:
+    """It learns each record's first class, by which both are scored, from title and abstract."""
+    labelled = [paper | {"categories": classes(paper)[:1]} for paper in train]
+    names = {number: number for paper in labelled for number in paper["categories"]}
+    annif.set_up({"de": names}, {"bonsai": f"{BONSAI}\nanalyzer=snowball(german)\nmin_df=5"})
+    seconds = annif.train("bonsai", labelled).cpu_seconds
+    pairs = list(zip(annif.suggest("bonsai", dev)[0], map(classes, dev), strict=True))
+    first = fmean(said[:1] == own[:1] for said, own in pairs)
+    among = fmean(bool({*said[:1]} & {*own}) for said, own in pairs)
+    row = "Annif, text", percent(first), percent(among), f"{seconds:.0f}"
+    print_table((*_HEADINGS, "train, CPU s"), [row])
+
+
 def main() -> None:
-    options = harness.argument_parser(__doc__).parse_args()
-    folder, details = harness.fresh_folder(options.work / "dewey"), tib.details(options.data)
+    parser = harness.argument_parser(__doc__)
+    parser.add_argument(
+        "--rivals", type=Path, help="a venv with annif[omikuji], to run in its place"
+    )
+    options = parser.parse_args()
+    folder = harness.fresh_folder(options.work / ("dewey-annif" if options.rivals else "dewey"))
+    details = tib.details(options.data)
     train, dev = (
         list(
             filter(
@@ -34,6 +54,8 @@ def main() -> None:
         )
         for part in ("train", "dev")
     )
+    if options.rivals:
+        return by_annif(Annif(options.rivals.resolve(), folder), train, dev)
     library = Library.embedded(folder / "kbq.db")
     library.settings["KBQ_PROCESSES"] = "1"
     library.run("ingest", as_marc(folder / "train.mrc", train))
@@ -62,9 +84,7 @@ def main() -> None:
             ]
         )
     print(f"{len(dev):,} dev records\n")
-    print_table(
-        ("Records", "First class is its first", "Is one of its", "Automatic", "Right"), rows
-    )
+    return print_table((*_HEADINGS, "Automatic", "Right"), rows)
 
 
 if __name__ == "__main__":

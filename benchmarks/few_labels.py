@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks import harness, tib
 from benchmarks.harness import print_table
-from benchmarks.rivals import Annif
+from benchmarks.rivals import BONSAI, Annif
 
 SIZES = (0, 1000, 10_000)
 IN_LIBRARY = 10_000  # records, with or without their labels
@@ -13,8 +13,7 @@ EVERY = 16  # of the dev records
 # As the National Library of Finland set them for this data. YAKE is Annif's method without labels.
 _GERMAN = "analyzer=snowball(german)"
 PROJECTS = {
-    "bonsai": f"backend=omikuji\n{_GERMAN}\ncluster_balanced=False\ncluster_k=100\nmax_depth=3\n"
-    "min_df=5\nngram=2",
+    "bonsai": f"{BONSAI}\n{_GERMAN}\nmin_df=5",
     "mllm": f"backend=mllm\n{_GERMAN}",
     "ensemble": "backend=ensemble\nsources=bonsai:0.85,mllm:0.15",
     "even": "backend=ensemble\nsources=bonsai:0.5,mllm:0.5",
@@ -24,7 +23,7 @@ PROJECTS = {
 
 def annif_on_gnd(data: Path, venv: Path, folder: Path) -> Annif:
     annif = Annif(venv.resolve(), harness.fresh_folder(folder))
-    annif.set_up(tib.subjects(data), "de", PROJECTS)
+    annif.set_up({"de": tib.subjects(data)}, PROJECTS)
     return annif
 
 

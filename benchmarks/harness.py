@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from kbq.db.engine import Database
 from kbq.db.migrate import make_ready
@@ -37,12 +37,14 @@ def measure(
     command: Sequence[object],
     environment: Mapping[str, str] | None = None,
     folder: Path | None = None,
+    log: IO[str] | None = None,
 ) -> Measured:
     started = time.monotonic()
     with tempfile.TemporaryFile("w+") as output:
         process = subprocess.Popen(
             list(map(str, command)),
             stdout=output,
+            stderr=log,
             cwd=folder,
             env={**os.environ, **(environment or {})},
         )
@@ -60,6 +62,7 @@ class Library:
     database_url: str
     broker_url: str = ""
     settings: dict[str, str] = field(default_factory=dict)
+    source: Path | None = None  # the checkout whose kbq runs, if not this one
 
     @classmethod
     def embedded(cls, path: Path) -> "Library":
@@ -72,7 +75,7 @@ class Library:
 
     def run(self, *arguments: object) -> Measured:
         print("kbq", *arguments, file=sys.stderr)
-        return measure([*KBQ, *arguments], self.environment)
+        return measure([*KBQ, *arguments], self.environment, self.source)
 
     def ask(self, *arguments: object) -> Any:
         return self.run(*arguments, "--json").json
@@ -139,5 +142,5 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     print(flush=True)
 
 
-def percent(fraction: float) -> str:
-    return f"{100 * fraction:.1f}"
+def percent(fraction: float, digits: int = 1) -> str:
+    return f"{100 * fraction:.{digits}f}"

@@ -15,14 +15,11 @@ import pymarc
 from benchmarks import catalogue_files, harness
 from benchmarks.catalogue import ndcg_at_5, share
 from benchmarks.harness import Library, percent, print_table
-from benchmarks.rivals import Annif
+from benchmarks.rivals import BONSAI, Annif
 
 SCHEMES = ("derived", "file", "flat", "main-headings", "annif")
 _FIELDS = ("600", "610", "611", "630", "650", "651")
-_BONSAI = (
-    "backend=omikuji\nanalyzer=snowball(english)\ncluster_balanced=False\ncluster_k=100\n"
-    "max_depth=3\nmin_df=2\nngram=2"
-)
+_BONSAI = f"{BONSAI}\nanalyzer=snowball(english)\nmin_df=2"
 
 Key = tuple[str, ...]
 
@@ -160,7 +157,8 @@ def by_kbq(options, folder: Path, dev: Sequence[dict]) -> None:
 def by_annif(options, folder: Path, dev: Sequence[dict]) -> None:
     train = read(options.data / "gpo/train.mrc.xz")
     scheme, annif = flat_scheme(train), Annif(options.rivals.resolve(), folder)
-    annif.set_up(names := dict(scheme.values()), "en", {"bonsai": _BONSAI})
+    names = dict(scheme.values())
+    annif.set_up({"en": names}, {"bonsai": _BONSAI})
     for record in train:
         record["categories"] = [scheme[key(text)][0] for text in record["headings"] if key(text)[0]]
     seconds = annif.train("bonsai", train).cpu_seconds

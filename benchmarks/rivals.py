@@ -1,5 +1,6 @@
 """Annif, run from a virtual environment of its own."""
 
+import csv
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from pathlib import Path
 from benchmarks.harness import Measured, measure
 
 _URI = "http://example.org/"
+# Omikuji's Bonsai trees, as the National Library of Finland set them for TIB-SID.
+BONSAI = "backend=omikuji\ncluster_balanced=False\ncluster_k=100\nmax_depth=3\nngram=2"
 # The clock runs only while Annif suggests: not while it starts, or loads its models.
 _ANNIF_SUGGEST = """
 import functools, json, sys, time
@@ -37,8 +40,11 @@ class Annif:
     venv: Path
     folder: Path
 
-    def set_up(self, names: Mapping[str, str], language: str, projects: Mapping[str, str]) -> None:
-        """`projects` have their settings, one to a line."""
+    def set_up(self, names: Mapping[str, Mapping[str, str]], projects: Mapping[str, str]) -> None:
+        """`names` are by language and id. `projects` have their settings, one to a line.
+
+        The first language has every subject, and is that of a project which states none.
+        """
         for spoken in ("english", "german"):
             # Empty files keep NLTK from downloading its sentence splitter.
             punkt = self.folder / "nltk/tokenizers/punkt_tab" / spoken
@@ -46,12 +52,16 @@ class Annif:
             for name in ("abbrev_types.txt", "collocations.tab", "ortho_context.tab"):
                 (punkt / name).touch()
             (punkt / "sent_starters.txt").touch()
-        shared = f"language={language}\nvocab=subjects\nlimit=100"
-        sections = (f"[{one}]\nname={one}\n{shared}\n{own}" for one, own in projects.items())
-        _write(self.folder / "projects.cfg", sections)
-        subjects = (f"<{_URI}{one}>\t{name}" for one, name in names.items())
-        file = _write(self.folder / "subjects.tsv", subjects)
-        self._run("annif", "load-vocab", "subjects", file, "--language", language, "--force")
+        first = next(iter(names))
+        shared = f"[DEFAULT]\nlanguage={first}\nvocab=subjects\nlimit=100"
+        sections = (f"[{name}]\nname={name}\n{settings}" for name, settings in projects.items())
+        _write(self.folder / "projects.cfg", [shared, *sections])
+        with (self.folder / "subjects.csv").open("w", newline="", encoding="utf-8") as table:
+            writer = csv.writer(table)
+            writer.writerow(["uri", *(f"label_{language}" for language in names)])
+            for subject in names[first]:
+                writer.writerow([_URI + subject, *(own.get(subject) for own in names.values())])
+        self._run("annif", "load-vocab", "subjects", "subjects.csv", "--force")
 
     def train(self, project: str, papers: Iterable[dict]) -> Measured:
         lines = (
@@ -72,7 +82,8 @@ class Annif:
     def _run(self, program: str, *arguments: object) -> Measured:
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         environment = {"NLTK_DATA": str(self.folder / "nltk"), **one_thread}
-        return measure([self.venv / "bin" / program, *arguments], environment, self.folder)
+        with (self.folder / "annif.log").open("w") as log:  # Omikuji draws a bar for each record
+            return measure([self.venv / "bin" / program, *arguments], environment, self.folder, log)
 
 
 def _write(path: Path, lines: Iterable[str]) -> Path:

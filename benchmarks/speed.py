@@ -58,7 +58,8 @@ def compared(data: Path, folder: Path, venv: Path, train: list[dict], new: list[
 
     annif = Annif(venv.resolve(), folder)
     with (data / "arxiv-cs/categories.csv").open(encoding="utf-8") as table:
-        annif.set_up({row["id"]: row["name"] for row in csv.DictReader(table)}, "en", {"svc": _SVC})
+        names = {row["id"]: row["name"] for row in csv.DictReader(table)}
+    annif.set_up({"en": names}, {"svc": _SVC})
     # Its svc learns one category a paper.
     primaries = (paper | {"categories": paper["categories"][:1]} for paper in train)
     training = annif.train("svc", primaries).cpu_seconds

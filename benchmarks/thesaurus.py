@@ -1,13 +1,12 @@
-"""GND subjects on TIB-SID by the commands that a library would run, beside Annif's speed."""
+"""GND subjects on TIB-SID by the commands that a library would run, beside Annif."""
 
 import shutil
 from pathlib import Path
 
-from benchmarks import harness, tib
-from benchmarks.few_labels import annif_on_gnd
-from benchmarks.harness import Library, Measured, percent, print_table
+from benchmarks import annif_gnd, harness, tib
+from benchmarks.harness import Library, Measured, print_table
 
-ANNIF_LEARNS, ANNIF_TAGS = 1000, 2000  # records; with more to learn from, it only gets slower
+ANNIF_TAGS_EVERY = 4  # of the dev records, since it is slow
 
 
 def run(data: Path, folder: Path, scheme: Path, encoder: str) -> tuple[Library, dict]:
@@ -39,12 +38,18 @@ def rate(classify: Measured) -> float:
     return classify.json["classified"] / classify.cpu_seconds
 
 
-def without_language(library: Library, dev: list[dict], before: dict) -> None:
-    bare = ({k: v for k, v in one.items() if k != "language"} for one in dev)
-    tib.ingest(library, (one | {"id": f"bare-{one['id']}"} for one in bare), "bare")
-    after = library.ask("evaluate", "--collection", "bare")
-    scores = (percent(one["ranking"]["ndcg_at_5"]) for one in (before, after))
-    print("nDCG@5 with the records' languages, and with detected ones:", *scores, flush=True)
+def beside_annif(library: Library, options, own_rate: float) -> None:
+    dev = tib.read(options.data, "dev")[::ANNIF_TAGS_EVERY]
+    annif = annif_gnd.trained(options.data, options.rivals, options.work)
+    rankings, seconds = annif_gnd.suggest(annif, dev)
+    rows = (
+        ("kbq", tib.rankings(library, "dev", dev), own_rate),
+        ("Annif", rankings, len(dev) / seconds),
+    )
+    print_table(
+        (f"{len(dev):,} dev records", *tib.NDCG_HEADINGS, "Papers per CPU s"),
+        ((name, *tib.ndcg_of_rankings(dev, own), f"{rate:,.0f}") for name, own, rate in rows),
+    )
 
 
 def main() -> None:
@@ -59,16 +64,8 @@ def main() -> None:
     if "multilingual" in options.encoder:
         shutil.copyfile(tib.distilled(options.work), folder / "kbq.db")
     library, steps = run(data, folder, scheme, options.encoder)
-    if not options.rivals:
-        return
-
-    dev, train = tib.read(data, "dev"), tib.shuffled(tib.read(data, "train"))[:ANNIF_LEARNS]
-    annif = annif_on_gnd(data, options.rivals, options.work / "thesaurus-annif")
-    for project in ("mllm", "bonsai"):
-        annif.train(project, train)
-    its_rate = ANNIF_TAGS / annif.suggest("ensemble", tib.shuffled(dev)[:ANNIF_TAGS])[1]
-    print(f"Annif: {its_rate:.1f} papers per CPU s, {rate(steps['classify']) / its_rate:.1f}x")
-    without_language(library, dev, steps["evaluate"].json)
+    if options.rivals:
+        beside_annif(library, options, rate(steps["classify"]))
 
 
 if __name__ == "__main__":

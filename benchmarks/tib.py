@@ -62,12 +62,14 @@ def ndcg_of_report(report: dict) -> list[str]:
     return [percent(one["ndcg_at_5"]) for one in scores]
 
 
-def ndcg_of_rankings(papers: Sequence[dict], rankings: Sequence[Sequence[str]]) -> list[str]:
+def ndcg_of_rankings(
+    papers: Sequence[dict], rankings: Sequence[Sequence[str]], digits: int = 1
+) -> list[str]:
     tallies = {code: RankingTally() for code in ("", "de", "en")}
     for paper, ranking in zip(papers, rankings, strict=True):
         for code in ("", paper["language"]):
             tallies[code].add(paper["categories"], ranking)
-    return [percent(one.means().ndcg_at_5) for one in tallies.values()]
+    return [percent(tally.means().ndcg_at_5, digits) for tally in tallies.values()]
 
 
 def rankings(library: Library, collection: str, papers: Sequence[dict]) -> list[list[str]]:
