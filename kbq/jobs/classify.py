@@ -77,7 +77,9 @@ def run(context: Context) -> Commit:
         current = [place for place, paper in enumerate(waiting) if paper.id not in edited]
         # It may have been promoted, replaced or given another target meanwhile.
         if (by_now := registry.choose(tx, None, model.id)).state == "active":
-            _record_tags(tx, by_now, {waiting[place]: predicted[place] for place in current})
+            _record_tags(
+                tx, by_now, [waiting[at] for at in current], [predicted[at] for at in current]
+            )
         if model.encoder_id:
             embeddings.store_vectors(tx, model.encoder_id, fresh)
         predictions.store(tx, [rows[place] for place in current])
@@ -87,9 +89,9 @@ def run(context: Context) -> Commit:
     return commit
 
 
-def _record_tags(tx: Tx, model: ModelRow, predicted: dict[Paper, Prediction]) -> None:
-    said = {paper.id: prediction for paper, prediction in predicted.items()}
-    verdicts = Judge.for_model(tx, model).verdicts(tx, list(predicted), said)
+def _record_tags(tx: Tx, model: ModelRow, page: list[Paper], predicted: list[Prediction]) -> None:
+    said = {paper.id: prediction for paper, prediction in zip(page, predicted, strict=True)}
+    verdicts = Judge.for_model(tx, model).verdicts(tx, page, said)
     record_changes(tx, model.scheme_id, verdicts)
 
 
@@ -112,6 +114,6 @@ _CLASSIFY = Stage("classify", _plan, run)
 KIND = JobKind(
     prepare=_prepare,
     follows=_follows,
-    stages=[prove.stage(lambda tx, job: registry.get(tx, _model_of(job))), _CLASSIFY],
+    stages=[prove.stage(lambda tx, job: [registry.get(tx, _model_of(job))]), _CLASSIFY],
     summarise=lambda tx, job: Classified(model=_model_of(job), **totals(tx, job)),
 )

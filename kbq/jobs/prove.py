@@ -1,6 +1,6 @@
 """Tries an imported model on the library's labels: when it comes, and before it is used again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from kbq.catalog.models import proof, registry
 from kbq.db import jobs
@@ -24,12 +24,12 @@ def record(tx: Tx, store_model: Callable[[int], int], *, embedded: bool) -> Job:
     return ledger.get(tx, job.id)
 
 
-def stage(model_of: Callable[[Tx, Job], ModelRow]) -> Stage:
-    """Returns a stage that has no step unless the job's model was imported."""
+def stage(models_of: Callable[[Tx, Job], Iterable[ModelRow]]) -> Stage:
+    """Returns a stage with a step for each of the job's models that was imported."""
 
     def plan(tx: Tx, job: Job) -> list[Work]:
-        model = model_of(tx, job)
-        return [Work({"model": model.id}, PERMILLE)] if model.data.imported else []
+        imported = (model for model in models_of(tx, job) if model.data.imported)
+        return [Work({"model": model.id}, PERMILLE) for model in imported]
 
     return Stage("prove", plan, _run)
 
@@ -61,4 +61,5 @@ def _summarise(tx: Tx, job: Job) -> Proven:
     return Proven(model=model.id, validation=model.validation, target=model.target)
 
 
-KIND = JobKind(lambda _tx, job: _params(job), lambda *_: False, [stage(_model)], _summarise)
+_PROVE = stage(lambda tx, job: [_model(tx, job)])
+KIND = JobKind(lambda _tx, job: _params(job), lambda *_: False, [_PROVE], _summarise)

@@ -157,7 +157,7 @@ KIND = JobKind(
     prepare=_prepare,
     follows=lambda _tx, _job, _earlier: True,
     stages=[
-        prove.stage(lambda tx, job: registry.choose(tx, _params(job).scheme, None)),
+        prove.stage(lambda tx, job: [registry.choose(tx, _params(job).scheme, None)]),
         embed.FIT,
         embed.EMBED,
         *training_steps.stages(_select_if_changed, _contested),

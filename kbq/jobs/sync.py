@@ -14,8 +14,9 @@ from kbq.db.connections import ConnectionRow
 from kbq.db.engine import Tx
 from kbq.db.jobs import Job
 from kbq.db.journal import Line, Outcome
+from kbq.db.models import ModelRow
 from kbq.errors import ConflictError, NotFoundError, counted, first_few
-from kbq.jobs import classify, sync_catalogue, sync_folder
+from kbq.jobs import classify, prove, sync_catalogue, sync_folder
 from kbq.jobs.contract import PERMILLE, Commit, Context, JobKind, Stage, Work, results_of
 from kbq.jobs.ingest_totals import Totals
 from kbq.jobs.parameters import SyncParams
@@ -100,14 +101,15 @@ def _write(exchange: Exchange, _: SyncParams) -> Json:
 
 
 def _plan_classify(tx: Tx, job: Job) -> list[Work]:
-    if _params(job).revert is not None:
-        return []
-    return [work for model_id in _active_models(tx) for work in classify.plan(tx, model_id, None)]
+    return [work for model in _tagging(tx, job) for work in classify.plan(tx, model.id, None)]
 
 
-def _active_models(tx: Tx) -> list[int]:
-    active = (models.active(tx, scheme.id) for scheme in schemes.all_schemes(tx))
-    return [model.id for model in active if model]
+def _tagging(tx: Tx, job: Job) -> list[ModelRow]:
+    return _active_models(tx) if _params(job).revert is None else []
+
+
+def _active_models(tx: Tx) -> list[ModelRow]:
+    return list(filter(None, (models.active(tx, scheme.id) for scheme in schemes.all_schemes(tx))))
 
 
 def _one_step(_tx: Tx, _job: Job) -> list[Work]:
@@ -183,6 +185,7 @@ KIND = JobKind(
     follows=lambda _tx, _job, earlier: earlier.kind != "train",
     stages=[
         _FETCH,
+        prove.stage(_tagging),
         Stage("classify", _plan_classify, classify.run),
         _COMPARE,
         Stage(

@@ -1,5 +1,6 @@
 """A model goes from one library to another."""
 
+import json
 import random
 import zipfile
 
@@ -149,6 +150,14 @@ def test_decisions_in_review_prove_it_too(embedded, simple):
     assert _statuses(_with_new_papers(embedded)) == {"review"}
     embedded.import_sheet([{"id": p["id"], "decision": p["categories"][0]} for p in own])
     assert _statuses(embedded) == {"automatic"}
+
+
+def test_a_sync_proves_it_on_the_labels_that_it_has_fetched(embedded, simple):
+    embedded.run("models", "import", simple)
+    embedded.run("connections", "add", "drop", "--kind", "folder", "--url", "drop")
+    export = in_english([*corpus.papers(60, "own"), *corpus.papers(9, "new", labelled=False)])
+    embedded.write("drop/in/export.jsonl", "\n".join(map(json.dumps, export)))
+    assert embedded.ask("sync", "drop")["due"] == 9
 
 
 def test_the_gate_keeps_it_against_a_model_of_few_or_spoilt_labels(embedded, simple):
