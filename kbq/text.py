@@ -46,10 +46,11 @@ _DOUBLE_ENCODED = re.compile(
     f"Ã(?![\xa0’”»…–—]){_TRAIL}|[a-z][ÂÃÄÅÌ]{_TRAIL}|â[€\x80]{_TRAIL}|Å[‚¡™›¼¾\x80-\x9f]"
     f"|(?:[ÎÏÐÑ×ØÙ]{_TRAIL}){{3}}|(?:[à-í]{_TRAIL}{{2}}){{2}}|[^\\W\\d]©[ĐÞʹ♭ƠƯʼʻłøđþæœʺıðơư]"
 )
+_LEAD_AND_TRAIL = re.compile("[©Â-Ùà-í][^\x00-\x7f]")  # in any such text, and much quicker to seek
 _SURROGATES = re.compile("[\ud800-\udfff]")
 # Composing takes time by the square of a run of accents, so a run is cut where no script goes on.
-_MOST_MARKS = 30
-_SYMBOL_RUN = re.compile(r"(?:[^\w\s\x00-\x7f]|[\uff9e\uff9f]){200,}")
+_MOST_MARKS, _LONG_RUN = 30, 200
+_SYMBOL_RUN = re.compile(rf"(?:[^\w\s\x00-\x7f]|[\uff9e\uff9f]){{{_LONG_RUN},}}")
 _BINARY_KINDS = {
     rb"PK\x03\x04": "a zip archive. Unpack it first.",
     rb".{257}ustar[\x00 ][0 ][0\x00]": "a tar archive. Unpack it first.",
@@ -140,7 +141,8 @@ def _is_mostly_utf8(data: bytes) -> bool:
 
 def is_double_encoded(text: str) -> bool:
     """Tell whether UTF-8 was taken for another encoding, and converted to UTF-8 once more."""
-    return not text.isascii() and bool(_DOUBLE_ENCODED.search(unicodedata.normalize("NFC", text)))
+    composed = "" if text.isascii() else unicodedata.normalize("NFC", text)
+    return bool(_LEAD_AND_TRAIL.search(composed) and _DOUBLE_ENCODED.search(composed))
 
 
 class _Text(io.TextIOWrapper):
@@ -242,7 +244,7 @@ def clean(text: str) -> str:
         text = _SURROGATES.sub(UNREADABLE, _UNPRINTABLE.sub("", text))
     elif text.isascii() and "  " not in text:
         return text.strip()
-    if not text.isascii():
+    if len(text.encode()) - len(text) >= _LONG_RUN:
         text = _SYMBOL_RUN.sub(_with_few_marks, text)
     return unicodedata.normalize("NFC", " ".join(text.split()))
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress
+from functools import cached_property, partial
+from itertools import compress, repeat
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from kbq.learning.composing.composer import Composer
 
 stored_in("kbq.learning.composing.composer")
+# Unlike the constructor, this runs no Python, which counts at twenty suggestions a paper.
+_as_suggestion = partial(tuple.__new__, Suggestion)
 
 
 @stored("tagger")
@@ -85,7 +87,7 @@ class Tagger:
         )
         return [
             Prediction(
-                list(map(Suggestion, ids[:found], shares, confidences)),
+                list(map(_as_suggestion, zip(ids[:found], shares, confidences, repeat(None)))),
                 list(compress(ids[:found], assigned)),
             )
             for ids, shares, confidences, assigned, found in rows
