@@ -3,6 +3,7 @@
 import json
 import random
 import zipfile
+from collections import Counter
 
 import pytest
 
@@ -157,7 +158,9 @@ def test_a_sync_proves_it_on_the_labels_that_it_has_fetched(embedded, simple):
     embedded.run("connections", "add", "drop", "--kind", "folder", "--url", "drop")
     export = in_english([*corpus.papers(60, "own"), *corpus.papers(9, "new", labelled=False)])
     embedded.write("drop/in/export.jsonl", "\n".join(map(json.dumps, export)))
-    assert embedded.ask("sync", "drop")["due"] == 9
+    embedded.run("sync", "drop")
+    statuses = Counter(paper["status"] for paper in embedded.papers().values())
+    assert statuses == {"catalogued": 60, "automatic": 9}
 
 
 def test_the_gate_keeps_it_against_a_model_of_few_or_spoilt_labels(embedded, simple):
