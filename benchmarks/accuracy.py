@@ -37,11 +37,10 @@ def on_arxiv(data: Path, work: Path, encoders: list[str]) -> None:
     library.run("ingest", data / "arxiv-cs/train.jsonl.gz")
     train("All labels", "--precision", 0.9)
     library.run("ingest", arxiv.write(folder / "credited.jsonl", arxiv.credited(data, papers)))
-    fields = ("--fields", "title,abstract,keywords,authors,source")
-    models["All labels, all fields"] = library.ask("train", *fields)["model"]
+    models["All labels, with the authors"] = library.ask("train")["model"]
     others = (paper for paper in papers if not set(UNSEEN) & set(paper["categories"]))
     library.run("ingest", arxiv.write(folder / "others.jsonl", others), "--collection", "others")
-    unseen = library.ask("train", "--collection", "others")["model"]
+    unseen = library.ask("train", "--collection", "others", "--fields", "title,abstract")["model"]
 
     # The test papers arrive only now, so that no model has seen even their text.
     test = arxiv.write(folder / "test.jsonl", arxiv.credited(data, arxiv.read(data, "test")))

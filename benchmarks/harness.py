@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from resource import struct_rusage
 from typing import IO, Any
 
 from kbq.db.engine import Database
@@ -89,20 +90,20 @@ class Library:
         )
 
     @contextmanager
-    def workers(self, count: int) -> Iterator[list[float]]:
-        """Afterwards, the list holds each worker's peak megabytes."""
+    def workers(self, count: int) -> Iterator[list[struct_rusage]]:
+        """Afterwards, the list holds what each worker has used."""
         processes = [self.start_worker() for _ in range(count)]
-        peaks: list[float] = []
+        usages: list[struct_rusage] = []
         try:
             while len(self.ask("status")["workers"]) < count:
                 if any(process.poll() is not None for process in processes):
                     raise SystemExit("A worker did not start.")
                 time.sleep(1)
-            yield peaks
+            yield usages
         finally:
             for process in (process for process in processes if process.poll() is None):
                 process.terminate()
-                peaks.append(os.wait4(process.pid, 0)[2].ru_maxrss / 1024)
+                usages.append(os.wait4(process.pid, 0)[2])
 
 
 @contextmanager

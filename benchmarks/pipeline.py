@@ -22,9 +22,9 @@ def run_pipeline(library: Library, corpus: Path) -> dict[str, Measured]:
 
 
 def run_as_service(corpus: Path) -> tuple[dict[str, Measured], float]:
-    with harness.service() as (library, _, _), library.workers(2) as peaks:
+    with harness.service() as (library, _, _), library.workers(2) as usages:
         results = run_pipeline(library, corpus)
-    return results, max(peaks)
+    return results, max(usage.ru_maxrss for usage in usages) / 1024
 
 
 def main() -> None:

@@ -2,11 +2,15 @@
 
 import os
 import random
+import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
+import psycopg
+
 from benchmarks import arxiv, harness
-from benchmarks.harness import Library, print_table
+from benchmarks.harness import Library, Measured, print_table
 from tests.support.servers import Postgres
 
 SMALL, TIMES = 160_000, 10
@@ -14,29 +18,37 @@ QUERIES = (
     ("status",),
     ("papers", "list"),
     ("papers", "list", "--status", "review"),
+    ("papers", "list", "--search", "quantum annealing"),
     ("papers", "show"),
 )
 
 
-def job(library: Library, *command: object, workers: int = 2) -> tuple[float, float]:
-    """Seconds on the clock, and the megabytes of the largest process."""
-    with library.workers(workers) as peaks:
+def job(library: Library, *command: object, workers: int = 2) -> Measured:
+    """Gives the CPU seconds of the command and the workers, and the largest one's megabytes."""
+    with library.workers(workers) as usages:
         run = library.run(*command, "--wait")
-    return run.wall_seconds, max(run.peak_megabytes, *peaks)
+    return replace(
+        run,
+        cpu_seconds=run.cpu_seconds + sum(usage.ru_utime + usage.ru_stime for usage in usages),
+        peak_megabytes=max(run.peak_megabytes, *(usage.ru_maxrss / 1024 for usage in usages)),
+    )
 
 
 def at_size(data: Path, folder: Path, size: int) -> dict[str, str]:
     papers = arxiv.read(data, "train")
     file = arxiv.write(folder / "papers.jsonl", arxiv.copies(papers, size))
-    with harness.service() as (library, _, _):
+    with harness.service() as (library, postgres, _):
         library.run("categories", "load", data / "arxiv-cs/categories.csv")
-        jobs = {
-            "ingest": job(library, "ingest", file),
-            "embed": job(library, "embed"),
-            "train": job(library, "train", "--precision", 0.9),
-            "classify": job(library, "classify"),
-        }
-        figures = {name: f"{s:,.0f} s, {mb:,.0f} MB" for name, (s, mb) in jobs.items()}
+        figures = {}
+        for command in (("ingest", file), ("embed",), ("train", "--precision", 0.9), ("classify",)):
+            before, run = server_seconds(postgres), job(library, *command)
+            seconds = run.wall_seconds, run.cpu_seconds, server_seconds(postgres) - before
+            numbers = (f"{number:,.0f}" for number in (*seconds, run.peak_megabytes))
+            figures[command[0]] = "{} s, {} + {} CPU s, {} MB".format(*numbers)
+            print(size, command[0], figures[command[0]], file=sys.stderr)
+        with psycopg.connect(library.database_url) as connection:
+            (stored,) = connection.execute("SELECT pg_database_size(current_database())").fetchone()
+        figures["on disk"] = f"{stored / 1e9:.1f} GB"
         for query in QUERIES:
             arguments = (*query, f"0-{papers[0]['id']}") if "show" in query else query
             seconds = min(library.run(*arguments).wall_seconds for _ in range(3))
@@ -48,6 +60,7 @@ def at_size(data: Path, folder: Path, size: int) -> dict[str, str]:
 def sizes(data: Path, folder: Path) -> None:
     small, large = (at_size(data, folder, size) for size in (SMALL, SMALL * TIMES))
     headings = ("", f"{SMALL:,} papers", f"{SMALL * TIMES:,} papers")
+    print("Each job has its clock time, kbq's and PostgreSQL's CPU time, and its largest process.")
     print_table(headings, ((f"`{name}`", small[name], large[name]) for name in small))
 
 
@@ -70,7 +83,9 @@ def second_worker(data: Path, folder: Path) -> None:
             new = arxiv.write(folder / "new.jsonl", arxiv.copies(papers, SMALL, f"w{count}-"))
             job(library, "ingest", new, "--collection", count)
             before = server_seconds(postgres)
-            seconds.append(job(library, "classify", "--collection", count, workers=count)[0])
+            seconds.append(
+                job(library, "classify", "--collection", count, workers=count).wall_seconds
+            )
             used = server_seconds(postgres) - before
             print(f"{count} worker(s): {seconds[-1]:.1f} s, and {used:.1f} CPU s in PostgreSQL")
     print(f"Two workers are {seconds[0] / seconds[1]:.2f} times as fast as one.\n")
