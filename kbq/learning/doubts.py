@@ -37,6 +37,7 @@ _LABELS_AT_ONCE = 1500
 # The share of subjects that are taken to be wrong, or left out, before the text is read.
 _ERROR_RATE = 0.02
 _LEAST_CHANCE = 0.1
+_MOST_ODDS = 99  # the error rate is a guess, so no catalogue is large enough for certainty
 
 
 class Doubt(NamedTuple):
@@ -45,6 +46,16 @@ class Doubt(NamedTuple):
     wrong: dict[str, float]
     missing: dict[str, float]
     alternatives: list[str]  # the other candidates
+    judged_by: int  # so many other works
+
+    def tempered(self, chance: float) -> float:
+        """Lowers a network's chance to what so many works can show, and keeps any order.
+
+        A network is certain about whatever it has never seen in a right record. But what none of
+        n records has, one in n may still have, so a mistake is at most n times the likelier cause.
+        """
+        most_odds = min(_ERROR_RATE * self.judged_by, _MOST_ODDS)
+        return round(chance / (1 + chance / most_odds), 6)
 
 
 class _Batch(NamedTuple):
@@ -81,12 +92,13 @@ def find(task: Task) -> dict[int, Doubt]:
             for number in task.progress.over(range(count))
         ]
     doubts: dict[int, Doubt] = {}
+    judged_by = size - size // count
     with task.progress.part(0.05, "weighing the doubts"):
         for fold in task.progress.over(folds):
             others = [batch for other in folds if other is not fold for batch in other]
             judge = _Judge.fit(task, others)
             for batch in fold:
-                doubts.update(_doubts(task, batch, *judge.chances(batch)))
+                doubts.update(_doubts(task, batch, *judge.chances(batch), judged_by))
     return doubts
 
 
@@ -199,7 +211,7 @@ class _Judge(NamedTuple):
 
 
 def _doubts(
-    task: Task, batch: _Batch, wrong: Floats, missing: Floats
+    task: Task, batch: _Batch, wrong: Floats, missing: Floats, judged_by: int
 ) -> Iterator[tuple[int, Doubt]]:
     def likeliest_first(columns: Ints, chances: Floats) -> dict[str, float]:
         order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances)]
@@ -213,4 +225,4 @@ def _doubts(
             for chances in (labels, absent)
         )
         others = [tag for tag in absent if tag not in sure]
-        yield int(batch.rows[place]), Doubt(doubted, sure, others[:_ALTERNATIVES])
+        yield int(batch.rows[place]), Doubt(doubted, sure, others[:_ALTERNATIVES], judged_by)

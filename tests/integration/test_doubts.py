@@ -8,6 +8,7 @@ import pytest
 
 import kbq
 from kbq.errors import ConflictError
+from kbq.learning.doubts import Doubt
 from kbq.service import Service
 from kbq.settings import Settings
 from tests.support import corpus
@@ -65,6 +66,20 @@ def written(library, content):
     tagged = (library.folder / "out").read_bytes()
     (parsed,) = pymarc.parse_xml_to_array(io.BytesIO(tagged))
     return tagged, [field["a"] for field in parsed.get_fields("650")], " ".join(summary["warnings"])
+
+
+def test_a_small_catalogue_gives_no_chance_near_certainty(searched):
+    """160 records judge each of the 240, which allows odds of 160 to 50."""
+    for doubt in doubts(searched).values():
+        chances = [one["score"] for one in (doubt, *doubt["wrong"], *doubt["missing"])]
+        assert 0.5 < max(chances) < 0.77
+
+
+@pytest.mark.parametrize("works", [20, 1000, 1_000_000])
+def test_tempered_chances_keep_their_order_and_never_show_as_certain(works):
+    chances = [Doubt({}, {}, [], works).tempered(step / 10_000) for step in range(1000, 10_001)]
+    assert chances == sorted(set(chances))
+    assert f"{chances[-1]:.0%}" != "100%"
 
 
 def test_only_the_miscatalogued_records_are_doubted_with_what_is_wrong_and_missing(searched):

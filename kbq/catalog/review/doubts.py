@@ -86,10 +86,14 @@ def _stored(
     missing = {tag: chance for tag, chance in doubt.missing.items() if tag not in needless}
     if not (chances := [*doubt.wrong.values(), *missing.values()]):
         return None
-    chance = round(1 - math.prod(1 - chance for chance in chances), 4)
+    # A record's mistakes often have one cause, so together they are no surer than one can be.
+    chance = doubt.tempered(round(1 - math.prod(1 - chance for chance in chances), 4))
+    wrong, missing = (
+        {tag: doubt.tempered(own) for tag, own in tags.items()} for tags in (doubt.wrong, missing)
+    )
     alternatives = [tag for tag in doubt.alternatives if tag not in needless]
     judged = scheme.id, paper.id, scheme.version, paper.content_hash, paper.subjects
-    return StoredDoubt(*judged, chance, doubt.wrong, missing, alternatives)
+    return StoredDoubt(*judged, chance, wrong, missing, alternatives)
 
 
 def listing(tx: Tx, scheme: Scheme, members: Condition, limit: int | None) -> list[DoubtedPaper]:
