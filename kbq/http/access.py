@@ -125,8 +125,7 @@ def _cookie_name(request: Request) -> str:
 
 
 def _session_key(request: Request) -> str | None:
-    """Sessions that began under 0.2 have a cookie of the plain name."""
-    return request.cookies.get(_cookie_name(request)) or request.cookies.get(SESSION_COOKIE)
+    return request.cookies.get(_cookie_name(request))
 
 
 def _owner_of(request: Request, token: str) -> User:

@@ -152,7 +152,9 @@ def test_other_sites_and_other_host_names_are_refused(embedded):
         shared = client.post("/v1/detect-language", **question)
         assert (shared.status_code, shared.headers["Access-Control-Allow-Origin"]) == (200, shop)
         key = site.service.users.start_session(site.token("admin"))
-        browser = site.client(Cookie=f"kbq_session={key}")
+        browser = site.client(Cookie=f"kbq_session_{site.service.users.realm()}={key}")
+        assert browser.get("/jobs").status_code == 200
+        assert site.client(Cookie=f"kbq_session={key}").get("/jobs").status_code == 303
         assert browser.post("/v1/detect-language", **question).status_code == 401
 
 

@@ -6,6 +6,7 @@ import json
 import lzma
 from contextlib import closing
 
+from kbq.http.access import SESSION_COOKIE
 from kbq.json_values import to_json
 from kbq.service import Service
 from kbq.settings import Settings
@@ -92,8 +93,13 @@ def _upload(library, number):
 
 
 def _replies(library, requests):
+    def renamed(headers):
+        """A session's cookie is named after the library, whose place differs from run to run."""
+        own = f"{SESSION_COOKIE}_{site.service.users.realm()}="
+        return {name: value.replace(f"{SESSION_COOKIE}=", own) for name, value in headers.items()}
+
     with serving(library) as site:
-        replies = [site.client(**headers).get(path) for headers, path in requests]
+        replies = [site.client(**renamed(headers)).get(path) for headers, path in requests]
     return [one.json() if one.is_success else one.status_code for one in replies]
 
 
