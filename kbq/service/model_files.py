@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from kbq.archives import DamagedError
 from kbq.catalog.models import exporting, importing, quality, registry
-from kbq.catalog.schemes import travelling
+from kbq.catalog.schemes import model_schemes
 from kbq.db import labels, models, papers
 from kbq.db.engine import Tx
 from kbq.errors import ArgumentError, KbqError, counted, naming_errors
@@ -89,8 +89,8 @@ class ModelFiles(Area):
 
 def _with_checked_settings(contents: ModelFile) -> ModelFile:
     """They must pass as an admin's would. To have no precision target is for the admin to say."""
-    given: Json = {name: contents.scheme.settings.get(name) for name in travelling.SETTINGS}
-    digits, precision, recall = map(contents.scheme.settings.get, travelling.NUMBERS)
+    given: Json = {name: contents.scheme.settings.get(name) for name in model_schemes.SETTINGS}
+    digits, precision, recall = map(contents.scheme.settings.get, model_schemes.NUMBERS)
     try:
         settings, name = given_settings(**given), clean_name(contents.card.scheme)
         check_recall(recall)

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from kbq.archives import DamagedError
 from kbq.catalog.models import learnt_records, quality, registry
 from kbq.catalog.models.stored import load_encoder, load_tagger
-from kbq.catalog.schemes import travelling
+from kbq.catalog.schemes import model_schemes
 from kbq.catalog.schemes.scheme import scheme_by_id
 from kbq.db import embeddings
 from kbq.db.engine import Database, now
@@ -63,6 +63,6 @@ def contents_of(db: Database, model_id: int) -> ModelFile:
             validation=model.validation and replace(model.validation, gain=None),
             quality=quality.on_held_out_papers(tx, model),
         )
-        whole = travelling.whole(tx, scheme, model.data.per_category)
+        whole = model_schemes.for_export(tx, scheme, model.data.per_category)
     packed_encoder = artefacts.pack(encoder) if encoder else None
     return ModelFile(card, whole, artefacts.pack(tagger), packed_encoder, hashes)

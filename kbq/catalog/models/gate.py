@@ -20,7 +20,8 @@ from kbq.records import Prediction
 from kbq.results.measures import Comparison
 
 _MOST_EXCUSED = 0.25  # the share of held-out papers that may move to new categories unjudged
-_SPOILT = 0.1  # how much worse than their earlier labels the held-out papers' present ones may fit
+# How much worse than their earlier labels the held-out papers' present ones may fit.
+_MOST_LABEL_LOSS = 0.1
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ class Contest:
         verdict = self._verdict(said, margin)
         if self.champion.data.imported and not verdict.papers:
             return self._by_size(data)
-        if verdict.passed and (reason := self._spoilt(data, trained)):
+        if verdict.passed and (reason := self._labels_got_worse(data, trained)):
             return replace(verdict, passed=False, reason=reason)
         return verdict
 
@@ -118,7 +119,7 @@ class Contest:
         )
         return Comparison(champion=self.champion.id, papers=0, passed=own >= theirs, reason=reason)
 
-    def _spoilt(self, data: TrainingData, trained: Trained) -> str | None:
+    def _labels_got_worse(self, data: TrainingData, trained: Trained) -> str | None:
         """The judged fit lacks the held-out papers' labels, but the final one learns them."""
         rows = [row for row in self.rows_in(data) if row in trained.held_out]
         changed, lost = 0, 0.0
@@ -132,7 +133,7 @@ class Contest:
                     self._merit(labels, trained.held_out[row]) for labels in (was, now)
                 )
                 changed, lost = changed + 1, lost + before - after
-        if lost <= max(_SPOILT * len(rows), 2 * math.sqrt(changed)):
+        if lost <= max(_MOST_LABEL_LOSS * len(rows), 2 * math.sqrt(changed)):
             return None
         return (
             f"the labels of {changed:,} of the {len(rows):,} held-out papers have changed, and "

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from kbq.archives import DamagedError
 from kbq.catalog.models import encoders, promotion, registry, targets
-from kbq.catalog.schemes import travelling
+from kbq.catalog.schemes import model_schemes
+from kbq.catalog.schemes.model_schemes import CategoryMap
 from kbq.catalog.schemes.scheme import Scheme, choose_scheme
-from kbq.catalog.schemes.travelling import Meeting
 from kbq.db import blobs, embeddings, learnt_texts, models
 from kbq.db.engine import Tx, lock_catalog
 from kbq.errors import InputError, KbqError, counted
@@ -95,36 +95,36 @@ def store(tx: Tx, model: CheckedModel, scheme_name: str, job_id: int) -> Stored:
     """It is a candidate, or active if it is the scheme's first. Either way it is yet unproven."""
     lock_catalog(tx)
     file = model.file
-    if is_new := not travelling.exists(tx, scheme_name):
-        travelling.create(tx, scheme_name, file.scheme)
-    meeting = travelling.meet(tx, scheme_name, file.scheme, model.tagger.categories)
+    if is_new := not model_schemes.exists(tx, scheme_name):
+        model_schemes.create(tx, scheme_name, file.scheme)
+    mapped = model_schemes.map_categories(tx, scheme_name, file.scheme, model.tagger.categories)
     scheme = choose_scheme(tx, scheme_name)
     digest = hashlib.sha256(file.model)
-    digest.update("\n".join(meeting.ids).encode())
+    digest.update("\n".join(mapped.ids).encode())
     twins = (
         other.id
         for other in models.all_models(tx)
         if other.blob_id
         and (other.scheme_id, other.data.fingerprint) == (scheme.id, digest.hexdigest())
     )
-    warnings = list(_warnings(scheme, file, meeting, is_new))
+    warnings = list(_warnings(scheme, file, mapped, is_new))
     if model_id := next(twins, None):
         models.remove_held_out(tx, model_id)
         warnings.append(f"This file was imported before, as model {model_id}, which is tried anew.")
     else:
-        model_id = _add(tx, model, scheme, meeting, digest.hexdigest(), job_id)
+        model_id = _add(tx, model, scheme, mapped, digest.hexdigest(), job_id)
     if models.active(tx, scheme.id) is None:
         promotion.promote(tx, model_id)
     return Stored(model_id, is_new, warnings)
 
 
 def _add(
-    tx: Tx, model: CheckedModel, scheme: Scheme, meeting: Meeting, fingerprint: str, job_id: int
+    tx: Tx, model: CheckedModel, scheme: Scheme, mapped: CategoryMap, fingerprint: str, job_id: int
 ) -> int:
     file, card, packed = model.file, model.file.card, model.file.model
-    if meeting.ids != model.tagger.categories:
-        packed = artefacts.pack(replace(model.tagger, categories=meeting.ids))
-    own_ids = zip(model.tagger.categories, meeting.ids, strict=True)
+    if mapped.ids != model.tagger.categories:
+        packed = artefacts.pack(replace(model.tagger, categories=mapped.ids))
+    own_ids = zip(model.tagger.categories, mapped.ids, strict=True)
     origin = Origin(
         version=card.version,
         scheme=card.scheme,
@@ -141,7 +141,7 @@ def _add(
         settings=_settings_of(card),
         seed=card.seed,
         encoder_id=_encoder_id(tx, model),
-        categories=meeting.ids,
+        categories=mapped.ids,
         data=replace(
             card.data, per_category=sizes, fingerprint=fingerprint, collection=None, imported=origin
         ),
@@ -165,12 +165,12 @@ def _encoder_id(tx: Tx, model: CheckedModel) -> int | None:
     return encoders.store(tx, f"imported-{card.kind}", model.encoder, card.library_characters)
 
 
-def _warnings(scheme: Scheme, file: ModelFile, meeting: Meeting, is_new: bool) -> Iterator[str]:
-    if meeting.lacking:
-        lacking = counted(meeting.lacking, "category", "categories")
+def _warnings(scheme: Scheme, file: ModelFile, mapped: CategoryMap, is_new: bool) -> Iterator[str]:
+    if mapped.lacking:
+        lacking = counted(mapped.lacking, "category", "categories")
         yield f'The model has {lacking} that "{scheme.name}" lacks, which it will not suggest.'
-    if meeting.unknown and not is_new:
-        unknown = counted(meeting.unknown, "category", "categories")
+    if mapped.unknown and not is_new:
+        unknown = counted(mapped.unknown, "category", "categories")
         yield f'"{scheme.name}" has {unknown} that the model does not know.'
     if file.card.data.tagging != scheme.tagging:
         yield (

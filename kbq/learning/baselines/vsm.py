@@ -160,8 +160,9 @@ class VsmIntegrated(_VectorSpace):
 
 def _own_names(category: Category) -> list[str]:
     """A description of a few words spells out a code such as "acq"."""
-    is_gloss = len(category.description.split()) <= _LONGEST_GLOSS
-    names = [category.name, *category.synonyms, *[category.description] * is_gloss]
+    names = [category.name, *category.synonyms]
+    if len(category.description.split()) <= _LONGEST_GLOSS:
+        names.append(category.description)
     return [part for name in names for part in re.split(r"[,/]| and ", name)]
 
 

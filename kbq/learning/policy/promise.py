@@ -133,7 +133,9 @@ def _language_threshold(
     keeps = len(hits) >= _LEAST_TO_CHECK and sum(hits) >= precision * len(hits)
     place = prove(curve := Curve.of(group), precision, _RISK_OF_A_LANGUAGE).place
     own = [] if place is None else [float(curve.thresholds[place])]
-    return min(own + [threshold] * keeps, default=None)
+    if keeps:
+        own.append(threshold)
+    return min(own, default=None)
 
 
 def _threshold_or_never(target: Thresholds, language: str | None = None) -> float:

@@ -1,4 +1,4 @@
-"""A scheme as it goes with a model, and how that model's categories meet another library's."""
+"""The scheme in a model's file, and how its categories are mapped to a library's own."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,13 +16,13 @@ SETTINGS = ("tagging", "language", "marc_field", "marc_source", "broader", "subd
 NUMBERS = ("digits", "precision", "recall")  # which are settings too
 
 
-class Meeting(NamedTuple):
+class CategoryMap(NamedTuple):
     ids: list[str]  # in the library's scheme, of the model's categories
     lacking: int  # of those, the ones that nothing in the scheme stands for
     unknown: int  # live categories of the scheme that the model does not have
 
 
-def whole(tx: Tx, scheme: Scheme, papers: Mapping[str, int]) -> WholeScheme:
+def for_export(tx: Tx, scheme: Scheme, papers: Mapping[str, int]) -> WholeScheme:
     """To another library, the forms that the records have shown are given ones."""
     written = scheme.headings.practice
     categories = [
@@ -49,7 +49,7 @@ def create(tx: Tx, name: str, given: WholeScheme) -> None:
         schemes.mark(tx, scheme.row_of(category_id), automatic)
 
 
-def meet(tx: Tx, name: str, given: WholeScheme, ids: Sequence[str]) -> Meeting:
+def map_categories(tx: Tx, name: str, given: WholeScheme, ids: Sequence[str]) -> CategoryMap:
     """Finds the model's categories by id or URI. The scheme's own ones stay as they are.
 
     For each that it lacks, the scheme gains a retired stand-in, whose id no record's subject has.
@@ -89,7 +89,7 @@ def meet(tx: Tx, name: str, given: WholeScheme, ids: Sequence[str]) -> Meeting:
         schemes.add_version(tx, scheme.name)
         for batch in batched(_by_key(new).values(), versions.CATEGORIES_AT_ONCE):
             schemes.store(tx, scheme.id, batch, {})
-    return Meeting(
+    return CategoryMap(
         [own_ids.get(key) or stand_ins[key].id for key in map(match_key, ids)],
         lacking=sum(key not in successors for key in missing),
         unknown=sum(
