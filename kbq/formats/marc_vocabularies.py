@@ -16,6 +16,7 @@ CLASSIFICATIONS = {"050": LCC, "060": NLM, "080": UDC, "082": DEWEY, "083": DEWE
 # Fields that tell something about a work but take no tags, and libraries' own call numbers, each
 # with its usual vocabulary. Only a scheme that names one of them has labels there.
 EVIDENCE = {"043": "marcgac", "086": "sudocs", "090": LCC, "092": DEWEY}
+CODES = ("043", "086")  # of those, the ones that nobody would call subjects
 # A heading's kind is its field: person, body, meeting, title, event, period, topic, place, genre.
 HEADINGS = ("600", "610", "611", "630", "647", "648", TOPICS, "651", GENRES)
 CHAINS = "689"  # of German catalogues, where $D says the kind

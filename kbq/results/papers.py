@@ -108,6 +108,7 @@ class PaperDetails(PaperSummary):
     publisher: str
     keywords: list[str]
     subjects: list[str]
+    codes: list[str]  # those of `subjects` that are area codes or government document numbers
     versions: list[Version]  # its title and abstract in further languages and scripts
     full_text: str
     doi: str | None

@@ -11,7 +11,7 @@ from kbq.db import papers
 from kbq.db.engine import Database
 from kbq.records import Category
 from kbq.subjects import Form
-from tests.support.catalogues import record
+from tests.support.catalogues import as_xml, record
 from tests.support.headings import NEW, PUBLISHED, derive, ingest, with_catalogue, written
 
 ARMY = "610 10 $aUnited States. $bArmy."
@@ -20,6 +20,12 @@ ARMY = "610 10 $aUnited States. $bArmy."
 @pytest.fixture
 def library_of_records(embedded):
     return with_catalogue(embedded)
+
+
+def test_before_any_scheme_an_ingest_names_headings_but_no_codes_or_genres(embedded):
+    fields = "043 __ $an-us---", "086 0_ $aY 1.4", "650 _0 $aCourts.", "655 _7 $aBills. $2lcgft"
+    file = embedded.write("first.xml", as_xml(record("1", "On courts", *fields)))
+    assert embedded.ask("ingest", file)["unmatched"] == {"Courts": 1}
 
 
 def categories(library, *options):

@@ -56,7 +56,8 @@ def test_exports_name_the_reviewer_and_a_sheet_has_the_records_own_subjects(read
     assert {row["id"]: row["reviewer"] for row in table if row["reviewer"]} == {
         "unclear-00000": "'=desk"
     }
-    marc = as_xml(record(7, "A star in court", "650 _7 $aWeather $2other"))
+    codes = "043 __ $an-us---", "086 0_ $aY 1.4/6:118"
+    marc = as_xml(record(7, "A star in court", *codes, "650 _7 $aWeather $2other"))
     ready.run("categories", "set", "--marc-source", "local")
     ready.run("ingest", ready.write("new.xml", marc), "--collection", "new")
     ready.run("classify")

@@ -13,6 +13,7 @@ from kbq.db.engine import Database, Tx, from_lines
 from kbq.db.papers import Condition, Paper, Span
 from kbq.db.schemes import all_schemes
 from kbq.errors import KbqError, NotFoundError
+from kbq.formats.marc_vocabularies import CODES
 from kbq.records import PLAIN_NAMESPACE, UNCLASSIFIED, Verdict, doi_in
 from kbq.results.papers import PaperDetails, PaperSummary
 from kbq.subjects import Giver, from_givers, texts, unpacked
@@ -79,6 +80,11 @@ def subjects_from_people(paper: Paper) -> list[str]:
     return texts(from_givers(unpacked(paper.subjects), *people))
 
 
+def codes(paper: Paper) -> list[str]:
+    """These are stored as subjects, since a model reads them, but tell a reviewer nothing."""
+    return texts(subject for subject in unpacked(paper.subjects) if subject.field in CODES)
+
+
 def details(tx: Tx, judge: Judge | None, paper: Paper) -> tuple[PaperDetails, Verdict]:
     [(summary, verdict)] = _described(tx, [paper], judge)
     shown = PaperDetails(
@@ -86,6 +92,7 @@ def details(tx: Tx, judge: Judge | None, paper: Paper) -> tuple[PaperDetails, Ve
         publisher=paper.publisher,
         keywords=from_lines(paper.keywords),
         subjects=subjects_from_people(paper),
+        codes=codes(paper),
         versions=papers.versions_of(paper),
         full_text=paper.full_text,
         doi=papers.origin_of(paper).get("doi"),

@@ -8,6 +8,8 @@ from kbq.formats import marc_vocabularies as marc
 from kbq.records import match_key
 from kbq.subjects import Giver, Subject, from_givers
 
+_SELDOM_LABELS = (marc.GENRES, *marc.EVIDENCE)  # only for a scheme that names them
+
 
 def of_record(
     given: Sequence[Subject], matchers: Sequence[SubjectMatcher]
@@ -27,9 +29,10 @@ def of_record(
     has_headings = bool(labels or from_givers(subjects, Giver.CATALOGUER))
     unmatched: dict[str, str] = {}
     for subject in subjects:
-        is_own = not matchers or any(
-            _is_own(matcher, subject, has_headings) for matcher in matchers
-        )
+        if matchers:
+            is_own = any(_is_own(matcher, subject, has_headings) for matcher in matchers)
+        else:
+            is_own = subject.field not in _SELDOM_LABELS
         if is_own and _key(subject) not in known:
             unmatched.setdefault(_key(subject), subject.text)
     return len(labels), list(unmatched.values())
@@ -44,7 +47,7 @@ def _is_own(matcher: SubjectMatcher, subject: Subject, has_headings: bool) -> bo
         return not (is_named or has_headings)
     if not (subject.is_marc or subject.vocabulary):
         return True
-    if is_named or subject.field in (marc.GENRES, *marc.EVIDENCE):
+    if is_named or subject.field in _SELDOM_LABELS:
         return False
     # A scheme that names no vocabulary has either class numbers or headings.
     is_number = (

@@ -174,7 +174,9 @@ def _row(
         ),
         "alternatives": " | ".join(f"#{number} {identified(tag)}" for number, tag in numbered),
         "evidence": "; ".join(filter(None, grounds)),
-        "record_subjects": " | ".join(search.subjects_from_people(paper)),
+        "record_subjects": " | ".join(
+            text for text in search.subjects_from_people(paper) if text not in search.codes(paper)
+        ),
         "why": verdict.reason or "audit",
     }
 

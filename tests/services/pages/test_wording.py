@@ -6,6 +6,7 @@ import pytest
 
 from kbq.http.pages.wording import prose
 from tests.support import corpus
+from tests.support.catalogues import as_xml, record
 from tests.support.serving import serving
 
 
@@ -50,6 +51,17 @@ def test_jobs_say_what_they_did_and_a_story_is_in_the_order_of_time(ready):
         for address in ("/report", "/jobs", "/admin/model", "/paper?id=nobody"):
             assert not re.search("<code>kbq|`", client.get(address).text), address
         assert "An admin can do this" in text_of(site.client("reader"), "/report")
+
+
+def test_area_codes_and_document_numbers_are_not_shown_as_subjects(ready):
+    fields = "043 __ $an-us---", "086 0_ $aY 1.4/6:118", "650 _7 $aWeather $2other"
+    ready.run("categories", "set", "--marc-source", "local")
+    ready.run("ingest", ready.write("new.xml", as_xml(record("gpo", "A star in court", *fields))))
+    ready.run("classify")
+    with serving(ready) as site:
+        shown = text_of(site.client("reviewer"), "/review?paper=gpo")
+    assert "Subjects in its record: Weather" in shown
+    assert not re.search("n-us---|Y 1.4", shown)
 
 
 def test_a_list_of_papers_says_how_many_match(desk):
