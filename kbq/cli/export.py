@@ -87,7 +87,16 @@ def _print_counts(summary: ExportSummary) -> None:
         f"Changed {counted(summary.changed or 0, 'record')}, left {summary.unchanged:,} alone, "
         f"and could not find {summary.not_found:,} in the library.{skipped}"
     )
-    if files:
+    if summary.held_back:
+        waiting = counted(summary.held_back, "record waits", "records wait")
+        show(f"{waiting} for review. To decide, run `kbq review export sheet.xlsx`.")
+    # If no record at all was found, a warning says so.
+    if summary.not_found and (summary.changed or summary.unchanged):
+        show("To tag the records not found, ingest the file, run `kbq classify`, and export again.")
+    if not summary.changed:
+        # The file is replaced all the same, or an earlier export's could be imported by mistake.
+        show(f"There is nothing to import{f' in {files[0]}' if files else ''}.")
+    elif files:
         more = f" and {counted(len(files) - 1, 'further file')}" if files[1:] else ""
         show(f"Wrote {files[0]}{more}.")
 

@@ -16,7 +16,7 @@ from kbq.settings import collect_garbage_seldom, hide_passwords, use_one_thread
 # By section: the command, its module in this package, and its line in `kbq --help`.
 _SECTIONS = {
     "Load": [
-        ("categories", "categories", "Load, look up and delete subject schemes."),
+        ("categories", "categories", "Load, derive, look up and delete subject schemes."),
         ("kb", "kb", "Load knowledge bases, and link categories to their entities."),
         ("ingest", "ingest", "Load papers from files, or harvest them over OAI-PMH."),
         ("connections", "connections", "Connect to Koha, DSpace, InvenioRDM or a folder."),
@@ -28,12 +28,12 @@ _SECTIONS = {
         ("train", "learn", "Train a model."),
         ("classify", "learn", "Tag the papers that a model has not tagged yet."),
         ("retrain", "learn", "Train a challenger, and promote it unless it is worse."),
-        ("models", "models", "Look up, promote and roll back models."),
+        ("models", "models", "Look up, promote, roll back, export and import models."),
         ("review", "review", "Send papers to cataloguers in a spreadsheet, and take it back."),
     ],
     "Ask": [
         ("status", "operations", "Show the state of the library, its jobs and its workers."),
-        ("papers", "papers", "Look up, count and delete papers."),
+        ("papers", "papers", "Look up, count and delete papers, and list doubts about them."),
         ("suggest", "suggest", "Suggest categories for a text."),
         ("evaluate", "models", "Measure a model against labelled papers."),
         ("export", "export", "Write the tags to a file."),

@@ -132,9 +132,10 @@ def _print_released(result: Released) -> None:
 
 
 def _print_written(summary: SheetExport) -> None:
+    audit = f", {summary.audit:,} of them to audit their automatic tags" if summary.audit else ""
     display.say(
-        f"Wrote {counted(summary.papers, 'paper')} to {summary.output}, "
-        f'{summary.audit:,} of them as an audit. Under "decision", type ok, none or categories.'
+        f"Wrote {counted(summary.papers, 'paper')} to {summary.output}{audit}. "
+        'Under "decision", type ok, none or categories.'
     )
     if summary.until and summary.papers:
         display.say(f"They are kept for {summary.reviewer} until {summary.until:%Y-%m-%d}.")

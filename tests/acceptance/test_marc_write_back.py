@@ -352,6 +352,19 @@ def test_records_are_found_by_any_identifier_and_namesakes_of_a_number_are_not(c
     printed = catalogue.run("export", "--format", "marcxml", "--into", "in", "--only-changed")
     assert len(parsed(printed.stdout_bytes)) == 6
     assert "Changed 6 records, left 0 alone, and could not find 3" in printed.stderr
+    assert "To tag the records not found, ingest the file" in printed.stderr
+    assert "nothing to import" not in printed.stderr
+
+
+def test_an_export_that_changes_nothing_says_what_waits_and_leaves_no_earlier_file(catalogue):
+    load(catalogue, fresh := as_binary(record("1", "Miscellaneous remarks")))
+    earlier = catalogue.write("tagged.mrc", b"the records of last month")
+    into = "--into", catalogue.write("in", fresh), "--only-changed", "--output", "tagged.mrc"
+    assert catalogue.run("export", "--format", "marc", *into).stdout.splitlines()[1:] == [
+        "1 record waits for review. To decide, run `kbq review export sheet.xlsx`.",
+        "There is nothing to import in tagged.mrc.",
+    ]
+    assert (catalogue.folder / earlier).read_bytes() == b""
 
 
 def test_a_work_never_gets_the_tags_of_another_with_its_001(catalogue):

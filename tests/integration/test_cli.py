@@ -23,6 +23,16 @@ def test_every_command_has_help(embedded, command):
     assert f"Usage: kbq {command}" in embedded.run(command, "--help").stdout
 
 
+@pytest.mark.parametrize(
+    ("group", "command"),
+    [("categories", "derive"), ("models", "export"), ("models", "import"), ("papers", "doubts")],
+)
+def test_the_first_help_leads_to_commands_that_a_groups_name_does_not(embedded, group, command):
+    listed = embedded.run("--help").stdout
+    assert command in next(line for line in listed.splitlines() if line.startswith(f"  {group} "))
+    embedded.run(group, command, "--help")
+
+
 def test_the_demo_shows_its_commands_and_leaves_the_library_alone(embedded):
     output = embedded.run("demo").stdout
     assert "model-written" in output

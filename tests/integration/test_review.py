@@ -87,6 +87,13 @@ def test_ok_means_what_the_sheet_showed(embedded):
     assert embedded.export()[row["id"]]["categories"] == ["law"]
 
 
+def test_a_sheet_speaks_of_an_audit_only_if_it_has_one(embedded):
+    export = prepared(embedded).run
+    assert "audit" not in export("review", "export", "a.csv", "--audit", 0).stdout
+    said = export("review", "export", "b.csv", "--audit", 2).stdout
+    assert "2 of them to audit their automatic tags" in said
+
+
 def test_the_audit_gives_live_precision(embedded):
     rows = [row for row in sheet(prepared(embedded), "--audit", 10) if row["why"] == "audit"]
     decided = [row | {"decision": "ok" if place else "none"} for place, row in enumerate(rows)]

@@ -68,7 +68,7 @@ def derive(page: AdminsPage, form: Annotated[Derivation, Form()]) -> Response:
             derived = run(yes=True)
     except (BadInputError, ConflictError, NotFoundError) as error:
         return _show(page, 400, error=str(error), derivation=form, may_agree="`yes=`" in str(error))
-    return _show(page.about(derived.scheme), loaded=derived)
+    return _show(page.about(derived.scheme), loaded=derived, is_derived=True)
 
 
 @router.post("/schemes/settings")

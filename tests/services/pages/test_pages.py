@@ -172,6 +172,7 @@ def test_an_empty_library_says_what_to_do_next(embedded, visit):
             expect(page.get_by_role("main")).to_contain_text(advice)
 
         says("/papers", "Add some from a file")
+        says("/review", "Add your catalogue’s export")
         for path in ("/review", "/try", "/report"):
             says(path, "Load a scheme")
         embedded.load_scheme()

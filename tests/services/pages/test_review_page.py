@@ -175,6 +175,7 @@ def test_headings_are_derived_then_dropped_changed_and_built_by_keyboard(embedde
         page.get_by_label("Name of the scheme").fill("headings")
         press(page, "Enter")
         expect(page.get_by_label("Headings have subdivisions")).to_be_checked()
+        expect(page.get_by_role("main")).to_contain_text("Next, train a model.")
         embedded.decide("new", "Courts--Alaska--History|Bees--Diseases--Alaska|Courts--Texas")
         page.goto("/review?paper=new")
 
