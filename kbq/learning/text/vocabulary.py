@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import (
@@ -12,6 +13,7 @@ from kbq.learning.numeric.arrays import (
     Floats,
     Ints,
     Sparse,
+    count_matrix,
     places_in,
     unit_sparse_rows,
     with_columns,
@@ -66,6 +68,18 @@ class BatchTerms(NamedTuple):
         counts, in_title = _count(borders, *tokens, rows_of(self.of_words), len(self.keys))
         return matrix_of(counts, len(self.keys)), in_title
 
+    def counted_as_in_format_2(self) -> tuple[Sparse, Floats]:
+        """Has the order that SciPy's sums gave, which decides between terms of equal weight."""
+        words, (text, in_title) = self.words, self.counted()
+        uses = count_matrix(words.rows, words.positions, (words.size, len(words.distinct)))
+        pairs = count_matrix(words.rows, self.pairs, text.shape)
+        ordered = uses @ self.of_words.copy().sign() + pairs + sparse.csr_array(text.shape)
+        rows = np.repeat(np.arange(words.size), np.diff(text.indptr)) * len(self.keys)
+        cells = np.argsort(rows + text.indices)[np.argsort(np.argsort(rows + ordered.indices))]
+        return matrix_of((text.indptr, ordered.indices, text.data[cells]), text.shape[1]), in_title[
+            cells
+        ]
+
 
 class Terms(NamedTuple):
     """(texts, vocabulary) matrices."""
@@ -87,6 +101,7 @@ class Vocabulary:
     title_weight: float = 0.6
     pair_weight: float = 0.6
     heaviest: int = 200
+    in_reading_order: bool = False  # so that no text depends on the others in its batch
 
     @classmethod
     def fit(cls, papers: Sequence[Words], names: Sequence[Words]) -> Self:
@@ -103,7 +118,7 @@ class Vocabulary:
             return np.asarray(np.log((size + 2) / (papers + 1)) + 0.1, np.float32)
 
         commonest = max(_COMMONEST_SHARE * size, _LEAST_PAPERS_OF_COMMON_TERM)
-        return cls(kept, idf(counts), float(idf(commonest)), float(idf(1)))
+        return cls(kept, idf(counts), float(idf(commonest)), float(idf(1)), in_reading_order=True)
 
     @property
     def kinds(self) -> Ints:
@@ -115,7 +130,9 @@ class Vocabulary:
         # An unknown word takes its share of the weight, as a rare one did in training.
         idf = np.where(places < 0, self.new_idf * (kinds != PAIR), self.idf[places])
         idf[idf < self.least_idf] = 0
-        text, in_title = terms.counted()
+        text, in_title = (
+            terms.counted() if self.in_reading_order else terms.counted_as_in_format_2()
+        )
         starts, columns, in_text = rows_of(text)
         keys = idf.astype(np.float32), kinds.astype(np.uint8)
         lengths = np.array([self.pair_weight if kind == PAIR else 1 for kind in KINDS], np.float32)
@@ -128,6 +145,8 @@ class Vocabulary:
         title = with_values(known, in_title[columns >= 0])
         present = with_values(known, 1 + np.sign(title.data) / 2)
         title.eliminate_zeros()
+        if not self.in_reading_order:
+            present.sort_indices()
         return Terms(with_columns(weighted, places[weighted.indices], width), known, title, present)
 
     def terms_of_words(self, words: Words) -> Sparse:
