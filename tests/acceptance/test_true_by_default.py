@@ -119,7 +119,7 @@ def test_keywords_that_only_catalogued_records_have_are_left_unread(embedded):
     }
     embedded.ingest([p | {"keywords": hints[p["categories"][0]].split()} for p in noise(90, "old")])
     assert embedded.ask("train", *SVM)["validation"]["accuracy"] > 0.9
-    embedded.ingest(corpus.papers(30, "new", labelled=False))
+    embedded.ingest(corpus.papers(10, "new", labelled=False))
     embedded.run("classify")
     assert "automatic" not in statuses(embedded)
     assert embedded.ask("train", *SVM)["validation"]["accuracy"] < 0.55

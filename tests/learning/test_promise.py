@@ -8,8 +8,15 @@ from statistics import fmean
 import numpy as np
 import pytest
 
+from kbq.learning.policy.policies import EQUAL
 from kbq.learning.policy.precision import RISK, Curve, prove
-from kbq.learning.policy.promise import HeldOut, thresholds_by_language
+from kbq.learning.policy.promise import (
+    HeldOut,
+    blank_target,
+    prove_every_tag,
+    thresholds_by_language,
+)
+from kbq.records import Prediction, Suggestion
 from tests.support import corpus
 from tests.support.catalogues import as_items, written_back
 from tests.support.hard_corpus import HardCorpus
@@ -66,6 +73,15 @@ def test_thresholds_by_language_keep_the_promise_together_and_rescue_the_weaker_
     assert len(missed) > 120
     assert fmean(missed) <= RISK
     assert weaker.count(True) > len(weaker) / 3
+
+
+def test_a_tag_that_the_model_disbelieves_does_not_pass_on_the_strength_of_the_others():
+    def paper(score, label):
+        return HeldOut([label], Prediction([Suggestion("a", score, score)], ["a"]), "en")
+
+    papers = [paper(0.9, "a")] * 200 + [paper(0.4, "a")] * 5 + [paper(0.003, "b")] * 5
+    target = prove_every_tag(EQUAL, papers, blank_target(EQUAL, 0.8, None, len(papers)))
+    assert (target.threshold_for("en"), target.measured_precision) == (0.4, 1)
 
 
 def two_topics(count, prefix, first, second, share):

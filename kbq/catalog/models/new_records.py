@@ -24,7 +24,7 @@ from kbq.learning.text.documents import Documents
 from kbq.records import TEXT_FIELDS
 from kbq.results.models import Reading
 
-_SAMPLE, _LEAST_SAMPLE = 4000, 30
+_SAMPLE, _LEAST_NEW, _LEAST_LABELLED = 4000, 10, 30
 _ENOUGH_WITH_KEYWORDS = 0.2  # of the newest labelled papers, to prove a promise on
 _MOST_WITHOUT_TITLE = 1000  # such records are rare, so fewer held-out papers stand in for them
 
@@ -33,7 +33,7 @@ def field_shares(tx: Tx, scheme_id: int) -> dict[str, float]:
     """Returns how many new records have each text and kind of detail, or nothing if too few."""
     is_new = ~labels.labelled(scheme_id) & ~labels.catalogued(scheme_id)
     sample = papers.by_ids(tx, encoders.sample(tx, _SAMPLE, is_new))
-    if len(sample) < _LEAST_SAMPLE:
+    if len(sample) < _LEAST_NEW:
         return {}
     details = chosen_details.shares(paper_details.of_papers(tx, sample))
     return _shares(map(fields_of, sample)) | details
@@ -41,7 +41,7 @@ def field_shares(tx: Tx, scheme_id: int) -> dict[str, float]:
 
 def unread_fields(newest_labelled: Sequence[Paper], new: Mapping[str, float]) -> list[str]:
     """Keywords are left unread where no promise could be proven with them, or they are a leak."""
-    if len(newest_labelled) < _LEAST_SAMPLE:
+    if len(newest_labelled) < _LEAST_LABELLED:
         return []
     share = _shares(map(fields_of, newest_labelled))["keywords"]
     is_leak = chosen_details.RARER * new.get("keywords", 1) < share

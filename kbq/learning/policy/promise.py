@@ -12,6 +12,8 @@ from kbq.records import Prediction
 from kbq.results.measures import UNKNOWN_LANGUAGE, Thresholds
 
 NEVER = 1.01  # a threshold that no score reaches
+# Where most tags are right, a mean would also let pass those that the model itself disbelieves.
+_LEAST_SCORE = 0.1
 _LEAST_TO_CHECK = 10  # automatic tags in a language
 _RISK_OF_A_LANGUAGE = 0.25
 _Target = TypeVar("_Target", bound=Thresholds)
@@ -87,10 +89,11 @@ def rounded_up(number: float) -> int:
 
 
 def leading_outcomes(policy: Policy, paper: HeldOut, target: Thresholds) -> Outcomes:
-    right = policy.leading(paper.labels)
-    return [
-        (s, tag in right) for tag, s in policy.highest_thresholds(paper.prediction, target).items()
-    ]
+    right, scores = (
+        policy.leading(paper.labels),
+        policy.highest_thresholds(paper.prediction, target),
+    )
+    return [(score, tag in right) for tag, score in scores.items() if score >= _LEAST_SCORE]
 
 
 def thresholds_by_language(
