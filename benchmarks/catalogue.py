@@ -139,7 +139,8 @@ def ranking_scores(
     keys = {category: key(name) for category, name in names.items()}
     in_scheme, on_all, on_known = set(keys.values()), [], []
     for number, headings in right.items():
-        ranked = list(dict.fromkeys(keys[place["category"]] for place in papers[number]["ranking"]))
+        ranking = papers[number]["ranking"] if number in papers else []  # rejected, so all missed
+        ranked = list(dict.fromkeys(keys[place["category"]] for place in ranking))
         for scores, counted in ((on_all, headings), (on_known, headings & in_scheme)):
             if counted:
                 scores.append(ndcg_at_5(ranked, counted))
