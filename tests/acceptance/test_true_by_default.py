@@ -269,6 +269,22 @@ def test_an_old_export_is_not_taken_for_the_deletion_of_every_tag(trained):
     assert statuses(trained, "--collection", "new") == {"automatic"}
 
 
+@pytest.mark.parametrize("own", ["650 _4 $a{}", "650 _7 $a{} $2other", "653 __ $a{}"])
+def test_a_persons_subject_that_reads_like_a_tag_does_not_show_that_a_file_arrived(trained, own):
+    trained.run("categories", "set", "--marc-source", "gnd")
+    papers = corpus.papers(6, "new", labelled=False)
+    records = [record(p["id"], p["title"], f"520 __ $a{p['abstract']}") for p in papers[1:]]
+    first = f"520 __ $a{papers[0]['abstract']}", own.format("Astronomy")
+    records.append(record(papers[0]["id"], papers[0]["title"], *first))
+    trained.run("ingest", trained.write("old.xml", as_xml(*records)), "--collection", "new")
+    trained.run("classify")
+    assert trained.export("--collection", "new")[papers[0]["id"]]["categories"] == ["astro"]
+    assert statuses(trained, "--collection", "new") == {"automatic"}
+    once = written(trained, records)[1]
+    assert written(trained, records)[1] == once
+    assert statuses(trained, "--collection", "new") == {"automatic"}
+
+
 def test_an_authors_keyword_never_replaces_a_cataloguers_subject(library):
     library.load_scheme()
     catalogued = record(1, STARS, "024 7_ $a10.1234/x $2doi", "650 _0 $aAstronomy")

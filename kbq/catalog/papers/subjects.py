@@ -12,7 +12,7 @@ from kbq.db.written_tags import NOT_BY_KBQ, Fate, WrittenTag
 from kbq.formats.marc_vocabularies import EVIDENCE, is_local, stands_for
 from kbq.formats.papers import dspace
 from kbq.records import PLAIN_NAMESPACE, Record
-from kbq.subjects import CATEGORIES, Giver, Subject, unpacked
+from kbq.subjects import CATEGORIES, Giver, Subject, from_givers, unpacked
 
 _NO_SCHEME = 0  # subjects that match nothing may be those of a scheme that is yet to be loaded
 _EVIDENCE = -1  # a place code or a call number is no reason to drop those
@@ -116,17 +116,18 @@ class OwnTags:
             *self._exported.get(scheme.id, {}).get(paper.id, ()),
             *(tag.category for tag in written),
         }
+        stored = unpacked(paper.subjects) if gone_out else []
+        # A person's subject that stood there before is not kbq's tag, however it is spelled.
+        before = from_givers(stored, Giver.CATALOGUER, Giver.AUTHOR)
         for category in map(scheme.category, sorted(gone_out)):
             places = [
-                at for at, subject in enumerate(subjects) if matcher.spells(category, subject)
+                at
+                for at, subject in enumerate(subjects)
+                if matcher.spells(category, subject) and subject not in before
             ]
             # Beside the one with kbq's mark, any other is a person's.
             places = [at for at in places if subjects[at].mark] or places
-            known = {
-                subject.giver
-                for subject in unpacked(paper.subjects)
-                if matcher.spells(category, subject)
-            }
+            known = {subject.giver for subject in stored if matcher.spells(category, subject)}
             for at in places:
                 giver = _giver(subjects[at], here.get(category.id), known)
                 subjects[at] = subjects[at].given_by(giver)
