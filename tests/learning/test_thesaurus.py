@@ -12,11 +12,12 @@ import numpy as np
 import pytest
 
 from kbq.catalog.models.encoders import read_pretrained
-from kbq.learning import artefacts, training
+from kbq.learning import artefacts, shapes, training
 from kbq.learning.hybrid import Hybrid
 from kbq.learning.method import NoSettings
 from kbq.learning.policy.policies import EQUAL
 from kbq.learning.policy.ranking_measures import ndcg
+from kbq.learning.sources import contract
 from kbq.learning.task import Task
 from kbq.learning.text.documents import Document, Documents
 from kbq.records import Category
@@ -177,6 +178,24 @@ def test_the_ranker_reaches_a_floor_and_learns_to_follow_broader_and_related_con
             if not papers[some[-1]] and task.categories[some[-1]].id.startswith(relation)
         ]
         assert fmean(found) > 0.3, relation
+
+
+def test_with_many_labels_shorter_searches_find_as_much_and_names_are_judged(ranked, monkeypatch):
+    task, thorough, documents, labels = ranked
+    monkeypatch.setattr(contract, "_MANY_LABELLED", len(task.labelled))
+    quick = Hybrid.fit(replace(task, _derived={}), task.labelled, NoSettings())
+    assert quick.sources["names"].longest_list
+    assert not thorough.sources["names"].longest_list
+    shapes.check(quick.sources["usage"], type(quick.sources["usage"]), {})
+
+    def found(method):
+        pairs = zip(method.shortlisted(documents).columns.tolist(), labels, strict=True)
+        return fmean(label in columns for columns, own in pairs for label in own)
+
+    assert found(quick) > found(thorough) - 0.03
+    named, rightly = quick.sources["usage"].named.T
+    assert 0 < rightly.sum() < named.sum()
+    assert (rightly <= np.minimum(named, task.label_matrix.sum(axis=0))).all()
 
 
 def test_a_stored_method_gives_the_same_scores_in_any_batch(ranked):

@@ -146,7 +146,9 @@ def _index_with_a_thesaurus(library):
     library.ingest(thesaurus.papers(12, "few", among=2), "--collection", "indexed")
     library.run(*train, "--kb", "none")  # too few for the ranker
     library.ingest(thesaurus.papers(250, "indexed"), "--collection", "indexed")
-    with patch.object(vector_search, "_CLUSTER_SIZE", 15):  # as many as a large thesaurus has
+    # It is to have all that the model of a large catalogue has.
+    many_labels = patch("kbq.learning.sources.contract._MANY_LABELLED", 100)
+    with patch.object(vector_search, "_CLUSTER_SIZE", 15), many_labels:
         library.run(*train, *_ALL_FIELDS, "--promote")
     _set_a_target_that_parts_languages(library, *THESAURUS, "--recall", 0.4)
 

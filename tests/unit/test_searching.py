@@ -63,6 +63,12 @@ def test_a_short_list_has_the_rows_in_which_its_term_weighs_most(matrices):
     assert (short[short > 0] == whole[short > 0]).all()
 
 
+def test_every_finite_float_of_16_bits_is_read_exactly():
+    every = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    vectors = every[np.isfinite(every)].reshape(2, -1)
+    assert (weighted_sums(sparse.eye_array(2, format="csr"), vectors) == vectors).all()
+
+
 def test_weighted_sums_are_a_matrix_product():
     generator = np.random.default_rng(0)
     weights = sparse.random_array((30, 500), density=0.01, rng=generator, dtype=np.float32).tocsr()

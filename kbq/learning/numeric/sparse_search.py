@@ -122,10 +122,10 @@ def _search(queries: Rows, index: Rows, sums: Floats, items: Ints, scores: Float
                 touched[count], before = item, sums[item]
                 count = min(np.uint32(count + (before == 0)), size)
                 sums[item] = before + weight * values[place]
-        floor = scores[query, -1]
+        floor, own_items, own_scores = scores[query, -1], items[query], scores[query]
         for item in touched[:count]:
             if sums[item] > floor:
-                insert_hit(items[query], scores[query], item, sums[item])
+                insert_hit(own_items, own_scores, item, sums[item])
                 floor = scores[query, -1]
             sums[item] = 0
 

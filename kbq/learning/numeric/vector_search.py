@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, starmap
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Sparse, batches, unit_rows
-from kbq.learning.numeric.compiled import CACHE_LINE, Rows, compiled, prefetch, rows_of
+from kbq.learning.numeric.compiled import CACHE_LINE, Rows, compiled, matrix_of, prefetch, rows_of
 from kbq.learning.numeric.rounding import rounded_vectors
 from kbq.learning.numeric.sparse_search import Hits, insert_hit
 from kbq.learning.shapes import Axes, Places
@@ -53,7 +53,9 @@ class VectorIndex:
 
     @cached_property
     def _float32_vectors(self) -> Floats:
-        return self.vectors[self._items].astype(np.float32)
+        count = len(self._items)
+        order = matrix_of((np.arange(count + 1), self._items, np.ones(count, np.float32)), count)
+        return weighted_sums(order, self.vectors)  # several times as fast as NumPy's conversion
 
     @cached_property
     def _spans(self) -> list[slice]:
@@ -84,7 +86,10 @@ def cosines(queries: Floats, vectors: Floats, chosen: Ints) -> Floats:
 
 def weighted_sums(weights: Sparse, vectors: Floats) -> Floats:
     """Returns `weights @ vectors`, for a table of vectors that is larger than the cache."""
-    return _weighted_sums(rows_of(weights), vectors)
+    usable = (
+        vectors.view(np.uint16) if vectors.dtype == np.float16 else vectors.astype("f4", copy=False)
+    )
+    return _weighted_sums(rows_of(weights), np.ascontiguousarray(usable))
 
 
 def _nearest(vectors: Floats, centres: Floats) -> Ints:
@@ -101,10 +106,10 @@ def _sorted_spans(groups: Ints, count: int) -> list[slice]:
 @compiled
 def _merge(block: Floats, queries: Ints, members: Ints, items: Ints, scores: Floats) -> None:
     for row, query in enumerate(queries):
-        floor = scores[query, -1]
+        floor, own_items, own_scores = scores[query, -1], items[query], scores[query]
         for place in range(len(members)):
             if block[row, place] > floor:
-                insert_hit(items[query], scores[query], members[place], block[row, place])
+                insert_hit(own_items, own_scores, members[place], block[row, place])
                 floor = scores[query, -1]
 
 
@@ -129,6 +134,15 @@ def prefetch_vector(vectors: Floats, item: int) -> None:
 
 
 @compiled
+def _widened(number: Any) -> Any:
+    """Numba lacks floats of 16 bits, so a finite one comes as its bits."""
+    if isinstance(number, np.float32):
+        return number
+    bits = np.uint32((number & np.uint32(0x8000)) << 16 | (number & np.uint32(0x7FFF)) << 13)
+    return bits.view(np.float32) * np.float32(2.0**112)
+
+
+@compiled
 def _weighted_sums(rows: Rows, vectors: Floats) -> Floats:
     starts, items, weights = rows
     sums = np.zeros((len(starts) - 1, vectors.shape[1]), np.float32)
@@ -137,5 +151,5 @@ def _weighted_sums(rows: Rows, vectors: Floats) -> Floats:
             prefetch_vector(vectors, items[min(at + 4, len(items) - 1)])
             vector, weight = vectors[items[at]], weights[at]
             for axis in range(len(total)):
-                total[axis] += weight * vector[axis]
+                total[axis] += weight * _widened(vector[axis])
     return sums

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # an index does not. A scheme between these two sizes gets both kinds of source.
 SMALL_SCHEME, LARGE_SCHEME = 200, 1000
 _SECONDARY_WEIGHT = 0.4
-_PAPERS_FOR_SHORT_SEARCHES = 10_000
+_MANY_LABELLED = 10_000
 
 Signals: TypeAlias = dict[str, Floats]  # (papers, candidates) arrays, or ones that broadcast to it
 _Result = TypeVar("_Result")
@@ -89,9 +89,9 @@ class Source(ABC):
         return None
 
 
-def may_search_less(task: Task) -> bool:
-    """With this many labelled papers, what one source overlooks another proposes."""
-    return len(task.labelled) >= _PAPERS_FOR_SHORT_SEARCHES
+def has_many_labels(task: Task) -> bool:
+    """With so many, searches may be shorter, since what one source overlooks another proposes."""
+    return len(task.labelled) >= _MANY_LABELLED
 
 
 def weighted_labels(task: Task, rows: Ints, secondary: float = _SECONDARY_WEIGHT) -> Sparse:

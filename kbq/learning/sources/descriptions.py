@@ -17,7 +17,7 @@ from kbq.learning.sources.contract import (
     Query,
     Signals,
     Source,
-    may_search_less,
+    has_many_labels,
     with_gaps,
 )
 from kbq.learning.sources.linear_experts import LinearExperts
@@ -40,7 +40,7 @@ class Descriptions(Source):
     @classmethod
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
         terms = rounded_weights(task.cached(TermIndex.fit).descriptions.copy())
-        return cls(terms, longest_list=_LONGEST_LIST if may_search_less(task) else None)
+        return cls(terms, longest_list=_LONGEST_LIST if has_many_labels(task) else None)
 
     @cached_property
     def _index(self) -> Sparse:

@@ -5,7 +5,7 @@ to those with similar names, and words of two languages meet at the categories t
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Self
 
@@ -31,7 +31,7 @@ from kbq.learning.sources.contract import (
     Query,
     Signals,
     Source,
-    may_search_less,
+    has_many_labels,
     weighted_labels,
     with_gaps,
 )
@@ -76,21 +76,20 @@ class JointEmbedding(Source):
         table, categories = fit_embedding(
             papers, names[seen], labels[:, seen].sorted_indices(), task.seed, task.progress
         )
-        probes = _FEW_PROBES if may_search_less(task) else None
+        probes = _FEW_PROBES if has_many_labels(task) else None
         return cls(
             terms,
             rounded_vectors(table),
             rounded_weights(names),
             seen,
-            VectorIndex.fit(categories, task.seed, probes),
+            # Every candidate's signal rests on these, and they are few, so they keep their bits.
+            replace(
+                VectorIndex.fit(categories, task.seed, probes), vectors=categories.astype("f2")
+            ),
             (0.02 * np.log1p(np.bincount(labels.indices)[seen])).astype(np.float32),
             VectorIndex.fit(unit_rows(weighted_sums(papers, table)), task.seed, probes),
             labels,
         )
-
-    @cached_property
-    def _float32_table(self) -> Floats:
-        return np.ascontiguousarray(self.table, np.float32)
 
     @cached_property
     def _term_places(self) -> Numbering:
@@ -103,7 +102,7 @@ class JointEmbedding(Source):
     def propose(self, query: Query) -> Proposal:
         weighted = query.terms.weighted
         terms = with_columns(weighted, self._term_places(weighted.indices), len(self.terms))
-        vectors = unit_rows(weighted_sums(terms, self._float32_table))
+        vectors = unit_rows(weighted_sums(terms, self.table))
         found, scores = self.categories.search(vectors, self.proposed)
         order = np.argsort(-(scores + self.prior[found] * (found >= 0)), axis=1, kind="stable")
         proposed = np.take_along_axis(np.where(found < 0, -1, self.seen[found]), order, axis=1)
@@ -114,7 +113,7 @@ class JointEmbedding(Source):
             places = self._seen_places(columns)
             # A category without papers is where its name is.
             unseen = np.unique(columns[places < 0])
-            named = unit_rows(weighted_sums(self.names[unseen], self._float32_table))
+            named = unit_rows(weighted_sums(self.names[unseen], self.table))
             by_name = np.where((places < 0) & (columns >= 0), np.searchsorted(unseen, columns), -1)
             both = self.categories.cosines(vectors, places) + cosines(vectors, named, by_name)
             return with_gaps({"embedding": both}) | voted.signals(columns)

@@ -19,7 +19,7 @@ from kbq.learning.sources.contract import (
     Query,
     Signals,
     Source,
-    may_search_less,
+    has_many_labels,
     weighted_labels,
     with_gaps,
 )
@@ -68,7 +68,7 @@ class LinearExperts(Source):
             svms.append(fit_svms(papers, examples[part], limits[part], task.seed))
         centroids, weights = map(rounded_weights, (centroids, sparse.vstack(svms, format="csr")))
         return cls(
-            centroids, weights, longest_list=_LONGEST_LIST if may_search_less(task) else None
+            centroids, weights, longest_list=_LONGEST_LIST if has_many_labels(task) else None
         )
 
     @cached_property

@@ -1,7 +1,7 @@
 """Categories that lie near a paper in the encoder's space, by their names and by their papers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Self, cast
 
@@ -10,13 +10,13 @@ import numpy as np
 from kbq.learning.artefacts import stored
 from kbq.learning.numeric.arrays import Floats, Ints, Numbering, unit_rows
 from kbq.learning.numeric.vector_search import VectorIndex
-from kbq.learning.shapes import Axes, Places
+from kbq.learning.shapes import Axes, Between, Places
 from kbq.learning.sources.contract import (
     Proposal,
     Query,
     Signals,
     Source,
-    may_search_less,
+    has_many_labels,
     weighted_labels,
     with_gaps,
 )
@@ -82,7 +82,7 @@ class TypicalMeanings(Source):
     projection: Annotated[Floats, Axes("dimensions", "components")]
     seen: Annotated[Ints, Axes("seen"), Places("categories")]  # those that have papers
     categories: Annotated[VectorIndex, Axes("seen", "components")]
-    proposed: int = 20
+    proposed: Annotated[int, Between(0, 256)] = 20
     weight: float = 0.5
 
     @classmethod
@@ -91,7 +91,14 @@ class TypicalMeanings(Source):
         seen = np.unique(labels.indices)
         sums = labels[:, seen].T @ meanings.projected(task.papers.embedded[rows])
         vectors = unit_rows(sums + meanings.categories.vectors[seen].astype(np.float32) / 2)
-        return cls(meanings.centre, meanings.projection, seen, _index(vectors, task))
+        source = cls(meanings.centre, meanings.projection, seen, _index(vectors, task))
+        # The learnt space finds the same, but only in the languages of the labelled papers.
+        crosses_languages = task.encoder and task.encoder.languages
+        return (
+            replace(source, proposed=0)
+            if has_many_labels(task) and not crosses_languages
+            else source
+        )
 
     @cached_property
     def _seen_places(self) -> Numbering:
@@ -99,14 +106,16 @@ class TypicalMeanings(Source):
 
     def propose(self, query: Query) -> Proposal:
         vectors = unit_rows((query.documents.embedded - self.centre) @ self.projection)
-        found = self.categories.search(vectors, self.proposed).items
 
         def signals(columns: Ints) -> Signals:
             places = self._seen_places(columns)
             return with_gaps({"typical": self.categories.cosines(vectors, places)})
 
+        if not self.proposed:
+            return Proposal([], signals)
+        found = self.categories.search(vectors, self.proposed).items
         return Proposal([(np.where(found < 0, -1, self.seen[found]), self.weight)], signals)
 
 
 def _index(vectors: Floats, task: Task) -> VectorIndex:
-    return VectorIndex.fit(vectors, task.seed, _FEW_PROBES if may_search_less(task) else None)
+    return VectorIndex.fit(vectors, task.seed, _FEW_PROBES if has_many_labels(task) else None)

@@ -12,6 +12,7 @@ from kbq.learning.numeric.arrays import (
     Floats,
     Ints,
     Sparse,
+    count_matrix,
     row_sizes,
     unit_sparse_rows,
     with_values,
@@ -31,7 +32,7 @@ from kbq.learning.sources.contract import (
     Query,
     Signals,
     Source,
-    may_search_less,
+    has_many_labels,
     with_gaps,
 )
 from kbq.learning.sources.term_index import TermIndex
@@ -85,7 +86,7 @@ class Names(Source):
             ),
             np.array(standing, np.float32),
             entities if any(entities) else [],
-            longest_list=_LONGEST_LIST if may_search_less(task) else None,
+            longest_list=_LONGEST_LIST if has_many_labels(task) else None,
         )
 
     def fault(self) -> str | None:
@@ -156,6 +157,17 @@ class Names(Source):
             )
 
         return Proposal([(proposed, self.weight)], signals)
+
+    def named_in(self, papers: Sparse) -> Sparse:
+        """Returns (papers, categories), with 1 where a paper's terms hold a whole name."""
+        terms = with_values(papers)
+        names = search(terms, self._index, self.proposed).items
+        stems, pairs, runs = (products(terms, self.shares[kind], names) for kind in KINDS)
+        in_order = (row_sizes(self.shares[PAIR], names) == 0) | (pairs > 0.5)
+        is_whole = (np.maximum(stems, runs) > 0.95) & in_order
+        columns = np.where(is_whole, self.name_categories[names], -1)
+        rows = np.repeat(np.arange(len(names)), names.shape[1])
+        return count_matrix(rows, columns.ravel(), (len(names), len(self.starts) - 1)).sign()
 
     def explain(
         self, query: Query, rows: Sequence[int], columns: Sequence[int]

@@ -20,7 +20,7 @@ from kbq.learning.sources.contract import (
     Query,
     Signals,
     Source,
-    may_search_less,
+    has_many_labels,
     weighted_labels,
     with_gaps,
 )
@@ -49,7 +49,7 @@ class Neighbours(Source):
     def fit(cls, task: Task, rows: Ints, earlier: Mapping[str, Source]) -> Self:
         terms = pruned(task.cached(TermIndex.fit).papers[rows], _TERMS_PER_PAPER)
         papers = SimilarPapers.of(task, rows, rounded_weights(terms), weighted_labels(task, rows))
-        return cls(papers, longest_list=_LONGEST_LIST if may_search_less(task) else None)
+        return cls(papers, longest_list=_LONGEST_LIST if has_many_labels(task) else None)
 
     def explain(self, query: Query, rows: Sequence[int], columns: Sequence[int]) -> list[Evidence]:
         found = []

@@ -12,6 +12,10 @@ from kbq.tokens import STOP_WORDS, folded_bytes, split_words
 
 _STEMMER_OF = {"nb": "no", "nn": "no"}
 _MOST_LANGUAGES = 500
+_MOST_KNOWN_STEMS = 150_000
+
+# By language and stemmer. An encoder and a method stem the same words, and so does the next batch.
+_known_stems: dict[tuple[str, str | None], dict[str, str]] = {}
 
 
 class _Casing(dict[int, str]):
@@ -85,12 +89,20 @@ class Analyser:
         return folded_bytes(text, _CASING) if self.keeps_accents else folded_bytes(text)
 
     def stems(self, words: Sequence[str], language: str) -> list[str]:
-        # A stemmer is not safe to share between threads, and its cache only slows distinct words.
-        stemmer = self.stemmers.get(language)
-        stems = Stemmer.Stemmer(stemmer, 0).stemWords(words) if stemmer else words
-        if language == "tr":  # its capital has become an ordinary i
-            stems = [stem.replace(_DOTLESS_I, "i") for stem in stems]
-        return unaccented(stems)
+        key = language, self.stemmers.get(language)
+        if len(known := _known_stems.setdefault(key, {})) > _MOST_KNOWN_STEMS:
+            known = _known_stems[key] = {}
+        new = [word for word in words if word not in known]
+        known.update(zip(new, _stems(new, *key), strict=True))
+        return list(map(known.__getitem__, words))
+
+
+def _stems(words: Sequence[str], language: str, stemmer: str | None) -> list[str]:
+    # A stemmer is not safe to share between threads, and its own cache is slow.
+    stems = Stemmer.Stemmer(stemmer, 0).stemWords(words) if stemmer else words
+    if language == "tr":  # its capital has become an ordinary i
+        stems = [stem.replace(_DOTLESS_I, "i") for stem in stems]
+    return unaccented(stems)
 
 
 def unaccented(words: Sequence[str]) -> list[str]:
