@@ -65,7 +65,7 @@ class Examples(NamedTuple):
         batch = _PAIRS_PER_STEP // max(candidates, 10)
         steps = int(np.clip(papers * 32 // batch, 200, 1500 * max(candidates // 20, 1)))
         steps = min(steps, max(papers // 3, 200))
-        hidden, decay = (32, 150) if width < 44 else (144, 700)
+        hidden, decay = (32, 150) if width < 44 else (96 if papers < 8000 else 144, 700)
         return Hyperparameters(
             hidden=hidden, steps=steps, batch=batch, rate=0.01, decay=min(decay / steps, 0.75)
         )

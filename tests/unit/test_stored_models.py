@@ -174,7 +174,8 @@ def test_a_count_or_a_weight_that_no_training_gives_is_refused(exported):
         for value in (10**12, float("nan")):
             assert _is_refused(pair, path, value), (path, value)
     for pair, path, _ in found:
-        if path[-1] in ("proposed", "voters", "length", "leaders", "heaviest", "probes"):
+        is_count = path[-1] in ("proposed", "voters", "length", "leaders", "heaviest", "probes")
+        if is_count and path[-2:] != ("typical meanings", "proposed"):  # it may give signals alone
             assert _is_refused(pair, path, 0), path
 
 
