@@ -1,12 +1,17 @@
-"""Annif's ensemble on TIB-SID, among all the GND subjects that kbq chooses from."""
+"""Annif's ensemble on TIB-SID, among all the GND subjects that kbq chooses from.
+
+It stands beside the library that `benchmarks.thesaurus` has left under --work.
+"""
 
 import csv
 import lzma
 from pathlib import Path
 
-from benchmarks import harness, tib
+from benchmarks import harness, thesaurus, tib
+from benchmarks.harness import Library, print_table
 from benchmarks.rivals import BONSAI, Annif
 
+EVERY = 4  # of the dev records, since Annif is slow
 MLLM_LEARNS = 1000  # records of each language. It has a few dozen weights, and needs no more
 LANGUAGES = {"de": "german", "en": "english"}
 PROJECTS = {"bonsai": f"{BONSAI}\nanalyzer=snowball(german)\nmin_df=5"}
@@ -44,3 +49,21 @@ def suggest(annif: Annif, papers: list[dict]) -> tuple[list[list[str]], float]:
         rankings |= {paper["id"]: ranking for paper, ranking in zip(own, found, strict=True)}
         seconds += taken
     return [rankings[paper["id"]] for paper in papers], seconds
+
+
+def main() -> None:
+    parser = harness.argument_parser(__doc__)
+    parser.add_argument("--rivals", type=Path, required=True, help="a venv with annif[omikuji]")
+    options = parser.parse_args()
+    if not (file := options.work / thesaurus.LIBRARY).exists():
+        parser.error("Run benchmarks.thesaurus first, with the same --work.")
+    dev = thesaurus.as_new(tib.read(options.data, "dev"), 0)[::EVERY]
+    its, seconds = suggest(trained(options.data, options.rivals, options.work), dev)
+    rankings = {"kbq": tib.rankings(Library.embedded(file), "0", dev), "Annif": its}
+    rows = ((name, *tib.ndcg_of_rankings(dev, own)) for name, own in rankings.items())
+    print_table((f"{len(dev):,} dev records", *tib.NDCG_HEADINGS), rows)
+    print(f"Annif suggests for {len(dev) / seconds:.1f} papers per CPU s.")
+
+
+if __name__ == "__main__":
+    main()

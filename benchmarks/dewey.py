@@ -12,6 +12,7 @@ from benchmarks.harness import Library, percent, print_table
 from benchmarks.rivals import BONSAI, Annif
 
 _HEADINGS = ("Records", "First class is its first", "Is one of its")
+_REJECTED = {"categories": [], "status": ""}  # it counts as a miss
 _SETS = {"text": TIB_TEXT, "whole": (*TIB_TEXT, *(name for name in TIB_DETAILS if name != "ddc"))}
 
 
@@ -68,7 +69,7 @@ def main() -> None:
         library.run("classify", "--collection", name)
         lines = library.run("export", "--format", "jsonl", "--collection", name).output.splitlines()
         tagged = {paper["id"]: paper for paper in map(json.loads, lines)}
-        pairs = [(tagged[f"{name}-{paper['id']}"], classes(paper)) for paper in dev]
+        pairs = [(tagged.get(f"{name}-{paper['id']}", _REJECTED), classes(paper)) for paper in dev]
         first = fmean(said["categories"][:1] == own[:1] for said, own in pairs)
         among = fmean(bool({*said["categories"][:1]} & {*own}) for said, own in pairs)
         sure = [

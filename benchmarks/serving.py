@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import harness, tib
+from benchmarks import harness, thesaurus, tib
 from benchmarks.harness import Library, print_table
 from benchmarks.serving_clients import Timings, Workload, listening, one_round, suggest
 from benchmarks.serving_crowd import crowd_faults
@@ -67,7 +67,7 @@ def time_annif(venv: Path, folder: Path, work: Workload, rounds: int) -> Timings
             if number == 0:
                 timings.clear()
             text = work.texts[number % len(work.texts)]
-            timings.take("Annif's suggestion", suggest, client, "ensemble", text)
+            timings.take("Annif's suggestion", suggest, client, "ensemble-de", text)
     return timings
 
 
@@ -95,9 +95,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=150, help="through faults; 0 for none")
     parser.add_argument("--waiting", type=int, default=14_000, help="papers, of which half wait")
     options = parser.parse_args()
-    trained, rival = options.work / "thesaurus-word2vec/kbq.db", options.work / "thesaurus-annif"
+    trained, rival = options.work / thesaurus.LIBRARY, options.work / "thesaurus-annif"
     if not trained.exists() or (options.rivals and not rival.exists()):
-        parser.error("Run benchmarks.thesaurus first, with the same --work and --rivals.")
+        parser.error("Run benchmarks.thesaurus, and for --rivals annif_gnd, with the same --work.")
     folder = harness.fresh_folder(options.work / "serving")
     with closing(sqlite3.connect(trained)) as original:
         original.execute("VACUUM INTO ?", [str(folder / "kbq.db")])

@@ -72,10 +72,18 @@ def ndcg_of_rankings(
     return [percent(tally.means().ndcg_at_5, digits) for tally in tallies.values()]
 
 
-def rankings(library: Library, collection: str, papers: Sequence[dict]) -> list[list[str]]:
+def exported(library: Library, collection: str) -> dict[str, dict]:
     lines = library.run("export", "--collection", collection, "--format", "jsonl").output
-    ranked = {line["id"]: line["ranking"] for line in map(json.loads, lines.splitlines())}
-    return [[one["category"] for one in ranked[paper["id"]]] for paper in papers]
+    return {paper["id"]: paper for paper in map(json.loads, lines.splitlines())}
+
+
+def ranking(exported_paper: dict) -> list[str]:
+    return [place["category"] for place in exported_paper["ranking"]]
+
+
+def rankings(library: Library, collection: str, papers: Sequence[dict]) -> list[list[str]]:
+    tagged = exported(library, collection)
+    return [ranking(tagged[paper["id"]]) for paper in papers]
 
 
 def distilled(work: Path) -> Path:
