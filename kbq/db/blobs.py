@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from itertools import chain
 from typing import IO, Any
 
 from sqlalchemy import delete, insert, select, update
@@ -75,7 +76,9 @@ class BlobReader(io.RawIOBase):
         return length
 
     def readall(self) -> bytes:
-        return b"".join([self._rest, *iter(self._next_piece, b"")])
+        whole = io.BytesIO()  # which, unlike a join, never holds a large model twice
+        whole.writelines(chain([self._rest], iter(self._next_piece, b"")))
+        return whole.getvalue()
 
     def _next_piece(self) -> bytes:
         piece = select(blob_pieces.c.data).where(

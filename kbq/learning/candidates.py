@@ -101,7 +101,7 @@ class Shortlisted:
     def scored(self, ranker: Callable[[Floats], Floats] | None) -> Candidates:
         logits = self.offsets.copy()
         if ranker and self.names:
-            for part in batches(len(logits), 500):  # which stay in the processor's cache
+            for part in batches(len(logits), 100):  # which stay in the processor's cache
                 logits[part] += self.ranker_weights[part] * ranker(self.signals[part])
         logits[self.columns == NONE] = IMPOSSIBLE
         return Candidates(self.columns, logits[..., 0], logits[..., 1])
