@@ -4,13 +4,14 @@ Training has default settings and uses all cores, so nothing else should run mea
 """
 
 import subprocess
+import time
 from pathlib import Path
 from statistics import median
 
 from benchmarks import harness, tib
 from benchmarks.arxiv import write
 from benchmarks.catalogue import share
-from benchmarks.harness import Library, print_table
+from benchmarks.harness import Library, Measured, print_table
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 LIBRARY = "thesaurus/kbq.db"  # under --work, where other benchmarks find it
@@ -52,40 +53,61 @@ def scores(library: Library, dev: list[dict]) -> list[str]:
     return [*tib.ndcg_of_rankings(papers, rankings, digits=2), *automatic]
 
 
-def main() -> None:
-    parser = harness.argument_parser(__doc__)
-    parser.add_argument("--beside", metavar="COMMIT")
-    options = parser.parse_args()
-    data, folder = options.data.resolve(), harness.fresh_folder((options.work / LIBRARY).parent)
-    sources = {options.beside: source_of(options.beside, options.work)} if options.beside else {}
-    few = write(folder / "few.jsonl", tib.read(data, "train")[::80])
-    libraries, trainings = {}, {}
-    for name, source in (sources | {"kbq": CHECKOUT}).items():
-        # A small training compiles the loops, as an installation does only once.
-        prepared(source, folder / f"few-{name}.db", data / tib.SUBJECTS, few).run("train")
-        files = data / tib.ALL_SUBJECTS, data / "tib-sid/train.jsonl.gz"
-        library = libraries[name] = prepared(source, folder / f"{name}.db", *files)
-        trainings[name] = library.run("train", "--precision", 0.8)
-        library.settings["KBQ_PROCESSES"] = "1"
+def trained(source: Path, file: Path, data: Path) -> Measured:
+    # A small training compiles the loops, as an installation does only once.
+    few = write(file.with_name("few.jsonl"), tib.read(data, "train")[::80])
+    prepared(source, file.with_stem(f"few-{file.stem}"), data / tib.SUBJECTS, few).run("train")
+    library = prepared(source, file, data / tib.ALL_SUBJECTS, data / "tib-sid/train.jsonl.gz")
+    return library.run("train", "--precision", 0.8)
 
-    # The dev records arrive only now, so that no model has seen even their text.
-    dev, seconds = tib.read(data, "dev"), {name: [] for name in libraries}
-    for turn in range(TIMES):
+
+def time_tagging(libraries: dict[str, Library], dev: list[dict], folder: Path, first: int) -> None:
+    seconds = {name: [] for name in libraries}
+    for turn in range(first, first + TIMES):
         new = (paper | {"categories": []} for paper in as_new(dev, turn))
         file = write(folder / "new.jsonl", new)
         for name, library in libraries.items():
             library.run("ingest", file, "--collection", turn)
             seconds[name].append(library.run("classify", "--collection", turn).cpu_seconds)
+    medians = {name: median(taken) for name, taken in seconds.items()}
+    print_table(
+        ("", "`classify`, CPU s", "Papers per CPU s", "kbq's share of that time"),
+        (
+            (
+                name,
+                ", ".join(f"{taken:.1f}" for taken in seconds[name]),
+                f"{len(dev) / usual:,.0f}",
+                f"{medians['kbq'] / usual:.3f}",
+            )
+            for name, usual in medians.items()
+        ),
+    )
+
+
+def main() -> None:
+    parser = harness.argument_parser(__doc__)
+    parser.add_argument("--beside", metavar="COMMIT")
+    parser.add_argument("--again", action="store_true", help="only time the last run's models")
+    options = parser.parse_args()
+    data, folder = options.data.resolve(), (options.work / LIBRARY).parent.resolve()
+    sources = {options.beside: source_of(options.beside, options.work)} if options.beside else {}
+    sources["kbq"], dev = CHECKOUT, tib.read(data, "dev")
+    libraries = {
+        name: Library(f"sqlite:///{folder / name}.db", "", {"KBQ_PROCESSES": "1"}, source)
+        for name, source in sources.items()
+    }
+    if options.again:
+        time_tagging(libraries, dev, folder, int(time.time()))
+        return
+    harness.fresh_folder(folder)
+    trainings = {name: trained(own, folder / f"{name}.db", data) for name, own in sources.items()}
+    # The dev records arrive only now, so that no model has seen even their text.
+    time_tagging(libraries, dev, folder, 0)
     rows = []
     for name, train in trainings.items():
         costs = (f"{n:,.0f}" for n in (train.wall_seconds, train.cpu_seconds, train.peak_megabytes))
-        tagging = ", ".join(f"{taken:.1f}" for taken in seconds[name])
-        rows.append((name, *scores(libraries[name], dev), *costs, tagging))
-    print_table(("", *SCORES, "`train`, s", "CPU s", "MB", "`classify`, CPU s"), rows)
-    print(f"kbq tags {len(dev) / median(seconds['kbq']):,.0f} papers per CPU s.")
-    if options.beside:
-        ratio = median(seconds["kbq"]) / median(seconds[options.beside])
-        print(f"That takes {ratio:.2f} of the CPU time of {options.beside}, by the medians.")
+        rows.append((name, *scores(libraries[name], dev), *costs))
+    print_table(("", *SCORES, "`train`, s", "CPU s", "MB"), rows)
 
 
 if __name__ == "__main__":
