@@ -89,10 +89,8 @@ def rounded_up(number: float) -> int:
 
 
 def leading_outcomes(policy: Policy, paper: HeldOut, target: Thresholds) -> Outcomes:
-    right, scores = (
-        policy.leading(paper.labels),
-        policy.highest_thresholds(paper.prediction, target),
-    )
+    right = policy.leading(paper.labels)
+    scores = policy.highest_thresholds(paper.prediction, target)
     return [(score, tag in right) for tag, score in scores.items() if score >= _LEAST_SCORE]
 
 

@@ -180,7 +180,7 @@ class Names(Source):
     def _entities_in(self, text: Sparse, category: int) -> list[str]:
         """Those of the category that one text, given as its terms, names."""
         own = np.arange(self.starts[category], self.starts[category + 1])
-        held = products(text.sign(), self.shares[STEM], own[None])[0] > 0.99
+        held = products(with_values(text), self.shares[STEM], own[None])[0] > 0.99
         return list(dict.fromkeys(filter(None, (self.entities[name] for name in own[held]))))
 
     def _share_inside_others(self, names: Ints, whole: Floats, rarity: Floats) -> Floats:

@@ -73,12 +73,12 @@ class BatchTerms(NamedTuple):
         words, (text, in_title) = self.words, self.counted()
         uses = count_matrix(words.rows, words.positions, (words.size, len(words.distinct)))
         pairs = count_matrix(words.rows, self.pairs, text.shape)
+        # Adding an empty matrix reverses each row, as adding the title's weights did.
         ordered = uses @ self.of_words.copy().sign() + pairs + sparse.csr_array(text.shape)
         rows = np.repeat(np.arange(words.size), np.diff(text.indptr)) * len(self.keys)
         cells = np.argsort(rows + text.indices)[np.argsort(np.argsort(rows + ordered.indices))]
-        return matrix_of((text.indptr, ordered.indices, text.data[cells]), text.shape[1]), in_title[
-            cells
-        ]
+        counts = text.indptr, ordered.indices, text.data[cells]
+        return matrix_of(counts, len(self.keys)), in_title[cells]
 
 
 class Terms(NamedTuple):
